@@ -1,0 +1,1 @@
+"""Sentences, their negations, and the negation graph that encodes them."""

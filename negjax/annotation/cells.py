@@ -1,0 +1,51 @@
+"""Negations as cells: for each token, the strings of it that are cue, scope and event.
+
+*SEM, EPE and CoNLL-U files all store a part of a word as its string, with no offsets.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from negjax.annotation.sentence import ROLES, Negation, Piece
+
+# token position -> role -> string
+Cells = dict[int, dict[str, str]]
+
+
+def to_cells(negation: Negation) -> Cells:
+    """The cells of one negation."""
+    cells: Cells = {}
+    for role, pieces in negation.parts().items():
+        for piece in pieces:
+            cells.setdefault(piece.token, {})[role] = piece.text
+    return cells
+
+
+def from_cells(cells: Mapping[int, Mapping[str, str]], forms: Sequence[str]) -> Negation:
+    """The negation that some cells spell out. Its cue is empty if they have none."""
+    parts: dict[str, list[Piece]] = {role: [] for role in ROLES}
+    for token, texts in sorted(cells.items()):
+        form = forms[token]
+        cue = None
+        if "cue" in texts:
+            cue = _locate_cue(token, form, texts["cue"], texts.get("scope", ""))
+            parts["cue"].append(cue)
+        after_prefix = cue.end if cue and cue.start == 0 else 0
+        for role in ("scope", "event"):
+            if role in texts:
+                parts[role].append(_locate(token, form, texts[role], after_prefix))
+    return Negation(*(tuple(parts[role]) for role in ROLES))
+
+
+def _locate_cue(token: int, form: str, cue: str, stem: str) -> Piece:
+    follows_stem = form.startswith(stem + cue)
+    return _locate(token, form, cue, len(stem) if follows_stem else 0)
+
+
+def _locate(token: int, form: str, text: str, search_from: int) -> Piece:
+    """Finds a cell in its form. One that is not there, a typing slip, covers the whole form."""
+    if text != form:
+        pattern = re.compile(re.escape(text), re.IGNORECASE)
+        if match := pattern.search(form, search_from) or pattern.search(form):
+            return Piece(token, *match.span(), text)
+    return Piece(token, 0, len(form), text)

@@ -1,0 +1,106 @@
+"""Opens text files however they were saved, and writes files whole or not at all."""
+
+import codecs
+import contextlib
+import gzip
+import io
+import os
+import sys
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any, cast
+
+from negjax.errors import FormatError, NegjaxError
+
+PathLike = str | os.PathLike[str]
+STANDARD_STREAM = "-"
+
+
+def read_lines(path: PathLike, *, zip_member: str = "") -> Iterator[str]:
+    """The lines of a text file, without their ends; `-` is standard input.
+
+    Gzip, zip, UTF-16 and byte-order marks are told from the content. Lines end at LF, CRLF or CR
+    alone, never at a form feed, which is a word in the Turku data. Of several files in a zip
+    archive, the one whose name contains `zip_member` is read.
+    """
+    try:
+        with contextlib.ExitStack() as stack:
+            stream = _decompressed(path, zip_member, stack)
+            text = io.TextIOWrapper(stream, _encoding(stream.peek(4)), errors="surrogateescape")
+            for number, line in enumerate(text, start=1):
+                if not line.isascii() or "\0" in line:
+                    _check_is_text(line, f"{path}:{number}")
+                # Joining files that each begin with a byte-order mark leaves marks in the middle.
+                yield line.rstrip("\n").removeprefix("\ufeff")
+    except FileNotFoundError:
+        raise NegjaxError(f"{path}: no such file. Check the path.") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, UnicodeError) as error:
+        raise FormatError(f"{path}: damaged or cut off ({error}). Get a fresh copy.") from None
+    except OSError as error:
+        raise NegjaxError(f"{path}: cannot be read: {error.strerror}. Check the path.") from None
+
+
+def _decompressed(path: PathLike, member: str, stack: contextlib.ExitStack) -> io.BufferedReader:
+    source = sys.stdin.fileno() if path == STANDARD_STREAM else Path(path).expanduser()
+    stream: Any = stack.enter_context(open(source, "rb", closefd=isinstance(source, Path)))  # noqa: SIM115
+    if stream.peek(4).startswith(b"\x1f\x8b"):
+        stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
+    elif stream.peek(4).startswith(b"PK\x03\x04"):
+        archive = stack.enter_context(zipfile.ZipFile(stream))
+        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+        wanted = names if len(names) == 1 else [name for name in names if member in name]
+        if len(wanted) != 1:
+            raise FormatError(
+                f"{path}: this archive holds {len(names)} files ({', '.join(names[:5])}). "
+                "Unpack it, and name the file to read."
+            )
+        stream = stack.enter_context(archive.open(wanted[0]))
+    return cast(io.BufferedReader, stream)
+
+
+def _encoding(start: bytes) -> str:
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    zeros = [byte == 0 for byte in start[:4]]
+    if zeros == [False, True, False, True]:
+        return "utf-16-le"
+    return "utf-16-be" if zeros == [True, False, True, False] else "utf-8"
+
+
+def _check_is_text(line: str, where: str) -> None:
+    if any(c == "\0" or "\udc80" <= c <= "\udcff" for c in line):
+        raise FormatError(f"{where}: this is not UTF-8 or UTF-16 text. Save the file as UTF-8.")
+
+
+@contextlib.contextmanager
+def replacing(path: PathLike) -> Iterator[IO[bytes]]:
+    """A file to write, which takes the place of `path` only once it is complete."""
+    target = Path(path).expanduser()
+    try:
+        if target.exists() and not target.is_file():  # A pipe or a device cannot be replaced.
+            with target.open("wb") as stream:
+                yield stream
+            return
+        target = target.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+        try:
+            with partial.open("wb") as stream:
+                yield stream
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise NegjaxError(
+            f"{path}: cannot be written: {error.strerror}. Choose another place."
+        ) from None
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Writes UTF-8 with LF line ends, whole or not at all; gzipped if the name ends in `.gz`."""
+    content = text.encode()
+    with replacing(path) as stream:
+        stream.write(gzip.compress(content) if str(path).lower().endswith(".gz") else content)

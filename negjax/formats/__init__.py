@@ -1,0 +1,121 @@
+"""Reads and writes sentences. A format is told from the content, or from the name to write."""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from negjax import files
+from negjax.annotation.sentence import Sentence
+from negjax.errors import FormatError
+from negjax.formats import conllu, epe, jsonl, starsem
+from negjax.formats.columns import split_cells
+
+
+class _Format(NamedTuple):
+    recognises: Callable[[str], bool]
+    parse: Callable[[Iterable[str], str], Iterator[Sentence]]
+    render: Callable[[Iterable[Sentence]], Iterator[str]]
+
+
+def _is_conllup(line: str) -> bool:
+    return conllu.recognises(line) and len(split_cells(line)) == 11
+
+
+# A file is read by the first of these that recognises its first line of data.
+FORMATS = {
+    "epe": _Format(epe.recognises, epe.parse, epe.render_all),
+    "jsonl": _Format(jsonl.recognises, jsonl.parse, partial(map, jsonl.render)),
+    "conllup": _Format(_is_conllup, conllu.parse, partial(map, conllu.render_plus)),
+    "conllu": _Format(conllu.recognises, conllu.parse, partial(map, conllu.render)),
+    "starsem": _Format(starsem.recognises, starsem.parse, partial(map, starsem.render)),
+}
+_NAMES = ", ".join(sorted(FORMATS))
+
+
+def read(path: files.PathLike, format: str | None = None) -> list[Sentence]:
+    """The sentences of a file, in any format that negjax knows."""
+    return read_with_format(path, format)[0]
+
+
+def read_with_format(path: files.PathLike, format: str | None = None) -> tuple[list[Sentence], str]:
+    """The sentences of a file, and the name of its format."""
+    lines = files.read_lines(path)
+    head = []
+    for line in lines:
+        head.append(line)
+        if line.strip() and not line.lstrip().startswith("#"):
+            break
+    else:
+        raise FormatError(f"{path}: holds no sentences. Check that it is the right file.")
+    name = format or _recognise(head[-1], f"{path}:{len(head)}")
+    return list(_named(name).parse(itertools.chain(head, lines), str(path))), name
+
+
+def _recognise(line: str, where: str) -> str:
+    for name, candidate in FORMATS.items():
+        if candidate.recognises(line):
+            return name
+    raise FormatError(
+        f"{where}: {line[:40]!r} is not a line of *SEM (7 or more columns), CoNLL-U (10 or 11), "
+        "EPE or JSON Lines. Give tokenised sentences in one of these; begin a title with #."
+    )
+
+
+def _named(name: str) -> _Format:
+    if name not in FORMATS:
+        raise FormatError(f"There is no format {name!r}. Choose one of {_NAMES}.")
+    return FORMATS[name]
+
+
+def format_to_write(path: files.PathLike) -> str:
+    """The format that a file's extension stands for."""
+    name = Path(path).name.lower().removesuffix(".gz").rpartition(".")[2].rstrip("+")
+    if name not in FORMATS:
+        raise FormatError(
+            f"{path}: the extension names no format. End the name in one of {_NAMES}, or name "
+            "the format to write."
+        )
+    return name
+
+
+def render(sentences: Iterable[Sentence], format: str) -> str:
+    """The text of a file of these sentences."""
+    return "".join(_named(format).render(sentences))
+
+
+def write(sentences: Iterable[Sentence], path: files.PathLike, format: str | None = None) -> None:
+    """Writes a file, whole or not at all. Its extension gives the format, unless one is named."""
+    files.write_text(path, render(sentences, format or format_to_write(path)))
+
+
+def losses(sentences: Sequence[Sentence], text: str, format: str) -> Counter[str]:
+    """What rendering lost, found by reading the text back: field -> sentences affected."""
+    copies = _named(format).parse(text.split("\n"), f"as {format}")
+    lost: Counter[str] = Counter()
+    for sentence, copy in zip(sentences, copies, strict=False):
+        kept = _facts(copy)
+        lost.update(name for name, facts in _facts(sentence).items() if facts - kept[name])
+    return lost
+
+
+def _facts(sentence: Sentence) -> dict[str, set[object]]:
+    def column(field: str) -> set[object]:
+        values = enumerate(getattr(token, field) for token in sentence.tokens)
+        return {(position, value) for position, value in values if value not in (None, ())}
+
+    return {
+        "negations": set(sentence.negations or ()),
+        "syntax arcs": {*(sentence.syntax or ())},
+        "semantic arcs": {*(sentence.semantics or ())},
+        "text": {sentence.text} - {None},
+        "forms": column("form"),
+        "lemmas": column("lemma"),
+        "tags": column("tag"),
+        "universal tags": column("upos"),
+        "offsets": column("start"),
+        "other columns": column("extras"),
+        "comments and other lines": set(sentence.extras),
+    }

@@ -1,0 +1,234 @@
+"""CoNLL-U, and the 11-column `.conllup` of Kurtz et al. (2020).
+
+HEAD and DEPREL are a sentence's `syntax`, and DEPS is its `semantics`. Comments, multi-word tokens,
+empty nodes, FEATS and MISC travel in `extras`, and are written back where they stood.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from negjax.annotation.sentence import Arc, Sentence, Token, in_order
+from negjax.errors import FormatError
+from negjax.formats import conllu_negation
+from negjax.formats.columns import (
+    EMPTY,
+    check_filled,
+    is_number,
+    join_cells,
+    optional,
+    split_cells,
+)
+
+_NAMES = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"]
+_WIDTH = len(_NAMES)
+_NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # A multi-word token, or an empty node.
+_COMMENT = re.compile(r"#\s*(sid(?=\s)|[\w.]+(?=\s*=))\s*=?\s*(.*)")
+_COUNT = "negations"  # This comment tells "nothing is negated" from "not annotated" in MISC.
+
+
+@dataclass
+class _Block:
+    """The lines of one sentence."""
+
+    comments: list[str] = field(default_factory=list)
+    words: list[list[str]] = field(default_factory=list)
+    places: list[str] = field(default_factory=list)
+    others: list[tuple[str, str]] = field(default_factory=list)
+
+
+def recognises(line: str) -> bool:
+    """Whether a line looks like a token in this format."""
+    cells = split_cells(line)
+    if len(cells) not in (_WIDTH, _WIDTH + 1):
+        return False
+    has_id = is_number(cells[0]) or bool(_NOT_A_WORD.fullmatch(cells[0]))
+    # A *SEM line with one negation has ten columns too, and may begin with three numbers.
+    numbers_twice = is_number(cells[1]) and is_number(cells[2])
+    return has_id and (not numbers_twice or is_number(cells[6]) or cells[1] == cells[2] != "0")
+
+
+def parse(lines: Iterable[str], source: str) -> Iterator[Sentence]:
+    """The sentences of a file. One without an id is numbered from 1."""
+    for count, block in enumerate(_blocks(lines, source), start=1):
+        yield _sentence(block, default_id=str(count))
+
+
+def _blocks(lines: Iterable[str], source: str) -> Iterator[_Block]:
+    """Goes by the IDs, so that a missing or stray blank line changes nothing."""
+    block = _Block()
+    comments: list[str] = []
+    for number, line in enumerate(lines, start=1):
+        where, cells = f"{source}:{number}", split_cells(line)
+        if not cells:
+            continue
+        if cells[0].startswith("#"):
+            comments.append(line.strip("\t "))
+            _check_declared_columns(comments[-1], where)
+            continue
+        if len(cells) not in (_WIDTH, _WIDTH + 1):
+            raise FormatError(
+                f"{where}: found {len(cells)} columns, but CoNLL-U needs 10, or 11 with a negation "
+                "graph. Mend the line, or name the file's real format."
+            )
+        check_filled(cells, where)
+        if block.words and re.match(r"1$|1-|0\.", cells[0]):
+            yield block
+            block = _Block()
+        block.comments += comments
+        comments = []
+        if _NOT_A_WORD.fullmatch(cells[0]):
+            block.others.append((f"row after {len(block.words)}", "\t".join(cells[:_WIDTH])))
+            continue
+        _check_word(cells, block, where)
+        block.words.append(cells)
+        block.places.append(where)
+    if block.words:
+        block.comments += comments
+        yield block
+    elif block.others:
+        raise FormatError(f"{source}: the last sentence has no words. Is the file cut off?")
+
+
+def _check_declared_columns(comment: str, where: str) -> None:
+    key, value = _key_and_value(comment)
+    if key == "global.columns" and value.upper().split()[:_WIDTH] != _NAMES:
+        raise FormatError(
+            f"{where}: these columns are not CoNLL-U's. The first ten must be {' '.join(_NAMES)}."
+        )
+
+
+def _check_word(cells: list[str], block: _Block, where: str) -> None:
+    if cells[0] != str(len(block.words) + 1):
+        raise FormatError(
+            f"{where}: expected the ID {len(block.words) + 1}, but found {cells[0]!r}. Number "
+            "each sentence's words from 1, without gaps."
+        )
+    if block.words and len(cells) != len(block.words[0]):
+        raise FormatError(
+            f"{where}: found {len(cells)} columns, but this sentence began with "
+            f"{len(block.words[0])}. Give all its lines the same columns."
+        )
+
+
+def _key_and_value(comment: str) -> tuple[str, str]:
+    match = _COMMENT.fullmatch(comment)
+    return (match[1], match[2]) if match else ("", "")
+
+
+def _sentence(block: _Block, default_id: str) -> Sentence:
+    words, places = block.words, block.places
+    known = dict(map(_key_and_value, block.comments))
+    tree = [EMPTY if cells[6] == EMPTY else f"{cells[6]}:{cells[7]}" for cells in words]
+    semantics = _arcs([cells[8] for cells in words], places, "DEPS")
+    deps = _arc_cells(semantics, len(words))
+    comments = [("comment", c) for c in block.comments if _key_and_value(c)[0] != _COUNT]
+    sentence = Sentence(
+        id=known.get("sent_id") or known.get("sid") or default_id,
+        text=known.get("text"),
+        tokens=tuple(map(_token, words, deps)),
+        syntax=_arcs(tree, places, "HEAD") or None,
+        semantics=semantics or None,
+        document=known.get("document"),
+        extras=(*comments, *block.others),
+        source=places[0],
+    )
+    column = [cells[_WIDTH] for cells in words if len(cells) > _WIDTH]
+    if column and set(column) != {conllu_negation.UNANNOTATED}:
+        return conllu_negation.from_graph(_arcs(column, places, "column 11"), sentence, places)
+    negations = conllu_negation.from_misc([cells[9] for cells in words], sentence.forms, places)
+    return sentence.with_negations(negations) if negations or _COUNT in known else sentence
+
+
+def _token(cells: list[str], deps_from_arcs: str) -> Token:
+    extras = {
+        "feats": cells[5],
+        "deprel": cells[7] if cells[6] == EMPTY else EMPTY,
+        "deps": cells[8] if cells[8] != deps_from_arcs else EMPTY,
+        "misc": conllu_negation.other_misc(cells[9]),
+    }
+    return Token(
+        form=cells[1],
+        lemma=optional(cells[2]),
+        upos=optional(cells[3]),
+        tag=optional(cells[4]),
+        extras=tuple(item for item in extras.items() if item[1] != EMPTY),
+    )
+
+
+def _arcs(column: Sequence[str], places: Sequence[str], name: str) -> tuple[Arc, ...]:
+    """Reads a column of `head:label` items joined by `|`."""
+    arcs = []
+    for node, (cell, where) in enumerate(zip(column, places, strict=True), start=1):
+        for item in [] if cell == EMPTY else [cell] if name == "HEAD" else cell.split("|"):
+            head, _, label = item.partition(":")
+            if name == "DEPS" and _NOT_A_WORD.fullmatch(head):
+                continue  # Empty nodes are no tokens. The cell itself is kept in the extras.
+            if not (is_number(head) and int(head) <= len(column) and label):
+                raise FormatError(
+                    f"{where}: {name} has {item!r}, but needs a head from 0 to {len(column)}, the "
+                    "length of this sentence, and a label. Mend the line."
+                )
+            arcs.append(Arc(int(head), node, label))
+    return in_order(arcs)
+
+
+def _arc_cells(arcs: Iterable[Arc], length: int) -> list[str]:
+    items: list[list[str]] = [[] for _ in range(length)]
+    for arc in arcs:
+        items[arc.dependent - 1].append(f"{arc.head}:{arc.label}")
+    return ["|".join(cell) or EMPTY for cell in items]
+
+
+def render(sentence: Sentence) -> str:
+    """One sentence in ten columns, its negations in MISC."""
+    comments = [c for c in _comments(sentence) if _key_and_value(c)[0] != "global.columns"]
+    if sentence.negations is not None:
+        comments.append(f"# {_COUNT} = {len(sentence.negations)}")
+    rows = _rows(sentence)
+    for row, items in zip(rows, conllu_negation.misc_items(sentence), strict=True):
+        row[9] = "|".join(filter(None, [row[9], *items]))
+    return _lines(sentence, comments, rows)
+
+
+def render_plus(sentence: Sentence) -> str:
+    """One sentence in eleven columns, the last its negation graph."""
+    column = conllu_negation.graph_column(sentence)
+    rows = [[*row, cell] for row, cell in zip(_rows(sentence), column, strict=True)]
+    return _lines(sentence, _comments(sentence), rows)
+
+
+def _comments(sentence: Sentence) -> list[str]:
+    """The sentence's own comments, and one for each field that they do not state."""
+    comments = [value for name, value in sentence.extras if name == "comment"]
+    stated = {"sent_id" if key == "sid" else key for key, _ in map(_key_and_value, comments)}
+    fields = {"document": sentence.document, "sent_id": sentence.id, "text": sentence.text}
+    comments += [f"# {k} = {v}" for k, v in fields.items() if v is not None and k not in stated]
+    return [re.sub(r"[\r\n]+", " ", comment) for comment in comments]
+
+
+def _rows(sentence: Sentence) -> list[list[str | None]]:
+    syntax = sentence.syntax or ()
+    first_heads = {arc.dependent: arc for arc in reversed(syntax)}
+    # HEAD holds one arc a word. As in enhanced UD, a richer syntax goes whole into a free DEPS.
+    overflow = syntax if len(first_heads) < len(syntax) else ()
+    deps = _arc_cells(sentence.semantics or overflow, len(sentence.tokens))
+    rows = []
+    for node, token in enumerate(sentence.tokens, start=1):
+        extras, arc = dict(token.extras), first_heads.get(node)
+        row = [str(node), token.form, token.lemma, token.upos, token.tag, extras.get("feats")]
+        row += [str(arc.head), arc.label] if arc else [None, extras.get("deprel")]
+        rows.append([*row, extras.get("deps", deps[node - 1]), extras.get("misc")])
+    return rows
+
+
+def _lines(sentence: Sentence, comments: list[str], rows: list[list[str | None]]) -> str:
+    lines = [f"{comment}\n" for comment in comments]
+    padding = [EMPTY] * (len(rows[0]) - _WIDTH)
+    others: dict[str, list[str]] = {}
+    for name, value in sentence.extras:
+        others.setdefault(name, []).append(value)
+    for position in range(len(rows) + 1):
+        between = [row.split("\t") + padding for row in others.get(f"row after {position}", ())]
+        lines += [join_cells(row, sentence) for row in (*between, *rows[position : position + 1])]
+    return "".join(lines) + "\n"

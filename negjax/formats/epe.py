@@ -1,0 +1,139 @@
+"""The JSON format of the Extrinsic Parser Evaluation (EPE): one dependency graph a line.
+
+Two keys are negjax's own, on the sentence. `"graph": "semantics"` says that the edges are not
+syntax, and `"annotated": false` that the absence of negations means nothing.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from negjax.annotation.cells import Cells, from_cells, to_cells
+from negjax.annotation.sentence import ROLES, ROOT, Arc, Negation, Sentence, Token, in_order
+from negjax.formats.columns import is_number
+from negjax.formats.records import (
+    Record,
+    as_extra,
+    from_extra,
+    read_records,
+    to_json,
+    without_nulls,
+)
+
+_NODE_KEYS = ("id", "form", "start", "end", "top", "properties", "edges", "negation")
+_SENTENCE_KEYS = ("id", "nodes", "document", "text", "graph", "annotated")
+
+
+def recognises(line: str) -> bool:
+    """Whether a line looks like a sentence in this format."""
+    return line.lstrip().startswith("{") and '"nodes"' in line and '"tokens":' not in line
+
+
+def parse(lines: Iterable[str], source: str) -> Iterator[Sentence]:
+    """The sentences of a file."""
+    for record in read_records(lines, source):
+        record.required("nodes", list)
+        nodes = record.children("nodes")
+        tokens = tuple(_token(node, position) for position, node in enumerate(nodes))
+        arcs = _arcs(record, nodes) or None
+        is_semantic = record.fields.get("graph") == "semantics"
+        negations = tuple(_negations(nodes, [token.form for token in tokens]))
+        yield Sentence(
+            id=str(record.required("id", int, str)),
+            text=record.optional("text", str),
+            tokens=tokens,
+            syntax=None if is_semantic else arcs,
+            semantics=arcs if is_semantic else None,
+            negations=negations or (None if record.fields.get("annotated") is False else ()),
+            document=record.optional("document", str),
+            extras=as_extra("epe", record.besides(*_SENTENCE_KEYS)),
+            source=record.where,
+        )
+
+
+def _token(node: Record, position: int) -> Token:
+    properties = Record(node.optional("properties", dict) or {}, node.where)
+    unknown = node.besides(*_NODE_KEYS)
+    if node.required("id", int) != position + 1:
+        unknown["id"] = node.fields["id"]
+    if others := properties.besides("lemma", "xpos", "upos"):
+        unknown["properties"] = others
+    return Token(
+        form=node.required("form", str),
+        lemma=properties.optional("lemma", str),
+        # Some parsers give their one tag as "pos".
+        tag=properties.optional("xpos", str) or properties.optional("pos", str),
+        upos=properties.optional("upos", str),
+        start=node.optional("start", int),
+        end=node.optional("end", int),
+        extras=as_extra("epe", unknown),
+    )
+
+
+def _arcs(record: Record, nodes: list[Record]) -> tuple[Arc, ...]:
+    numbers = {node.fields["id"]: number for number, node in enumerate(nodes, start=1)}
+    if len(numbers) < len(nodes):
+        raise record.error("two nodes have the same id. Give each its own")
+    arcs = []
+    for head, node in enumerate(nodes, start=1):
+        if node.fields.get("top"):
+            arcs.append(Arc(ROOT, head, "root"))
+        for edge in node.children("edges"):
+            target = edge.required("target", int)
+            if target not in numbers:
+                raise record.error(f"an edge points to {target}, the id of no node. Mend the edge")
+            arcs.append(Arc(head, numbers[target], edge.required("label", str)))
+    return in_order(arcs)
+
+
+def _negations(nodes: list[Record], forms: list[str]) -> Iterator[Negation]:
+    instances: dict[int, Cells] = defaultdict(lambda: defaultdict(dict))
+    for position, node in enumerate(nodes):
+        for item in node.children("negation"):
+            texts = {role: text for role in ROLES if (text := item.optional(role, str))}
+            instances[item.required("id", int)][position].update(texts)
+    for number, cells in sorted(instances.items()):
+        negation = from_cells(cells, forms)
+        if not negation.cue:
+            raise nodes[0].error(
+                f"negation {number} has no cue in this sentence. Mark its cue, or remove it"
+            )
+        yield negation
+
+
+def render_all(sentences: Iterable[Sentence]) -> Iterator[str]:
+    """One line for each sentence. Negations are numbered through the file, from 0."""
+    count = 0
+    for sentence in sentences:
+        is_semantic = sentence.syntax is None and sentence.semantics is not None
+        is_numbered = is_number(sentence.id) and str(int(sentence.id)) == sentence.id
+        fields = {
+            "id": int(sentence.id) if is_numbered else sentence.id,
+            "document": sentence.document,
+            "text": sentence.text,
+            "graph": "semantics" if is_semantic else None,
+            "annotated": False if sentence.negations is None else None,
+            "nodes": _nodes(sentence, first_negation=count),
+        }
+        count += len(sentence.negations or ())
+        yield to_json(without_nulls(fields) | from_extra("epe", sentence.extras)) + "\n"
+
+
+def _nodes(sentence: Sentence, first_negation: int) -> list[dict[str, Any]]:
+    nodes = []
+    for number, token in enumerate(sentence.tokens, start=1):
+        unknown = from_extra("epe", token.extras)
+        node = {"id": number, "form": token.form, "start": token.start, "end": token.end} | unknown
+        known = {"xpos": token.tag, "upos": token.upos, "lemma": token.lemma}
+        node["properties"] = unknown.get("properties", {}) | without_nulls(known)
+        nodes.append(without_nulls(node))
+    for head, dependent, label in sentence.syntax or sentence.semantics or ():
+        if head == ROOT:
+            nodes[dependent - 1]["top"] = True
+        else:
+            edge = {"label": label, "target": nodes[dependent - 1]["id"]}
+            nodes[head - 1].setdefault("edges", []).append(edge)
+    for number, negation in enumerate(sentence.negations or (), start=first_negation):
+        for position, texts in to_cells(negation).items():
+            nodes[position].setdefault("negation", []).append({"id": number, **texts})
+    return nodes

@@ -1,0 +1,131 @@
+"""negjax's own JSON Lines: everything that a `Sentence` holds, one sentence a line."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from negjax.annotation.sentence import (
+    ROLES,
+    Arc,
+    Extras,
+    Negation,
+    Piece,
+    Sentence,
+    Token,
+    in_order,
+)
+from negjax.formats.records import (
+    Record,
+    as_extra,
+    from_extra,
+    read_records,
+    to_json,
+    without_nulls,
+)
+
+VERSION = 1
+_SENTENCE_KEYS = ("id", "document", "text", "tokens", "syntax", "semantics", "negations")
+_TOKEN_KINDS = {"lemma": str, "tag": str, "upos": str, "start": int, "end": int}
+_USER_FIELDS = "jsonl"  # The extra that holds a user's own keys.
+
+
+def recognises(line: str) -> bool:
+    """Whether a line looks like a sentence in this format."""
+    return line.lstrip().startswith("{")
+
+
+def parse(lines: Iterable[str], source: str) -> Iterator[Sentence]:
+    """The sentences of a file. One without an id is numbered from 1."""
+    for count, record in enumerate(read_records(lines, source), start=1):
+        version = record.optional("format_version", int)
+        if version not in (None, VERSION):
+            raise record.error(
+                f"this is format version {version}, and this negjax reads {VERSION}. Upgrade negjax"
+            )
+        record.required("tokens", list)
+        tokens = tuple(map(_token, record.children("tokens")))
+        negations = tuple(_negation(item, tokens) for item in record.children("negations"))
+        name = record.optional("id", str, int)
+        yield Sentence(
+            id=str(count if name is None else name),
+            text=record.optional("text", str),
+            tokens=tokens,
+            syntax=_arcs(record, "syntax", len(tokens)),
+            semantics=_arcs(record, "semantics", len(tokens)),
+            negations=None if record.fields.get("negations") is None else negations,
+            document=record.optional("document", str),
+            extras=_extras(record, "format_version", *_SENTENCE_KEYS),
+            source=record.where,
+        )
+
+
+def _token(record: Record) -> Token:
+    fields = {name: record.optional(name, kind) for name, kind in _TOKEN_KINDS.items()}
+    return Token(record.required("form", str), **fields, extras=_extras(record, "form", *fields))
+
+
+def _rows(record: Record, name: str, kinds: list[type], layout: str) -> list[list[Any]]:
+    rows: list[Any] = record.optional(name, list) or []
+    if not all(isinstance(row, list) and list(map(type, row)) == kinds for row in rows):
+        raise record.error(f'"{name}" must be a list of {layout}. Mend the line')
+    return rows
+
+
+def _extras(record: Record, *known: str) -> Extras:
+    pairs = _rows(record, "extras", [str, str], "[name, value] strings")
+    extras = tuple((name, value) for name, value in pairs)
+    return extras + as_extra(_USER_FIELDS, record.besides("extras", *known))
+
+
+def _arcs(record: Record, name: str, length: int) -> tuple[Arc, ...] | None:
+    if record.fields.get(name) is None:
+        return None
+    arcs = [Arc(*row) for row in _rows(record, name, [int, int, str], "[head, dependent, label]")]
+    for arc in arcs:
+        if not (0 <= arc.head <= length and 1 <= arc.dependent <= length):
+            raise record.error(
+                f'"{name}" has the arc {list(arc)}, outside the sentence. Count words from 1 to '
+                f"{length}, with 0 for the root"
+            )
+    return in_order(arcs)
+
+
+def _negation(record: Record, tokens: tuple[Token, ...]) -> Negation:
+    record.required("cue", list)
+    parts = [sorted(_piece(item, tokens) for item in record.children(role)) for role in ROLES]
+    for role, pieces in zip(ROLES, parts, strict=True):
+        if len({piece.token for piece in pieces}) < len(pieces):
+            raise record.error(f"a {role} lists one token twice. Give it one piece")
+    return Negation(*map(tuple, parts))
+
+
+def _piece(record: Record, tokens: tuple[Token, ...]) -> Piece:
+    token = record.required("token", int)
+    if not 0 <= token < len(tokens):
+        raise record.error(f"there is no token {token}. Count them from 0 to {len(tokens) - 1}")
+    form = tokens[token].form
+    piece = Piece.of(token, form, record.optional("start", int) or 0, record.optional("end", int))
+    if not 0 <= piece.start < piece.end <= len(form):
+        raise record.error(
+            f"{piece.start} to {piece.end} is no span of {form!r}. Count within the token's form"
+        )
+    return piece._replace(text=record.optional("text", str) or piece.text)
+
+
+def render(sentence: Sentence) -> str:
+    """One sentence as a line."""
+    negations = sentence.negations and [
+        {role: [piece._asdict() for piece in pieces] for role, pieces in negation.parts().items()}
+        for negation in sentence.negations
+    ]
+    tokens = [
+        _with_extras({name: getattr(token, name) for name in ("form", *_TOKEN_KINDS)}, token.extras)
+        for token in sentence.tokens
+    ]
+    fields = {"format_version": VERSION} | {key: getattr(sentence, key) for key in _SENTENCE_KEYS}
+    fields |= {"tokens": tokens, "negations": negations}
+    return to_json(_with_extras(fields, sentence.extras)) + "\n"
+
+
+def _with_extras(fields: dict[str, Any], extras: Extras) -> dict[str, Any]:
+    pairs = [pair for pair in extras if pair[0] != _USER_FIELDS]
+    return without_nulls(fields | {"extras": pairs or None}) | from_extra(_USER_FIELDS, extras)

@@ -1,0 +1,91 @@
+"""What the JSON formats share: finding the objects in a file, and checking their fields."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from negjax.errors import FormatError
+
+_KINDS = {str: "a string", int: "a whole number", list: "a list", dict: "an object"}
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Record:
+    """A JSON object that knows where it came from."""
+
+    fields: dict[str, Any]
+    where: str
+
+    def error(self, problem: str) -> FormatError:
+        """An error about this object."""
+        return FormatError(f"{self.where}: {problem}.")
+
+    def optional(self, name: str, *kinds: type) -> Any:
+        """A field of one of these types, or None if it is absent or null."""
+        value = self.fields.get(name)
+        if value is not None and type(value) not in kinds:
+            wanted = " or ".join(_KINDS[kind] for kind in kinds)
+            raise self.error(f'"{name}" is {json.dumps(value)[:40]}. It must be {wanted}')
+        return value
+
+    def required(self, name: str, *kinds: type) -> Any:
+        """A field of one of these types, which must be there and not be empty."""
+        value = self.optional(name, *kinds)
+        if value in (None, "", []):
+            raise self.error(f'"{name}" is missing or empty. Give it a value')
+        return value
+
+    def children(self, name: str) -> list["Record"]:
+        """The objects in a list field; none if it is absent."""
+        items = self.optional(name, list) or []
+        if not all(isinstance(item, dict) for item in items):
+            raise self.error(f'"{name}" must be a list of objects. Mend the line')
+        return [Record(item, self.where) for item in items]
+
+    def besides(self, *names: str) -> dict[str, Any]:
+        """The fields other than these."""
+        return {name: value for name, value in self.fields.items() if name not in names}
+
+
+def read_records(lines: Iterable[str], source: str) -> Iterator[Record]:
+    """The objects of a file that has one on each line."""
+    for number, line in enumerate(lines, start=1):
+        if not line.strip() or line.lstrip().startswith("#"):
+            continue
+        where = f"{source}:{number}"
+        try:
+            fields = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            cause = getattr(error, "msg", "too large or too deeply nested")
+            raise FormatError(
+                f"{where}: not valid JSON ({cause}). Put one whole JSON object on each line."
+            ) from None
+        if not isinstance(fields, dict):
+            raise FormatError(f"{where}: not a JSON object. Put one object on each line.")
+        if "\\u" in line and _SURROGATE.search(to_json(fields)):
+            raise FormatError(f"{where}: holds half of a \\u surrogate pair. Mend the escape.")
+        yield Record(fields, where)
+
+
+def to_json(value: object) -> str:
+    """JSON on one line, with text left readable."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def without_nulls(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields that have a value."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def as_extra(name: str, fields: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
+    """Fields that negjax does not know, as an extra that `from_extra` gives back."""
+    return ((name, to_json(fields)),) if fields else ()
+
+
+def from_extra(name: str, extras: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    """The fields that `as_extra` put away."""
+    fields: dict[str, Any] = json.loads(dict(extras).get(name, "{}"))
+    return fields

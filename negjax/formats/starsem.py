@@ -1,0 +1,132 @@
+"""The *SEM 2012 column format.
+
+Seven columns (document, sentence, token number, form, lemma, tag, parse fragment), then `***` for
+no negation, or cue, scope and event columns for each negation, or nothing if not annotated.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from negjax.annotation.cells import from_cells, to_cells
+from negjax.annotation.sentence import ROLES, Negation, Sentence, Token
+from negjax.errors import FormatError
+from negjax.formats.columns import (
+    EMPTY,
+    check_filled,
+    is_number,
+    join_cells,
+    optional,
+    split_cells,
+)
+
+NO_NEGATION = "***"
+_FIXED = 7
+
+
+class _Row(NamedTuple):
+    where: str
+    cells: list[str]
+
+
+def recognises(line: str) -> bool:
+    """Whether a line looks like a token in this format."""
+    cells = split_cells(line)
+    return len(cells) >= _FIXED and is_number(cells[2])
+
+
+def parse(lines: Iterable[str], source: str) -> Iterator[Sentence]:
+    """The sentences of a file."""
+    rows: list[_Row] = []
+    after_blank = False
+    for number, line in enumerate(lines, start=1):
+        cells = split_cells(line)
+        if not cells:
+            after_blank = True
+        elif not cells[0].startswith("#") or (recognises(line) and "\t" in line):
+            row = _checked(_Row(f"{source}:{number}", cells))
+            if rows and _starts_sentence(cells, rows[-1].cells, after_blank):
+                yield _sentence(rows)
+                rows = []
+            rows.append(row)
+            after_blank = False
+    if rows:
+        yield _sentence(rows)
+
+
+def _starts_sentence(cells: list[str], previous: list[str], after_blank: bool) -> bool:
+    """Goes by the numbering too, so that a missing or stray blank line changes nothing."""
+    if cells[:2] != previous[:2]:
+        return True
+    step = int(cells[2]) - int(previous[2])
+    return step != 1 if after_blank else step < 0 and int(cells[2]) <= 1
+
+
+def _checked(row: _Row) -> _Row:
+    where, cells = row
+    extra = cells[_FIXED:]
+    if len(cells) < _FIXED or (len(extra) % 3 and extra != [NO_NEGATION]):
+        raise FormatError(
+            f"{where}: found {len(cells)} columns, but *SEM needs 7, then *** or 3 more for each "
+            "negation. Mend the line, or name the file's real format."
+        )
+    check_filled(cells, where)
+    if not is_number(cells[2]):
+        raise FormatError(f"{where}: column 3 is {cells[2]!r}. It must be the token's number.")
+    return row
+
+
+def _sentence(rows: list[_Row]) -> Sentence:
+    first = rows[0]
+    tokens = []
+    for position, (where, cells) in enumerate(rows):
+        if len(cells) != len(first.cells):
+            raise FormatError(
+                f"{where}: found {len(cells)} columns, but this sentence began with "
+                f"{len(first.cells)}. Give all its lines the same columns."
+            )
+        number, form, lemma, tag, fragment = cells[2:_FIXED]
+        extras = [("number", number)] if number != str(position) else []
+        extras += [("parse", fragment)] if fragment != EMPTY else []
+        tokens.append(Token(form, optional(lemma), optional(tag), extras=tuple(extras)))
+    return Sentence(
+        id=first.cells[1],
+        text=None,
+        tokens=tuple(tokens),
+        negations=None if len(first.cells) == _FIXED else tuple(_negations(rows)),
+        document=optional(first.cells[0]),
+        source=first.where,
+    )
+
+
+def _negations(rows: list[_Row]) -> Iterator[Negation]:
+    forms = [row.cells[3] for row in rows]
+    for column in range(_FIXED, len(rows[0].cells) - 2, 3):
+        cells = {
+            position: {
+                role: text
+                for role, text in zip(ROLES, row.cells[column : column + 3], strict=True)
+                if text != EMPTY
+            }
+            for position, row in enumerate(rows)
+        }
+        negation = from_cells(cells, forms)
+        if not negation.cue:
+            raise FormatError(
+                f"{rows[0].where}: the negation in columns {column + 1}-{column + 3} of this "
+                "sentence has no cue. Mark its cue, or remove these columns."
+            )
+        yield negation
+
+
+def render(sentence: Sentence) -> str:
+    """One sentence, with its closing blank line."""
+    negations = [to_cells(negation) for negation in sentence.negations or ()]
+    lines = []
+    for position, token in enumerate(sentence.tokens):
+        extras = dict(token.extras)
+        row = [sentence.document, sentence.id, extras.get("number", str(position))]
+        row += [token.form, token.lemma, token.tag, extras.get("parse")]
+        row += [cells.get(position, {}).get(role) for cells in negations for role in ROLES]
+        row += [NO_NEGATION] if sentence.negations == () else []
+        lines.append(join_cells(row, sentence))
+    return "".join(lines) + "\n"

@@ -1,0 +1,126 @@
+"""The counts of the official *SEM 2012 scorer, version 2.2, for one sentence.
+
+Where that scorer does something odd, so does this one, since published figures depend on it.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from negjax.annotation.sentence import Negation, Piece, Sentence
+
+ROWS = (
+    "cues",
+    "scopes_cue_match",
+    "scopes_no_cue_match",
+    "scope_tokens",
+    "negated",
+    "full_negation",
+)
+COLUMNS = ("gold", "system", "tp", "fp", "fn")
+
+Counts = Counter[tuple[str, str]]  # (row, column) -> count
+_Items = frozenset[tuple[int, str]]
+
+_WORD_CHARACTER = re.compile(r"\w", re.ASCII)
+_BEFORE_FULL_STOP = re.compile(r"(\w+)\.", re.ASCII)
+
+
+class _Instance(NamedTuple):
+    cue: _Items
+    scope: _Items
+    event: _Items
+
+
+def count(gold: Sentence, system: Sentence) -> Counts:
+    """Every count that one sentence adds to the official table."""
+    # Punctuation is told by the gold tag, never by the form.
+    punctuation = {i for i, token in enumerate(gold.tokens) if _is_punctuation(token.tag)}
+    golds = [_instance(negation, punctuation) for negation in gold.negations or ()]
+    systems = [_instance(negation, punctuation) for negation in system.negations or ()]
+
+    counts: Counts = Counter()
+    for instance in golds:
+        _add_sizes(counts, "gold", instance)
+    for instance in systems:
+        _add_sizes(counts, "system", instance)
+
+    partners = _pair([g.cue for g in golds], [s.cue for s in systems])
+    for instance, partner in zip(golds, partners, strict=True):
+        if partner is None:
+            _add_sizes(counts, "fn", instance, events=False)
+        else:
+            _add_pair(counts, instance, systems[partner])
+    for index, instance in enumerate(systems):
+        if index not in partners:
+            _add_sizes(counts, "fp", instance, events=False)
+
+    _add_events(counts, [g.event for g in golds if g.event], [s.event for s in systems])
+    return counts
+
+
+def _is_punctuation(tag: str | None) -> bool:
+    return tag is not None and (tag in ("-LRB-", "-RRB-") or not _WORD_CHARACTER.search(tag))
+
+
+def _instance(negation: Negation, punctuation: set[int]) -> _Instance:
+    def items(pieces: Iterable[Piece]) -> _Items:
+        return frozenset((piece.token, piece.text) for piece in pieces)
+
+    def cut(text: str) -> str:  # In scopes alone, "Mr." is "Mr" and "3.5" is "3".
+        match = _BEFORE_FULL_STOP.match(text)
+        return match[1] if match else text
+
+    scope = frozenset((p.token, cut(p.text)) for p in negation.scope if p.token not in punctuation)
+    return _Instance(items(negation.cue), scope, items(negation.event))
+
+
+def _pair(golds: Sequence[_Items], systems: Sequence[_Items]) -> list[int | None]:
+    """For each gold list, the first free system list that shares a position, equal or not."""
+    free = {index: {position for position, _ in items} for index, items in enumerate(systems)}
+    partners = []
+    for items in golds:
+        positions = {position for position, _ in items}
+        partner = next((index for index, theirs in free.items() if positions & theirs), None)
+        if partner is not None:
+            del free[partner]
+        partners.append(partner)
+    return partners
+
+
+def _add_sizes(counts: Counts, column: str, instance: _Instance, events: bool = True) -> None:
+    counts["cues", column] += 1
+    counts["scopes_cue_match", column] += bool(instance.scope)
+    counts["scopes_no_cue_match", column] += bool(instance.scope)
+    counts["scope_tokens", column] += len(instance.scope)
+    counts["negated", column] += events and bool(instance.event)
+    counts["full_negation", column] += 1
+
+
+def _add_pair(counts: Counts, gold: _Instance, system: _Instance) -> None:
+    """A paired but wrong answer is a false negative only, which flatters precision."""
+    same_cue, same_scope = gold.cue == system.cue, gold.scope == system.scope
+    counts["cues", "tp" if same_cue else "fn"] += 1
+    counts["full_negation", "tp" if gold == system else "fn"] += 1
+    if gold.scope:
+        counts["scopes_no_cue_match", "tp" if same_scope else "fn"] += 1
+        counts["scopes_cue_match", "tp" if same_scope and same_cue else "fn"] += 1
+    elif system.scope:
+        counts["scopes_no_cue_match", "fp"] += 1
+        counts["scopes_cue_match", "fp"] += same_cue
+    counts["scope_tokens", "tp"] += len(gold.scope & system.scope)
+    counts["scope_tokens", "fp"] += len(system.scope - gold.scope)
+    counts["scope_tokens", "fn"] += len(gold.scope - system.scope)
+
+
+def _add_events(counts: Counts, golds: Sequence[_Items], systems: Sequence[_Items]) -> None:
+    """Events are paired by their own overlap, whatever their cues."""
+    partners = _pair(golds, systems)
+    for event, partner in zip(golds, partners, strict=True):
+        if partner is not None and event == systems[partner]:
+            counts["negated", "tp"] += 1
+        elif partner != len(systems) - 1:
+            # Official quirk: a wrong event in the sentence's last instance is counted nowhere.
+            counts["negated", "fn"] += 1
+    counts["negated", "fp"] += sum(bool(e) for i, e in enumerate(systems) if i not in partners)
