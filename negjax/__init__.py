@@ -1,0 +1,25 @@
+"""negjax finds negation in text: the cue, its scope, and the negated event.
+
+These names, the commands and `negjax.datasets.tfds` are the public interface. The rest may change.
+"""
+
+from negjax.annotation.sentence import Arc, Negation, Piece, Sentence, Token
+from negjax.api import fit, load
+from negjax.errors import NegjaxError
+from negjax.formats import read, write
+from negjax.scoring.report import score
+
+__version__ = "0.1.0"
+__all__ = [
+    "Arc",
+    "Negation",
+    "NegjaxError",
+    "Piece",
+    "Sentence",
+    "Token",
+    "fit",
+    "load",
+    "read",
+    "score",
+    "write",
+]

@@ -1,0 +1,123 @@
+"""What a command is, and how its flags are parsed."""
+
+import difflib
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from absl import flags
+
+from negjax import files
+from negjax.errors import SettingsError
+
+_DEFINE: dict[type, Callable[..., object]] = {
+    bool: flags.DEFINE_bool,
+    int: flags.DEFINE_integer,
+    float: flags.DEFINE_float,
+    str: flags.DEFINE_string,
+}
+
+
+@dataclass(frozen=True)
+class Flag:
+    """A flag, whose type is that of its default."""
+
+    name: str
+    default: bool | int | float | str
+    help: str
+    required: bool = False
+
+
+@dataclass(frozen=True)
+class Command:
+    """`run` takes the flags, which `groups` lists under headings, as keyword arguments."""
+
+    name: str
+    summary: str
+    example: str
+    groups: dict[str, list[Flag]]
+    run: Callable[..., None]
+
+    def parse(self, arguments: Sequence[str]) -> dict[str, Any]:
+        """The value of every flag. Of several values for one, the last wins."""
+        known = {flag.name: flag for group in self.groups.values() for flag in group}
+        values = flags.FlagValues()  # Not absl's global set, where commands would collide.
+        for flag in known.values():
+            _DEFINE[type(flag.default)](flag.name, flag.default, flag.help, flag_values=values)
+        for where, words in _expand(arguments, "", ()):
+            self._apply(values, words, where)
+        for flag in known.values():
+            if flag.required and not values[flag.name].value:
+                raise SettingsError(f"--{flag.name} is needed. For example: {self.example}")
+        return {name: values[name].value for name in known}
+
+    def _apply(self, values: flags.FlagValues, words: list[str], where: str) -> None:
+        see_help = f"See negjax {self.name} --help."
+        try:
+            _, *leftovers = values([self.name, *words])
+        except flags.UnrecognizedFlagError as error:
+            close = difflib.get_close_matches(error.flagname, list(values), n=1)
+            remedy = f"Did you mean --{close[0]}?" if close else see_help
+            raise SettingsError(f"{where}There is no flag --{error.flagname}. {remedy}") from None
+        except flags.Error as error:
+            raise SettingsError(f"{where}{error}. {see_help}") from None
+        if leftovers:
+            raise SettingsError(
+                f"{where}{leftovers[0]!r} is not a flag. Write --name=value, or --name and "
+                "--noname for on and off."
+            )
+
+    def help(self) -> str:
+        """What `--help` prints."""
+        lines = [f"negjax {self.name}: {self.summary}", "", f"  {self.example}"]
+        for heading, group in self.groups.items():
+            lines += ["", f"{heading}:"]
+            for flag in group:
+                usage = f"--{flag.name}={flag.default}"
+                if isinstance(flag.default, bool):
+                    usage = f"--[no]{flag.name} ({'on' if flag.default else 'off'})"
+                start = f"  {usage} ".ljust(32)
+                lines += textwrap.wrap(
+                    flag.help, 100, initial_indent=start, subsequent_indent=" " * 32
+                )
+        lines += [
+            "",
+            "--flagfile=FILE reads flags from a file, one on each line. The last value wins.",
+        ]
+        return "\n".join(lines)
+
+
+def _expand(
+    arguments: Sequence[str], where: str, parents: tuple[Path, ...]
+) -> Iterator[tuple[str, list[str]]]:
+    """Runs of arguments with their places, flagfiles read in.
+
+    absl can read flagfiles itself, but not as every editor saves them, and without line numbers.
+    """
+    plain: list[str] = []
+    remaining = iter(arguments)
+    for argument in remaining:
+        name, equals, value = argument.partition("=")
+        if name not in ("--flagfile", "-flagfile"):
+            plain.append(argument)
+            continue
+        yield where, plain
+        plain = []
+        yield from _read_flagfile(Path(value if equals else next(remaining, "")), where, parents)
+    yield where, plain
+
+
+def _read_flagfile(
+    path: Path, where: str, parents: tuple[Path, ...]
+) -> Iterator[tuple[str, list[str]]]:
+    if not path.name:
+        raise SettingsError(f"{where}--flagfile names no file. Write --flagfile=FILE.")
+    if parents and not path.exists():  # As in absl, the working directory comes first.
+        path = parents[-1].parent / path
+    if path.resolve() in parents:
+        raise SettingsError(f"{where}{path} includes itself. Remove this line.")
+    for number, line in enumerate(files.read_lines(path), start=1):
+        if line.strip() and not line.strip().startswith(("#", "//")):
+            yield from _expand([line.strip()], f"{path}:{number}: ", (*parents, path.resolve()))

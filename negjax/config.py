@@ -1,0 +1,196 @@
+"""Every setting of a training run, and the only home of defaults.
+
+Each field is also a flag of `train`. The defaults are Table 1 of Kurtz et al. (2020).
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from negjax.errors import SettingsError
+
+
+def _setting(
+    default: Any, help: str, wanted: str = "", test: Callable[[Any], bool] | None = None
+) -> Any:
+    return field(default=default, metadata={"help": help, "wanted": wanted, "test": test})
+
+
+def _count(default: int, help: str, least: int = 1) -> Any:
+    return _setting(default, help, f"from {least} to 2^31 - 1", lambda n: least <= n < 2**31)
+
+
+def _fraction(default: float, help: str) -> Any:
+    return _setting(default, help, "at least 0 and below 1", lambda x: 0 <= x < 1)
+
+
+def _positive(default: float, help: str) -> Any:
+    return _setting(default, help, "above 0 and finite", lambda x: 0 < x < math.inf)
+
+
+def _choice(help: str, *choices: str) -> Any:
+    """A setting whose default is the first choice."""
+    wanted = f"one of {', '.join(choices)}"
+    return _setting(choices[0], f"{help} ({', '.join(choices)}).", wanted, choices.__contains__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Checked:
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            value, test = getattr(self, setting.name), setting.metadata["test"]
+            if test and not test(value):
+                raise SettingsError(
+                    f"--{setting.name} is {value!r}, but must be {setting.metadata['wanted']}."
+                )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataSettings(_Checked):
+    """Data."""
+
+    dataset: str = _setting(
+        "conan_doyle/stanford_paris",
+        "A corpus by name: conan_doyle/stanford_paris, conan_doyle/turku, conan_doyle/original "
+        "or sample.",
+    )
+    train_file: str = _setting("", "Your own training sentences, in place of --dataset.")
+    dev_file: str = _setting("", "Your own development sentences; needed with --train_file.")
+    test_file: str = _setting("", "Your own test sentences, if any.")
+    score_test: bool = _setting(True, "Score the test set at the end. Turn this off while tuning.")
+    vectors: str = _setting(
+        "auto",
+        "Frozen word vectors: a file (text, gzip or zip), glove, none, or auto, which is none for "
+        "the sample and glove otherwise.",
+    )
+    max_vectors: int = _count(
+        100_000, "Keep the first so many vectors, and those of training words.", least=0
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.train_file and not self.dev_file:
+            raise SettingsError("--train_file needs --dev_file, on which the epoch is chosen.")
+        if (self.dev_file or self.test_file) and not self.train_file:
+            raise SettingsError(
+                "--dev_file and --test_file need --train_file. To test a trained model on a "
+                "file, use predict and evaluate."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkSettings(_Checked):
+    """Network."""
+
+    forms: bool = _setting(True, "Embed the lower-cased word.")
+    lemmas: bool = _setting(True, "Embed the lemma.")
+    tags: bool = _setting(True, "Embed the part-of-speech tag (XPOS).")
+    characters: bool = _setting(True, "Run an LSTM over each word's characters.")
+    syntax: bool = _setting(False, "Give the graph layer the dependency syntax (HEAD).")
+    semantics: bool = _setting(False, "Give the graph layer the semantic graph (DEPS).")
+    gold_cues: bool = _setting(False, "Take cues from the input; find only scopes and events.")
+
+    graph_layer: str = _choice("How external graphs are used", "gcn", "sumoh", "scatt")
+    attention_scale: str = _choice(
+        "Whether scatt multiplies or divides by sqrt(d)", "sharp", "paper"
+    )
+    scorer: str = _choice("One softmax, or arcs and labels apart", "joint", "factorised")
+    diagonal: bool = _setting(False, "Give each label a diagonal matrix, not a full one.")
+    interpolation: float = _fraction(0.025, "The label loss's share, in the factorised scorer.")
+
+    embedding_size: int = _count(100, "Size of each word, lemma, tag and spelling embedding.")
+    char_embedding_size: int = _count(80, "Size of a character's embedding.")
+    char_lstm_size: int = _count(100, "State size of the character LSTM.")
+    lstm_layers: int = _count(3, "Layers of the BiLSTM.")
+    lstm_size: int = _count(200, "State size of the BiLSTM, in each direction.")
+    gcn_levels: int = _count(2, "Levels of the GCN.")
+    gcn_size: int = _count(100, "Hidden size of the GCN.")
+    scorer_size: int = _count(200, "Size of the head and dependent layers.")
+
+    embedding_dropout: float = _fraction(0.2, "Share of word, lemma and tag types hidden a step.")
+    char_input_dropout: float = _fraction(0.3, "Dropout on the character LSTM's input.")
+    char_recurrent_dropout: float = _fraction(0.3, "DropConnect in the character LSTM.")
+    char_output_dropout: float = _fraction(0.3, "Dropout on the character LSTM's last state.")
+    lstm_input_dropout: float = _fraction(0.4, "Dropout on each BiLSTM layer's input.")
+    lstm_recurrent_dropout: float = _fraction(0.2, "DropConnect in the BiLSTM.")
+    arc_layer_dropout: float = _fraction(0.2, "Dropout before the factorised arc layers.")
+    arc_scorer_dropout: float = _fraction(0.2, "Dropout before the factorised arc scorer.")
+    label_layer_dropout: float = _fraction(0.3, "Dropout before the head and dependent layers.")
+    label_scorer_dropout: float = _fraction(0.3, "Dropout before the label scorer.")
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """What input sentences must have besides their words."""
+        uses = {
+            "lemmas": self.lemmas,
+            "tags": self.tags,
+            "syntax": self.syntax,
+            "semantics": self.semantics,
+            "cues": self.gold_cues,
+        }
+        return tuple(name for name, used in uses.items() if used)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingSettings(_Checked):
+    """Training."""
+
+    epochs: int = _count(200, "Passes over the training sentences.")
+    seed: int = _count(1, "The first random seed.", least=0)
+    num_seeds: int = _count(1, "How many consecutive seeds to train, as one program.")
+    batch_size: int = _count(50, "Sentences in a step, for each seed, over all devices.")
+    num_buckets: int = _count(8, "Most batch shapes: more pad less, but each one is compiled.")
+    learning_rate: float = _positive(1e-3, "Adam's learning rate.")
+    adam_beta1: float = _fraction(0.0, "Adam's decay of the mean gradient.")
+    adam_beta2: float = _fraction(0.95, "Adam's decay of the squared gradient.")
+    gradient_clip: float = _positive(5.0, "Largest norm of the gradient.")
+    l2: float = _fraction(3e-9, "L2 regularisation.")
+    select_by: str = _choice("The development score that chooses each seed's epoch", "arcs", "fn")
+
+    @property
+    def seeds(self) -> range:
+        """The seeds to train."""
+        return range(self.seed, self.seed + self.num_seeds)
+
+
+GROUPS = {"data": DataSettings, "network": NetworkSettings, "training": TrainingSettings}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that decides the result of a training run."""
+
+    data: DataSettings = field(default_factory=DataSettings)
+    network: NetworkSettings = field(default_factory=NetworkSettings)
+    training: TrainingSettings = field(default_factory=TrainingSettings)
+
+    @classmethod
+    def of(cls, **values: Any) -> "Settings":
+        """Settings from flag names, as in `Settings.of(dataset="sample", epochs=5)`."""
+        groups: dict[str, Any] = {}
+        for name, group in GROUPS.items():
+            names = [setting.name for setting in fields(group) if setting.name in values]
+            groups[name] = group(**{name: values.pop(name) for name in names})
+        if values:
+            raise SettingsError(f"There is no setting {min(values)!r}. See negjax train --help.")
+        return cls(**groups)
+
+    def flat(self) -> dict[str, Any]:
+        """Every setting by its flag's name."""
+        return {**vars(self.data), **vars(self.network), **vars(self.training)}
+
+    def to_flagfile(self) -> str:
+        """A flagfile that gives these settings."""
+        return "".join(_flag(name, value) + "\n" for name, value in self.flat().items())
+
+
+def describe(values: Mapping[str, Any]) -> str:
+    """Some settings as they would be typed."""
+    return " ".join(_flag(name, value) for name, value in values.items())
+
+
+def _flag(name: str, value: object) -> str:
+    if isinstance(value, bool):
+        return f"--{name}" if value else f"--no{name}"
+    return f"--{name}={value}"

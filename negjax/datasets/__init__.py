@@ -1,0 +1,93 @@
+"""Loads training data: a corpus from the catalogue, the bundled sample, or the user's files."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from negjax import formats
+from negjax.annotation.sentence import Sentence
+from negjax.config import DataSettings
+from negjax.datasets.catalogue import CATALOGUE
+from negjax.datasets.local import in_data_folder
+from negjax.errors import NegjaxError, SettingsError
+
+SAMPLE = Path(__file__).with_name("sample")
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Annotated `train`, `dev` and perhaps `test` sentences, and where they came from."""
+
+    splits: dict[str, list[Sentence]]
+    source: str
+
+    def fingerprints(self) -> dict[str, str]:
+        """A digest of each split's words and annotation, whatever file they were saved in."""
+        return {split: _fingerprint(sentences) for split, sentences in self.splits.items()}
+
+
+def load(settings: DataSettings) -> Dataset:
+    """The data that some settings name. Without `score_test`, the test set is not even read."""
+    splits = ["train", "dev", "test"] if settings.score_test else ["train", "dev"]
+    if settings.train_file:
+        paths = {split: path for split in splits if (path := getattr(settings, f"{split}_file"))}
+        sentences = {split: formats.read(path) for split, path in paths.items()}
+        dataset = Dataset(sentences, ", ".join(paths.values()))
+    elif settings.dataset == "sample":
+        sentences = {split: formats.read(SAMPLE / f"{split}.conllup") for split in splits}
+        dataset = Dataset(sentences, "the bundled sample, which is model-labelled")
+    else:
+        dataset = _from_catalogue(settings.dataset, splits)
+    for split, members in dataset.splits.items():
+        _check_annotated(split, members)
+    return dataset
+
+
+def _from_catalogue(name: str, splits: Sequence[str]) -> Dataset:
+    if name not in CATALOGUE:
+        raise SettingsError(
+            f"There is no dataset {name!r}. Choose {', '.join(CATALOGUE)} or sample, or give "
+            "--train_file and --dev_file."
+        )
+    corpus = CATALOGUE[name]
+    sources = corpus.sources(*splits)
+    paths = {source: path for source in sources if (path := in_data_folder(source.path))}
+    if altered := [source.path for source, path in paths.items() if not source.matches(path)]:
+        name += f", with files in NEGJAX_DATA that are not the pinned ones ({', '.join(altered)})"
+        _log.warning("Using %s. Scores may not be comparable with published ones.", name)
+    if missing := [source for source in sources if source not in paths]:
+        from negjax.datasets.download import download
+
+        paths |= download(missing)
+    return Dataset({split: corpus.read(split, paths) for split in splits}, name)
+
+
+def _check_annotated(split: str, sentences: Sequence[Sentence]) -> None:
+    for sentence in sentences:
+        if sentence.negations is None:
+            raise NegjaxError(
+                f"{sentence.where}: this {split} sentence has no negation annotation. Give an "
+                "annotated file; *SEM marks a sentence without negation with ***."
+            )
+    if split != "test" and not any(sentence.negations for sentence in sentences):
+        raise NegjaxError(
+            f"{sentences[0].where}: the {split} data has not one negation. Give data that has."
+        )
+
+
+def _fingerprint(sentences: Sequence[Sentence]) -> str:
+    facts = [
+        (
+            [(token.form, token.lemma, token.tag) for token in sentence.tokens],
+            sentence.syntax,
+            sentence.semantics,
+            [(n.cue, n.scope, n.event) for n in sentence.negations or ()],
+        )
+        for sentence in sentences
+    ]
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()

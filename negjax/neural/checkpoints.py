@@ -1,0 +1,75 @@
+"""A folder that holds the newest of a series of Orbax checkpoints, each with a JSON record.
+
+Arrays are stored flat, by name, as unreplicated NumPy arrays. They therefore load on any number of
+devices, and do not depend on the classes that Flax and optax keep them in.
+"""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from orbax.checkpoint import v1 as ocp
+
+from negjax.errors import NegjaxError
+from negjax.neural.parallel import Tree
+
+
+class Checkpoints:
+    """Checkpoints are numbered subfolders. Orbax gives one its number only once it is complete."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder.absolute()
+
+    def exists(self) -> bool:
+        """Whether anything has been saved."""
+        return self._newest() > 0
+
+    def save(self, tree: Tree, record: dict[str, Any]) -> None:
+        """Writes a new checkpoint, and only then removes the one before."""
+        path = self._folder / str(self._newest() + 1)
+        try:
+            ocp.save(path, _by_name(tree), custom_metadata=record)
+        except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
+            raise NegjaxError(
+                f"{path}: cannot be saved ({_summary(error)}). Check the free space and the "
+                "permissions, then run the same command again."
+            ) from error
+        for other in self._folder.iterdir():
+            if other != path:
+                shutil.rmtree(other, ignore_errors=True)
+
+    def load(self, like: Tree) -> tuple[Tree, dict[str, Any]]:
+        """The newest tree, which must have the shapes of `like`, and its record."""
+        path = self._folder / str(self._newest())
+        try:
+            arrays: Any = ocp.load(path)
+            record: Any = ocp.metadata(path).custom_metadata
+        except Exception as error:  # Orbax has no one error for a damaged checkpoint.
+            raise NegjaxError(
+                f"{path}: this checkpoint is damaged ({_summary(error)}). Restore it from a copy, "
+                "or train again with --overwrite."
+            ) from error
+        shapes = {name: leaf.shape for name, leaf in _by_name(like).items()}
+        if {name: np.shape(array) for name, array in arrays.items()} != shapes:
+            raise NegjaxError(
+                f"{path}: these weights do not fit the model's settings and vocabulary. Restore "
+                "the whole folder from one run."
+            )
+        return jax.tree.unflatten(jax.tree.structure(like), [arrays[n] for n in shapes]), record
+
+    def _newest(self) -> int:
+        names = [path.name for path in self._folder.glob("*")]
+        return max((int(name) for name in names if name.isdecimal()), default=0)
+
+
+def _by_name(tree: Tree) -> dict[str, Any]:
+    return {
+        jax.tree_util.keystr(path, simple=True, separator="."): leaf
+        for path, leaf in jax.tree.leaves_with_path(tree)
+    }
+
+
+def _summary(error: Exception) -> str:
+    return str(error).partition("\n")[0][:120] or type(error).__name__

@@ -1,0 +1,1 @@
+"""Sentences as arrays: vocabularies, word vectors and padded, bucketed batches."""

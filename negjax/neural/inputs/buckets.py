@@ -1,0 +1,110 @@
+"""Decides which sentences share a batch, and the few shapes that batches come in."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from negjax.neural.inputs.corpus import NO_SENTENCE, Corpus, Shape
+
+_PREDICTION_NODES = 1024  # Nodes in a prediction batch, on each device.
+_NARROWEST = 16
+_LANE_STEP = 16
+
+
+class Step(NamedTuple):
+    """The sentences that one call of a compiled program takes: `ids` is [devices, ..., B]."""
+
+    ids: np.ndarray
+    shape: Shape
+
+
+def fit_buckets(widths: Sequence[int], most: int) -> list[range]:
+    """Groups batches, given by rising width, into at most so many runs with the least padding."""
+    edges = np.append(np.flatnonzero(np.diff(widths)) + 1, len(widths)).tolist()
+    # The cheapest way to cover the batches before each edge: its cost, and its runs.
+    best: dict[int, tuple[int, list[range]]] = {0: (0, [])}
+    for _ in range(most):
+        best = {0: (0, [])} | {
+            end: min(
+                (
+                    (cost + (end - start) * widths[end - 1], [*runs, range(start, end)])
+                    for start, (cost, runs) in best.items()
+                    if start < end
+                ),
+                key=lambda option: option[0],
+            )
+            for end in edges
+        }
+    return best[len(widths)][1]
+
+
+class Schedule:
+    """The batches of every epoch of a training run.
+
+    All seeds meet the buckets in one order, so that they can share a compiled step, and each draws
+    its own sentences from them. A seed's draw depends only on itself and the epoch: not on the
+    other seeds, the devices, or whether the run was interrupted.
+    """
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        *,
+        batch_size: int,
+        num_buckets: int,
+        seeds: Sequence[int],
+        epochs: int,
+        devices: int,
+    ) -> None:
+        self._seeds, self._devices = seeds, devices
+        batch_size = min(batch_size, len(corpus.lengths))
+        # The one batch that is not full takes the shortest sentences, where its gap costs least.
+        gap = np.full(-len(corpus.lengths) % batch_size, NO_SENTENCE)
+        batches = np.append(gap, np.argsort(corpus.lengths, kind="stable")).reshape(-1, batch_size)
+        widths = corpus.lengths[batches[:, -1]].tolist()
+        runs = fit_buckets(widths, num_buckets)
+        self._buckets = [batches[run] for run in runs]
+        self.steps_per_epoch = len(batches)
+        self.shapes = []
+        for bucket, run in enumerate(runs):
+            # Looking at every draw ahead gives a shape that fits them all, with no slack.
+            nodes = widths[run[-1]]
+            draws = (self._draw(bucket, epoch) for epoch in range(1, epochs + 1))
+            lane_length = max(corpus.lane_length(ids, nodes) for ids in draws)
+            self.shapes.append(Shape(-(-batch_size // devices), nodes, lane_length))
+
+    def epoch(self, epoch: int) -> list[Step]:
+        """The steps of an epoch, counted from 1, with ids of shape [devices, S, B]."""
+        steps = [
+            Step(ids, shape)
+            for bucket, shape in enumerate(self.shapes)
+            for ids in self._draw(bucket, epoch)
+        ]
+        return [steps[i] for i in np.random.default_rng(epoch).permutation(len(steps))]
+
+    def _draw(self, bucket: int, epoch: int) -> np.ndarray:
+        """A bucket's sentences, shuffled by each seed: [steps, devices, S, B]."""
+        members = self._buckets[bucket]
+        steps, size = members.shape
+        ids = np.full((steps, len(self._seeds), size + -size % self._devices), NO_SENTENCE)
+        for index, seed in enumerate(self._seeds):
+            shuffled = np.random.default_rng([seed, epoch, bucket]).permutation(members.ravel())
+            ids[:, index, :size] = shuffled.reshape(steps, size)
+        return ids.reshape(steps, len(self._seeds), self._devices, -1).swapaxes(1, 2)
+
+
+def prediction_steps(corpus: Corpus, devices: int) -> Iterator[Step]:
+    """Covers a corpus once, with ids of shape [devices, B].
+
+    Widths are powers of two whatever the corpus, so that a resolver soon stops compiling.
+    """
+    widths = np.maximum(2 ** np.ceil(np.log2(corpus.lengths)).astype(int), _NARROWEST)
+    for nodes in np.unique(widths).tolist():
+        rows = max(_PREDICTION_NODES // nodes, 1)
+        members = np.flatnonzero(widths == nodes)
+        gap = np.full(-len(members) % (devices * rows), NO_SENTENCE)
+        steps = np.append(members, gap).reshape(-1, devices, rows)
+        lane_length = corpus.lane_length(steps, nodes)
+        shape = Shape(rows, nodes, lane_length + -lane_length % _LANE_STEP)
+        yield from (Step(ids, shape) for ids in steps)

@@ -1,0 +1,54 @@
+"""Refuses sentences that lack what a model needs."""
+
+import logging
+from collections.abc import Callable, Sequence
+
+from negjax.annotation.sentence import Sentence
+from negjax.errors import NegjaxError
+
+MAX_TOKENS = 1023  # Scores take memory in the square of a sentence's length.
+
+_log = logging.getLogger(__name__)
+
+# need -> whether a sentence has it, where a file keeps it, and the flag that does without it
+_NEEDS: dict[str, tuple[Callable[[Sentence], bool], str, str]] = {
+    "lemmas": (
+        lambda s: any(t.lemma or t.form == "_" for t in s.tokens),
+        "the LEMMA column",
+        "--nolemmas",
+    ),
+    "tags": (lambda s: any(t.tag for t in s.tokens), "the XPOS column", "--notags"),
+    "syntax": (
+        lambda s: s.syntax is not None or len(s.tokens) == 1,
+        "CoNLL-U's HEAD column, or EPE edges",
+        "--nosyntax",
+    ),
+    "semantics": (lambda s: s.semantics is not None, "CoNLL-U's DEPS column", "--nosemantics"),
+    "cues": (lambda s: s.negations is not None, "the negation columns", "--nogold_cues"),
+}
+
+
+def check_needs(sentences: Sequence[Sentence], needs: Sequence[str]) -> None:
+    """Raises an error that names all that the first deficient sentence lacks."""
+    if "semantics" in needs:
+        # A semantic graph may be empty, and in a file that looks the same as having none.
+        empty = sum(sentence.semantics is None for sentence in sentences)
+        if empty < len(sentences):
+            needs = [need for need in needs if need != "semantics"]
+            if empty:
+                _log.info("%d of %d semantic graphs are empty.", empty, len(sentences))
+    for sentence in sentences:
+        if not 0 < len(sentence.tokens) <= MAX_TOKENS:
+            raise NegjaxError(
+                f"{sentence.where}: this sentence has {len(sentence.tokens)} tokens, and the "
+                f"parser takes 1 to {MAX_TOKENS}. Check how the text was split into sentences."
+            )
+        if missing := [need for need in needs if not _NEEDS[need][0](sentence)]:
+            names = " and ".join(f"{need} ({_NEEDS[need][1]})" for need in missing)
+            flags = [_NEEDS[need][2] for need in missing]
+            if "syntax" in missing and sentence.semantics:
+                flags.append("--semantics, to use its DEPS graph")
+            raise NegjaxError(
+                f"{sentence.where}: the model needs {names}, which this sentence lacks. Supply "
+                f"what is missing, or train with {' '.join(flags)}."
+            )

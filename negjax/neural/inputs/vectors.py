@@ -1,0 +1,81 @@
+"""Frozen word vectors, read from the text format of GloVe, word2vec and fastText."""
+
+from collections.abc import Container, Sequence
+
+import numpy as np
+
+from negjax import files
+from negjax.errors import FormatError
+
+_GLOVE_MEMBER = "100d"  # The paper's size, of the four in glove.6B.zip.
+
+
+class Vectors:
+    """A table of vectors. Its row 0 is zero, and stands for every word that it lacks."""
+
+    def __init__(self, words: Sequence[str], table: np.ndarray) -> None:
+        if len(table) != 1 + len(words):
+            raise ValueError(f"{len(table) - 1} vectors for {len(words)} words")
+        self.words = list(words)
+        self.table = table
+        self._rows = {word: row for row, word in enumerate(self.words, start=1)}
+
+    @classmethod
+    def none(cls) -> "Vectors":
+        """Vectors of size zero, which add nothing to a network's input."""
+        return cls([], np.zeros((1, 0), np.float32))
+
+    def row(self, form: str) -> int:
+        """The row of a word as written, or else in lower case."""
+        return self._rows.get(form) or self._rows.get(form.lower(), 0)
+
+
+def read_vectors(path: files.PathLike, first: int, wanted: Container[str]) -> Vectors:
+    """The first so many vectors of a file, and those of wanted words further down."""
+    kept: dict[str, np.ndarray] = {}
+    size = 0
+    lines = files.read_lines(path, zip_member=_GLOVE_MEMBER)
+    for number, line in enumerate(lines, start=1):
+        cells = [cell for cell in line.replace("\t", " ").split(" ") if cell]
+        if not cells or (not size and _is_heading(cells)):
+            continue
+        size = size or len(cells) - 1
+        # A few words in the larger GloVe files contain spaces.
+        word, numbers = " ".join(cells[:-size]), cells[-size:]
+        if not size or not word or (" " in word and _is_number(cells[-size - 1])):
+            raise FormatError(
+                f"{path}:{number}: expected a word and {size or 'its'} numbers, but found "
+                f"{len(cells)} items. Give vectors as text, all of one size."
+            )
+        if word not in kept and (len(kept) < first or word in wanted):
+            kept[word] = _vector(numbers, f"{path}:{number}")
+    if not kept:
+        raise FormatError(f"{path}: holds no vectors to use. Check the file, and --max_vectors.")
+    return Vectors(list(kept), np.stack([np.zeros(size, np.float32), *kept.values()]))
+
+
+def _is_heading(cells: list[str]) -> bool:
+    """Whether a leading line is word2vec's count and size, or a comment."""
+    is_counts = len(cells) == 2 and all(cell.isdigit() for cell in cells)
+    return is_counts or (cells[0].startswith("#") and not all(map(_is_number, cells[1:] or [""])))
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        float(cell)
+    except ValueError:
+        return False
+    return True
+
+
+def _vector(numbers: list[str], where: str) -> np.ndarray:
+    try:
+        vector = np.array(numbers, np.float32)
+        if np.isfinite(vector).all():
+            return vector
+    except ValueError:
+        pass
+    raise FormatError(
+        f"{where}: this vector holds something other than finite numbers. Give vectors as text, a "
+        "word and its numbers on each line."
+    )

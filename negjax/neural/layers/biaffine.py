@@ -1,0 +1,50 @@
+"""The biaffine scorer of Dozat and Manning (2018), with its head and dependent layers."""
+
+import jax.numpy as jnp
+from flax import linen as nn
+from jax import Array
+
+from negjax.neural.layers.dropout import Dropout
+
+
+class Biaffine(nn.Module):
+    """Scores each label for each pair of nodes as `h U d + h u + d v + b`.
+
+    Only `b` starts away from zero, at `prior`, which has a value for each label.
+    """
+
+    prior: tuple[float, ...]
+    diagonal: bool = False
+
+    @nn.compact
+    def __call__(self, heads: Array, dependents: Array) -> Array:
+        """[B, N, D], [B, N, D] -> [B, L, N, N]."""
+        labels, size, zeros = len(self.prior), heads.shape[-1], nn.initializers.zeros
+        if self.diagonal:
+            queries = heads[:, :, None] * self.param("tensor", zeros, (labels, size))
+        else:
+            tensor = self.param("tensor", zeros, (size, labels, size))
+            queries = jnp.einsum("bhf,flg->bhlg", heads, tensor)
+        queries += self.param("dependent", zeros, (labels, size))
+        by_head = jnp.einsum("bhf,lf->blh", heads, self.param("head", zeros, (labels, size)))
+        by_head += self.param("bias", lambda _: jnp.array(self.prior, jnp.float32))[:, None]
+        return jnp.einsum("bhlg,bdg->blhd", queries, dependents) + by_head[..., None]
+
+
+class PairScorer(nn.Module):
+    """Linear head and dependent layers, then a biaffine scorer."""
+
+    size: int
+    prior: tuple[float, ...]
+    diagonal: bool
+    layer_dropout: float
+    scorer_dropout: float
+
+    @nn.compact
+    def __call__(self, states: Array, sentence_ids: Array, dropout: Dropout) -> Array:
+        """[B, N, D], [B] -> [B, L, N, N]."""
+        ids = sentence_ids[:, None]
+        states = dropout.features(states, ids, self.layer_dropout)
+        both = nn.Dense(2 * self.size, name="heads_and_dependents")(states)
+        both = dropout.features(both, ids, self.scorer_dropout)
+        return Biaffine(self.prior, self.diagonal, name="biaffine")(*jnp.split(both, 2, axis=-1))

@@ -1,0 +1,52 @@
+"""LSTM layers, with variational dropout and DropConnect."""
+
+import jax.numpy as jnp
+from flax import linen as nn
+from jax import Array
+
+from negjax.neural.layers.dropout import Dropout
+from negjax.neural.layers.recurrence import Weights, run_lstms
+
+
+class Lstm(nn.Module):
+    """R left-to-right LSTMs side by side, each with its own weights and input."""
+
+    size: int
+    recurrent_dropout: float
+
+    @nn.compact
+    def __call__(self, inputs: Array, carries: Array, dropout: Dropout) -> Array:
+        """[R, T, B, D], and [R, T, B], false where a sequence starts -> [R, T, B, size]."""
+        count, gates = inputs.shape[0], 4 * self.size
+        uniform = nn.initializers.lecun_uniform(batch_axis=0)
+        recurrent = self.param("recurrent", uniform, (count, self.size, gates))
+        # The forget gate starts open.
+        bias = jnp.tile(jnp.repeat(jnp.array([0.0, 1.0, 0.0, 0.0]), self.size), (count, 1))
+        weights = Weights(
+            input=self.param("input", uniform, (count, inputs.shape[-1], gates)),
+            recurrent=dropout.weights(recurrent, self.recurrent_dropout),
+            bias=self.param("bias", lambda _: bias),
+        )
+        return run_lstms(weights, inputs, carries[..., None].astype(inputs.dtype))
+
+
+class BiLstm(nn.Module):
+    """A stack of bidirectional LSTMs."""
+
+    layers: int
+    size: int
+    input_dropout: float
+    recurrent_dropout: float
+
+    @nn.compact
+    def __call__(self, inputs: Array, mask: Array, sentence_ids: Array, dropout: Dropout) -> Array:
+        """[B, N, D], [B, N], [B] -> [B, N, 2 * size], zero at padding."""
+        states, real = inputs.swapaxes(0, 1), mask.T
+        # Read backwards, padding comes first: a state is carried only from a real node.
+        carries = jnp.pad(jnp.stack([real, real[::-1]])[:, :-1], ((0, 0), (1, 0), (0, 0)))
+        for layer in range(self.layers):
+            states = dropout.features(states, sentence_ids, self.input_dropout)
+            lstm = Lstm(self.size, self.recurrent_dropout, name=f"layer_{layer}")
+            forward, backward = lstm(jnp.stack([states, states[::-1]]), carries, dropout)
+            states = jnp.concatenate([forward, backward[::-1]], axis=-1)
+        return states.swapaxes(0, 1) * mask[..., None]

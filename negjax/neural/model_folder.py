@@ -1,0 +1,119 @@
+"""A model on disk: self-contained, movable, and free of pickles."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import jax
+import numpy as np
+
+from negjax import files, stored
+from negjax.config import NetworkSettings
+from negjax.errors import NegjaxError
+from negjax.neural.checkpoints import Checkpoints
+from negjax.neural.inputs.vectors import Vectors
+from negjax.neural.inputs.vocabulary import Vocabulary
+from negjax.neural.model import Model
+from negjax.neural.parallel import Tree
+
+VERSION = 1
+SYSTEM = "graph_parser"
+IN_RUN = "model"  # Its name within a training folder.
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The epoch that a seed keeps, the development score that chose it, and its development FN."""
+
+    seed: int
+    epoch: int
+    score: float
+    fn: float
+
+
+@dataclass(frozen=True)
+class Best:
+    """Each seed's best weights so far, stacked along their first axis."""
+
+    params: Tree
+    choices: tuple[Choice, ...]
+
+    @property
+    def chosen(self) -> int:
+        """The index of the seed with the best development FN; of equals, the first."""
+        return int(np.argmax([choice.fn for choice in self.choices]))
+
+    def only(self, index: int) -> Tree:
+        """One seed's weights, still with the seed axis."""
+        return jax.tree.map(lambda leaf: leaf[index : index + 1], self.params)
+
+
+class ModelFolder:
+    """Reads and writes one model folder."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._manifest = path / "manifest.json"
+        self._best = Checkpoints(path / "best")
+
+    @classmethod
+    def find(cls, path: files.PathLike) -> "ModelFolder":
+        """The model in a training folder, or in a model folder moved out of one."""
+        for candidate in (Path(path).expanduser() / IN_RUN, Path(path).expanduser()):
+            if (folder := cls(candidate)).has_model():
+                return folder
+        raise NegjaxError(
+            f"{path}: there is no model here. Give the --output_dir of a training run."
+        )
+
+    def has_model(self) -> bool:
+        """Whether `save_model` has finished."""
+        return self._manifest.is_file()
+
+    def has_weights(self) -> bool:
+        """Whether `save_best` has finished."""
+        return self._best.exists()
+
+    def save_model(self, model: Model, seeds: range) -> None:
+        """Writes all but the weights, the manifest last."""
+        strings = model.vocabulary.to_json() | {"vectors": model.vectors.words}
+        stored.write_json(self.path / "vocabulary.json", VERSION, strings)
+        with files.replacing(self.path / "vectors.npy") as stream:
+            np.save(stream, model.vectors.table, allow_pickle=False)
+        manifest = {
+            "system": SYSTEM,
+            "needs": model.settings.needs,
+            "seeds": list(seeds),
+            "settings": asdict(model.settings),
+        }
+        stored.write_json(self._manifest, VERSION, manifest)
+
+    def load_model(self) -> Model:
+        """Reads all but the weights."""
+        manifest = stored.read_json(self._manifest, VERSION, "system", "seeds", "settings")
+        if manifest["system"] != SYSTEM:
+            raise NegjaxError(
+                f"{self._manifest}: this negjax has no system {manifest['system']!r}. Upgrade negjax."
+            )
+        strings = stored.read_json(self.path / "vocabulary.json", VERSION, "vectors")
+        try:
+            vectors = Vectors(strings["vectors"], np.load(self.path / "vectors.npy"))
+            settings = NetworkSettings(**manifest["settings"])
+            return Model(settings, Vocabulary.from_json(strings), vectors)
+        except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
+            raise NegjaxError(
+                f"{self.path}: this model is damaged ({error}). Restore it from a copy."
+            ) from error
+
+    def save_best(self, best: Best) -> None:
+        """Replaces the weights."""
+        self._best.save(best.params, {"choices": [asdict(choice) for choice in best.choices]})
+
+    def load_best(self, model: Model) -> Best:
+        """Reads the weights."""
+        if not self.has_weights():
+            raise NegjaxError(
+                f"{self.path}: this model has no weights yet. Run its training command again."
+            )
+        seeds = stored.read_json(self._manifest, VERSION, "seeds")["seeds"]
+        params, record = self._best.load(like=model.weight_shapes(len(seeds)))
+        return Best(params, tuple(Choice(**choice) for choice in record["choices"]))

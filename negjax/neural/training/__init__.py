@@ -1,0 +1,1 @@
+"""Training: the step, the loop over epochs, and the run that saves and resumes them."""

@@ -1,0 +1,57 @@
+"""Shows how training is going: a bar in a terminal, and a line for each epoch in a log."""
+
+import logging
+import statistics
+import time
+from collections.abc import Sequence
+from typing import Any, Self
+
+from tqdm import tqdm
+
+_log = logging.getLogger(__name__)
+
+
+class Progress:
+    """The development scores shown are means over the seeds."""
+
+    def __init__(self, done: int, epochs: int, steps_per_epoch: int) -> None:
+        self._epochs = epochs
+        self._times = [time.monotonic()]
+        self._bar = tqdm(
+            desc="compiling",
+            initial=done * steps_per_epoch,
+            total=epochs * steps_per_epoch,
+            bar_format="{desc} |{bar}| {elapsed}, {remaining} left",
+            smoothing=min(1 / steps_per_epoch, 0.3),
+            dynamic_ncols=True,
+            disable=None,  # Unless standard error is a terminal.
+        )
+        if self._bar.disable and done < epochs:
+            _log.info("The first epoch also compiles each batch shape, and so takes longer.")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()
+
+    def step(self) -> None:
+        """Counts one step."""
+        self._bar.update()
+
+    def finish_epoch(self, lines: Sequence[dict[str, Any]], kept_fn: float) -> None:
+        """Shows an epoch's lines of `metrics.jsonl`, and the FN of the weights kept so far."""
+        epoch = lines[0]["epoch"]
+        arcs, fn = (statistics.fmean(x["dev"][name] for x in lines) for name in ("arcs", "FN"))
+        status = (
+            f"epoch {epoch}/{self._epochs}, dev arcs {arcs:.1f} FN {fn:.1f} (kept {kept_fn:.1f})"
+        )
+        self._times.append(time.monotonic())
+        if not self._bar.disable:
+            self._bar.set_description_str(status)
+            return
+        status += f", loss {statistics.fmean(line['loss'] for line in lines):.5f}"
+        if timed := len(self._times) - 2:  # The first epoch says little about the rest.
+            left = (self._times[-1] - self._times[1]) / timed * (self._epochs - epoch)
+            status += f", {tqdm.format_interval(left)} left"
+        _log.info(status)

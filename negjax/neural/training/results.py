@@ -1,0 +1,67 @@
+"""Scores a finished run: every seed, their mean and spread, and their ensemble."""
+
+import os
+import platform
+import statistics
+from collections.abc import Mapping, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from negjax.annotation.sentence import Sentence
+from negjax.neural.model_folder import Best
+from negjax.neural.parallel import Devices
+from negjax.scoring.report import MEASURES, Report, score
+
+Splits = Mapping[str, Sequence[Sentence]]
+
+
+def summarise(
+    best: Best, gold: Splits, by_seed: Sequence[Splits], ensemble: Splits | None
+) -> dict[str, Any]:
+    """The scores in `results.json`, from each seed's answers and the ensemble's."""
+
+    def scored(answers: Splits) -> dict[str, Any]:
+        return {split: _in_full(score(gold[split], answers[split])) for split in gold}
+
+    seeds = [
+        {"seed": choice.seed, "epoch": choice.epoch, **scored(answers)}
+        for choice, answers in zip(best.choices, by_seed, strict=True)
+    ]
+    return {
+        "chosen_seed": best.choices[best.chosen].seed,
+        "summary": {split: _spread([seed[split]["measures"] for seed in seeds]) for split in gold},
+        "seeds": seeds,
+        "ensemble": None if ensemble is None else scored(ensemble),
+    }
+
+
+def _in_full(report: Report) -> dict[str, Any]:
+    return {"measures": report.measures, **report.to_json(), "counts": report.sentence_counts()}
+
+
+def _spread(seeds: Sequence[Mapping[str, float]]) -> dict[str, Any]:
+    """Each measure's mean and sample standard deviation, which one seed does not have."""
+    columns = {name: [seed[name] for seed in seeds] for name in MEASURES}
+    return {
+        name: {
+            "mean": round(statistics.fmean(values), 4),
+            "sd": round(statistics.stdev(values), 4) if len(values) > 1 else None,
+        }
+        for name, values in columns.items()
+    }
+
+
+def environment(devices: Devices) -> dict[str, Any]:
+    """The hardware and versions that a figure was measured with."""
+    cpu_info = Path("/proc/cpuinfo")
+    lines = cpu_info.read_text().splitlines() if cpu_info.exists() else []
+    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    has_affinity = hasattr(os, "sched_getaffinity")
+    return {
+        "devices": f"{devices.count} x {devices.kind}",
+        "processor": names[0] if names else platform.processor() or platform.machine(),
+        "cores": len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count(),
+        "python": platform.python_version(),
+        **{package: metadata.version(package) for package in ("jax", "flax", "optax")},
+    }

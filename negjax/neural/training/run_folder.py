@@ -1,0 +1,117 @@
+"""A training folder: what it holds, and when it may be written to."""
+
+import contextlib
+import json
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from negjax import files, stored
+from negjax.config import Settings, describe
+from negjax.errors import NegjaxError
+from negjax.neural import model_folder
+from negjax.neural.checkpoints import Checkpoints
+
+VERSION = 1
+_RUN, _RESULTS, _METRICS, _FLAGS = "run.json", "results.json", "metrics.jsonl", "train.flags"
+# In the order of removal: a folder that is half cleared is never taken for a finished run.
+_CONTENTS = (
+    _RESULTS,
+    "latest",
+    model_folder.IN_RUN,
+    "dev.starsem",
+    "test.starsem",
+    _METRICS,
+    _FLAGS,
+    _RUN,
+)
+_WAY_OUT = "Choose another --output_dir, or replace it with --overwrite."
+
+
+class RunFolder:
+    """The files of one run. Any others in the folder are left alone."""
+
+    def __init__(self, path: files.PathLike) -> None:
+        self.path = Path(path).expanduser()
+        self.model = model_folder.ModelFolder(self.path / model_folder.IN_RUN)
+        self.latest = Checkpoints(self.path / "latest")
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other runs out. The system frees the lock if this process is killed."""
+        lock = filelock.FileLock(self.path / ".lock", blocking=False)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except filelock.Timeout:
+            raise NegjaxError(
+                f"{self.path}: another run is training here. Wait, or choose another --output_dir."
+            ) from None
+        except OSError as error:
+            raise NegjaxError(
+                f"{self.path}: cannot be written: {error.strerror}. Choose another --output_dir."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def holds(self, settings: Settings, fingerprints: dict[str, str]) -> bool:
+        """Whether this very run has begun here. Refuses a folder that holds anything else."""
+        if not (self.path / _RUN).exists():
+            if taken := [name for name in _CONTENTS if (self.path / name).exists()]:
+                raise NegjaxError(f"{self.path}: already holds {taken[0]}. {_WAY_OUT}")
+            return False
+        run = self.description()
+        now = settings.flat()
+        if other := {name: old for name, old in run["settings"].items() if now.get(name) != old}:
+            raise NegjaxError(
+                f"{self.path}: holds a run with other settings ({describe(other)}). {_WAY_OUT}"
+            )
+        if changed := [s for s, old in run["fingerprints"].items() if fingerprints.get(s) != old]:
+            raise NegjaxError(
+                f"{self.path}: holds a run on other {' and '.join(changed)} data. {_WAY_OUT}"
+            )
+        return self.model.has_model()
+
+    def description(self) -> dict[str, Any]:
+        """What `begin` recorded."""
+        return stored.read_json(self.path / _RUN, VERSION, "settings", "fingerprints", "sources")
+
+    def begin(
+        self, settings: Settings, fingerprints: dict[str, str], sources: dict[str, str]
+    ) -> None:
+        """Removes any earlier run, and records this one's settings and data."""
+        data = settings.data
+        inputs = [data.train_file, data.dev_file, data.test_file, data.vectors]
+        paths = [self.path / name for name in _CONTENTS]
+        for name in filter(None, inputs):
+            if any(Path(name).expanduser().resolve().is_relative_to(p.resolve()) for p in paths):
+                raise NegjaxError(
+                    f"{name}: the run would replace its own input. Choose another --output_dir."
+                )
+        for path in paths:
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            path.unlink(missing_ok=True)
+        run = {"settings": settings.flat(), "sources": sources, "fingerprints": fingerprints}
+        stored.write_json(self.path / _RUN, VERSION, run)
+        files.write_text(self.path / _FLAGS, settings.to_flagfile())
+
+    def write_metrics(self, history: Sequence[dict[str, Any]]) -> None:
+        """Writes a line for each epoch of each seed."""
+        lines = (json.dumps({"format_version": VERSION, **line}) + "\n" for line in history)
+        files.write_text(self.path / _METRICS, "".join(lines))
+
+    def results(self) -> dict[str, Any] | None:
+        """The results, if the run has finished."""
+        path = self.path / _RESULTS
+        return stored.read_json(path, VERSION, "seeds", "chosen_seed") if path.exists() else None
+
+    def finish(self, results: dict[str, Any]) -> dict[str, Any]:
+        """Writes the results, which marks the run as finished, and returns them as stored."""
+        stored.write_json(self.path / _RESULTS, VERSION, results)
+        return stored.read_json(self.path / _RESULTS, VERSION)

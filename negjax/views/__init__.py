@@ -1,0 +1,1 @@
+"""Tables and marked-up sentences, as strings."""

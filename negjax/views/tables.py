@@ -1,0 +1,90 @@
+"""Scores as plain-text tables."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from negjax.scoring.official import COLUMNS
+from negjax.scoring.report import MEASURES
+
+# The official scorer's layout, uneven rules included, so that scripts written for it still work.
+_RULE = "-" * 27 + "+------+--------+------+------+------+---------------+------------+---------"
+_HEADING = " " * 28 + "| gold | system | tp   | fp   | fn   | precision (%) | recall (%) | F1  (%) "
+_WIDTHS = (6, 6, 4, 4, 4)
+_PLAIN_ROWS = {
+    "cues": "Cues",
+    "scopes_cue_match": "Scopes(cue match)",
+    "scopes_no_cue_match": "Scopes(no cue match)",
+    "scope_tokens": "Scope tokens(no cue match)",
+    "negated": "Negated(no cue match)",
+    "full_negation": "Full negation",
+}
+_B_ROWS = {
+    "cues_b": "Cues B",
+    "scopes_cue_match_b": "Scopes B (cue match)",
+    "scopes_no_cue_match_b": "Scopes B (no cue match)",
+    "negated_b": "Negated B (no cue match)",
+    "full_negation_b": "Full negation B",
+}
+
+
+def official_table(scores: Mapping[str, Any]) -> str:
+    """The table that the official scorer prints, from a report's `rows` and `sentences`."""
+
+    def line(name: str, title: str) -> str:
+        row = scores["rows"][name]
+        cells = [f"{row[column]:{width}d}" for column, width in zip(COLUMNS, _WIDTHS, strict=True)]
+        cells += [f"{row['precision']:13.2f}", f"{row['recall']:10.2f}", f"{row['f1']:7.2f}"]
+        return f"{title + ':':28}{' | '.join(cells)}"
+
+    sentences = scores["sentences"]
+    lines = [_RULE, _HEADING, f"-{_RULE}"]
+    for rows in (_PLAIN_ROWS, _B_ROWS):
+        lines += [*(line(name, title) for name, title in rows.items()), _RULE]
+    lines += [
+        f" # sentences: {sentences['sentences']}",
+        f" # negation sentences: {sentences['negation_sentences']}",
+        f" # negation sentences with errors: {sentences['negation_sentences_with_errors']}",
+        f" % correct sentences: {sentences['percent_correct_sentences']:.2f}",
+        f" % correct negation sentences: {sentences['percent_correct_negation_sentences']:.2f}",
+        "-" * (len(_RULE) + 1),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def instance_table(nis: Mapping[str, Any] | None) -> str:
+    """The instance-based scores."""
+    if nis is None:
+        return "No instance-based scores: one of the files has no negation.\n"
+    lines = [f"{'Instance-based':16}{'precision':>10}{'recall':>10}{'F1':>10}"]
+    for name, title in (("cue", "Cues"), ("nis_tok", "NIS_tok"), ("nis_ex", "NIS_ex")):
+        lines.append(f"{title:16}" + "".join(f"{value:10.2f}" for value in nis[name].values()))
+    return "\n".join(lines) + "\n"
+
+
+def run_tables(results: Mapping[str, Any]) -> str:
+    """The chosen seed's official tables, then a line for each seed, from a `results.json`."""
+    splits = list(results["summary"])
+    chosen = next(seed for seed in results["seeds"] if seed["seed"] == results["chosen_seed"])
+    tables = [
+        f"{split}: seed {chosen['seed']}, epoch {chosen['epoch']}\n{official_table(chosen[split])}"
+        for split in splits
+    ]
+
+    def line(title: str, groups: list[list[float]]) -> str:
+        return f"{title:22}" + "  ".join("".join(f"{x:7.2f}" for x in xs) for xs in groups) + "\n"
+
+    def measures(scored: Mapping[str, Any]) -> list[list[float]]:
+        return [list(scored[split]["measures"].values()) for split in splits]
+
+    names = "".join(f"{name:>7}" for name in MEASURES)
+    summary = " " * 22 + "  ".join(f"{split:>{len(names)}}" for split in splits) + "\n"
+    summary += " " * 22 + "  ".join([names] * len(splits)) + "\n"
+    for seed in results["seeds"]:
+        mark = " *" if seed is chosen and results["ensemble"] else ""
+        summary += line(f"seed {seed['seed']}, epoch {seed['epoch']}{mark}", measures(seed))
+    if results["ensemble"]:
+        for statistic in ("mean", "sd"):
+            groups = [[m[statistic] for m in results["summary"][s].values()] for s in splits]
+            summary += line(statistic, groups)
+        summary += line("ensemble", measures(results["ensemble"])) + "* chosen by dev FN\n"
+    return "\n".join([*tables, summary])
