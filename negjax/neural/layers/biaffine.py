@@ -23,7 +23,9 @@ class Biaffine(nn.Module):
         if self.diagonal:
             queries = heads[:, :, None] * self.param("tensor", zeros, (labels, size))
         else:
-            tensor = self.param("tensor", zeros, (size, labels, size))
+            # Adam moves every entry by about the learning rate, and a full matrix has D times
+            # as many as a diagonal. Unscaled, its scores overshoot at each step for many epochs.
+            tensor = self.param("tensor", zeros, (size, labels, size)) * size**-0.5
             queries = jnp.einsum("bhf,flg->bhlg", heads, tensor)
         queries += self.param("dependent", zeros, (labels, size))
         by_head = jnp.einsum("bhf,lf->blh", heads, self.param("head", zeros, (labels, size)))

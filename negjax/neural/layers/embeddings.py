@@ -20,7 +20,7 @@ class TypeEmbedding(nn.Module):
     def __call__(self, ids: Array, dropout: Dropout) -> Array:
         """[B, N] -> [B, N, size]."""
         ids = dropout.types(ids, UNKNOWN_ID, self.type_dropout)
-        return self.param("table", nn.initializers.normal(0.1), (self.types, self.size))[ids]
+        return self.param("table", nn.initializers.normal(1.0), (self.types, self.size))[ids]
 
 
 class CharacterEmbedding(nn.Module):

@@ -20,12 +20,10 @@ class Lstm(nn.Module):
         count, gates = inputs.shape[0], 4 * self.size
         uniform = nn.initializers.lecun_uniform(batch_axis=0)
         recurrent = self.param("recurrent", uniform, (count, self.size, gates))
-        # The forget gate starts open.
-        bias = jnp.tile(jnp.repeat(jnp.array([0.0, 1.0, 0.0, 0.0]), self.size), (count, 1))
         weights = Weights(
             input=self.param("input", uniform, (count, inputs.shape[-1], gates)),
             recurrent=dropout.weights(recurrent, self.recurrent_dropout),
-            bias=self.param("bias", lambda _: bias),
+            bias=self.param("bias", nn.initializers.zeros, (count, gates)),
         )
         return run_lstms(weights, inputs, carries[..., None].astype(inputs.dtype))
 

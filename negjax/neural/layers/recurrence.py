@@ -29,6 +29,9 @@ class _Trace(NamedTuple):
     states: Array
 
 
+_Saved = tuple[Weights, Array, Array, _Trace]
+
+
 def _at(sequence: Array, time: Array) -> Array:
     return lax.dynamic_index_in_dim(sequence, time, axis=1, keepdims=False)
 
@@ -48,7 +51,7 @@ def _outer_sum(inputs: Array, d_logits: Array) -> Array:
     return lax.dot_general(inputs, d_logits, (((1, 2), (1, 2)), ((0,), (0,))))
 
 
-def _forward(weights: Weights, inputs: Array, carries: Array) -> tuple[Array, tuple]:
+def _forward(weights: Weights, inputs: Array, carries: Array) -> tuple[Array, _Saved]:
     # Indexing in place, where `lax.scan` would move time to the front, saves copying each array.
     def step(time: Array, loop: tuple[Array, Array, _Trace]) -> tuple[Array, Array, _Trace]:
         state, memory, trace = loop
@@ -70,7 +73,7 @@ def _forward(weights: Weights, inputs: Array, carries: Array) -> tuple[Array, tu
     return trace.states, (weights, inputs, carries, trace)
 
 
-def _backward(saved: tuple, d_states: Array) -> tuple[Weights, Array, None]:
+def _backward(saved: _Saved, d_states: Array) -> tuple[Weights, Array, None]:
     weights, inputs, carries, trace = saved
     transposed = weights.recurrent.swapaxes(1, 2)
     last = inputs.shape[1] - 1
