@@ -31,7 +31,9 @@ class Dropout:
 
     def features(self, inputs: Array, ids: Array, rate: float) -> Array:
         """Drops features, with one mask for each id: [..., D], and ids that broadcast to [...]."""
-        return inputs * (self._kept(ids, inputs.shape[-1], rate) / (1 - rate))
+        if self._key is None or rate == 0:
+            return inputs
+        return inputs * (self._kept(self._key, ids, inputs.shape[-1], rate) / (1 - rate))
 
     def weights(self, weights: Array, rate: float) -> Array:
         """DropConnect (Wan et al. 2013): one mask over a weight matrix for the whole step."""
@@ -40,13 +42,13 @@ class Dropout:
 
     def types(self, ids: Array, replacement: int, rate: float) -> Array:
         """Replaces some ids, each wherever it occurs."""
-        return jnp.where(self._kept(ids, 1, rate)[..., 0], ids, replacement)
-
-    def _kept(self, ids: Array, size: int, rate: float) -> Array:
-        """Which of `size` places each id keeps: [...] -> [..., size]."""
         if self._key is None or rate == 0:
-            return jnp.ones(1, bool)
+            return ids
+        return jnp.where(self._kept(self._key, ids, 1, rate)[..., 0], ids, replacement)
+
+    def _kept(self, key: Array, ids: Array, size: int, rate: float) -> Array:
+        """Which of `size` places each id keeps: [...] -> [..., size]."""
         use = np.uint32(next(self._uses))
-        by_id = _mix(_mix(self._key[0] + use) + ids.astype(jnp.uint32))
-        by_place = _mix(_mix(self._key[1] + use) + jnp.arange(size, dtype=jnp.uint32))
+        by_id = _mix(_mix(key[0] + use) + ids.astype(jnp.uint32))
+        by_place = _mix(_mix(key[1] + use) + jnp.arange(size, dtype=jnp.uint32))
         return _mix(by_id[..., None] ^ by_place) >= np.uint32(rate * 2**32)
