@@ -4,11 +4,16 @@ Each field is also a flag of `train`. The defaults are Table 1 of Kurtz et al. (
 """
 
 import math
+import numbers
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from negjax.errors import SettingsError
+
+# What a caller in Python may pass for a setting of each type.
+_ALSO: dict[type, type] = {str: os.PathLike, int: numbers.Integral, float: numbers.Real}
 
 
 def _setting(
@@ -40,10 +45,17 @@ class _Checked:
     def __post_init__(self) -> None:
         for setting in fields(self):
             value, test = getattr(self, setting.name), setting.metadata["test"]
-            if test and not test(value):
-                raise SettingsError(
-                    f"--{setting.name} is {value!r}, but must be {setting.metadata['wanted']}."
-                )
+            kind = type(setting.default)
+            if isinstance(value, _ALSO.get(kind, ())) and not isinstance(value, bool):
+                value = kind(value)
+                object.__setattr__(self, setting.name, value)
+            if type(value) is not kind:
+                wanted = f"of type {kind.__name__}"
+            elif test and not test(value):
+                wanted = setting.metadata["wanted"]
+            else:
+                continue
+            raise SettingsError(f"--{setting.name} is {value!r}, but must be {wanted}.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,6 +12,7 @@ from absl import flags
 from negjax import files
 from negjax.errors import SettingsError
 
+HELP = {"--help", "-help", "-h", "--helpfull", "--helpshort"}
 _DEFINE: dict[type, Callable[..., object]] = {
     bool: flags.DEFINE_bool,
     int: flags.DEFINE_integer,
@@ -40,6 +41,13 @@ class Command:
     groups: dict[str, list[Flag]]
     run: Callable[..., None]
 
+    def __call__(self, arguments: Sequence[str]) -> None:
+        """Runs the command, or prints its help."""
+        if HELP.intersection(arguments):
+            print(self.help())
+        else:
+            self.run(**self.parse(arguments))
+
     def parse(self, arguments: Sequence[str]) -> dict[str, Any]:
         """The value of every flag. Of several values for one, the last wins."""
         known = {flag.name: flag for group in self.groups.values() for flag in group}
@@ -54,7 +62,7 @@ class Command:
         return {name: values[name].value for name in known}
 
     def _apply(self, values: flags.FlagValues, words: list[str], where: str) -> None:
-        see_help = f"See negjax {self.name} --help."
+        see_help = f"See {self.name} --help."
         try:
             _, *leftovers = values([self.name, *words])
         except flags.UnrecognizedFlagError as error:
@@ -71,7 +79,7 @@ class Command:
 
     def help(self) -> str:
         """What `--help` prints."""
-        lines = [f"negjax {self.name}: {self.summary}", "", f"  {self.example}"]
+        lines = [f"{self.name}: {self.summary}", "", f"  {self.example}"]
         for heading, group in self.groups.items():
             lines += ["", f"{heading}:"]
             for flag in group:

@@ -6,7 +6,7 @@ from negjax.cli.command import Command
 from negjax.cli.transfer import FLAGS, transfer
 
 COMMAND = Command(
-    name="convert",
+    name="negjax convert",
     summary="Write a file of sentences in another format.",
     example="negjax convert --input=dev.conllup --output=dev.starsem",
     groups={"Files": FLAGS},

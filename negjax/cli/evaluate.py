@@ -23,7 +23,7 @@ def _run(
 
 
 COMMAND = Command(
-    name="evaluate",
+    name="negjax evaluate",
     summary="Score predictions as the official *SEM 2012 scorer does.",
     example="negjax evaluate --gold=dev.starsem --system=runs/gcn/dev.starsem",
     groups={

@@ -24,7 +24,7 @@ def _run(checkpoint: str, ensemble: bool, **files: str) -> None:
 
 
 COMMAND = Command(
-    name="predict",
+    name="negjax predict",
     summary="Find the negations in a file of tokenised sentences.",
     example="negjax predict --checkpoint=runs/gcn --input=story.conllu --output=story.conllup",
     groups={

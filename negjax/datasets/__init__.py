@@ -11,6 +11,7 @@ from negjax import formats
 from negjax.annotation.sentence import Sentence
 from negjax.config import DataSettings
 from negjax.datasets.catalogue import CATALOGUE
+from negjax.datasets.download import download
 from negjax.datasets.local import in_data_folder
 from negjax.errors import NegjaxError, SettingsError
 
@@ -60,10 +61,7 @@ def _from_catalogue(name: str, splits: Sequence[str]) -> Dataset:
     if altered := [source.path for source, path in paths.items() if not source.matches(path)]:
         name += f", with files in NEGJAX_DATA that are not the pinned ones ({', '.join(altered)})"
         _log.warning("Using %s. Scores may not be comparable with published ones.", name)
-    if missing := [source for source in sources if source not in paths]:
-        from negjax.datasets.download import download
-
-        paths |= download(missing)
+    paths |= download([source for source in sources if source not in paths])
     return Dataset({split: corpus.read(split, paths) for split in splits}, name)
 
 

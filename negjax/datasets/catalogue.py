@@ -38,6 +38,8 @@ class Source:
 
     def matches(self, path: Path) -> bool:
         """Whether a file is this one, byte for byte."""
+        if path.stat().st_size != self.size:
+            return False
         return hashlib.sha256(path.read_bytes()).hexdigest() == self.sha256
 
 
@@ -84,7 +86,7 @@ def _with_parses(gold: list[Sentence], path: Path) -> list[Sentence]:
 
 @functools.cache
 def _pins() -> dict[str, tuple[int, str]]:
-    lines = Path(__file__).with_name("checksums.tsv").read_text().splitlines()
+    lines = Path(__file__).with_name("pins.tsv").read_text().splitlines()
     return {path: (int(size), sha256) for path, size, sha256 in map(str.split, lines)}
 
 

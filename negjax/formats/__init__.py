@@ -1,6 +1,8 @@
 """Reads and writes sentences. A format is told from the content, or from the name to write."""
 
 import itertools
+import logging
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -12,6 +14,10 @@ from negjax.annotation.sentence import Sentence
 from negjax.errors import FormatError
 from negjax.formats import conllu, epe, jsonl, starsem
 from negjax.formats.columns import split_cells
+
+_MOST_TITLE_LINES = 5
+
+_log = logging.getLogger(__name__)
 
 
 class _Format(NamedTuple):
@@ -43,24 +49,38 @@ def read(path: files.PathLike, format: str | None = None) -> list[Sentence]:
 def read_with_format(path: files.PathLike, format: str | None = None) -> tuple[list[Sentence], str]:
     """The sentences of a file, and the name of its format."""
     lines = files.read_lines(path)
-    head = []
+    head: list[str] = []
+    titles: list[int] = []
     for line in lines:
         head.append(line)
-        if line.strip() and not line.lstrip().startswith("#"):
-            break
-    else:
-        raise FormatError(f"{path}: holds no sentences. Check that it is the right file.")
-    name = format or _recognise(head[-1], f"{path}:{len(head)}")
-    return list(_named(name).parse(itertools.chain(head, lines), str(path))), name
+        if not line.strip() or line.lstrip().startswith("#"):
+            continue
+        names = [name for name, candidate in FORMATS.items() if candidate.recognises(line)]
+        could_be_title = not names and len(titles) < _MOST_TITLE_LINES and _is_prose(line)
+        if could_be_title:
+            titles.append(len(head) - 1)
+        elif names or format:
+            for index in titles:
+                _log.warning("%s:%d: skipped %r, as a title.", path, index + 1, head[index][:60])
+                head[index] = ""
+            name = format or names[0]
+            return list(_named(name).parse(itertools.chain(head, lines), str(path))), name
+        else:
+            raise _unrecognised(path, head, titles[0] if titles else len(head) - 1)
+    if titles:
+        raise _unrecognised(path, head, titles[0])
+    raise FormatError(f"{path}: holds no sentences. Check that it is the right file.")
 
 
-def _recognise(line: str, where: str) -> str:
-    for name, candidate in FORMATS.items():
-        if candidate.recognises(line):
-            return name
-    raise FormatError(
-        f"{where}: {line[:40]!r} is not a line of *SEM (7 or more columns), CoNLL-U (10 or 11), "
-        "EPE or JSON Lines. Give tokenised sentences in one of these; begin a title with #."
+def _is_prose(line: str) -> bool:
+    """Whether a line has none of the marks of a damaged row: columns, underscores or JSON."""
+    return not re.search(r'\t| _ | _$|\*\*\*|"\s*:|^[\[{<]', line.strip())
+
+
+def _unrecognised(path: files.PathLike, lines: list[str], index: int) -> FormatError:
+    return FormatError(
+        f"{path}:{index + 1}: {lines[index][:40]!r} is not a line of *SEM (7 or more columns), "
+        "CoNLL-U (10 or 11), EPE or JSON Lines. Give tokenised sentences in one of these."
     )
 
 
@@ -110,7 +130,7 @@ def _facts(sentence: Sentence) -> dict[str, set[object]]:
         "negations": set(sentence.negations or ()),
         "syntax arcs": {*(sentence.syntax or ())},
         "semantic arcs": {*(sentence.semantics or ())},
-        "text": {sentence.text} - {None},
+        "text": {sentence.text} if sentence.text else set(),
         "forms": column("form"),
         "lemmas": column("lemma"),
         "tags": column("tag"),

@@ -230,5 +230,6 @@ def _lines(sentence: Sentence, comments: list[str], rows: list[list[str | None]]
         others.setdefault(name, []).append(value)
     for position in range(len(rows) + 1):
         between = [row.split("\t") + padding for row in others.get(f"row after {position}", ())]
-        lines += [join_cells(row, sentence) for row in (*between, *rows[position : position + 1])]
+        lines += [join_cells(row, sentence) for row in between]
+        lines += [join_cells(row, sentence) for row in rows[position : position + 1]]
     return "".join(lines) + "\n"

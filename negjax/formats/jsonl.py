@@ -73,6 +73,9 @@ def _rows(record: Record, name: str, kinds: list[type], layout: str) -> list[lis
 def _extras(record: Record, *known: str) -> Extras:
     pairs = _rows(record, "extras", [str, str], "[name, value] strings")
     extras = tuple((name, value) for name, value in pairs)
+    for name, value in extras:
+        if name in ("epe", _USER_FIELDS):  # These are parsed again on writing.
+            list(read_records([value or "null"], f"{record.where}: extra {name!r}"))
     return extras + as_extra(_USER_FIELDS, record.besides("extras", *known))
 
 

@@ -87,5 +87,4 @@ def as_extra(name: str, fields: Mapping[str, Any]) -> tuple[tuple[str, str], ...
 
 def from_extra(name: str, extras: Iterable[tuple[str, str]]) -> dict[str, Any]:
     """The fields that `as_extra` put away."""
-    fields: dict[str, Any] = json.loads(dict(extras).get(name, "{}"))
-    return fields
+    return json.loads(dict(extras).get(name, "{}"))

@@ -92,7 +92,7 @@ class ModelFolder:
         manifest = stored.read_json(self._manifest, VERSION, "system", "seeds", "settings")
         if manifest["system"] != SYSTEM:
             raise NegjaxError(
-                f"{self._manifest}: this negjax has no system {manifest['system']!r}. Upgrade negjax."
+                f"{self._manifest}: the system {manifest['system']!r} is unknown. Upgrade negjax."
             )
         strings = stored.read_json(self.path / "vocabulary.json", VERSION, "vectors")
         try:

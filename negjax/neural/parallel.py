@@ -33,8 +33,7 @@ def load_batches(corpus: Corpus, step: Step) -> Batch:
     """A step's batches, stacked along the leading axes of its ids."""
     if step.ids.ndim == 1:
         return corpus.batch(step.ids, step.shape)
-    batches: Batch = stack([load_batches(corpus, Step(ids, step.shape)) for ids in step.ids])
-    return batches
+    return stack([load_batches(corpus, Step(ids, step.shape)) for ids in step.ids])
 
 
 def fetch(placed: Tree) -> Tree:
@@ -82,6 +81,4 @@ class Devices:
         return self._map(lambda params, batch: finish(every_seed(params, batch), batch))
 
     def _map(self, function: Callable[..., Tree], **options: Any) -> Callable[..., Tree]:
-        mapped: Callable[..., Tree]
-        mapped = jax.pmap(function, axis_name=DEVICE_AXIS, devices=self._devices, **options)
-        return mapped
+        return jax.pmap(function, axis_name=DEVICE_AXIS, devices=self._devices, **options)

@@ -2,7 +2,7 @@
 
 from negjax.annotation.sentence import Negation, Sentence
 
-_BRACKETS = (("scope", "{}"), ("cue", "<>"), ("event", "[]"))  # From the outside in.
+_BRACKETS = (("scope", "{", "}"), ("cue", "<", ">"), ("event", "[", "]"))  # From the outside in.
 
 
 def marked_up(sentence: Sentence) -> str:
@@ -20,7 +20,7 @@ def _line(sentence: Sentence, negation: Negation) -> str:
     parts, words = negation.parts(), []
     for position, form in enumerate(sentence.forms):
         before, after = [""] * len(form), [""] * len(form)
-        for role, (opening, closing) in _BRACKETS:
+        for role, opening, closing in _BRACKETS:
             for piece in (piece for piece in parts[role] if piece.token == position):
                 before[piece.start] += opening
                 after[piece.end - 1] = closing + after[piece.end - 1]

@@ -26,7 +26,7 @@ class Dropout:
     """
 
     def __init__(self, key: Array | None = None) -> None:
-        self._key = key
+        self._key = None if key is None else jnp.asarray(key)
         self._uses = itertools.count(1)
 
     def features(self, inputs: Array, ids: Array, rate: float) -> Array:

@@ -44,14 +44,12 @@ class Trainer:
 
     def initial_state(self) -> State:
         """Every seed's starting state, on the host."""
-        state: State = parallel.for_each_seed(self._initialise, self._seeds)
-        return state
+        return parallel.for_each_seed(self._initialise, self._seeds)
 
     def state_shapes(self) -> State:
         """The shapes of `initial_state`, without computing it."""
         seeds = np.array(self._seeds, np.uint32)
-        shapes: State = jax.eval_shape(jax.vmap(self._initialise), seeds)
-        return shapes
+        return jax.eval_shape(jax.vmap(self._initialise), seeds)
 
     def run_epoch(
         self, state: State, epoch: int, after_step: Callable[[], object] = lambda: None
