@@ -16,6 +16,11 @@ from negjax.neural.networks.graph_parser import GraphParser
 from negjax.neural.parallel import Tree
 
 
+def has_work_in(sentence: Sentence, settings: NetworkSettings) -> bool:
+    """With gold cues, a sentence without one has nothing to teach and nothing to find."""
+    return bool(sentence.negations) or not settings.gold_cues
+
+
 @dataclass(frozen=True)
 class Model:
     """What training leaves unchanged."""
@@ -40,10 +45,6 @@ class Model:
     def question(self, sentence: Sentence) -> Sentence:
         """A sentence stripped of what the model may not know."""
         return sentence.cues_only() if self.settings.gold_cues else sentence.unannotated()
-
-    def has_work_in(self, sentence: Sentence) -> bool:
-        """With gold cues, a sentence without one has nothing to teach and nothing to find."""
-        return bool(sentence.negations) or not self.settings.gold_cues
 
     def encode(self, sentences: Sequence[Sentence]) -> Corpus:
         """Sentences as arrays."""

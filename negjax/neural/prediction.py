@@ -11,7 +11,7 @@ from negjax.annotation.sentence import Sentence
 from negjax.neural import parallel
 from negjax.neural.inputs.buckets import Step, prediction_steps
 from negjax.neural.inputs.corpus import NO_SENTENCE, Batch, Corpus
-from negjax.neural.model import Model
+from negjax.neural.model import Model, has_work_in
 from negjax.neural.networks.decoding import choose_labels, to_sentence
 
 
@@ -44,7 +44,7 @@ class Predictor:
     def prepare(self, sentences: Sequence[Sentence]) -> Questions:
         """Strips, encodes and batches sentences."""
         questions = [self._model.question(sentence) for sentence in sentences]
-        indexes = [i for i, question in enumerate(questions) if self._model.has_work_in(question)]
+        indexes = [i for i, q in enumerate(questions) if has_work_in(q, self._model.settings)]
         corpus = self._model.encode([questions[i] for i in indexes])
         steps = list(prediction_steps(corpus, self._devices.count))
         return Questions(questions, indexes, corpus, steps)

@@ -11,7 +11,7 @@ from negjax.config import TrainingSettings
 from negjax.errors import NegjaxError
 from negjax.neural import parallel
 from negjax.neural.inputs.buckets import Schedule
-from negjax.neural.model import Model
+from negjax.neural.model import Model, has_work_in
 from negjax.neural.training.step import State, initial_state, make_optimiser, train_step
 
 
@@ -26,7 +26,7 @@ class Trainer:
         devices: parallel.Devices,
     ) -> None:
         self._seeds = settings.seeds
-        self.corpus = model.encode([s for s in sentences if model.has_work_in(s)])
+        self.corpus = model.encode([s for s in sentences if has_work_in(s, model.settings)])
         self.schedule = Schedule(
             self.corpus,
             batch_size=settings.batch_size,

@@ -13,7 +13,7 @@ from negjax.neural import parallel
 from negjax.neural.inputs.needs import check_needs
 from negjax.neural.inputs.vectors import Vectors, read_vectors
 from negjax.neural.inputs.vocabulary import Vocabulary
-from negjax.neural.model import Model
+from negjax.neural.model import Model, has_work_in
 from negjax.neural.model_folder import SYSTEM, Best, Choice
 from negjax.neural.prediction import Predictor
 from negjax.neural.training import results
@@ -67,7 +67,9 @@ def new_model(settings: Settings, sentences: Sequence[Sentence]) -> tuple[Model,
         description += (
             f" ({len(vectors.words):,} kept, for {known / len(forms):.0%} of training words)"
         )
-    return Model(settings.network, Vocabulary.of(sentences), vectors), description
+    # A word that no step sees would keep its random vector. It is better off as unknown.
+    vocabulary = Vocabulary.of([s for s in sentences if has_work_in(s, settings.network)])
+    return Model(settings.network, vocabulary, vectors), description
 
 
 class _Run:

@@ -1,0 +1,92 @@
+import os
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from socket import socket
+from types import SimpleNamespace
+
+import pytest
+
+import negjax
+from negjax.cli import main
+from tests.helpers import TINY, sample
+
+# Two CPU devices wherever the tests run. No test sees the corpora unless it asks for them.
+os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2", "HF_HUB_OFFLINE": "1"}
+_CORPORA = os.environ.get("NEGJAX_DATA")
+
+
+@pytest.fixture(autouse=True)
+def _no_outside_world(monkeypatch, tmp_path, closed_port):
+    monkeypatch.delenv("NEGJAX_DATA", raising=False)
+    monkeypatch.setenv("NEGJAX_MIRROR", closed_port)
+    monkeypatch.setenv("HF_ENDPOINT", closed_port)
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
+    monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "tfds"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@pytest.fixture(scope="session")
+def closed_port():
+    """A loopback address that is ours, and refuses connections."""
+    with socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{holder.getsockname()[1]}"
+
+
+@pytest.fixture
+def server(tmp_path):
+    """Serves a folder on loopback, and lists the paths that were downloaded."""
+    folder, downloads, headers = tmp_path / "served", [], {}
+    folder.mkdir()
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+        def do_GET(self):
+            downloads.append(self.path)
+            super().do_GET()
+
+        def end_headers(self):
+            for name, value in headers.items():
+                self.send_header(name, value)
+            super().end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as http:
+        threading.Thread(target=http.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{http.server_port}"
+        yield SimpleNamespace(url=url, folder=folder, downloads=downloads, headers=headers)
+        http.shutdown()
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    if not _CORPORA or not (Path(_CORPORA) / "conan_doyle").is_dir():
+        pytest.skip("needs the Conan Doyle corpus: set NEGJAX_DATA")
+    return Path(_CORPORA).resolve()
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command in this process."""
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def tiny_flags(tmp_path_factory):
+    """The flags of a run that takes seconds, and learns enough to predict something."""
+    folder = tmp_path_factory.mktemp("data")
+    flags = TINY | {"syntax": True, "epochs": 6, "num_seeds": 2, "learning_rate": 0.02}
+    flags |= {"adam_beta1": 0.9, "lstm_input_dropout": 0.1, "label_layer_dropout": 0.1}
+    for split, count in (("train", 400), ("dev", 30), ("test", 20)):
+        flags[f"{split}_file"] = str(folder / f"{split}.conllup")
+        negjax.write(sample(split, count), flags[f"{split}_file"])
+    return flags

@@ -1,0 +1,158 @@
+import hashlib
+import subprocess
+import sys
+import zipfile
+from socket import socket
+
+import pytest
+
+import negjax
+from negjax import datasets
+from negjax.config import DataSettings
+from negjax.datasets import catalogue, local
+from negjax.datasets.glove import find_vectors
+from tests.helpers import sample
+
+NAME = "conan_doyle/stanford_paris"
+
+
+@pytest.fixture
+def served(server, monkeypatch):
+    """Puts a little corpus in the catalogue in place of the real one, and serves it."""
+
+    def source(split, extension):
+        path = server.folder / f"{split}.{extension}"
+        negjax.write(sample(split, 9), path)
+        content = path.read_bytes()
+        return catalogue.Source(path.name, "", len(content), hashlib.sha256(content).hexdigest())
+
+    splits = {
+        split: (catalogue.Part(source(split, "starsem"), source(split, "conllup")),)
+        for split in ("train", "dev", "test")
+    }
+    monkeypatch.setitem(catalogue.CATALOGUE, NAME, catalogue.Corpus("", splits))
+    monkeypatch.setenv("NEGJAX_MIRROR", server.url)
+    return server
+
+
+def test_a_corpus_is_downloaded_once_and_then_needs_no_network(served, monkeypatch, closed_port):
+    assert datasets.load(DataSettings()).splits["dev"] == sample("dev", 9)
+    assert len(served.downloads) == 6
+    monkeypatch.setenv("NEGJAX_MIRROR", closed_port)
+    assert datasets.load(DataSettings()).splits["test"] == sample("test", 9)
+    assert "tensorflow" not in sys.modules
+
+
+def test_a_damaged_cache_is_fetched_again(served, tmp_path):
+    datasets.load(DataSettings())
+    for path in (tmp_path / "tfds/downloads/conan_doyle").glob("*dev*"):
+        if path.suffix != ".INFO":
+            path.write_text("damaged")
+    assert datasets.load(DataSettings()).splits["dev"] == sample("dev", 9)
+
+
+def test_what_the_data_folder_holds_is_not_downloaded(served, monkeypatch, tmp_path):
+    negjax.write(sample("train", 9), tmp_path / "data/train.starsem")
+    monkeypatch.setenv("NEGJAX_DATA", str(tmp_path / "data"))
+    assert list(datasets.load(DataSettings(score_test=False)).splits) == ["train", "dev"]
+    assert served.downloads == ["/train.conllup", "/dev.starsem", "/dev.conllup"]
+
+
+def test_an_altered_local_file_is_used_but_said_to_be(served, monkeypatch):
+    with (served.folder / "dev.starsem").open("a") as file:
+        file.write("\n")
+    monkeypatch.setenv("NEGJAX_DATA", str(served.folder))
+    assert "not the pinned ones (dev.starsem)" in datasets.load(DataSettings()).source
+
+
+def test_a_wrong_or_absent_download_is_refused(served):
+    (served.folder / "train.starsem").write_text("something else")
+    with pytest.raises(negjax.NegjaxError, match="wrong checksum"):
+        datasets.load(DataSettings())
+    (served.folder / "train.starsem").unlink()
+    with pytest.raises(negjax.NegjaxError, match="404"):
+        datasets.load(DataSettings())
+
+
+def test_without_a_network_the_error_says_what_to_supply(cli, tmp_path):
+    result = cli("train", f"--output_dir={tmp_path / 'run'}")
+    assert (result.status, result.err.count("\n")) == (1, 1)
+    for part in ("conan_doyle/stanford_paris/cdt.conllup", "NEGJAX_DATA", "--dataset=sample"):
+        assert part in result.err
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_server_that_never_answers_is_given_up_on(monkeypatch):
+    monkeypatch.setattr(local, "_PATIENCE_SECONDS", 0.2)
+    with socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        silent.listen()
+        assert local.why_unreachable(f"http://127.0.0.1:{silent.getsockname()[1]}")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="array_record exists on Linux only")
+def test_tfds_users_get_the_corpus(served, tmp_path):
+    import tensorflow_datasets as tfds
+
+    import negjax.datasets.tfds  # noqa: F401
+
+    source = tfds.data_source(NAME, split="dev", data_dir=tmp_path / "prepared")
+    assert len(source) == 9
+    for example, sentence in zip(source, sample("dev", 9), strict=True):
+        assert tuple(form.decode() for form in example["tokens"]["form"]) == sentence.forms
+        assert list(example["syntax"]["head"]) == [arc.head for arc in sentence.syntax]
+        pieces = [p.token for n in sentence.negations for part in n.parts().values() for p in part]
+        assert list(example["pieces"]["token"]) == pieces
+    assert "tensorflow" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("name", "sentences", "negations"),
+    [
+        ("original", [3644, 787, 1089], [984, 173, 264]),
+        ("stanford_paris", [3685, 785, 1111], [984, 173, 264]),
+        ("turku", [3774, 805, 1119], [984, 173, 263]),
+    ],
+)
+def test_the_real_corpora_match_their_pins(corpora, monkeypatch, name, sentences, negations):
+    monkeypatch.setenv("NEGJAX_DATA", str(corpora))
+    data = datasets.load(DataSettings(dataset=f"conan_doyle/{name}"))
+    assert data.source == f"conan_doyle/{name}"
+    assert [len(split) for split in data.splits.values()] == sentences
+    assert [sum(len(s.negations) for s in split) for split in data.splits.values()] == negations
+
+
+def test_the_sample_is_complete_and_its_splits_are_apart():
+    settings = DataSettings(dataset="sample")
+    sentences = [s for split in datasets.load(settings).splits.values() for s in split]
+    assert len({sentence.forms for sentence in sentences}) == len(sentences) > 500
+    assert all(len(s.syntax) == len(s.tokens) and all(t.tag for t in s.tokens) for s in sentences)
+    assert find_vectors(settings) == (None, "none")
+
+
+def test_a_subset_of_glove_is_said_to_be_one(tmp_path, monkeypatch):
+    (tmp_path / "vectors").mkdir()
+    (tmp_path / "vectors/glove.6B.100d.subset.txt.gz").touch()
+    monkeypatch.setenv("NEGJAX_DATA", str(tmp_path))
+    assert "subset" in find_vectors(DataSettings())[1]
+
+
+def test_glove_comes_from_the_hub_and_is_cached(server, monkeypatch, closed_port):
+    def find():  # The hub's client reads its settings once, on import.
+        code = "from negjax.datasets.glove import *; print(find_vectors(DataSettings())[0])"
+        return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+
+    archive = server.folder / "stanfordnlp/glove/resolve/main/glove.6B.zip"
+    archive.parent.mkdir(parents=True)
+    with zipfile.ZipFile(archive, "w") as files:
+        files.writestr("glove.6B.100d.txt", "not 1 2\n")
+    server.headers |= {"X-Repo-Commit": "a" * 40, "ETag": '"glove"'}
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+    assert "--vectors=none" in find().stderr
+
+    monkeypatch.setenv("HF_ENDPOINT", server.url)
+    path = find().stdout.strip()
+    assert zipfile.ZipFile(path).read("glove.6B.100d.txt") == b"not 1 2\n"
+    monkeypatch.setenv("HF_ENDPOINT", closed_port)
+    assert find().stdout.strip() == path

@@ -1,0 +1,158 @@
+import codecs
+import gzip
+import json
+from dataclasses import replace
+
+import pytest
+
+import negjax
+from negjax import Arc, Token, formats
+from tests.helpers import annotated, with_chain
+
+LINES = [
+    ["{It is} <not> {[unkind]} .", "{It is} not <un>{[kind]} ."],
+    ["1 café # 2"],
+    ["{It was} <neither> {[hot]} <nor> {[cold]} ."],
+]
+SENTENCES = [replace(with_chain(annotated(*x)), id=str(i)) for i, x in enumerate(LINES, start=1)]
+SENTENCES.append(replace(SENTENCES[0].unannotated(), id="last"))
+COLUMNS = ["starsem", "conllu", "conllup"]
+
+CONLLU = """\
+# newdoc id = notes
+# sent_id = a-1
+# text = We don't, Bo.
+1\tWe\twe\tPRON\tPRP\tCase=Nom\t2\tnsubj\t2:nsubj|3.1:nsubj\t_
+2-3\tdon't\t_\t_\t_\t_\t_\t_\t_\tSpaceAfter=No
+2\tdo\tdo\tAUX\tVBP\t_\t0\troot\t0:root\t_
+3\tn't\tnot\tPART\tRB\t_\t2\tadvmod\t2:advmod\tGloss=not
+3.1\tgo\tgo\tVERB\tVB\t_\t_\t_\t2:xcomp\t_
+4\tNew York\tNew York\tPROPN\tNNP\t_\t2\tobl\t2:obl:in\t_
+
+"""
+
+
+def essentials(sentences, name):
+    """All but the comments that CoNLL-U adds, and the syntax that *SEM cannot hold."""
+    return [
+        replace(s, extras=(), syntax=None if name == "starsem" else s.syntax) for s in sentences
+    ]
+
+
+@pytest.mark.parametrize("name", formats.FORMATS)
+def test_every_format_is_recognised_and_round_trips(tmp_path, name):
+    negjax.write(SENTENCES, tmp_path / f"data.{name.upper()}")
+    path = (tmp_path / f"data.{name.upper()}").rename(tmp_path / "no hint é.txt")
+    sentences, found = formats.read_with_format(path)
+    assert found == name
+    assert essentials(sentences, name) == essentials(SENTENCES, name)
+
+
+SAVED_AS = {
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "bom": lambda text: codecs.BOM_UTF8 + text.encode(),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "utf-16 without a mark": lambda text: text.encode("utf-16-be"),
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "no final newline": lambda text: text.rstrip("\n").encode(),
+    "no blank lines": lambda text: text.replace("\n\n", "\n").encode(),
+    "double-spaced": lambda text: ("\n" + text.replace("\n", "\n\n")).encode(),
+    "padded": lambda text: text.replace("\n", " \t\t\n").encode(),
+    "spaces for tabs": lambda text: text.replace("\t", "  ").encode(),
+    "comment": lambda text: f"# My 3 notes\n{text}".encode(),
+    "title": lambda text: f"Negations, December\t\t\n\n{text}".encode(),
+}
+
+
+@pytest.mark.parametrize("name", formats.FORMATS)
+@pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
+def test_how_a_file_was_saved_changes_nothing(tmp_path, name, save):
+    (tmp_path / "data").write_bytes(save(formats.render(SENTENCES, name)))
+    assert essentials(negjax.read(tmp_path / "data"), name) == essentials(SENTENCES, name)
+
+
+@pytest.mark.parametrize("name", formats.FORMATS)
+@pytest.mark.parametrize("form", ["\f", "\u2028", "#", '"', "a|b=c,d:e", "10"])
+def test_odd_words_survive(tmp_path, name, form):
+    sentence = annotated(f"{{{form}}} <not>")
+    negjax.write([sentence], tmp_path / "data", name)
+    assert essentials(negjax.read(tmp_path / "data"), name) == [sentence]
+
+
+def test_starsem_with_ten_columns_and_numbers_in_front_is_not_conllu(tmp_path):
+    (tmp_path / "data").write_text("1\t1\t0\tNo\tno\tUH\t_\tNo\t_\t_\n")
+    assert negjax.read(tmp_path / "data")[0].forms == ("No",)
+
+
+def test_conllu_keeps_all_that_it_had_around_new_negations(tmp_path):
+    (tmp_path / "in").write_text(CONLLU)
+    (sentence,) = negjax.read(tmp_path / "in")
+    assert (sentence.id, sentence.text, sentence.negations) == ("a-1", "We don't, Bo.", None)
+    assert formats.render([sentence], "conllu") == CONLLU
+    resolved = sentence.with_negations(annotated("{We [do]} <n't> x").negations)
+    assert formats.render([resolved], "conllu") == (
+        CONLLU.replace("Bo.\n", "Bo.\n# negations = 1\n")
+        .replace("3.1:nsubj\t_", "3.1:nsubj\tNegScope=1")
+        .replace("0:root\t_", "0:root\tNegEvent=1|NegScope=1")
+        .replace("Gloss=not", "Gloss=not|NegCue=1")
+    )
+
+
+def test_a_graph_with_several_heads_goes_into_deps():
+    arcs = (Arc(2, 1, "a"), Arc(3, 1, "b"), Arc(0, 2, "root"))
+    text = formats.render([replace(annotated("x y z"), syntax=arcs)], "conllu")
+    assert "\t2\ta\t2:a|3:b\t" in text
+
+
+@pytest.mark.parametrize("name", ["conllu", "epe", "jsonl"])
+def test_a_semantic_graph_is_not_taken_for_syntax(tmp_path, name):
+    sentence = replace(annotated("x y z"), semantics=(Arc(2, 1, "ARG1"), Arc(3, 1, "ARG2")))
+    negjax.write([sentence], tmp_path / "data", name)
+    assert essentials(negjax.read(tmp_path / "data"), name) == [sentence]
+
+
+def test_json_lines_keep_everything(tmp_path):
+    tokens = (Token("a\tb\n", upos="X", start=0, end=4, extras=(("parse", "(S*)"),)),)
+    sentence = replace(annotated("<x>"), tokens=tokens, text="a\tb\n", document="d", syntax=())
+    negjax.write([sentence], tmp_path / "data.jsonl.gz")
+    assert negjax.read(tmp_path / "data.jsonl.gz") == [sentence]
+
+
+@pytest.mark.parametrize(
+    ("name", "record"),
+    [
+        ("jsonl", {"format_version": 1, "id": "7", "tokens": [{"form": "a", "mine": 1}], "x": [2]}),
+        ("epe", {"id": 7, "nodes": [{"id": 5, "form": "a", "properties": {"p": 1}}], "x": [2]}),
+    ],
+)
+def test_json_keys_that_negjax_does_not_know_are_kept(tmp_path, name, record):
+    (tmp_path / "data").write_text(json.dumps(record))
+    assert json.loads(formats.render(negjax.read(tmp_path / "data"), name)) == record
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "conan_doyle/original/SEM-2012-SharedTask-CD-SCO-training-09032012.txt",
+        "conan_doyle/turku/cdd.starsem.new",
+        "conan_doyle/stanford_paris/cdd.conllup",
+        "unlabelled/en_ewt-ud-dev.conllu",
+    ],
+)
+def test_real_files_come_back_byte_for_byte_through_json_lines(corpora, tmp_path, path):
+    if not (corpora / path).exists():
+        pytest.skip(f"needs {path} in NEGJAX_DATA")
+    sentences, name = formats.read_with_format(corpora / path)
+    negjax.write(sentences, tmp_path / "data.jsonl")
+    text = formats.render(negjax.read(tmp_path / "data.jsonl"), name)
+    assert text.encode().rstrip(b"\n") == (corpora / path).read_bytes().rstrip(b"\n")
+
+
+def test_real_epe_has_the_gold_negations(corpora):
+    folder = corpora / "conan_doyle/stanford_paris"
+    if not (folder / "cdd.epe+").exists():
+        pytest.skip("needs cdd.epe+ in NEGJAX_DATA")
+    sentences = negjax.read(folder / "cdd.epe+")
+    assert negjax.score(negjax.read(folder / "cdd.starsem.new"), sentences).measures["FN"] == 100
+    assert not formats.losses(sentences, formats.render(sentences, "epe"), "epe")

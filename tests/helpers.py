@@ -1,0 +1,71 @@
+"""Short ways to write sentences and tiny models."""
+
+from dataclasses import replace
+
+import numpy as np
+
+import negjax
+from negjax import Arc, Negation, Piece, Sentence, Token
+from negjax.datasets import SAMPLE
+
+TINY = {
+    "embedding_size": 8,
+    "char_embedding_size": 4,
+    "char_lstm_size": 6,
+    "lstm_layers": 1,
+    "lstm_size": 12,
+    "gcn_size": 5,
+    "scorer_size": 7,
+    "batch_size": 8,
+    "num_buckets": 1,
+    "vectors": "none",
+}
+_ROLES = {"<": "cue", "{": "scope", "[": "event"}
+
+
+def annotated(*lines):
+    """A sentence from one line of <cue> {scope} [event] markup for each of its negations."""
+    negations = []
+    for line in lines:
+        forms, parts, opened = [""], {role: [] for role in _ROLES.values()}, []
+        for character in line + " ":
+            if character in _ROLES:
+                opened.append([_ROLES[character], len(forms[-1])])
+            elif character in ">}] ":
+                for role, start in opened if character == " " else [opened.pop()]:
+                    parts[role].append((len(forms) - 1, start, len(forms[-1])))
+                if character == " ":
+                    forms.append("")
+                    opened = [[role, 0] for role, _ in opened]
+            else:
+                forms[-1] += character
+        pieces = [tuple(Piece.of(i, forms[i], a, b) for i, a, b in p) for p in parts.values()]
+        negations += [Negation(*pieces)] if any(pieces) else []
+    tokens = tuple(Token(f, f.lower(), "NN" if f[0].isalpha() else ".") for f in forms[:-1])
+    return Sentence("1", None, tokens, negations=tuple(negations))
+
+
+def with_chain(sentence):
+    """The sentence with a syntax in which each word hangs from the one before."""
+    arcs = (Arc(i, i + 1, "dep" if i else "root") for i in range(len(sentence.tokens)))
+    return replace(sentence, syntax=tuple(arcs))
+
+
+def sample(split, count=None, longest=15):
+    """Short sentences of the bundled sample, which all fit one prediction shape."""
+    sentences = negjax.read(SAMPLE / f"{split}.conllup")
+    return [sentence for sentence in sentences if len(sentence.tokens) <= longest][:count]
+
+
+def random_like(tree):
+    """Random arrays with the shapes of a tree's leaves."""
+    import jax
+
+    rng = np.random.default_rng(1)
+    return jax.tree.map(
+        lambda x: rng.normal(0, 0.3, x.shape).astype(jax.dtypes.canonicalize_dtype(x.dtype)), tree
+    )
+
+
+def as_flags(settings):
+    return [f"--{name}={value}" for name, value in settings.items()]

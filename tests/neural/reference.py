@@ -1,0 +1,77 @@
+"""The layers' formulas in plain NumPy, for one unpadded sentence, a node at a time."""
+
+import numpy as np
+
+
+def sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
+def softmax(x):
+    return np.exp(x - x.max()) / np.exp(x - x.max()).sum()
+
+
+def dense(params, x):
+    return x @ params["kernel"] + params["bias"]
+
+
+def lstm(params, direction, inputs):
+    w_input, w_recurrent, bias = (params[k][direction] for k in ("input", "recurrent", "bias"))
+    state = memory = np.zeros(len(w_recurrent))
+    states = []
+    for x in inputs:
+        i, f, g, o = np.split(x @ w_input + state @ w_recurrent + bias, 4)
+        memory = sigmoid(f) * memory + sigmoid(i) * np.tanh(g)
+        state = sigmoid(o) * np.tanh(memory)
+        states.append(state)
+    return np.array(states)
+
+
+def bilstm(params, states):
+    for _, layer in sorted(params.items()):
+        states = np.hstack([lstm(layer, 0, states), lstm(layer, 1, states[::-1])[::-1]])
+    return states
+
+
+def spelling(params, characters):
+    return dense(params["output"], lstm(params["lstm"], 0, params["table"][characters])[-1])
+
+
+def sum_of_heads(arcs, states):
+    """`arcs` is a set of (head, dependent)."""
+    sums = np.zeros_like(states)
+    for head, dependent in arcs:
+        sums[dependent] += states[head]
+    return sums
+
+
+def scaled_attention(arcs, states, scale):
+    nodes = range(len(states))
+    return np.array(
+        [softmax(np.array([scale * ((h, d) in arcs) for h in nodes])) @ states for d in nodes]
+    )
+
+
+def gcn(params, arcs, states):
+    for level in range(len(params) - 1):
+        w_head, w_dependent, w_self = np.split(params[f"level_{level}"]["kernel"], 3, axis=1)
+        total = states @ w_self
+        for head, dependent in arcs:
+            total[dependent] += states[head] @ w_head
+            total[head] += states[dependent] @ w_dependent
+        states = np.maximum(total, 0)
+    return dense(params["output"], states)
+
+
+def pair_scores(params, states):
+    """[label, head, dependent]."""
+    heads, dependents = np.split(dense(params["heads_and_dependents"], states), 2, axis=1)
+    p = params["biaffine"]
+
+    def score(label, h, d):
+        tensor = p["tensor"]
+        matrix = np.diag(tensor[label]) if tensor.ndim == 2 else tensor[:, label] / np.sqrt(len(h))
+        return h @ matrix @ d + h @ p["head"][label] + d @ p["dependent"][label] + p["bias"][label]
+
+    labels = range(len(p["bias"]))
+    return np.array([[[score(x, h, d) for d in dependents] for h in heads] for x in labels])

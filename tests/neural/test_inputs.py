@@ -1,0 +1,112 @@
+import gzip
+import itertools
+import zipfile
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from negjax import Arc, NegjaxError, Token
+from negjax.config import NetworkSettings
+from negjax.neural.inputs.buckets import Schedule, fit_buckets, prediction_steps
+from negjax.neural.inputs.corpus import NO_SENTENCE, Corpus
+from negjax.neural.inputs.needs import check_needs
+from negjax.neural.inputs.vectors import Vectors, read_vectors
+from negjax.neural.inputs.vocabulary import Vocabulary
+from tests.helpers import annotated, sample
+
+SENTENCES = sample("train", longest=99)
+CORPUS = Corpus(SENTENCES, NetworkSettings(), Vocabulary.of(SENTENCES), Vectors.none())
+VECTORS = "the 1 2\n# 3 4\nParis 5 6\nthe 0 0\n. . . 7 8\nrare 9 1e1\n"
+
+
+def schedule(seeds, devices=1):
+    return Schedule(CORPUS, batch_size=11, num_buckets=3, seeds=seeds, epochs=2, devices=devices)
+
+
+def real(ids):
+    return sorted(ids[ids != NO_SENTENCE].tolist())
+
+
+def test_each_seed_sees_every_sentence_once_in_its_own_draw():
+    steps = schedule([1, 2], devices=2).epoch(1)
+    ids = np.array([step.ids for step in steps])
+    assert real(ids[:, :, 0]) == real(ids[:, :, 1]) == list(range(len(SENTENCES)))
+    assert real(ids[0, :, 0]) != real(ids[0, :, 1])
+    assert len({step.shape for step in steps}) == 3
+    assert all(CORPUS.lengths[real(step.ids)].max() <= step.shape.nodes for step in steps)
+
+
+def test_a_draw_depends_only_on_the_seed_and_the_epoch():
+    def draws(plan, index, epoch):
+        return [real(step.ids[:, index]) for step in plan.epoch(epoch)]
+
+    assert draws(schedule([2]), 0, 2) == draws(schedule([1, 2], devices=2), 1, 2)
+    assert draws(schedule([2]), 0, 2) != draws(schedule([2]), 0, 1)
+
+
+def test_bucket_edges_are_the_best_of_all():
+    widths = [3, 3, 4, 6, 6, 7, 11, 12, 12, 30]
+
+    def cost(runs):
+        return sum(len(run) * widths[run[-1]] for run in runs)
+
+    options = [
+        [range(a), range(a, b), range(b, 10)] for a, b in itertools.combinations(range(1, 10), 2)
+    ]
+    assert cost(fit_buckets(widths, 3)) == min(map(cost, options))
+    assert fit_buckets([5, 5], 3) == [range(2)]
+
+
+def test_prediction_covers_every_sentence_once():
+    steps = list(prediction_steps(CORPUS, devices=2))
+    assert real(np.concatenate([step.ids.ravel() for step in steps])) == list(range(len(SENTENCES)))
+    assert {step.shape.nodes for step in steps} == {16, 32}
+
+
+@pytest.mark.parametrize("kind", ["text", "word2vec", "gzip", "zip", "windows"])
+def test_vectors_read_the_same_however_they_are_stored(tmp_path, kind):
+    path = tmp_path / "vectors"
+    if kind == "zip":
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("glove.6B.50d.txt", "the 1\n")
+            archive.writestr("glove.6B.100d.txt", VECTORS)
+    else:
+        contents = {
+            "text": VECTORS.encode(),
+            "word2vec": ("6 2\n" + VECTORS.replace("\n", " \n")).encode(),
+            "gzip": gzip.compress(VECTORS.encode()),
+            "windows": ("# My vectors\n" + VECTORS).replace("\n", "\r\n").encode("utf-8-sig"),
+        }
+        path.write_bytes(contents[kind])
+    vectors = read_vectors(path, first=3, wanted={"rare"})
+    assert vectors.words == ["the", "#", "Paris", "rare"]
+    rows = [vectors.row(form) for form in ("The", "Paris", "rare", "absent")]
+    assert vectors.table[rows].tolist() == [[1, 2], [5, 6], [9, 10], [0, 0]]
+
+
+@pytest.mark.parametrize("line", ["b 1", "b 1 2 3", "b 1 x", "b 1 nan"])
+def test_a_bad_vector_is_named_by_line(tmp_path, line):
+    (tmp_path / "vectors").write_text(f"a 1 2\n{line}\n")
+    with pytest.raises(NegjaxError, match="vectors:2: "):
+        read_vectors(tmp_path / "vectors", 9, ())
+
+
+@pytest.mark.parametrize("need", ["lemmas", "tags", "syntax", "semantics", "cues"])
+def test_what_is_missing_is_named(need):
+    bare = replace(annotated("a b").unannotated(), tokens=(Token("a"), Token("b")), source="f:7")
+    check_needs([bare], [])
+    with pytest.raises(NegjaxError, match=f"f:7: the model needs {need} "):
+        check_needs([bare], [need])
+
+
+def test_some_semantic_graphs_may_be_empty_but_none_stands_in_for_syntax():
+    sentences = [replace(annotated("a b"), semantics=(Arc(1, 2, "ARG1"),)), annotated("c d")]
+    check_needs(sentences, ["semantics"])
+    with pytest.raises(NegjaxError, match="--nosyntax --semantics"):
+        check_needs(sentences, ["syntax"])
+
+
+def test_an_unsplit_text_is_refused_before_it_fills_the_memory():
+    with pytest.raises(NegjaxError, match="2000 tokens"):
+        check_needs([annotated(" ".join(["word"] * 2000))], [])

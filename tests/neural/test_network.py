@@ -1,0 +1,151 @@
+from dataclasses import replace
+
+import jax
+import numpy as np
+import pytest
+
+from negjax import Arc
+from negjax.annotation import graph
+from negjax.config import Settings
+from negjax.neural.inputs.corpus import NO_SENTENCE, Shape
+from negjax.neural.inputs.vectors import Vectors
+from negjax.neural.inputs.vocabulary import COLUMNS, ROOT_ID, Vocabulary, column_values
+from negjax.neural.model import Model
+from negjax.neural.networks.decoding import choose_labels, to_sentence
+from tests.helpers import TINY, annotated, random_like, sample, with_chain
+from tests.neural import reference
+
+SENTENCE = replace(
+    with_chain(annotated("{It was} <neither> {[lit]} <nor> {[warm]} .")),
+    semantics=(Arc(4, 1, "ARG1"), Arc(6, 1, "ARG1")),
+)
+SENTENCES = [SENTENCE, *sample("dev", 3)]
+NODES = len(SENTENCE.tokens) + 1
+ALL_GRAPHS = {"syntax": True, "semantics": True, "gold_cues": True}
+VARIANTS = {
+    "no graph": {},
+    "gcn": ALL_GRAPHS,
+    "sumoh, factorised": {"syntax": True, "graph_layer": "sumoh", "scorer": "factorised"},
+    "scatt, diagonal": ALL_GRAPHS | {"graph_layer": "scatt", "diagonal": True},
+    "words alone": {"lemmas": False, "tags": False, "characters": False, "semantics": True},
+}
+
+
+def build(flags):
+    vectors = Vectors(["it", "warm"], np.array([[0, 0], [1, 2], [3, -1]], np.float32))
+    model = Model(Settings.of(**TINY | flags).network, Vocabulary.of(SENTENCES), vectors)
+    return model, jax.tree.map(lambda x: x[0], random_like(model.weight_shapes(1)))
+
+
+def outputs(model, params, ids, nodes, key=None):
+    corpus, ids = model.encode(SENTENCES), np.array(ids)
+    batch = corpus.batch(ids, Shape(len(ids), nodes, corpus.lane_length(ids, nodes)))
+
+    def methods(network):
+        return network(batch, key), network.probabilities(batch), network.loss(batch, key)
+
+    compiled = jax.jit(lambda p: model.network.apply({"params": p}, method=methods))
+    return jax.device_get(compiled(params))
+
+
+def plain_scores(model, params):
+    s, indexes, tokens = model.settings, model.vocabulary.indexes, SENTENCE.tokens
+    inputs = [
+        params[name]["table"][[ROOT_ID, *(indexes[name][column_values(t)[i]] for t in tokens)]]
+        for i, name in enumerate(COLUMNS)
+        if getattr(s, name)
+    ]
+    if s.characters:
+        words = [[ROOT_ID], *([indexes["characters"][c] for c in t.form] for t in tokens)]
+        inputs.append([reference.spelling(params["characters"], word) for word in words])
+    inputs.append([[0, 0], [1, 2], [0, 0], [0, 0], [0, 0], [0, 0], [3, -1], [0, 0]])
+    states = reference.bilstm(params["lstm"], np.hstack(inputs))
+
+    def layer(name, arcs):
+        arcs = {arc[:2] for arc in arcs}
+        if s.graph_layer == "gcn":
+            return reference.gcn(params[name], arcs, states)
+        if s.graph_layer == "scatt":
+            return reference.scaled_attention(arcs, states, s.lstm_size**0.5)
+        return reference.sum_of_heads(arcs, states)
+
+    graphs = [getattr(SENTENCE, name) for name in ("syntax", "semantics") if getattr(s, name)]
+    features = [states] + ([sum(layer("graphs", arcs) for arcs in graphs)] if graphs else [])
+    features += [layer("cues", [(0, 3), (3, 3), (3, 5)])] if s.gold_cues else []
+    scorers = ["arcs", "labels"] if s.scorer == "factorised" else ["labels"]
+    return np.vstack([reference.pair_scores(params[x], np.hstack(features)) for x in scorers])
+
+
+@pytest.mark.parametrize("flags", VARIANTS.values(), ids=VARIANTS)
+def test_scores_probabilities_and_loss_are_the_formulas(flags):
+    model, params = build(flags)
+    scores, probabilities, loss = outputs(model, params, [0], NODES)
+    expected = plain_scores(model, params)
+    np.testing.assert_allclose(scores[0], expected, rtol=1e-3, atol=1e-3)
+
+    gold = {arc[:2]: 1 + graph.LABELS.index(arc.label) for arc in graph.encode(SENTENCE)}
+    heads = range(NODES)
+    if model.settings.gold_cues:
+        heads, gold = [3], {(3, 1): 2, (3, 2): 2, (3, 4): 3, (3, 6): 3}
+    total = 0
+    for head, dependent in ((h, d) for h in heads for d in range(1, NODES)):
+        pair, label = expected[:, head, dependent], gold.get((head, dependent), 0)
+        if model.settings.scorer == "joint":
+            wanted = reference.softmax(pair)
+            total -= np.log(wanted[label])
+        else:
+            none, labels = reference.sigmoid(pair[0]), reference.softmax(pair[1:])
+            wanted = [none, *((1 - none) * labels)]
+            total -= 0.975 * np.log(1 - none if label else none)
+            total -= 0.025 * np.log(labels[label - 1]) if label else 0
+        np.testing.assert_allclose(probabilities[0, :, head, dependent], wanted, atol=1e-3)
+    assert loss == pytest.approx(total, rel=1e-3)
+
+
+@pytest.mark.parametrize("name", ["gcn", "sumoh, factorised", "scatt, diagonal"])
+def test_a_sentence_scores_the_same_alone_and_in_a_wider_bucket_dropout_included(name):
+    model, params = build(VARIANTS[name])
+    key = np.array([3, 4], np.uint32)
+    alone = outputs(model, params, [0], NODES, key)
+    among = outputs(model, params, [0, NO_SENTENCE, 0], 24, key)
+    for one, other in zip(alone[:2], among[:2], strict=True):
+        np.testing.assert_allclose(one[0], other[2, :, :NODES, :NODES], rtol=1e-3, atol=1e-3)
+    assert among[2] == pytest.approx(2 * alone[2], rel=1e-4)
+
+
+def decoded(question, arcs, whole_words=()):
+    labels = np.zeros((8, 8), np.int8)
+    for head, dependent, label in arcs:
+        labels[head, dependent] = 1 + graph.LABELS.index(label)
+    return to_sentence(labels, question, whole_words)
+
+
+@pytest.mark.parametrize(
+    ("line", "arcs"),
+    [
+        ("{so} <un>{kind}", [(0, 2, "cue"), (2, 1, "scope")]),
+        ("so <un>{[kind]}", [(0, 2, "cue"), (2, 2, "event")]),
+        ("so <un>{kind}", [(0, 2, "cue"), (2, 2, "mwc")]),
+        ("so <not>", [(0, 2, "cue"), (2, 2, "scope")]),
+        ("so <unless>", [(0, 2, "cue"), (2, 2, "event")]),
+        ("<instead> <of>", [(0, 1, "cue"), (1, 1, "scope"), (1, 2, "mwc")]),
+        ("no cue", [(1, 2, "scope")]),
+    ],
+)
+def test_predicted_arcs_become_well_formed_negations(line, arcs):
+    assert decoded(annotated(line).unannotated(), arcs, {"unless"}) == annotated(line)
+
+
+def test_given_cues_come_back_as_they_were():
+    gold = annotated("<neither> {x} <nor> unlit", "neither x nor <un>{lit}")
+    arcs = [(1, 1, "event"), (1, 2, "scope"), (1, 3, "scope")]
+    assert decoded(gold.cues_only(), arcs) == gold
+
+
+def test_an_arc_needs_even_odds_and_a_label_that_its_head_allows():
+    probabilities = np.empty((1, 1, 5, 2, 3))
+    probabilities[...] = np.array([0.4, 0.25, 0.05, 0.1, 0.2])[:, None, None]
+    probabilities[0, 0, 0, :, 2] = 0.6
+    candidates = np.array([[[False, True, True]] * 2])
+    assert choose_labels(probabilities, candidates, False).tolist() == [[[[0, 1, 0], [0, 4, 0]]]]
+    assert choose_labels(probabilities, candidates, True)[0, 0, 1].tolist() == [0, 3, 0]

@@ -1,0 +1,204 @@
+"""Whole runs: what they leave, how they resume, and what they refuse."""
+
+import json
+import re
+import shutil
+
+import jax
+import numpy as np
+import pytest
+
+import negjax
+from negjax.neural.checkpoints import Checkpoints
+from negjax.neural.inputs.corpus import Shape
+from negjax.neural.model_folder import ModelFolder
+from negjax.neural.networks.decoding import choose_labels, to_sentence
+from negjax.neural.training.progress import Progress
+from negjax.neural.training.run_folder import RunFolder
+from tests.helpers import as_flags
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory, tiny_flags):
+    """An uninterrupted run, and how many compilations had happened by the end of each epoch."""
+    folder, compilations, counts = tmp_path_factory.mktemp("run"), [], []
+
+    def listen(event, *_, **__):
+        compilations.extend([event] if event.endswith("backend_compile_duration") else [])
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Progress, "finish_epoch", lambda *_: counts.append(len(compilations)))
+        negjax.fit(folder, **tiny_flags, num_devices=2)
+    jax.monitoring.unregister_event_duration_listener(listen)
+    return folder, counts
+
+
+@pytest.fixture
+def run(finished, tmp_path):
+    return shutil.copytree(finished[0], tmp_path / "run é")
+
+
+@pytest.fixture
+def train(cli, tiny_flags):
+    return lambda folder, *flags: cli(
+        "train", *as_flags(tiny_flags), f"--output_dir={folder}", *flags
+    )
+
+
+def results_in(folder):
+    return json.loads((folder / "results.json").read_text())
+
+
+def metrics_in(folder):
+    lines = map(json.loads, (folder / "metrics.jsonl").read_text().splitlines())
+    return [line | {"seconds": None} for line in lines]
+
+
+def weights_in(folder):
+    model = ModelFolder.find(folder)
+    return model.load_best(model.load_model()).params
+
+
+def contents(folder):
+    return {p: p.read_bytes() for p in folder.rglob("*") if p.is_file() and p.name != ".lock"}
+
+
+def test_nothing_compiles_after_the_first_epoch(finished):
+    _, counts = finished
+    assert counts[0] > 0
+    assert counts == [counts[0]] * 6
+
+
+def test_each_seed_keeps_its_best_epoch_and_scores_the_same_after_loading(run):
+    results, metrics = results_in(run), metrics_in(run)
+    for seed in results["seeds"]:
+        lines = [line for line in metrics if line["seed"] == seed["seed"]]
+        best = max(lines, key=lambda line: line["dev"]["arcs"])
+        assert seed["epoch"] == best["epoch"]
+        # The metrics came from weights in memory, and the results from those on disk.
+        assert seed["dev"]["measures"] | {"arcs": best["dev"]["arcs"]} == best["dev"]
+        assert seed["dev"]["measures"]["ST"] > 20
+    chosen = max(results["seeds"], key=lambda seed: seed["dev"]["measures"]["FN"])
+    assert results["chosen_seed"] == chosen["seed"]
+    assert "pepper" not in (run / "results.json").read_text()
+
+
+def test_a_moved_model_predicts_what_its_run_did_without_a_look_at_gold(
+    cli, run, tiny_flags, tmp_path
+):
+    model = (run / "model").rename(tmp_path / "moved")
+    gold, output = tiny_flags["dev_file"], tmp_path / "out.conllup"
+    assert (
+        cli("predict", f"--checkpoint={model}", f"--input={gold}", f"--output={output}").status == 0
+    )
+    predicted = negjax.read(output)
+    assert [s.negations for s in predicted] == [
+        s.negations for s in negjax.read(run / "dev.starsem")
+    ]
+    blind = [sentence.unannotated() for sentence in negjax.read(gold)]
+    assert [sentence.unannotated() for sentence in predicted] == blind
+    resolver = negjax.load(model)
+    assert resolver.resolve(iter(blind)) == predicted
+    assert resolver.resolve([]) == []
+
+
+def test_the_ensemble_averages_probabilities(run, tiny_flags):
+    model, gold = ModelFolder.find(run).load_model(), negjax.read(tiny_flags["dev_file"])
+    corpus, ids = model.encode(gold), np.arange(len(gold))
+    batch = corpus.batch(ids, Shape(len(ids), 16, corpus.lane_length(ids, 16)))
+    apply = jax.jit(lambda p: model.network.apply({"params": p}, batch, method="probabilities"))
+    first, second = (apply(jax.tree.map(lambda x, i=i: x[i], weights_in(run))) for i in (0, 1))
+    labels = choose_labels((first + second)[None] / 2, model.network.candidates(batch), False)[0]
+    expected = [
+        to_sentence(np.asarray(x), s.unannotated(), ()) for x, s in zip(labels, gold, strict=True)
+    ]
+    assert negjax.load(run, ensemble=True).resolve(gold) == expected
+    assert results_in(run)["ensemble"]["dev"]["rows"] == negjax.score(gold, expected).rows
+
+
+def test_a_run_interrupted_between_its_two_saves_resumes_to_the_same_end(run, train, tmp_path):
+    save, folder = Checkpoints.save, tmp_path / "resumed"
+
+    def cut_short(self, tree, record):
+        if len(record.get("history", ())) == 2 * 3:
+            (folder / "latest/3.orbax-checkpoint-tmp").mkdir()
+            raise KeyboardInterrupt
+        save(self, tree, record)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Checkpoints, "save", cut_short)
+        stopped = train(folder)
+    assert (stopped.status, stopped.out) == (130, "")
+    assert "Run the same command" in stopped.err
+    assert weights_in(folder).keys() == weights_in(run).keys()  # It can predict already.
+
+    resumed = train(folder)
+    assert "Resuming after epoch 2." in resumed.err
+    assert re.search(r"epoch 4/6, dev arcs [\d.]+ FN [\d.]+ .* left", resumed.err)
+    assert metrics_in(folder) == metrics_in(run)
+    assert results_in(folder)["seeds"] == results_in(run)["seeds"]
+    jax.tree.map(np.testing.assert_array_equal, weights_in(folder), weights_in(run))
+
+
+def test_a_finished_run_is_shown_again_and_left_alone(cli, run):
+    before = contents(run)
+    result = cli("train", f"--flagfile={run / 'train.flags'}", f"--output_dir={run}")
+    assert result.status == 0
+    assert "finished" in result.err
+    assert all(part in result.out for part in ("Full negation:", "seed 2, epoch", "ensemble"))
+    assert contents(run) == before
+
+
+def test_other_settings_data_or_files_are_never_overwritten(cli, run, train, tmp_path):
+    before = contents(run)
+    assert "other settings (--epochs=6 --seed=1)" in train(run, "--epochs=7", "--seed=3").err
+    with RunFolder(run).locked():
+        assert "another run is training here" in train(run, "--overwrite").err
+    own_output = f"--test_file={run}/dev.starsem", "--nosyntax", "--overwrite"
+    assert "would replace its own input" in train(run, *own_output).err
+    assert "no such file" in train(run, "--overwrite", "--vectors=absent.txt").err
+    assert contents(run) == before
+
+    description = json.loads((run / "run.json").read_text())
+    description["fingerprints"]["dev"] = "as it was"
+    (run / "run.json").write_text(json.dumps(description))
+    assert "other dev data" in train(run).err
+    (run / "run.json").unlink()
+    assert "already holds results.json" in train(run).err
+
+
+def test_overwriting_keeps_other_files_and_a_diverging_run_stops(run, train):
+    (run / "notes.txt").write_text("mine")
+    result = train(run, "--overwrite", "--learning_rate=1e30", "--nocharacters", "--num_seeds=1")
+    assert (result.status, result.out) == (1, "")
+    assert "the loss of seed 1 is not finite" in result.err.splitlines()[-1]
+    assert (run / "notes.txt").read_text() == "mine"
+    assert not (run / "results.json").exists()
+    with pytest.raises(negjax.NegjaxError, match="no weights yet"):
+        negjax.load(run)
+
+
+def test_predict_refuses_input_without_syntax_by_name(cli, run, tmp_path):
+    flags = f"--input={run}/dev.starsem", f"--output={tmp_path}/out.jsonl"
+    result = cli("predict", f"--checkpoint={run}", *flags)
+    assert (result.status, result.err.count("\n")) == (1, 1)
+    assert "dev.starsem:1: the model needs syntax" in result.err
+    assert not (tmp_path / "out.jsonl").exists()
+
+
+@pytest.mark.parametrize(
+    ("pattern", "old", "new", "message"),
+    [
+        ("manifest.json", b'"format_version": 1', b'"format_version": 2', "Upgrade negjax"),
+        ("manifest.json", b'"lstm_size": 12', b'"lstm_size": 13', "do not fit"),
+        ("vocabulary.json", b"{", b"", "damaged"),
+        ("vectors.npy", b"NUMPY", b"", "damaged"),
+        ("best/*/state/manifest.ocdbt", b"", b"x", "damaged"),
+    ],
+)
+def test_a_damaged_or_newer_model_is_refused(run, pattern, old, new, message):
+    (path,) = (run / "model").glob(pattern)
+    path.write_bytes(path.read_bytes().replace(old, new))
+    with pytest.raises(negjax.NegjaxError, match=message):
+        negjax.load(run)
