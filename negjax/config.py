@@ -45,7 +45,7 @@ class _Checked:
     def __post_init__(self) -> None:
         for setting in fields(self):
             value, test = getattr(self, setting.name), setting.metadata["test"]
-            kind = type(setting.default)
+            kind: type = type(setting.default)
             if isinstance(value, _ALSO.get(kind, ())) and not isinstance(value, bool):
                 value = kind(value)
                 object.__setattr__(self, setting.name, value)

@@ -19,6 +19,11 @@ PathLike = str | os.PathLike[str]
 STANDARD_STREAM = "-"
 
 
+def expanded(path: PathLike) -> Path:
+    """A path with `~` resolved where it can be, since a shell leaves it alone after `--flag=`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - pathlib's raises for an unknown user.
+
+
 def read_lines(path: PathLike, *, zip_member: str = "") -> Iterator[str]:
     """The lines of a text file, without their ends; `-` is standard input.
 
@@ -44,7 +49,7 @@ def read_lines(path: PathLike, *, zip_member: str = "") -> Iterator[str]:
 
 
 def _decompressed(path: PathLike, member: str, stack: contextlib.ExitStack) -> io.BufferedReader:
-    source = sys.stdin.fileno() if path == STANDARD_STREAM else Path(path).expanduser()
+    source = sys.stdin.fileno() if path == STANDARD_STREAM else expanded(path)
     stream: Any = stack.enter_context(open(source, "rb", closefd=isinstance(source, Path)))  # noqa: SIM115
     if stream.peek(4).startswith(b"\x1f\x8b"):
         stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
@@ -57,7 +62,10 @@ def _decompressed(path: PathLike, member: str, stack: contextlib.ExitStack) -> i
                 f"{path}: this archive holds {len(names)} files ({', '.join(names[:5])}). "
                 "Unpack it, and name the file to read."
             )
-        stream = stack.enter_context(archive.open(wanted[0]))
+        try:
+            stream = stack.enter_context(archive.open(wanted[0]))
+        except RuntimeError as error:  # A password, or an unusual compression.
+            raise FormatError(f"{path}: cannot be unpacked ({error}). Unpack it first.") from None
     return cast(io.BufferedReader, stream)
 
 
@@ -78,7 +86,7 @@ def _check_is_text(line: str, where: str) -> None:
 @contextlib.contextmanager
 def replacing(path: PathLike) -> Iterator[IO[bytes]]:
     """A file to write, which takes the place of `path` only once it is complete."""
-    target = Path(path).expanduser()
+    target = expanded(path)
     try:
         if target.exists() and not target.is_file():  # A pipe or a device cannot be replaced.
             with target.open("wb") as stream:

@@ -41,7 +41,9 @@ def annotated(*lines):
                 forms[-1] += character
         pieces = [tuple(Piece.of(i, forms[i], a, b) for i, a, b in p) for p in parts.values()]
         negations += [Negation(*pieces)] if any(pieces) else []
-    tokens = tuple(Token(f, f.lower(), "NN" if f[0].isalpha() else ".") for f in forms[:-1])
+    tokens = tuple(
+        Token(f, f.lower().strip("_") or None, "NN" if f[0].isalpha() else ".") for f in forms[:-1]
+    )
     return Sentence("1", None, tokens, negations=tuple(negations))
 
 

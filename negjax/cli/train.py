@@ -17,11 +17,7 @@ SETTINGS_FLAGS = {
 
 def _run(output_dir: str, num_devices: int, **flags: Any) -> None:
     keep_freed_memory()
-    try:
-        results = api.fit(output_dir, num_devices=num_devices or None, **flags)
-    except KeyboardInterrupt:
-        but = ", without --overwrite," if flags["overwrite"] else ""
-        raise KeyboardInterrupt(f"Run the same command{but} to go on from here.") from None
+    results = api.fit(output_dir, num_devices=num_devices or None, **flags)
     print(run_tables(results), end="")
 
 

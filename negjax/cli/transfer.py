@@ -1,8 +1,8 @@
 """The input and output of the commands that turn one file of sentences into another."""
 
+import contextlib
 import logging
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from negjax import files, formats
 from negjax.annotation.sentence import Sentence
@@ -37,9 +37,9 @@ def transfer(
     """Reads, changes and writes sentences, and says what the output format could not hold."""
     to_file = output not in ("", files.STANDARD_STREAM)
     if to_file:
-        source, target = Path(input).expanduser(), Path(output).expanduser()
-        if source.exists() and target.exists() and source.samefile(target):
-            raise SettingsError(f"{output}: this is the input too. Choose another --output.")
+        with contextlib.suppress(OSError):  # Reading or writing will say what is wrong.
+            if files.expanded(input).samefile(files.expanded(output)):
+                raise SettingsError(f"{output}: this is the input too. Choose another --output.")
         output_format = output_format or formats.format_to_write(output)
     if output_format not in ("", _MARKUP, *formats.FORMATS):
         raise SettingsError(f"--output_format is {output_format!r}. Choose {_NAMES} or {_MARKUP}.")

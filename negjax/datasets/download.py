@@ -8,6 +8,7 @@ from pathlib import Path
 from negjax.datasets.catalogue import Source
 from negjax.datasets.local import why_unreachable
 from negjax.errors import NegjaxError
+from negjax.files import expanded
 
 _DATASET = "conan_doyle"
 
@@ -18,7 +19,7 @@ def download(sources: Sequence[Source], folder: Path | None = None) -> dict[Sour
     """Where each file is, fetched if no intact copy is cached. `folder` is TFDS's for downloads."""
     if folder is None:
         root = os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets"
-        folder = Path(root).expanduser() / "downloads"
+        folder = expanded(root) / "downloads"
     cached = [path for path in (folder / _DATASET).glob("*") if path.is_file()]
     paths = {source: path for source in sources for path in cached if source.matches(path)}
     missing = [source for source in sources if source not in paths]

@@ -7,6 +7,7 @@ import urllib.request
 from pathlib import Path
 
 from negjax.errors import NegjaxError
+from negjax.files import expanded
 
 _PATIENCE_SECONDS = 5
 
@@ -16,9 +17,9 @@ def in_data_folder(relative: str) -> Path | None:
     folder = os.environ.get("NEGJAX_DATA")
     if not folder:
         return None
-    if not Path(folder).expanduser().is_dir():
+    if not expanded(folder).is_dir():
         raise NegjaxError(f"NEGJAX_DATA is {folder}, which is no folder. Correct it, or unset it.")
-    path = Path(folder).expanduser() / relative
+    path = expanded(folder) / relative
     return path if path.is_file() else None
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from negjax import files
 from negjax.annotation.sentence import Sentence
-from negjax.errors import FormatError
+from negjax.errors import FormatError, SettingsError
 from negjax.formats import conllu, epe, jsonl, starsem
 from negjax.formats.columns import split_cells
 
@@ -86,7 +86,7 @@ def _unrecognised(path: files.PathLike, lines: list[str], index: int) -> FormatE
 
 def _named(name: str) -> _Format:
     if name not in FORMATS:
-        raise FormatError(f"There is no format {name!r}. Choose one of {_NAMES}.")
+        raise SettingsError(f"There is no format {name!r}. Choose one of {_NAMES}.")
     return FORMATS[name]
 
 

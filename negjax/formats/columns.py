@@ -44,6 +44,6 @@ def join_cells(cells: Iterable[str | None], sentence: Sentence) -> str:
         if not cell.strip(" ") or any(c in cell for c in "\t\n\r"):
             raise FormatError(
                 f"{sentence.where}: {cell!r} is blank or holds a tab or a line break, which a "
-                "column cannot. Write JSON Lines (.jsonl) instead."
+                "column cannot. Remove or replace it; only JSON Lines and EPE can hold it."
             )
     return "\t".join(row) + "\n"

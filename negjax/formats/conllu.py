@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from negjax.annotation.sentence import Arc, Sentence, Token, in_order
+from negjax.annotation.sentence import ROOT, Arc, Sentence, Token, in_order
 from negjax.errors import FormatError
 from negjax.formats import conllu_negation
 from negjax.formats.columns import (
@@ -24,7 +24,9 @@ _NAMES = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEP
 _WIDTH = len(_NAMES)
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # A multi-word token, or an empty node.
 _COMMENT = re.compile(r"#\s*(sid(?=\s)|[\w.]+(?=\s*=))\s*=?\s*(.*)")
-_COUNT = "negations"  # This comment tells "nothing is negated" from "not annotated" in MISC.
+_DECLARATION = "global.columns"
+# This comment tells "nothing is negated" from "not annotated" in MISC.
+_COUNT = re.compile(r"#\s*negations\s*=\s*(\d{1,9})")
 
 
 @dataclass
@@ -45,7 +47,9 @@ def recognises(line: str) -> bool:
     has_id = is_number(cells[0]) or bool(_NOT_A_WORD.fullmatch(cells[0]))
     # A *SEM line with one negation has ten columns too, and may begin with three numbers.
     numbers_twice = is_number(cells[1]) and is_number(cells[2])
-    return has_id and (not numbers_twice or is_number(cells[6]) or cells[1] == cells[2] != "0")
+    has_feats = cells[5] == EMPTY or "=" in cells[5]
+    is_numeral = has_feats and (is_number(cells[6]) or cells[1] == cells[2])
+    return has_id and (is_numeral or not numbers_twice)
 
 
 def parse(lines: Iterable[str], source: str) -> Iterator[Sentence]:
@@ -83,18 +87,22 @@ def _blocks(lines: Iterable[str], source: str) -> Iterator[_Block]:
         _check_word(cells, block, where)
         block.words.append(cells)
         block.places.append(where)
+    is_announced = any(_key_and_value(c)[0] in ("sent_id", "sid", "text") for c in comments)
+    if is_announced or (block.others and not block.words):
+        raise FormatError(f"{where}: the last sentence has no words. Is the file cut off?")
     if block.words:
         block.comments += comments
         yield block
-    elif block.others:
-        raise FormatError(f"{source}: the last sentence has no words. Is the file cut off?")
 
 
 def _check_declared_columns(comment: str, where: str) -> None:
     key, value = _key_and_value(comment)
-    if key == "global.columns" and value.upper().split()[:_WIDTH] != _NAMES:
+    names = value.upper().split()
+    is_known = names[:_WIDTH] == _NAMES and all("NEG" in name for name in names[_WIDTH:])
+    if key == _DECLARATION and not is_known:
         raise FormatError(
-            f"{where}: these columns are not CoNLL-U's. The first ten must be {' '.join(_NAMES)}."
+            f"{where}: these columns are not CoNLL-U's. They must be {' '.join(_NAMES)}, and "
+            "perhaps NEGATION."
         )
 
 
@@ -122,7 +130,7 @@ def _sentence(block: _Block, default_id: str) -> Sentence:
     tree = [EMPTY if cells[6] == EMPTY else f"{cells[6]}:{cells[7]}" for cells in words]
     semantics = _arcs([cells[8] for cells in words], places, "DEPS")
     deps = _arc_cells(semantics, len(words))
-    comments = [("comment", c) for c in block.comments if _key_and_value(c)[0] != _COUNT]
+    comments = [("comment", c) for c in block.comments if not _COUNT.fullmatch(c)]
     sentence = Sentence(
         id=known.get("sent_id") or known.get("sid") or default_id,
         text=known.get("text"),
@@ -133,11 +141,26 @@ def _sentence(block: _Block, default_id: str) -> Sentence:
         extras=(*comments, *block.others),
         source=places[0],
     )
+    return _with_negations(sentence, block)
+
+
+def _with_negations(sentence: Sentence, block: _Block) -> Sentence:
+    words, places = block.words, block.places
+    in_misc = conllu_negation.from_misc([cells[9] for cells in words], sentence.forms, places)
     column = [cells[_WIDTH] for cells in words if len(cells) > _WIDTH]
     if column and set(column) != {conllu_negation.UNANNOTATED}:
+        if in_misc:
+            raise FormatError(
+                f"{sentence.where}: both MISC and column 11 annotate this sentence. Remove one."
+            )
         return conllu_negation.from_graph(_arcs(column, places, "column 11"), sentence, places)
-    negations = conllu_negation.from_misc([cells[9] for cells in words], sentence.forms, places)
-    return sentence.with_negations(negations) if negations or _COUNT in known else sentence
+    counts = [int(match[1]) for match in map(_COUNT.fullmatch, block.comments) if match]
+    if counts and counts[-1] != len(in_misc):
+        raise FormatError(
+            f"{sentence.where}: a comment gives this sentence {counts[-1]} negations, but MISC "
+            f"has {len(in_misc)}. Correct one of them."
+        )
+    return sentence.with_negations(in_misc) if in_misc or counts else sentence
 
 
 def _token(cells: list[str], deps_from_arcs: str) -> Token:
@@ -169,7 +192,9 @@ def _arcs(column: Sequence[str], places: Sequence[str], name: str) -> tuple[Arc,
                     f"{where}: {name} has {item!r}, but needs a head from 0 to {len(column)}, the "
                     "length of this sentence, and a label. Mend the line."
                 )
-            arcs.append(Arc(int(head), node, label))
+            # The paper's DM files write the root's arcs as if they left the last word.
+            is_top = name == "DEPS" and item == f"{len(column)}:ROOT"
+            arcs.append(Arc(ROOT if is_top else int(head), node, label))
     return in_order(arcs)
 
 
@@ -182,9 +207,9 @@ def _arc_cells(arcs: Iterable[Arc], length: int) -> list[str]:
 
 def render(sentence: Sentence) -> str:
     """One sentence in ten columns, its negations in MISC."""
-    comments = [c for c in _comments(sentence) if _key_and_value(c)[0] != "global.columns"]
+    comments = _comments(sentence, _NAMES)
     if sentence.negations is not None:
-        comments.append(f"# {_COUNT} = {len(sentence.negations)}")
+        comments.append(f"# negations = {len(sentence.negations)}")
     rows = _rows(sentence)
     for row, items in zip(rows, conllu_negation.misc_items(sentence), strict=True):
         row[9] = "|".join(filter(None, [row[9], *items]))
@@ -195,12 +220,15 @@ def render_plus(sentence: Sentence) -> str:
     """One sentence in eleven columns, the last its negation graph."""
     column = conllu_negation.graph_column(sentence)
     rows = [[*row, cell] for row, cell in zip(_rows(sentence), column, strict=True)]
-    return _lines(sentence, _comments(sentence), rows)
+    return _lines(sentence, _comments(sentence, [*_NAMES, "NEGATION"]), rows)
 
 
-def _comments(sentence: Sentence) -> list[str]:
+def _comments(sentence: Sentence, columns: list[str]) -> list[str]:
     """The sentence's own comments, and one for each field that they do not state."""
     comments = [value for name, value in sentence.extras if name == "comment"]
+    for index, (key, value) in enumerate(map(_key_and_value, comments)):
+        if key == _DECLARATION and len(value.split()) != len(columns):
+            comments[index] = f"# {key} = {' '.join(columns)}"
     stated = {"sent_id" if key == "sid" else key for key, _ in map(_key_and_value, comments)}
     fields = {"document": sentence.document, "sent_id": sentence.id, "text": sentence.text}
     comments += [f"# {k} = {v}" for k, v in fields.items() if v is not None and k not in stated]
@@ -213,6 +241,9 @@ def _rows(sentence: Sentence) -> list[list[str | None]]:
     # HEAD holds one arc a word. As in enhanced UD, a richer syntax goes whole into a free DEPS.
     overflow = syntax if len(first_heads) < len(syntax) else ()
     deps = _arc_cells(sentence.semantics or overflow, len(sentence.tokens))
+    for _, _, label in sentence.semantics or overflow:
+        if "|" in label:
+            raise FormatError(f"{sentence.where}: DEPS cannot hold the label {label!r}. Rename it.")
     rows = []
     for node, token in enumerate(sentence.tokens, start=1):
         extras, arc = dict(token.extras), first_heads.get(node)

@@ -58,6 +58,8 @@ def _token(node: Record, position: int) -> Token:
         unknown["id"] = node.fields["id"]
     if others := properties.besides("lemma", "xpos", "upos"):
         unknown["properties"] = others
+    if rich := [e.fields for e in node.children("edges") if e.besides("label", "target")]:
+        unknown["edges"] = rich
     return Token(
         form=node.required("form", str),
         lemma=properties.optional("lemma", str),
@@ -121,17 +123,20 @@ def render_all(sentences: Iterable[Sentence]) -> Iterator[str]:
 
 def _nodes(sentence: Sentence, first_negation: int) -> list[dict[str, Any]]:
     nodes = []
-    for number, token in enumerate(sentence.tokens, start=1):
-        unknown = from_extra("epe", token.extras)
-        node = {"id": number, "form": token.form, "start": token.start, "end": token.end} | unknown
+    unknowns = [Record(from_extra("epe", t.extras), sentence.where) for t in sentence.tokens]
+    for number, (token, unknown) in enumerate(zip(sentence.tokens, unknowns, strict=True), start=1):
+        node = {"id": number, "form": token.form, "start": token.start, "end": token.end}
+        node |= unknown.besides("edges", "negation")
         known = {"xpos": token.tag, "upos": token.upos, "lemma": token.lemma}
-        node["properties"] = unknown.get("properties", {}) | without_nulls(known)
+        node["properties"] = (unknown.optional("properties", dict) or {}) | without_nulls(known)
         nodes.append(without_nulls(node))
     for head, dependent, label in sentence.syntax or sentence.semantics or ():
         if head == ROOT:
             nodes[dependent - 1]["top"] = True
         else:
             edge = {"label": label, "target": nodes[dependent - 1]["id"]}
+            as_read = (e.fields for e in unknowns[head - 1].children("edges"))
+            edge = next((fields for fields in as_read if fields | edge == fields), edge)
             nodes[head - 1].setdefault("edges", []).append(edge)
     for number, negation in enumerate(sentence.negations or (), start=first_negation):
         for position, texts in to_cells(negation).items():

@@ -26,6 +26,8 @@ class Record:
     def optional(self, name: str, *kinds: type) -> Any:
         """A field of one of these types, or None if it is absent or null."""
         value = self.fields.get(name)
+        if int in kinds and isinstance(value, float) and value.is_integer():  # As pandas writes it.
+            value = int(value)
         if value is not None and type(value) not in kinds:
             wanted = " or ".join(_KINDS[kind] for kind in kinds)
             raise self.error(f'"{name}" is {json.dumps(value)[:40]}. It must be {wanted}')

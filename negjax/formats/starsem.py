@@ -21,6 +21,7 @@ from negjax.formats.columns import (
 
 NO_NEGATION = "***"
 _FIXED = 7
+_UNDERSCORE = r"\_"  # The word _ as part of a negation, which the format has no other way to say.
 
 
 class _Row(NamedTuple):
@@ -31,7 +32,9 @@ class _Row(NamedTuple):
 def recognises(line: str) -> bool:
     """Whether a line looks like a token in this format."""
     cells = split_cells(line)
-    return len(cells) >= _FIXED and is_number(cells[2])
+    if len(cells) < _FIXED or not is_number(cells[2]):
+        return False
+    return "\t" in line or is_number(cells[1]) or cells[-1] in (EMPTY, NO_NEGATION)  # Not prose.
 
 
 def parse(lines: Iterable[str], source: str) -> Iterator[Sentence]:
@@ -42,7 +45,13 @@ def parse(lines: Iterable[str], source: str) -> Iterator[Sentence]:
         cells = split_cells(line)
         if not cells:
             after_blank = True
-        elif not cells[0].startswith("#") or (recognises(line) and "\t" in line):
+        elif cells[0].startswith("#"):
+            if recognises(line) and not line.lstrip().startswith("# "):
+                raise FormatError(
+                    f"{source}:{number}: this could be a comment or a token. Put a space after "
+                    "the # of a comment, or rename the document."
+                )
+        else:
             row = _checked(_Row(f"{source}:{number}", cells))
             if rows and _starts_sentence(cells, rows[-1].cells, after_blank):
                 yield _sentence(rows)
@@ -70,6 +79,8 @@ def _checked(row: _Row) -> _Row:
             "negation. Mend the line, or name the file's real format."
         )
     check_filled(cells, where)
+    if len(extra) > 1 and NO_NEGATION in extra and NO_NEGATION not in cells[3]:
+        raise FormatError(f"{where}: *** means no negation, but more columns follow. Remove them.")
     if not is_number(cells[2]):
         raise FormatError(f"{where}: column 3 is {cells[2]!r}. It must be the token's number.")
     return row
@@ -103,7 +114,7 @@ def _negations(rows: list[_Row]) -> Iterator[Negation]:
     for column in range(_FIXED, len(rows[0].cells) - 2, 3):
         cells = {
             position: {
-                role: text
+                role: EMPTY if text == _UNDERSCORE else text
                 for role, text in zip(ROLES, row.cells[column : column + 3], strict=True)
                 if text != EMPTY
             }
@@ -120,13 +131,18 @@ def _negations(rows: list[_Row]) -> Iterator[Negation]:
 
 def render(sentence: Sentence) -> str:
     """One sentence, with its closing blank line."""
+    if (sentence.document or "").startswith("#"):
+        raise FormatError(
+            f"{sentence.where}: a document name with # in front reads as a comment. Rename it."
+        )
     negations = [to_cells(negation) for negation in sentence.negations or ()]
     lines = []
     for position, token in enumerate(sentence.tokens):
         extras = dict(token.extras)
         row = [sentence.document, sentence.id, extras.get("number", str(position))]
         row += [token.form, token.lemma, token.tag, extras.get("parse")]
-        row += [cells.get(position, {}).get(role) for cells in negations for role in ROLES]
+        texts = [cells.get(position, {}).get(role) for cells in negations for role in ROLES]
+        row += [_UNDERSCORE if text == EMPTY else text for text in texts]
         row += [NO_NEGATION] if sentence.negations == () else []
         lines.append(join_cells(row, sentence))
     return "".join(lines) + "\n"

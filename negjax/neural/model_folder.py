@@ -58,7 +58,7 @@ class ModelFolder:
     @classmethod
     def find(cls, path: files.PathLike) -> "ModelFolder":
         """The model in a training folder, or in a model folder moved out of one."""
-        for candidate in (Path(path).expanduser() / IN_RUN, Path(path).expanduser()):
+        for candidate in (files.expanded(path) / IN_RUN, files.expanded(path)):
             if (folder := cls(candidate)).has_model():
                 return folder
         raise NegjaxError(

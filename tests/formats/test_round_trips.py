@@ -18,6 +18,8 @@ SENTENCES = [replace(with_chain(annotated(*x)), id=str(i)) for i, x in enumerate
 SENTENCES.append(replace(SENTENCES[0].unannotated(), id="last"))
 COLUMNS = ["starsem", "conllu", "conllup"]
 
+EDGE = {"label": "x", "target": 5, "weight": 0.5}
+NODE = {"id": 5, "form": "a", "properties": {"p": 1}, "edges": [EDGE]}
 CONLLU = """\
 # newdoc id = notes
 # sent_id = a-1
@@ -73,16 +75,31 @@ def test_how_a_file_was_saved_changes_nothing(tmp_path, name, save):
 
 
 @pytest.mark.parametrize("name", formats.FORMATS)
-@pytest.mark.parametrize("form", ["\f", "\u2028", "#", '"', "a|b=c,d:e", "10"])
+@pytest.mark.parametrize("form", ["\f", "\u2028", "#", "_", '"', "a|b=c,d:e", "10"])
 def test_odd_words_survive(tmp_path, name, form):
     sentence = annotated(f"{{{form}}} <not>")
     negjax.write([sentence], tmp_path / "data", name)
     assert essentials(negjax.read(tmp_path / "data"), name) == [sentence]
 
 
-def test_starsem_with_ten_columns_and_numbers_in_front_is_not_conllu(tmp_path):
-    (tmp_path / "data").write_text("1\t1\t0\tNo\tno\tUH\t_\tNo\t_\t_\n")
-    assert negjax.read(tmp_path / "data")[0].forms == ("No",)
+@pytest.mark.parametrize(
+    ("line", "form"),
+    [
+        ("1 1 0 No no UH _ No _ _", "No"),
+        ("1 1 1 No no UH * No _ _", "No"),
+        ("1 1 1 NUM CD _ _ _ _ _", "1"),
+    ],
+)
+def test_ten_columns_with_numbers_in_front_are_told_apart(tmp_path, line, form):
+    (tmp_path / "data").write_text(line)
+    assert negjax.read(tmp_path / "data")[0].forms == (form,)
+
+
+def test_a_dm_top_leaves_the_root_and_is_written_back_as_it_was(tmp_path):
+    text = "#sid 1\n1\tGo\t_\t_\t_\t_\t_\t_\t2:ROOT\t_\n2\t!" + "\t_" * 8 + "\n\n"
+    (tmp_path / "data").write_text(text)
+    assert negjax.read(tmp_path / "data")[0].semantics == (Arc(0, 1, "ROOT"),)
+    assert formats.render(negjax.read(tmp_path / "data"), "conllu") == text
 
 
 def test_conllu_keeps_all_that_it_had_around_new_negations(tmp_path):
@@ -123,7 +140,7 @@ def test_json_lines_keep_everything(tmp_path):
     ("name", "record"),
     [
         ("jsonl", {"format_version": 1, "id": "7", "tokens": [{"form": "a", "mine": 1}], "x": [2]}),
-        ("epe", {"id": 7, "nodes": [{"id": 5, "form": "a", "properties": {"p": 1}}], "x": [2]}),
+        ("epe", {"id": 7, "nodes": [NODE], "x": [2]}),
     ],
 )
 def test_json_keys_that_negjax_does_not_know_are_kept(tmp_path, name, record):

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import pytest
@@ -15,6 +16,10 @@ def test_given_cues_are_kept_and_given_scopes_are_not_seen(tiny_flags, tmp_path)
     )
     assert list(results["summary"]) == ["dev"]
     assert not (tmp_path / "test.starsem").exists()
+
+    taught = [s for s in negjax.read(tiny_flags["train_file"]) if s.negations]
+    known = json.loads((tmp_path / "model/vocabulary.json").read_text())["forms"]
+    assert set(known) == {form.lower() for sentence in taught for form in sentence.forms}
 
     vectors.unlink()
     gold, resolver = sample("dev", 30), negjax.load(tmp_path)

@@ -15,7 +15,7 @@ from negjax.neural.model_folder import ModelFolder
 from negjax.neural.networks.decoding import choose_labels, to_sentence
 from negjax.neural.training.progress import Progress
 from negjax.neural.training.run_folder import RunFolder
-from tests.helpers import as_flags
+from tests.helpers import annotated, as_flags
 
 
 @pytest.fixture(scope="module")
@@ -165,7 +165,22 @@ def test_other_settings_data_or_files_are_never_overwritten(cli, run, train, tmp
     (run / "run.json").write_text(json.dumps(description))
     assert "other dev data" in train(run).err
     (run / "run.json").unlink()
-    assert "already holds results.json" in train(run).err
+    assert "results.json: a run would replace this" in train(run, "--overwrite").err
+
+
+def test_a_run_whose_model_was_moved_is_not_trained_again(run, train, tmp_path):
+    (run / "model").rename(tmp_path / "deployed")
+    assert "finished" in train(run).err
+    (run / "results.json").unlink()
+    assert "manifest.json: no such file" in train(run).err
+    assert (run / "latest").exists()
+
+
+def test_what_could_not_be_written_at_the_end_is_refused_at_the_start(train, tmp_path):
+    negjax.write([annotated("<no> \t")], tmp_path / "test.jsonl")
+    result = train(tmp_path / "run", f"--test_file={tmp_path}/test.jsonl", "--nosyntax")
+    assert "test.jsonl:1: '\\t' is blank" in result.err
+    assert not (tmp_path / "run").exists()
 
 
 def test_overwriting_keeps_other_files_and_a_diverging_run_stops(run, train):

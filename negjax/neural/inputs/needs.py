@@ -36,7 +36,7 @@ def check_needs(sentences: Sequence[Sentence], needs: Sequence[str]) -> None:
         if empty < len(sentences):
             needs = [need for need in needs if need != "semantics"]
             if empty:
-                _log.info("%d of %d semantic graphs are empty.", empty, len(sentences))
+                _log.warning("%d of %d semantic graphs are empty.", empty, len(sentences))
     for sentence in sentences:
         if not 0 < len(sentence.tokens) <= MAX_TOKENS:
             raise NegjaxError(

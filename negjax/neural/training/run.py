@@ -9,6 +9,7 @@ from negjax import datasets, files, formats
 from negjax.annotation.sentence import Sentence
 from negjax.config import Settings
 from negjax.datasets.glove import find_vectors
+from negjax.errors import FormatError
 from negjax.neural import parallel
 from negjax.neural.inputs.needs import check_needs
 from negjax.neural.inputs.vectors import Vectors, read_vectors
@@ -37,6 +38,7 @@ def train(
     data = datasets.load(settings.data)
     for sentences in data.splits.values():
         check_needs(sentences, settings.network.needs)
+    _check_writable(data.splits)
     devices = parallel.Devices(num_devices)
     fingerprints = data.fingerprints()
     folder = RunFolder(output_dir)
@@ -52,8 +54,20 @@ def train(
         _log.info(
             "Sentences: %(sentences)s. Vectors: %(vectors)s.", folder.description()["sources"]
         )
-        run.train()
-        return folder.finish(run.score())
+        try:
+            run.train()
+            return folder.finish(run.score())
+        except KeyboardInterrupt:
+            but = ", without --overwrite," if overwrite else ""
+            raise KeyboardInterrupt(f"Run the same command{but} to go on from here.") from None
+
+
+def _check_writable(splits: results.Splits) -> None:
+    """Finds out now, not after the last epoch, whether the predictions can be written."""
+    try:
+        formats.render([*splits["dev"], *splits.get("test", ())], "starsem")
+    except FormatError as error:
+        raise FormatError(f"{error} A run writes its dev and test sentences as *SEM.") from None
 
 
 def new_model(settings: Settings, sentences: Sequence[Sentence]) -> tuple[Model, str]:
@@ -98,10 +112,12 @@ class _Run:
         trainer = Trainer(self._model, training, self._splits["train"], self._devices)
         if folder.latest.exists():
             state, record = folder.latest.load(like=trainer.state_shapes())
-            self._history, best = record["history"], folder.model.load_best(self._model)
+            self._history = record["history"]
             _log.info("Resuming after epoch %d.", self._history[-1]["epoch"])
         else:
-            state, best = trainer.initial_state(), None
+            state = trainer.initial_state()
+        has_best = self._history or folder.model.has_weights()
+        best = folder.model.load_best(self._model) if has_best else None
         done = len(self._history) // training.num_seeds
         state = self._devices.place(state)
         dev = self._predictor.prepare(self._splits["dev"])

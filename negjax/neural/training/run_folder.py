@@ -4,7 +4,6 @@ import contextlib
 import json
 import shutil
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import filelock
@@ -35,7 +34,7 @@ class RunFolder:
     """The files of one run. Any others in the folder are left alone."""
 
     def __init__(self, path: files.PathLike) -> None:
-        self.path = Path(path).expanduser()
+        self.path = files.expanded(path)
         self.model = model_folder.ModelFolder(self.path / model_folder.IN_RUN)
         self.latest = Checkpoints(self.path / "latest")
 
@@ -60,10 +59,8 @@ class RunFolder:
             lock.release()
 
     def holds(self, settings: Settings, fingerprints: dict[str, str]) -> bool:
-        """Whether this very run has begun here. Refuses a folder that holds anything else."""
+        """Whether this very run has saved anything here. Refuses a folder with another run."""
         if not (self.path / _RUN).exists():
-            if taken := [name for name in _CONTENTS if (self.path / name).exists()]:
-                raise NegjaxError(f"{self.path}: already holds {taken[0]}. {_WAY_OUT}")
             return False
         run = self.description()
         now = settings.flat()
@@ -75,7 +72,7 @@ class RunFolder:
             raise NegjaxError(
                 f"{self.path}: holds a run on other {' and '.join(changed)} data. {_WAY_OUT}"
             )
-        return self.model.has_model()
+        return self.results() is not None or self.latest.exists() or self.model.has_weights()
 
     def description(self) -> dict[str, Any]:
         """What `begin` recorded."""
@@ -88,12 +85,18 @@ class RunFolder:
         data = settings.data
         inputs = [data.train_file, data.dev_file, data.test_file, data.vectors]
         paths = [self.path / name for name in _CONTENTS]
+        taken = [path for path in paths if path.exists()]
+        if taken and self.path / _RUN not in taken:
+            raise NegjaxError(
+                f"{taken[0]}: a run would replace this, and it is not from one. Move it, or "
+                "choose another --output_dir."
+            )
         for name in filter(None, inputs):
-            if any(Path(name).expanduser().resolve().is_relative_to(p.resolve()) for p in paths):
+            if any(files.expanded(name).resolve().is_relative_to(p.resolve()) for p in paths):
                 raise NegjaxError(
                     f"{name}: the run would replace its own input. Choose another --output_dir."
                 )
-        for path in paths:
+        for path in taken:
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
             path.unlink(missing_ok=True)
