@@ -22,7 +22,7 @@ class Dropout:
     """The masks of one pass through a network; without a key, nothing is dropped.
 
     `key` is the two words of a JAX random key. Masks are hashed from it, because on a CPU each
-    call to `jax.random` becomes a loop of its own, and forty of them double the time to compile.
+    call to `jax.random` becomes a loop of its own, and there would be dozens to compile per shape.
     """
 
     def __init__(self, key: Array | None = None) -> None:
