@@ -30,6 +30,8 @@ test: $(READY)
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 bench: $(READY)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.[bench]'
+	$(BIN)/pytest --quiet tests/benchmarks/test_baselines.py
 	$(BIN)/python -m benchmarks.run --quick --output_dir=runs/benchmarks
 
 requirements: $(READY)

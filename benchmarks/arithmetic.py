@@ -1,32 +1,40 @@
-"""The yardstick: how much arithmetic the BiLSTM is, and how fast this machine can multiply."""
+"""Counts the operations in the network's matrix products, on real tokens only.
 
-import time
+A weight costs one multiplication and one addition wherever it is applied, and the gradient twice
+that again. Products with an adjacency matrix, which is nearly all zeros, count for nothing.
+"""
+
+from collections.abc import Sequence
 
 import jax
-import jax.numpy as jnp
 
+from negjax.annotation.sentence import Sentence
+from negjax.neural.inputs.spellings import spell
+from negjax.neural.model import Model
 from negjax.neural.parallel import Tree
 
-_SIZE = 2048
-_multiply = jax.jit(jnp.matmul)
+_MATRICES = ("kernel", "input", "recurrent")
 
 
-def bilstm_flops(shapes: Tree, nodes: int) -> int:
-    """Operations in the BiLSTM's matrix products for so many real nodes, gradient included.
+def batch_flops(model: Model, shapes: Tree, sentences: Sequence[Sentence]) -> dict[str, int]:
+    """One seed's operations on a batch, by top-level module. `shapes` are one seed's weights."""
+    lengths = [len(sentence.tokens) + 1 for sentence in sentences]
+    nodes, pairs = sum(lengths), sum(length * (length - 1) for length in lengths)
+    products = {}
+    for name, module in shapes.items():
+        if name == "characters":  # Once for each distinct word, the root among them.
+            forms = {form for sentence in sentences for form in sentence.forms}
+            read = 1 + sum(len(spell(form, model.vocabulary.indexes[name])) for form in forms)
+            products[name] = read * _size(module["lstm"]) + (1 + len(forms)) * _size(
+                module["output"]
+            )
+        else:
+            products[name] = nodes * _size(module)
+        if biaffine := module.get("biaffine"):
+            products[name] += nodes * biaffine["tensor"].size + pairs * biaffine["head"].size
+    return {name: 6 * int(count) for name, count in products.items()}
 
-    A weight is one multiplication and one addition for each node, and the gradient twice that.
-    """
-    layers = shapes["lstm"].values()
-    return 6 * nodes * sum(int(layer["input"].size + layer["recurrent"].size) for layer in layers)
 
-
-def matmul_rates(repeats: int = 10) -> list[float]:
-    """Operations a second in a large float32 matrix product, once for each repeat."""
-    matrix = jax.random.normal(jax.random.key(0), (_SIZE, _SIZE))
-    _multiply(matrix, matrix).block_until_ready()
-    rates = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        _multiply(matrix, matrix).block_until_ready()
-        rates.append(2 * _SIZE**3 / (time.perf_counter() - start))
-    return rates
+def _size(module: Tree) -> int:
+    leaves = jax.tree.leaves_with_path(module)
+    return sum(leaf.size for path, leaf in leaves if path[-1].key in _MATRICES)

@@ -1,71 +1,95 @@
-"""`python -m benchmarks.run`: times an epoch of `gcn.flags`, and writes a report."""
+"""`python -m benchmarks.run`: runs the suite, and writes `benchmarks.json` and a report."""
 
+import logging
+import os
+import shlex
 import sys
-from pathlib import Path
+import tempfile
+import time
+from functools import partial
 from typing import Any
+from unittest import mock
 
+from benchmarks import EXPERIMENTS, report
+from benchmarks.sections import accuracy, epoch, kernel, parts, prediction, scaling
+from benchmarks.timing import isolated
+from benchmarks.workload import Workload
 from negjax import files, stored
 from negjax.cli.command import Command, Flag
 from negjax.cli.status import exit_status
 from negjax.cli.train import SETTINGS_FLAGS
-from negjax.config import Settings
-from negjax.neural.allocator import keep_freed_memory
+from negjax.config import HardwareSettings, Settings
+from negjax.errors import SettingsError
+from negjax.neural.parallel import Devices
+from negjax.neural.training.results import environment
 
-_VERSION = 1
-_FLAGFILE = Path(__file__).parents[1] / "experiments" / "gcn.flags"
+VERSION = 1
+_NAME = "python -m benchmarks.run"
+_SECTIONS = {
+    "epoch": epoch.measure,
+    "parts": parts.measure,
+    "kernel": kernel.measure,
+    "scaling": scaling.measure,
+    "prediction": prediction.measure,
+    "accuracy": accuracy.measure,
+}
+_HEADLINE = ("vs_paper_pytorch", "vs_tuned_pytorch", "share_of_matmul_rate", "vs_bilstm_arithmetic")
 
-
-def report(result: dict[str, Any]) -> str:
-    """The result as Markdown."""
-
-    def spread(name: str, unit: str) -> str:
-        return "{median} {unit} (median of {count}, {min} to {max})".format(
-            **result[name], unit=unit
-        )
-
-    rows = {
-        "An epoch": spread("epoch_seconds", "s"),
-        "Large matrix product": spread("matmul_gflops", "GFLOP/s"),
-        "The BiLSTM's arithmetic": f"{result['bilstm_flops'] / 1e9:.0f} GFLOP",
-        "Epoch / that arithmetic at that rate": f"**{result['headline']['vs_bilstm_arithmetic']}**",
-        "Padding": f"{result['padding_share']:.1%} of all nodes, in {result['shapes']} shapes",
-        "Compilation, once": f"{result['compile_seconds']} s",
-        "Data": "{sentences}; vectors: {vectors}".format(**result["sources"]),
-        "Machine": ", ".join(f"{name} {value}" for name, value in result["environment"].items()),
-    }
-    lines = [f"| {name} | {value} |\n" for name, value in rows.items()]
-    return "# A training epoch\n\n| What | Measured |\n|---|---|\n" + "".join(lines)
+_log = logging.getLogger("negjax.benchmarks")
 
 
-def _run(output_dir: str, quick: bool, **flags: Any) -> None:
-    keep_freed_memory()  # As `train` does.
-    from benchmarks.epoch import time_epochs
-
-    result = time_epochs(Settings.of(**flags | {"score_test": False}), repeats=2 if quick else 5)
-    stored.write_json(Path(output_dir) / "benchmarks.json", _VERSION, result)
-    files.write_text(Path(output_dir) / "report.md", report(result))
-    print(report(result), end="")
+def _describe(settings: Settings) -> dict[str, Any]:
+    devices = Devices(HardwareSettings(num_devices=1))
+    return {"environment": environment(devices), "sources": Workload(settings).sources}
 
 
-COMMAND = Command(
-    name="python -m benchmarks.run",
-    summary="Time an epoch of gcn.flags, changed by any of the flags of train.",
-    example="python -m benchmarks.run --quick --output_dir=runs/benchmarks",
-    groups={
-        "Benchmark": [
-            Flag("output_dir", "runs/benchmarks", "Where to write the report and its JSON."),
-            Flag("quick", False, "Time two epochs instead of five."),
-        ],
-        **SETTINGS_FLAGS,
-    },
-    run=_run,
-)
+def _chosen(sections: str, quick: bool) -> list[str]:
+    names = [name.strip() for name in sections.split(",") if name.strip()]
+    if unknown := [name for name in names if name not in _SECTIONS]:
+        raise SettingsError(f"There is no section {unknown[0]!r}. Choose {', '.join(_SECTIONS)}.")
+    return names or [name for name in _SECTIONS if not (quick and name == "accuracy")]
+
+
+def _run(
+    command: str, output_dir: str, quick: bool, sections: str, profile: bool, **flags: Any
+) -> None:
+    settings, folder = Settings.of(**flags | {"score_test": False}), files.expanded(output_dir)
+    names, start = _chosen(sections, quick), time.monotonic()
+    result: dict[str, Any] = {"headline": dict.fromkeys(_HEADLINE), "command": command}
+    # An empty cache, so that compiling is timed in full; and room on a GPU for PyTorch.
+    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ):
+        os.environ |= {"JAX_COMPILATION_CACHE_DIR": cache, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+        result |= isolated(_describe, settings) | {"settings": settings.flat()}
+        if profile:
+            isolated(parts.save_trace, settings, str(folder / "profile"))
+        for name in names:
+            _log.info("Measuring: %s.", name)
+            result[name] = _SECTIONS[name](settings, quick)
+            for key, ratio in result.get("epoch", {}).get("ratios", {}).items():
+                result["headline"][key] = ratio["median"]
+            result["suite_seconds"] = round(time.monotonic() - start)
+            stored.write_json(folder / "benchmarks.json", VERSION, result)  # In case of Ctrl-C.
+            report.write(result, folder)
+    print(report.markdown(result), end="")
 
 
 def main(arguments: list[str]) -> int:
-    """Runs the benchmark, and returns the exit status."""
-    defaults = [f"--flagfile={_FLAGFILE}", "--output_dir=runs/benchmarks"]
-    return exit_status(lambda: COMMAND([*defaults, *arguments]))
+    """Runs the suite, and returns the exit status."""
+    own = [
+        Flag("output_dir", "runs/benchmarks", "Where to write the report and its JSON."),
+        Flag("quick", False, "Fewer sizes and repeats, and no time to accuracy."),
+        Flag("sections", "", f"Only these, with commas between: {', '.join(_SECTIONS)}."),
+        Flag("profile", False, "Also save a trace of a few steps, for XProf or Perfetto."),
+    ]
+    command = Command(
+        name=_NAME,
+        summary="Time gcn.flags, changed by any of the flags of train.",
+        example=f"{_NAME} --quick --output_dir=runs/benchmarks",
+        groups={"Benchmark": own, **SETTINGS_FLAGS},
+        run=partial(_run, f"{_NAME} {shlex.join(arguments)}".strip()),
+    )
+    defaults = [f"--flagfile={EXPERIMENTS / 'gcn.flags'}", "--output_dir=runs/benchmarks"]
+    return exit_status(lambda: command([*defaults, *arguments]))
 
 
 if __name__ == "__main__":

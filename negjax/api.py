@@ -1,10 +1,11 @@
 """The functions that need JAX, which they import only when called."""
 
 from collections.abc import Iterable
+from dataclasses import fields
 from typing import Any, Protocol
 
 from negjax.annotation.sentence import Sentence
-from negjax.config import Settings
+from negjax.config import HardwareSettings, Settings
 from negjax.files import PathLike
 
 
@@ -24,11 +25,11 @@ def load(checkpoint: PathLike, *, ensemble: bool = False) -> Resolver:
     return GraphResolver(checkpoint, ensemble)
 
 
-def fit(
-    output_dir: PathLike, *, overwrite: bool = False, num_devices: int | None = None, **flags: Any
-) -> dict[str, Any]:
+def fit(output_dir: PathLike, *, overwrite: bool = False, **flags: Any) -> dict[str, Any]:
     """Does what `negjax train` does with these flags, and returns what `results.json` holds."""
+    names = [setting.name for setting in fields(HardwareSettings) if setting.name in flags]
+    hardware = HardwareSettings(**{name: flags.pop(name) for name in names})
     settings = Settings.of(**flags)
     from negjax.neural.training.run import train
 
-    return train(settings, output_dir, overwrite=overwrite, num_devices=num_devices)
+    return train(settings, hardware, output_dir, overwrite)

@@ -6,6 +6,7 @@ Each field is also a flag of `train`. The defaults are Table 1 of Kurtz et al. (
 import math
 import numbers
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -14,6 +15,7 @@ from negjax.errors import SettingsError
 
 # What a caller in Python may pass for a setting of each type.
 _ALSO: dict[type, type] = {str: os.PathLike, int: numbers.Integral, float: numbers.Real}
+_ADDRESS = re.compile(r"[^\s/]+:[1-9]\d{0,4}")
 
 
 def _setting(
@@ -152,18 +154,54 @@ class TrainingSettings(_Checked):
     seed: int = _count(1, "The first random seed.", least=0)
     num_seeds: int = _count(1, "How many consecutive seeds to train, as one program.")
     batch_size: int = _count(50, "Sentences in a step, for each seed, over all devices.")
-    num_buckets: int = _count(8, "Most batch shapes: more pad less, but each one is compiled.")
+    num_buckets: int = _count(14, "Most batch shapes: more pad less, but each one is compiled.")
+    unnegated_share: float = _setting(
+        1.0,
+        "The share of sentences without a negation that each epoch draws.",
+        "above 0 and at most 1",
+        lambda x: 0 < x <= 1,
+    )
     learning_rate: float = _positive(1e-3, "Adam's learning rate.")
+    schedule: str = _choice(
+        "Hold the rate, or raise it briefly and let it fall", "constant", "linear"
+    )
     adam_beta1: float = _fraction(0.0, "Adam's decay of the mean gradient.")
     adam_beta2: float = _fraction(0.95, "Adam's decay of the squared gradient.")
     gradient_clip: float = _positive(5.0, "Largest norm of the gradient.")
     l2: float = _fraction(3e-9, "L2 regularisation.")
     select_by: str = _choice("The development score that chooses each seed's epoch", "arcs", "fn")
+    precision: str = _choice("How accelerators multiply matrices", "native", "float32", "bfloat16")
 
     @property
     def seeds(self) -> range:
         """The seeds to train."""
         return range(self.seed, self.seed + self.num_seeds)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HardwareSettings(_Checked):
+    """Where a run trains. These change no result beyond rounding, and may differ on resuming."""
+
+    num_devices: int = _count(0, "How many devices to use on each host; 0 for all.", least=0)
+    split: str = _choice("What the devices share out", "batch", "seeds")
+    num_hosts: int = _count(1, "How many processes train together.")
+    host: int = _count(0, "Which of them this is. Host 0 writes the output folder.", least=0)
+    coordinator: str = _setting(
+        "",
+        "An ADDRESS:PORT of host 0, where the hosts meet.",
+        "ADDRESS:PORT",
+        lambda text: not text or bool(_ADDRESS.fullmatch(text)),
+    )
+    save_seconds: int = _count(30, "The least time between checkpoints.", least=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.host >= self.num_hosts:
+            raise SettingsError(
+                f"--host is {self.host}, but must be below --num_hosts, which is {self.num_hosts}."
+            )
+        if (self.num_hosts > 1) != bool(self.coordinator):
+            raise SettingsError("--coordinator and a --num_hosts above 1 need each other.")
 
 
 GROUPS = {"data": DataSettings, "network": NetworkSettings, "training": TrainingSettings}

@@ -17,6 +17,16 @@ os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2", "HF_HUB_OFFLI
 _CORPORA = os.environ.get("NEGJAX_DATA")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _shared_compilations(tmp_path_factory):
+    """Keeps out of the user's cache, and compiles a program once for all tests and subprocesses."""
+    import jax
+
+    folder = str(tmp_path_factory.mktemp("xla"))
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = folder
+    jax.config.update("jax_compilation_cache_dir", folder)
+
+
 @pytest.fixture(autouse=True)
 def _no_outside_world(monkeypatch, tmp_path, closed_port):
     monkeypatch.delenv("NEGJAX_DATA", raising=False)
@@ -86,6 +96,7 @@ def tiny_flags(tmp_path_factory):
     folder = tmp_path_factory.mktemp("data")
     flags = TINY | {"syntax": True, "epochs": 6, "num_seeds": 2, "learning_rate": 0.02}
     flags |= {"adam_beta1": 0.9, "lstm_input_dropout": 0.1, "label_layer_dropout": 0.1}
+    flags |= {"schedule": "linear", "unnegated_share": 0.8, "save_seconds": 0}
     for split, count in (("train", 400), ("dev", 30), ("test", 20)):
         flags[f"{split}_file"] = str(folder / f"{split}.conllup")
         negjax.write(sample(split, count), flags[f"{split}_file"])

@@ -6,7 +6,7 @@ from negjax import api
 from negjax.annotation.sentence import Sentence
 from negjax.cli.command import Command, Flag
 from negjax.cli.transfer import FLAGS, transfer
-from negjax.neural.allocator import keep_freed_memory
+from negjax.neural.process import tune_process
 
 _log = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ def _run(checkpoint: str, ensemble: bool, **files: str) -> None:
             _log.warning("This model takes its cues from the input, which marks none.")
         return answers
 
-    keep_freed_memory()
+    tune_process()
     transfer(resolve, **files)
 
 

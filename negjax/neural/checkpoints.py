@@ -4,9 +4,12 @@ Arrays are stored flat, by name, as unreplicated NumPy arrays. They therefore lo
 devices, and do not depend on the classes that Flax and optax keep them in.
 """
 
+import contextlib
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import jax
 import numpy as np
@@ -14,6 +17,11 @@ from orbax.checkpoint import v1 as ocp
 
 from negjax.errors import NegjaxError
 from negjax.neural.parallel import Tree
+
+# Orbax 0.12 asks all processes whether they save to the same path, even those that are not active.
+_ASKS_EVERY_HOST = (
+    "orbax.checkpoint.experimental.v1._src.saving.execution._check_directory_consistency"
+)
 
 
 class Checkpoints:
@@ -30,7 +38,8 @@ class Checkpoints:
         """Writes a new checkpoint, and only then removes the one before."""
         path = self._folder / str(self._newest() + 1)
         try:
-            ocp.save(path, _by_name(tree), custom_metadata=record)
+            with _alone():
+                ocp.save(path, _by_name(tree), custom_metadata=record)
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
             raise NegjaxError(
                 f"{path}: cannot be saved ({_summary(error)}). Check the free space and the "
@@ -44,8 +53,9 @@ class Checkpoints:
         """The newest tree, which must have the shapes of `like`, and its record."""
         path = self._folder / str(self._newest())
         try:
-            arrays: Any = ocp.load(path)
-            record: Any = ocp.metadata(path).custom_metadata
+            with _alone():
+                arrays: Any = ocp.load(path)
+                record: Any = ocp.metadata(path).custom_metadata
         except Exception as error:  # Orbax has no one error for a damaged checkpoint.
             raise NegjaxError(
                 f"{path}: this checkpoint is damaged ({_summary(error)}). Restore it from a copy, "
@@ -62,6 +72,19 @@ class Checkpoints:
     def _newest(self) -> int:
         names = [path.name for path in self._folder.glob("*")]
         return max((int(name) for name in names if name.isdecimal()), default=0)
+
+
+@contextlib.contextmanager
+def _alone() -> Iterator[None]:
+    """Keeps Orbax from waiting for the other hosts of a run, which never call it."""
+    if jax.process_count() == 1:
+        yield
+        return
+    context, process = ocp.Context(), jax.process_index()
+    context.multiprocessing.primary_host = process
+    context.multiprocessing.active_processes = {process}
+    with context, mock.patch(_ASKS_EVERY_HOST):
+        yield
 
 
 def _by_name(tree: Tree) -> dict[str, Any]:

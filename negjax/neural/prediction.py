@@ -28,7 +28,7 @@ class Predictor:
     """The compiled network. With `ensemble`, the seeds' probabilities are averaged."""
 
     def __init__(self, model: Model, devices: parallel.Devices, ensemble: bool = False) -> None:
-        self._model, self._devices, self._ensemble = model, devices, ensemble
+        self.model, self.devices, self._ensemble = model, devices, ensemble
         network = model.network
 
         def probabilities(params: parallel.Tree, batch: Batch) -> parallel.Tree:
@@ -43,17 +43,17 @@ class Predictor:
 
     def prepare(self, sentences: Sequence[Sentence]) -> Questions:
         """Strips, encodes and batches sentences."""
-        questions = [self._model.question(sentence) for sentence in sentences]
-        indexes = [i for i, q in enumerate(questions) if has_work_in(q, self._model.settings)]
-        corpus = self._model.encode([questions[i] for i in indexes])
-        steps = list(prediction_steps(corpus, self._devices.count))
+        questions = [self.model.question(sentence) for sentence in sentences]
+        indexes = [i for i, q in enumerate(questions) if has_work_in(q, self.model.settings)]
+        corpus = self.model.encode([questions[i] for i in indexes])
+        steps = list(prediction_steps(corpus, self.devices.count))
         return Questions(questions, indexes, corpus, steps)
 
     def answer(self, params: parallel.Tree, questions: Questions) -> list[list[Sentence]]:
         """The answers of each seed of the placed weights, or a single list from the ensemble."""
         count = 1 if self._ensemble else parallel.count_seeds(params)
         answers = [list(questions.sentences) for _ in range(count)]
-        whole_words = self._model.vocabulary.whole_word_cues
+        whole_words = self.model.vocabulary.whole_word_cues
         for step in questions.steps:
             batch = parallel.load_batches(questions.corpus, step)
             labels = np.asarray(self._labels(params, batch))  # [devices, S, B, N, N]

@@ -7,21 +7,30 @@ import numpy as np
 import pytest
 
 from negjax import Arc, NegjaxError, Token
-from negjax.config import NetworkSettings
+from negjax.config import HardwareSettings, NetworkSettings, TrainingSettings
 from negjax.neural.inputs.buckets import Schedule, fit_buckets, prediction_steps
 from negjax.neural.inputs.corpus import NO_SENTENCE, Corpus
 from negjax.neural.inputs.needs import check_needs
+from negjax.neural.inputs.sampling import Slots
 from negjax.neural.inputs.vectors import Vectors, read_vectors
 from negjax.neural.inputs.vocabulary import Vocabulary
+from negjax.neural.parallel import Devices
 from tests.helpers import annotated, sample
 
 SENTENCES = sample("train", longest=99)
 CORPUS = Corpus(SENTENCES, NetworkSettings(), Vocabulary.of(SENTENCES), Vectors.none())
+NEGATED = np.array([bool(sentence.negations) for sentence in SENTENCES])
 VECTORS = "the 1 2\n# 3 4\nParis 5 6\nthe 0 0\n. . . 7 8\nrare 9 1e1\n"
 
 
-def schedule(seeds, devices=1):
-    return Schedule(CORPUS, batch_size=11, num_buckets=3, seeds=seeds, epochs=2, devices=devices)
+def schedule(seeds, devices=1, share=1.0, split="batch"):
+    settings = TrainingSettings(
+        batch_size=11, num_buckets=3, seed=seeds[0], num_seeds=len(seeds), epochs=40
+    )
+    hardware = HardwareSettings(num_devices=devices, split=split)
+    return Schedule(
+        CORPUS, Slots(CORPUS.lengths, NEGATED, share), settings, Devices(hardware).share
+    )
 
 
 def real(ids):
@@ -37,12 +46,28 @@ def test_each_seed_sees_every_sentence_once_in_its_own_draw():
     assert all(CORPUS.lengths[real(step.ids)].max() <= step.shape.nodes for step in steps)
 
 
-def test_a_draw_depends_only_on_the_seed_and_the_epoch():
+@pytest.mark.parametrize("share", [1.0, 0.3])
+def test_a_draw_depends_only_on_the_seed_and_the_epoch(share):
     def draws(plan, index, epoch):
         return [real(step.ids[:, index]) for step in plan.epoch(epoch)]
 
-    assert draws(schedule([2]), 0, 2) == draws(schedule([1, 2], devices=2), 1, 2)
-    assert draws(schedule([2]), 0, 2) != draws(schedule([2]), 0, 1)
+    alone = draws(schedule([2], share=share), 0, 2)
+    assert alone == draws(schedule([1, 2], 2, share), 1, 2)
+    assert alone == [real(step.ids[1]) for step in schedule([1, 2], 2, share, "seeds").epoch(2)]
+    assert alone != draws(schedule([2], share=share), 0, 1)
+
+
+def test_an_epoch_has_every_negation_and_a_fresh_share_of_the_other_sentences():
+    plan, seen = schedule([1], share=0.3), set()
+    for epoch in range(1, 41):
+        steps = plan.epoch(epoch)
+        ids = real(np.array([step.ids for step in steps]))
+        assert len(set(ids)) == len(ids)
+        assert NEGATED[ids].sum() == NEGATED.sum()
+        assert (~NEGATED[ids]).sum() == np.ceil(0.3 * (~NEGATED).sum())
+        assert all(CORPUS.lengths[real(step.ids)].max() <= step.shape.nodes for step in steps)
+        seen |= set(ids)
+    assert len(seen) == len(SENTENCES)
 
 
 def test_bucket_edges_are_the_best_of_all():

@@ -7,8 +7,9 @@ import numpy as np
 import optax
 import pytest
 
-from negjax.config import Settings
-from negjax.neural import parallel
+from negjax import NegjaxError
+from negjax.config import HardwareSettings, Settings
+from negjax.neural.parallel import Devices
 from negjax.neural.training.loop import Trainer
 from negjax.neural.training.run import new_model
 from negjax.neural.training.step import make_optimiser
@@ -16,22 +17,19 @@ from tests.helpers import TINY, random_like, sample
 
 
 @functools.cache
-def trainer_for(num_devices, **flags):
+def trainer_for(num_devices, split="batch", **flags):
     settings = Settings.of(**TINY | {"syntax": True, "batch_size": 7, "epochs": 2} | flags)
-    sentences, devices = sample("train", 30), parallel.Devices(num_devices)
-    return Trainer(
-        new_model(settings, sentences)[0], settings.training, sentences, devices
-    ), devices
+    sentences = sample("train", 30)
+    devices = Devices(HardwareSettings(num_devices=num_devices, split=split))
+    return Trainer(new_model(settings, sentences)[0], settings.training, sentences, devices)
 
 
 @functools.cache
 def trained(num_devices, **flags):
-    trainer, devices = trainer_for(num_devices, **flags)
-    state, losses = devices.place(trainer.initial_state()), []
-    for epoch in (1, 2):
-        state, loss = trainer.run_epoch(state, epoch)
-        losses.append(loss)
-    return parallel.fetch(state).params, np.array(losses)
+    trainer = trainer_for(num_devices, **flags)
+    state = trainer.devices.place(trainer.initial_state())
+    state, losses = trainer.run_steps(state, trainer.schedule.epoch(1) + trainer.schedule.epoch(2))
+    return trainer.devices.fetch(state).params, losses
 
 
 def assert_same(ours, theirs):
@@ -40,34 +38,43 @@ def assert_same(ours, theirs):
 
 
 def test_a_seed_trains_the_same_alone_and_in_an_ensemble():
-    params, losses = trained(1, seed=1, num_seeds=2)
-    assert_same(trained(1, seed=2), (jax.tree.map(lambda x: x[1:], params), losses[:, 1:]))
-    assert not np.allclose(*params["lstm"]["layer_0"]["input"], atol=0.01)
+    both = trained(1, seed=1, num_seeds=2)
+    assert_same(trained(1, seed=2), jax.tree.map(lambda x: x[1:], both))
+    assert not np.allclose(*both[0]["lstm"]["layer_0"]["input"], atol=0.01)
 
 
-def test_two_devices_train_as_one():
-    assert_same(trained(2, seed=1, num_seeds=2), trained(1, seed=1, num_seeds=2))
+@pytest.mark.parametrize("flags", [{}, {"split": "seeds"}], ids=["batch", "seeds"])
+def test_two_devices_train_as_one(flags):
+    assert_same(trained(2, seed=1, num_seeds=2, **flags), trained(1, seed=1, num_seeds=2))
+
+
+def test_seeds_must_split_evenly():
+    with pytest.raises(NegjaxError, match="3 seeds evenly among 2 devices"):
+        Devices(HardwareSettings(split="seeds")).check_seeds(3)
 
 
 def test_every_weight_learns():
-    start = trainer_for(1, seed=2)[0].initial_state().params
+    start = trainer_for(1, seed=2).initial_state().params
     moved = jax.tree.map(lambda a, b: np.abs(a - b).max() > 1e-3, start, trained(1, seed=2)[0])
     assert [path for path, has_moved in jax.tree.leaves_with_path(moved) if not has_moved] == []
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
-def test_the_step_lowers_for_accelerators(platform):
-    trainer, devices = trainer_for(2, seed=1, num_seeds=2)
-    state = devices.place(random_like(trainer.state_shapes()))
-    batch = parallel.load_batches(trainer.corpus, trainer.schedule.epoch(1)[0])
+@pytest.mark.parametrize("flags", [{}, {"split": "seeds", "precision": "bfloat16"}])
+def test_the_step_lowers_for_accelerators_with_its_split_and_precision(platform, flags):
+    trainer = trainer_for(2, seed=1, num_seeds=2, **flags)
+    state = trainer.devices.place(random_like(trainer.state_shapes()))
+    batch = trainer.batch(trainer.schedule.epoch(1)[0])
     exported = jax.export.export(jax.jit(trainer.step), platforms=[platform])(state, batch)
     assert (exported.platforms, exported.nr_devices) == ((platform,), 2)
-    assert "all_reduce" in exported.mlir_module()
+    assert ("all_reduce" in exported.mlir_module()) == (not flags)
+    products = [line for line in exported.mlir_module().splitlines() if "dot_general %" in line]
+    assert {"lhs_precision_type = bf16" in line for line in products} == {bool(flags)}
 
 
 @pytest.mark.parametrize("beta1", [0.0, 0.9])
 def test_the_optimiser_is_adam_after_clipping_and_l2(beta1):
-    ours = make_optimiser(Settings.of(adam_beta1=beta1, l2=0.1).training)
+    ours = make_optimiser(Settings.of(adam_beta1=beta1, l2=0.1).training, steps=3)
     adam = optax.adam(1e-3, b1=beta1, b2=0.95)
     params = np.array([1.0, -2.0], np.float32)
     our_state, adam_state = ours.init(params), adam.init(params)
@@ -75,3 +82,13 @@ def test_the_optimiser_is_adam_after_clipping_and_l2(beta1):
         update, our_state = ours.update(np.array(gradient, np.float32), our_state, params)
         expected, adam_state = adam.update(np.float32(clipped) + 0.1 * params, adam_state)
         np.testing.assert_allclose(update, expected, rtol=1e-5)
+
+
+def test_a_linear_schedule_rises_for_a_twentieth_of_the_steps_and_then_falls():
+    optimiser = make_optimiser(Settings.of(schedule="linear", learning_rate=1).training, steps=40)
+    one = np.ones(1, np.float32)  # Under a constant gradient, Adam moves by its rate.
+    state, rates = optimiser.init(one), []
+    for _ in range(40):
+        update, state = optimiser.update(one, state, one)
+        rates.append(-update[0])
+    np.testing.assert_allclose(rates, [1 / 2, *(np.arange(39, 0, -1) / 39)], rtol=1e-4)

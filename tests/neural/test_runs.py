@@ -141,6 +141,12 @@ def test_a_run_interrupted_between_its_two_saves_resumes_to_the_same_end(run, tr
     jax.tree.map(np.testing.assert_array_equal, weights_in(folder), weights_in(run))
 
 
+def test_a_run_that_saves_seldom_ends_the_same(run, train, tmp_path):
+    assert train(tmp_path / "seldom", "--save_seconds=9999").status == 0
+    assert [path.name for path in (tmp_path / "seldom/latest").iterdir()] == ["2"]  # First, last.
+    assert results_in(tmp_path / "seldom")["seeds"] == results_in(run)["seeds"]
+
+
 def test_a_finished_run_is_shown_again_and_left_alone(cli, run):
     before = contents(run)
     result = cli("train", f"--flagfile={run / 'train.flags'}", f"--output_dir={run}")

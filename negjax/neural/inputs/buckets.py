@@ -1,11 +1,13 @@
 """Decides which sentences share a batch, and the few shapes that batches come in."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from negjax.config import TrainingSettings
 from negjax.neural.inputs.corpus import NO_SENTENCE, Corpus, Shape
+from negjax.neural.inputs.sampling import Slots
 
 _PREDICTION_NODES = 1024  # Nodes in a prediction batch, on each device.
 _NARROWEST = 16
@@ -50,32 +52,31 @@ class Schedule:
     def __init__(
         self,
         corpus: Corpus,
-        *,
-        batch_size: int,
-        num_buckets: int,
-        seeds: Sequence[int],
-        epochs: int,
-        devices: int,
+        slots: Slots,
+        settings: TrainingSettings,
+        share: Callable[[np.ndarray], np.ndarray],
     ) -> None:
-        self._seeds, self._devices = seeds, devices
-        batch_size = min(batch_size, len(corpus.lengths))
+        """`share` deals out ids, [steps, S, B], to devices: [steps, devices, seeds, rows]."""
+        self._slots, self._seeds, self._share = slots, settings.seeds, share
+        count = len(slots.longest)
+        batch_size = min(settings.batch_size, count)
         # The one batch that is not full takes the shortest sentences, where its gap costs least.
-        gap = np.full(-len(corpus.lengths) % batch_size, NO_SENTENCE)
-        batches = np.append(gap, np.argsort(corpus.lengths, kind="stable")).reshape(-1, batch_size)
-        widths = corpus.lengths[batches[:, -1]].tolist()
-        runs = fit_buckets(widths, num_buckets)
+        gap = np.full(-count % batch_size, NO_SENTENCE)
+        batches = np.append(gap, np.arange(count)).reshape(-1, batch_size)
+        widths = corpus.lengths[slots.longest[batches[:, -1]]].tolist()
+        runs = fit_buckets(widths, settings.num_buckets)
         self._buckets = [batches[run] for run in runs]
         self.steps_per_epoch = len(batches)
         self.shapes = []
         for bucket, run in enumerate(runs):
             # Looking at every draw ahead gives a shape that fits them all, with no slack.
             nodes = widths[run[-1]]
-            draws = (self._draw(bucket, epoch) for epoch in range(1, epochs + 1))
+            draws = (self._draw(bucket, epoch) for epoch in range(1, settings.epochs + 1))
             lane_length = max(corpus.lane_length(ids, nodes) for ids in draws)
-            self.shapes.append(Shape(-(-batch_size // devices), nodes, lane_length))
+            self.shapes.append(Shape(self._draw(bucket, 1).shape[-1], nodes, lane_length))
 
     def epoch(self, epoch: int) -> list[Step]:
-        """The steps of an epoch, counted from 1, with ids of shape [devices, S, B]."""
+        """The steps of an epoch, counted from 1, with ids of shape [devices, seeds, rows]."""
         steps = [
             Step(ids, shape)
             for bucket, shape in enumerate(self.shapes)
@@ -84,14 +85,13 @@ class Schedule:
         return [steps[i] for i in np.random.default_rng(epoch).permutation(len(steps))]
 
     def _draw(self, bucket: int, epoch: int) -> np.ndarray:
-        """A bucket's sentences, shuffled by each seed: [steps, devices, S, B]."""
-        members = self._buckets[bucket]
-        steps, size = members.shape
-        ids = np.full((steps, len(self._seeds), size + -size % self._devices), NO_SENTENCE)
-        for index, seed in enumerate(self._seeds):
-            shuffled = np.random.default_rng([seed, epoch, bucket]).permutation(members.ravel())
-            ids[:, index, :size] = shuffled.reshape(steps, size)
-        return ids.reshape(steps, len(self._seeds), self._devices, -1).swapaxes(1, 2)
+        """A bucket's sentences, drawn and shuffled by each seed."""
+        members, by_seed = self._buckets[bucket], []
+        for seed in self._seeds:
+            rng = np.random.default_rng([seed, epoch, bucket])
+            slots = rng.permutation(members.ravel()).reshape(members.shape)
+            by_seed.append(np.where(slots == NO_SENTENCE, slots, self._slots.fill(slots, rng)))
+        return self._share(np.stack(by_seed, axis=1))
 
 
 def prediction_steps(corpus: Corpus, devices: int) -> Iterator[Step]:

@@ -93,14 +93,14 @@ class Corpus:
         self._targets = _Arcs(_targets(sentence, settings.gold_cues) for sentence in sentences)
         self._gold_cues = settings.gold_cues
 
-    def label_counts(self) -> np.ndarray:
-        """How many of the pairs that the loss covers have each label: [L]."""
-        labels = np.concatenate(self._targets.graphs)[:, 2]
+    def label_counts(self, ids: np.ndarray) -> np.ndarray:
+        """How many of the pairs that the loss covers in these sentences have each label: [L]."""
+        labels = np.concatenate([self._targets.graphs[i] for i in ids])[:, 2]
         counts = np.bincount(labels, minlength=NUM_LABELS)
-        heads = self.lengths
+        heads = self.lengths[ids]
         if self._gold_cues:
-            heads = np.array([np.sum(arcs[:, 0] == 0) for arcs in self._graphs["cues"].graphs[:-1]])
-        counts[NONE] = np.sum(heads * (self.lengths - 1)) - len(labels)
+            heads = np.array([np.sum(self._graphs["cues"].graphs[i][:, 0] == 0) for i in ids])
+        counts[NONE] = np.sum(heads * (self.lengths[ids] - 1)) - len(labels)
         return counts
 
     def lane_length(self, ids: np.ndarray, nodes: int) -> int:

@@ -31,7 +31,7 @@ class Spellings:
     def __init__(self, forms: Iterable[str], characters: Index) -> None:
         ordered = sorted(forms, key=lambda form: (-len(form), form))
         self.ids = {form: id_ for id_, form in enumerate(ordered, start=1)}
-        spelt = [[ROOT_ID], *([characters[c] for c in _shortened(form)] for form in ordered)]
+        spelt = [[ROOT_ID], *(spell(form, characters) for form in ordered)]
         self._lengths = np.array([len(word) for word in spelt])
         self._starts = np.cumsum(self._lengths) - self._lengths
         self._characters = np.fromiter((c for word in spelt for c in word), np.int32)
@@ -76,5 +76,7 @@ class Spellings:
         return distinct, dealt.reshape(-1, lanes)
 
 
-def _shortened(form: str) -> str:
-    return form if len(form) <= 2 * _WORD_END else form[:_WORD_END] + form[-_WORD_END:]
+def spell(form: str, characters: Index) -> list[int]:
+    """The characters of a word that the LSTM reads."""
+    read = form if len(form) <= 2 * _WORD_END else form[:_WORD_END] + form[-_WORD_END:]
+    return [characters[character] for character in read]

@@ -1,10 +1,17 @@
 """The biaffine scorer of Dozat and Manning (2018), with its head and dependent layers."""
 
+import jax
 import jax.numpy as jnp
 from flax import linen as nn
 from jax import Array
 
 from negjax.neural.layers.dropout import Dropout
+
+
+def cross_entropy(scores: Array, targets: Array) -> Array:
+    """Each pair's loss: [B, L, N, N], [B, N, N] -> [B, N, N]. Targets out of range cost 0."""
+    is_label = targets[:, None] == jnp.arange(scores.shape[1])[:, None, None]
+    return -jnp.sum(is_label * jax.nn.log_softmax(scores, axis=1), axis=1)
 
 
 class Biaffine(nn.Module):

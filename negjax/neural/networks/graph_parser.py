@@ -13,7 +13,7 @@ from negjax.annotation.sentence import ROOT
 from negjax.config import NetworkSettings
 from negjax.neural.inputs.corpus import NONE, NUM_LABELS, Batch
 from negjax.neural.inputs.vocabulary import Index
-from negjax.neural.layers.biaffine import PairScorer
+from negjax.neural.layers.biaffine import PairScorer, cross_entropy
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.layers.embeddings import CharacterEmbedding, TypeEmbedding
 from negjax.neural.layers.graphs import GraphConvolution, scaled_attention, sum_of_heads
@@ -49,12 +49,11 @@ class GraphParser(nn.Module):
     def loss(self, batch: Batch, dropout_key: Array | None = None) -> Array:
         """The cross-entropy summed over the batch's pairs."""
         scores = self(batch, dropout_key)
-        is_label = batch.targets[:, None] == jnp.arange(NUM_LABELS)[:, None, None]
         if self.settings.scorer == "joint":
-            losses = -jnp.sum(is_label * jax.nn.log_softmax(scores, axis=1), axis=1)
+            losses = cross_entropy(scores, batch.targets)
         else:
-            arc = optax.sigmoid_binary_cross_entropy(scores[:, NONE], is_label[:, NONE])
-            label = -jnp.sum(is_label[:, 1:] * jax.nn.log_softmax(scores[:, 1:], axis=1), axis=1)
+            arc = optax.sigmoid_binary_cross_entropy(scores[:, NONE], batch.targets == NONE)
+            label = cross_entropy(scores[:, 1:], batch.targets - 1)
             share = self.settings.interpolation
             losses = (1 - share) * arc + share * label
         return jnp.sum(losses, where=self.candidates(batch))

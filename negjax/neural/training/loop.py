@@ -8,11 +8,12 @@ import numpy as np
 
 from negjax.annotation.sentence import Sentence
 from negjax.config import TrainingSettings
-from negjax.errors import NegjaxError
 from negjax.neural import parallel
-from negjax.neural.inputs.buckets import Schedule
+from negjax.neural.inputs.buckets import Schedule, Step
+from negjax.neural.inputs.corpus import Batch
+from negjax.neural.inputs.sampling import Slots
 from negjax.neural.model import Model, has_work_in
-from negjax.neural.training.step import State, initial_state, make_optimiser, train_step
+from negjax.neural.training.step import Learner, State, make_optimiser
 
 
 class Trainer:
@@ -25,22 +26,22 @@ class Trainer:
         sentences: Sequence[Sentence],
         devices: parallel.Devices,
     ) -> None:
-        self._seeds = settings.seeds
-        self.corpus = model.encode([s for s in sentences if has_work_in(s, model.settings)])
-        self.schedule = Schedule(
-            self.corpus,
-            batch_size=settings.batch_size,
-            num_buckets=settings.num_buckets,
-            seeds=settings.seeds,
-            epochs=settings.epochs,
-            devices=devices.count,
+        self.devices, self._seeds = devices, settings.seeds
+        sentences = [s for s in sentences if has_work_in(s, model.settings)]
+        self.corpus = model.encode(sentences)
+        negated = np.array([bool(sentence.negations) for sentence in sentences])
+        slots = Slots(self.corpus.lengths, negated, settings.unnegated_share)
+        self.schedule = Schedule(self.corpus, slots, settings, devices.share)
+        counts, steps = self.corpus.label_counts(slots.longest), self.schedule.steps_per_epoch
+        self.learner = Learner(
+            network=model.network.clone(label_counts=tuple(counts.tolist())),
+            optimiser=make_optimiser(settings, steps * settings.epochs),
+            pairs_per_step=float(counts.sum()) / steps,
+            precision=settings.precision,
+            sum_shares=devices.sum_shares,
         )
-        counts = self.corpus.label_counts()
-        network = model.network.clone(label_counts=tuple(counts.tolist()))
-        optimiser = make_optimiser(settings)
-        pairs_per_step = float(counts.sum()) / self.schedule.steps_per_epoch
-        self._initialise = partial(initial_state, network, optimiser, model.example_batch())
-        self.step = devices.compile_step(partial(train_step, network, optimiser, pairs_per_step))
+        self._initialise = partial(self.learner.initial_state, model.example_batch())
+        self.step = devices.compile_step(self.learner.step)
 
     def initial_state(self) -> State:
         """Every seed's starting state, on the host."""
@@ -51,26 +52,24 @@ class Trainer:
         seeds = np.array(self._seeds, np.uint32)
         return jax.eval_shape(jax.vmap(self._initialise), seeds)
 
-    def run_epoch(
-        self, state: State, epoch: int, after_step: Callable[[], object] = lambda: None
-    ) -> tuple[State, np.ndarray]:
-        """The placed state after an epoch, and each seed's mean loss."""
-        steps = self.schedule.epoch(epoch)
-        batch = parallel.load_batches(self.corpus, steps[0])
-        losses = []
-        for number in range(1, len(steps) + 1):
-            state, loss = self.step(state, batch)
-            if number < len(steps):  # The host cuts the next batch while the devices work.
-                batch = parallel.load_batches(self.corpus, steps[number])
-            losses.append(parallel.fetch(loss))
-            self._check_finite(losses[-1], epoch, number)
-            after_step()
-        return state, np.mean(losses, axis=0)
+    def batch(self, step: Step) -> Batch:
+        """The arrays that this host's devices take at a step."""
+        return parallel.load_batches(self.corpus, self.devices.own(step))
 
-    def _check_finite(self, losses: np.ndarray, epoch: int, step: int) -> None:
-        for seed, loss in zip(self._seeds, losses, strict=True):
-            if not np.isfinite(loss):
-                raise NegjaxError(
-                    f"Training stopped: the loss of seed {seed} is not finite at step {step} of "
-                    f"epoch {epoch}. Earlier checkpoints are intact. Try a lower --learning_rate."
-                )
+    def compile(self, state: State) -> None:
+        """Compiles the step for every shape at once, sooner than meeting them in turn would."""
+        by_shape = {step.shape: step for step in self.schedule.epoch(1)}
+        parallel.precompile(self.step, ((state, self.batch(step)) for step in by_shape.values()))
+
+    def run_steps(
+        self, state: State, steps: Sequence[Step], after_step: Callable[[], object] = lambda: None
+    ) -> tuple[State, np.ndarray]:
+        """The placed state after some steps of the schedule, and their losses, [S, steps]."""
+        losses: list[jax.Array] = []
+        for step in steps:
+            state, loss = self.step(state, self.batch(step))
+            # The host stays one step ahead, so that the devices never wait for a batch.
+            jax.block_until_ready(losses[-1:])
+            losses.append(loss)
+            after_step()
+        return state, np.stack(self.devices.fetch(losses), axis=1)

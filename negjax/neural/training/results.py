@@ -1,6 +1,5 @@
 """Scores a finished run: every seed, their mean and spread, and their ensemble."""
 
-import os
 import platform
 import statistics
 from collections.abc import Mapping, Sequence
@@ -10,7 +9,7 @@ from typing import Any
 
 from negjax.annotation.sentence import Sentence
 from negjax.neural.model_folder import Best
-from negjax.neural.parallel import Devices
+from negjax.neural.parallel import Devices, count_cores
 from negjax.scoring.report import MEASURES, Report, score
 
 Splits = Mapping[str, Sequence[Sentence]]
@@ -57,11 +56,11 @@ def environment(devices: Devices) -> dict[str, Any]:
     cpu_info = Path("/proc/cpuinfo")
     lines = cpu_info.read_text().splitlines() if cpu_info.exists() else []
     names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
-    has_affinity = hasattr(os, "sched_getaffinity")
     return {
-        "devices": f"{devices.count} x {devices.kind}",
+        "devices": f"{devices.total} x {devices.kind}",
+        "hosts": devices.hosts.count,
         "processor": names[0] if names else platform.processor() or platform.machine(),
-        "cores": len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count(),
+        "cores": count_cores(),
         "python": platform.python_version(),
         **{package: metadata.version(package) for package in ("jax", "flax", "optax")},
     }

@@ -1,5 +1,7 @@
 """One optimiser step for one seed, on one device's share of the batch."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import jax
@@ -10,7 +12,10 @@ from jax import Array
 from negjax.config import TrainingSettings
 from negjax.neural.inputs.corpus import Batch
 from negjax.neural.networks.graph_parser import GraphParser
-from negjax.neural.parallel import DEVICE_AXIS, Tree
+from negjax.neural.parallel import Tree
+
+_PRECISIONS = {"native": "default", "float32": "highest", "bfloat16": "BF16_BF16_F32"}
+_WARM_UP = 0.05  # The share of a linear schedule's steps in which the rate rises.
 
 
 class State(NamedTuple):
@@ -21,49 +26,67 @@ class State(NamedTuple):
     key: Array  # As raw data, which can be saved.
 
 
-def make_optimiser(settings: TrainingSettings) -> optax.GradientTransformation:
+def make_optimiser(settings: TrainingSettings, steps: int) -> optax.GradientTransformation:
     """Adam after clipping, with L2 added to the gradient as PyTorch does."""
     if settings.adam_beta1:
         adam = optax.scale_by_adam(settings.adam_beta1, settings.adam_beta2)
     else:  # The same updates, without storing a mean gradient that is just the last one.
         adam = optax.scale_by_rms(settings.adam_beta2, eps_in_sqrt=False, bias_correction=True)
+    rising = max(round(_WARM_UP * steps), 1)
+
+    def linear(done: Array) -> Array:
+        falling = (steps - done) / (steps - rising + 1)
+        return settings.learning_rate * jnp.minimum((done + 1) / rising, falling)
+
     return optax.chain(
         optax.clip_by_global_norm(settings.gradient_clip),
         optax.add_decayed_weights(settings.l2),
         adam,
-        optax.scale_by_learning_rate(settings.learning_rate),
+        optax.scale_by_learning_rate(
+            linear if settings.schedule == "linear" else settings.learning_rate
+        ),
     )
 
 
-def initial_state(
-    network: GraphParser, optimiser: optax.GradientTransformation, example: Batch, seed: Array
-) -> State:
-    """The state that a seed starts from."""
-    weights_key, dropout_key = jax.random.split(jax.random.key(seed))
-    params = network.init(weights_key, example)["params"]
-    return State(params, optimiser.init(params), jax.random.key_data(dropout_key))
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Learner:
+    """The mathematics of training.
 
-
-def train_step(
-    network: GraphParser,
-    optimiser: optax.GradientTransformation,
-    pairs_per_step: float,
-    state: State,
-    batch: Batch,
-) -> tuple[State, Array]:
-    """The next state, and the loss, which is NaN if the gradient is not finite.
-
-    The loss is divided by the mean number of pairs in a step, not by this batch's own number,
+    The loss is divided by the mean number of pairs in a step, not by each batch's own number,
     which would make a pair in a bucket of short sentences weigh far more than one among long ones.
     """
-    key, next_key = jax.random.key_data(jax.random.split(jax.random.wrap_key_data(state.key)))
 
-    def loss_of(params: Tree) -> Tree:
-        total: Tree = network.apply({"params": params}, batch, key, method="loss")
-        return total / pairs_per_step
+    network: GraphParser
+    optimiser: optax.GradientTransformation
+    pairs_per_step: float
+    precision: str
+    sum_shares: Callable[[Tree], Tree]
 
-    loss, gradients = jax.lax.psum(jax.value_and_grad(loss_of)(state.params), DEVICE_AXIS)
-    updates, optimiser_state = optimiser.update(gradients, state.optimiser, state.params)
-    params = optax.apply_updates(state.params, updates)
-    loss = jnp.where(jnp.isfinite(optax.tree.norm(gradients)), loss, jnp.nan)
-    return State(params, optimiser_state, next_key), loss
+    def initial_state(self, example: Batch, seed: Array) -> State:
+        """The state that a seed starts from."""
+        weights_key, dropout_key = jax.random.split(jax.random.key(seed))
+        params = self.network.init(weights_key, example)["params"]
+        return State(params, self.optimiser.init(params), jax.random.key_data(dropout_key))
+
+    def gradient(self, params: Tree, batch: Batch, key: Array | None) -> tuple[Array, Tree]:
+        """The loss on one device's share of a batch, and its gradient."""
+
+        def loss_of(params: Tree) -> Tree:
+            total: Tree = self.network.apply({"params": params}, batch, key, method="loss")
+            return total / self.pairs_per_step
+
+        with jax.default_matmul_precision(_PRECISIONS[self.precision]):
+            return jax.value_and_grad(loss_of)(params)
+
+    def update(self, state: State, gradients: Tree) -> State:
+        """The state after the optimiser has followed a gradient."""
+        with jax.named_scope("optimiser"):
+            updates, optimiser = self.optimiser.update(gradients, state.optimiser, state.params)
+            return State(optax.apply_updates(state.params, updates), optimiser, state.key)
+
+    def step(self, state: State, batch: Batch) -> tuple[State, Array]:
+        """The next state, and the loss, which is NaN if the gradient is not finite."""
+        key, next_key = jax.random.key_data(jax.random.split(jax.random.wrap_key_data(state.key)))
+        loss, gradients = self.sum_shares(self.gradient(state.params, batch, key))
+        loss = jnp.where(jnp.isfinite(optax.tree.norm(gradients)), loss, jnp.nan)
+        return self.update(state, gradients)._replace(key=next_key), loss

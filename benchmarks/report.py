@@ -1,0 +1,230 @@
+"""Turns the suite's results into Markdown."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from benchmarks import plots
+from negjax import files
+from negjax.config import describe
+
+Result = dict[str, Any]
+
+
+def write(result: Result, folder: Path) -> None:
+    """Writes `report.md` and its plots."""
+    for name in plots.PLOTS.keys() & result.keys():
+        plots.draw(name, result[name], folder / f"{name}.png")
+    files.write_text(folder / "report.md", markdown(result))
+
+
+def markdown(result: Result) -> str:
+    """The report, with whichever sections were run."""
+    facts = [
+        ["Command", f"`{result['command']}`, which took {result['suite_seconds']:,} s"],
+        ["Machine", ", ".join(f"{name} {value}" for name, value in result["environment"].items())],
+        ["Data", "{sentences}; vectors: {vectors}".format(**result["sources"])],
+        ["Seeds, precision", "{num_seeds} from {seed}, {precision}".format(**result["settings"])],
+    ]
+    blocks = [
+        "# Benchmarks",
+        "Written by the command below. Figures are medians, with the range of the repeats in "
+        "brackets if there\nwere several. Whatever is compared took turns in one process, after a "
+        "warm-up.",
+        _table(["Run", ""], facts),
+    ]
+    for name, (title, body) in _SECTIONS.items():
+        if name in result:
+            picture = [f"![{title}]({name}.png)"] if name in plots.PLOTS else []
+            blocks += [f"## {title}", *body(result[name], result), *picture]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+
+
+def _spread(figures: dict[str, float], scale: float = 1) -> str:
+    median, low, high = (_number(scale * figures[name]) for name in ("median", "min", "max"))
+    return median if figures["count"] == 1 else f"{median} ({low} to {high})"
+
+
+def _epoch(section: Any, result: Result) -> list[str]:
+    ratios, times = section["ratios"], section["seconds"]
+    rows = [
+        [title, _spread(times[name]), _spread(ratios[f"vs_{name}"]) if name != "negjax" else ""]
+        for name, title in plots.CONTENDERS.items()
+        if name in times
+    ]
+    facts = [
+        ["Epochs timed", times["negjax"]["count"]],
+        ["Baselines, each timed on one seed", section["baselines"]],
+        ["Large matrix product, GFLOP/s", _spread(section["matmul_gflops"])],
+        [
+            f"One seed's matrix arithmetic on {section['nodes']:,} real nodes, GFLOP",
+            _number(section["flops"] / 1e9),
+        ],
+        [
+            "That arithmetic, as % of the product's rate",
+            _spread(ratios["share_of_matmul_rate"], 100),
+        ],
+        [
+            "The epoch over the BiLSTM's arithmetic at that rate",
+            _spread(ratios["vs_bilstm_arithmetic"]),
+        ],
+        ["Padding, as % of all nodes", _number(100 * section["padding_share"])],
+        [f"Compiling {section['shapes']} shapes, once, s", _number(section["compile_seconds"])],
+    ]
+    return [
+        _table(["Trainer", "Seconds", "Times as long as negjax"], rows),
+        _table(["What", "Measured"], facts),
+    ]
+
+
+def _parts(section: Any, _: Result) -> list[str]:
+    whole = section["rows"][0]["seconds"]["median"]
+    rows = [
+        [
+            row["part"],
+            _spread(row["seconds"], 1e3),
+            f"{row['seconds']['median'] / whole:.1%}",
+            f"{row['share_of_matmul_rate']:.0%}" if row["share_of_matmul_rate"] else "",
+        ]
+        for row in section["rows"]
+    ]
+    text = (
+        "One seed, {rows} sentences of up to {nodes} nodes".format(**section["shape"])
+        + f"; padding is {section['padding_share']:.1%} of this batch. Each part is compiled\n"
+        "alone with its gradient, so the parts need not add up to the whole."
+    )
+    return [text, _table(["Part", "ms", "Of the step", "Of the product's rate"], rows)]
+
+
+def _kernel(section: Any, _: Result) -> list[str]:
+    rows = [
+        [
+            "{length}, {batch}, {labels}, {seeds}".format(**row),
+            row["variant"],
+            _spread(row["seconds"], 1e3),
+            f"{_number(row['flops'] / 1e9)} ({row['share_of_matmul_rate']:.0%})",
+            f"{_number(row['bytes'] / 1e6)} ({row['share_of_bandwidth']:.0%})",
+            _number(row["peak_bytes"] / 1e6),
+            f"{row['error']:.0e}" if row["error"] else "",
+        ]
+        for row in section["rows"]
+    ]
+    text = (
+        'The biaffine scorer and its loss, forward and backward. Training runs "heads first", or '
+        '"diagonal" with\n`--diagonal`, and the error is the largest relative one against those. '
+        "Bytes and peak memory are XLA's\nown estimates. Shares are of the ceilings: "
+        f"{_spread(section['matmul_gflops'])} GFLOP/s, and "
+        f"{_spread(section['gigabytes_a_second'])} GB/s\nfrom main memory, which a cache can beat."
+    )
+    header = [
+        "Length, batch, labels, seeds",
+        "Variant",
+        "ms",
+        "GFLOP",
+        "MB moved",
+        "Peak MB",
+        "Error",
+    ]
+    return [text, _table(header, rows)]
+
+
+def _scaling(section: Any, _: Result) -> list[str]:
+    def steps(axis: str) -> str:
+        rows = [
+            [
+                row[axis],
+                _spread(row["seconds"], 1e3),
+                _spread(row["vs_first"]),
+                _number(row["compile_seconds"]),
+            ]
+            for row in section[axis]
+        ]
+        return _table([axis.title(), "ms a step", "Times the first", "Compiling, s"], rows)
+
+    corpus = [
+        [
+            f"{row['sentences']:,}",
+            *(_number(row[k]) for k in ("seconds", "vs_first", "prepare_seconds")),
+        ]
+        for row in section["corpus"]
+    ]
+    return [
+        "Steps are on a typical batch, which the devices split. A CPU's devices share its cores.",
+        steps("seeds"),
+        steps("devices"),
+        _table(["Sentences", "One epoch, s", "Times the first", "Planning all epochs, s"], corpus),
+    ]
+
+
+def _prediction(section: Any, _: Result) -> list[str]:
+    rows = [
+        [
+            f"{section['sentences']} development sentences, tokens a second",
+            _spread(section["tokens_a_second"]),
+        ],
+        [
+            "One sentence, with a resolver that has compiled, ms",
+            _spread(section["one_sentence_seconds"], 1e3),
+        ],
+        [
+            "One sentence by `negjax predict`, the first time, s",
+            _spread(section["first_command_seconds"]),
+        ],
+        [
+            "The same again, from the compilation cache, s",
+            _spread(section["later_command_seconds"]),
+        ],
+    ]
+    return ["The weights are random, and find no negation.", _table(["What", "Measured"], rows)]
+
+
+def _accuracy(section: Any, result: Result) -> list[str]:
+    paper = result.get("epoch", {}).get("seconds", {}).get("paper_pytorch")
+    epochs = result["settings"]["epochs"]
+
+    def took(seconds: float | None) -> str:
+        if seconds is None:
+            return "never"
+        return _number(seconds) + (f" ({seconds / paper['median'] / epochs:.1%})" if paper else "")
+
+    rows = [
+        [
+            cues,
+            run["target"],
+            took(run["seconds_to_target"]),
+            took(run["seconds"]),
+            run["dev"]["FN"],
+        ]
+        for cues, run in section.items()
+    ]
+    text = (
+        "One run each, with another recipe than the epoch's:\n"
+        f"`{describe(section['predicted']['recipe'])}`.\n"
+        "Times include starting, compiling, scoring and saving."
+    )
+    if paper:
+        text += (
+            f" Shares are of {epochs} paper-PyTorch epochs as\ntimed above, on all sentences, "
+            f"which would take {_number(epochs * paper['median'])} s."
+        )
+    header = ["Cues", "Target dev FN", "First reached, s", "Whole command, s", "Dev FN kept"]
+    return [text, _table(header, rows)]
+
+
+_SECTIONS: dict[str, tuple[str, Callable[[Any, Result], list[str]]]] = {
+    "epoch": ("A training epoch", _epoch),
+    "accuracy": ("Time to accuracy", _accuracy),
+    "parts": ("The step by part", _parts),
+    "scaling": ("Scaling", _scaling),
+    "prediction": ("Prediction", _prediction),
+    "kernel": ("The scoring kernel", _kernel),
+}

@@ -1,0 +1,54 @@
+"""Time to accuracy: whole `train` commands with `fast.flags`, scored on development data only."""
+
+import itertools
+import json
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from benchmarks import EXPERIMENTS
+from benchmarks.timing import rounded, seconds
+from negjax.config import Settings
+from negjax.errors import NegjaxError
+
+_TARGETS = {"gold": 65, "predicted": 60}  # Development FN, by where the cues come from.
+
+
+def measure(settings: Settings, quick: bool) -> dict[str, Any]:
+    """One run for each kind of cue. There is no quick form."""
+    return {cues: _train(settings, cues) for cues in _TARGETS}
+
+
+def _train(settings: Settings, cues: str) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "base.flags").write_text(settings.to_flagfile(), encoding="utf-8")
+        flags = [
+            f"--flagfile={path}" for path in (folder / "base.flags", EXPERIMENTS / "fast.flags")
+        ]
+        flags += [f"--gold_cues={cues == 'gold'}", "--num_seeds=1", f"--output_dir={folder}"]
+        command = [sys.executable, "-m", "negjax.train", *flags]
+        try:
+            total = seconds(partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL))
+        except subprocess.CalledProcessError:
+            raise NegjaxError(f"Training with {cues} cues failed. Its message is above.") from None
+        lines = list(map(json.loads, (folder / "metrics.jsonl").read_text().splitlines()))
+        results = json.loads((folder / "results.json").read_text(encoding="utf-8"))
+    return {
+        "seconds": rounded(total),
+        "dev": results["seeds"][0]["dev"]["measures"],
+        "recipe": {k: v for k, v in results["settings"].items() if v != settings.flat()[k]},
+        **learning_curve(lines, total, _TARGETS[cues]),
+    }
+
+
+def learning_curve(lines: list[dict[str, Any]], total: float, target: float) -> dict[str, Any]:
+    """FN by time. What a command spends outside its epochs is all counted as coming before them."""
+    outside = total - sum(line["seconds"] for line in lines)
+    times = [rounded(outside + t) for t in itertools.accumulate(line["seconds"] for line in lines)]
+    scores = [line["dev"]["FN"] for line in lines]
+    reached = next((time for time, fn in zip(times, scores, strict=True) if fn >= target), None)
+    return {"target": target, "seconds_to_target": reached, "times": times, "fn": scores}

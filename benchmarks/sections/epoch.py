@@ -1,0 +1,97 @@
+"""An epoch of negjax beside the PyTorch baselines, and beside the device's matrix-product rate."""
+
+import importlib.util
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from benchmarks.ceilings import Ceilings
+from benchmarks.timing import isolated, rounded, seconds, spread
+from benchmarks.workload import Training, Workload
+from negjax.config import Settings
+
+_TURNS = 12  # The contenders take so many turns at each epoch.
+# What lists the steps of an epoch, and what runs some of them.
+Contender = tuple[Callable[[int], Sequence[Any]], Callable[[Any], object]]
+
+
+def measure(settings: Settings, quick: bool) -> dict[str, Any]:
+    """Seconds an epoch, and the ratios within each epoch. A baseline trains its seeds in turn."""
+    return isolated(_measure, settings, 1 if quick else 3)
+
+
+def _measure(settings: Settings, repeats: int) -> dict[str, Any]:
+    work, seeds, ceilings = Workload(settings), settings.training.num_seeds, Ceilings()
+    ours = work.training(work.sentences)
+    schedule, compile_seconds = ours.trainer.schedule, seconds(ours.compile)
+    baselines, about_baselines = _baselines(work, ours)
+    contenders: dict[str, Contender] = {"negjax": (schedule.epoch, ours.run), **baselines}
+    ours.run(list({step.shape: step for step in schedule.epoch(1)}.values()))
+    for steps_of, run in baselines.values():
+        run(steps_of(1)[:4])
+    seconds(ceilings.multiply)
+
+    epochs = [1 + index % settings.training.epochs for index in range(repeats)]
+    rounds = [_race(contenders, epoch, ceilings) for epoch in epochs]
+    steps = [work.flops(work.sentences, step) for step in schedule.epoch(1)]
+    flops, lstm_flops = sum(sum(s.values()) for s in steps), sum(s["lstm"] for s in steps)
+    nodes, places = ours.count_nodes()
+    ratios = {
+        f"vs_{name}": [seeds * r[name] / r["negjax"] for r in rounds] for name in baselines
+    } | {
+        "share_of_matmul_rate": [seeds * flops / r["negjax"] / r["rate"] for r in rounds],
+        "vs_bilstm_arithmetic": [r["negjax"] * r["rate"] / (seeds * lstm_flops) for r in rounds],
+    }
+    return {
+        "ratios": {name: spread(values) for name, values in ratios.items()},
+        "seconds": {name: spread(r[name] for r in rounds) for name in contenders},
+        "matmul_gflops": spread(r["rate"] / 1e9 for r in rounds),
+        "compile_seconds": rounded(compile_seconds),
+        "flops": flops,
+        "bilstm_flops": lstm_flops,
+        "nodes": nodes,
+        "padding_share": rounded(1 - nodes / places),
+        "shapes": len(schedule.shapes),
+        "baselines": about_baselines,
+    }
+
+
+def _race(contenders: dict[str, Contender], epoch: int, ceilings: Ceilings) -> dict[str, float]:
+    """Each contender's seconds for an epoch, and the median rate of products between turns."""
+    steps = {name: steps_of(epoch) for name, (steps_of, _) in contenders.items()}
+    size = math.ceil(len(steps["negjax"]) / _TURNS)
+    totals, products = dict.fromkeys(contenders, 0.0), []
+    for start in range(0, max(map(len, steps.values())), size):
+        for name, (_, run) in contenders.items():
+            if turn := steps[name][start : start + size]:
+                totals[name] += seconds(partial(run, turn))
+                products.append(seconds(ceilings.multiply))
+    return totals | {"rate": ceilings.flops / float(np.median(products))}
+
+
+def _baselines(work: Workload, ours: Training) -> tuple[dict[str, Contender], str]:
+    """The baselines that can run here, and their version or the reason why there are none."""
+    if importlib.util.find_spec("torch") is None:
+        return {}, "not run: PyTorch is not installed (make bench adds it)"
+    import torch
+
+    from benchmarks.pytorch.network import implements
+    from benchmarks.pytorch.training import TorchTrainer
+
+    device = {"cpu": "cpu", "gpu": "cuda"}.get(jax.default_backend())
+    if device is None or (device == "cuda" and not torch.cuda.is_available()):
+        return {}, "not run: PyTorch cannot use this accelerator"
+    if not implements(work.settings.network):
+        return {}, "not run: they implement only the network of gcn.flags"
+    one_seed = replace(work.settings.training, num_seeds=1)
+    trainers = {
+        name: TorchTrainer(work.model, one_seed, work.sentences, work.weights(), schedule, device)
+        for name, schedule in (("paper_pytorch", None), ("tuned_pytorch", ours.trainer.schedule))
+    }
+    about = f"PyTorch {torch.__version__} on {device}, {torch.get_num_threads()} threads"
+    return {name: (t.epoch, t.run_steps) for name, t in trainers.items()}, about

@@ -1,0 +1,161 @@
+"""The scoring kernel: the biaffine scorer and its loss, forward and backward, in several forms."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from benchmarks.ceilings import Ceilings
+from benchmarks.timing import in_turns, isolated, rounded, spread
+from negjax.config import Settings
+from negjax.neural.layers.biaffine import Biaffine, cross_entropy
+from negjax.neural.parallel import Tree
+
+
+class Size(NamedTuple):
+    """A point of the grid."""
+
+    length: int = 32
+    batch: int = 50
+    labels: int = 5
+    seeds: int = 1
+
+
+# Longer sentences come in smaller batches, so that each point has about as many nodes.
+_QUICK = [Size(16, 100), Size(), Size(512, 3), Size(batch=8), Size(labels=20), Size(seeds=4)]
+_FULL = [
+    *(Size(length, 1600 // length) for length in (16, 32, 64, 128, 256, 512)),
+    *(Size(batch=8), Size(batch=200), Size(labels=2), Size(labels=20)),
+    *(Size(seeds=4), Size(seeds=10)),
+]
+
+
+def _trained(weights: Tree, heads: Array, dependents: Array, targets: Array) -> Array:
+    """What training runs: heads meet the tensor first, and labels come before the nodes."""
+    layer = Biaffine((0.0,) * len(weights["bias"]), diagonal=weights["tensor"].ndim == 2)
+    scores: Any = layer.apply({"params": weights}, heads, dependents)
+    return cross_entropy(scores.astype(jnp.float32), targets).sum()
+
+
+def _dependents_first(weights: Tree, heads: Array, dependents: Array, targets: Array) -> Array:
+    tensor = weights["tensor"] * heads.shape[-1] ** -0.5
+    keys = jnp.einsum("bdg,flg->bdlf", dependents, tensor) + weights["head"]
+    alone = jnp.einsum("bdg,lg->bld", dependents, weights["dependent"]) + weights["bias"][:, None]
+    scores = jnp.einsum("bhf,bdlf->blhd", heads, keys) + alone[:, :, None]
+    return cross_entropy(scores, targets).sum()
+
+
+def _labels_last(weights: Tree, heads: Array, dependents: Array, targets: Array) -> Array:
+    tensor = weights["tensor"] * heads.shape[-1] ** -0.5
+    queries = jnp.einsum("bhf,flg->bhlg", heads, tensor) + weights["dependent"]
+    alone = heads @ weights["head"].T + weights["bias"]
+    scores = jnp.einsum("bhlg,bdg->bhdl", queries, dependents) + alone[:, :, None]
+    return -jnp.sum(jax.nn.one_hot(targets, scores.shape[-1]) * jax.nn.log_softmax(scores))
+
+
+class Variant(NamedTuple):
+    """One way to compute the loss."""
+
+    loss: Callable[..., Array]
+    diagonal: bool = False
+    dtype: str = "float32"
+
+
+VARIANTS = {
+    "heads first": Variant(_trained),
+    "dependents first": Variant(_dependents_first),
+    "labels last": Variant(_labels_last),
+    "heads first, bfloat16": Variant(_trained, dtype="bfloat16"),
+    "diagonal": Variant(_trained, diagonal=True),
+    "diagonal, bfloat16": Variant(_trained, diagonal=True, dtype="bfloat16"),
+}
+
+
+def inputs(size: Size, features: int, diagonal: bool) -> tuple[Tree, ...]:
+    """Random weights, heads, dependents and targets, each with the seeds first."""
+    rng, labels = np.random.default_rng(0), size.labels
+
+    def random(*shape: int) -> Array:
+        return jnp.asarray(rng.standard_normal((size.seeds, *shape), np.float32) * 0.3)
+
+    tensor = random(labels, features) if diagonal else random(features, labels, features)
+    weights = {name: random(labels, features) for name in ("head", "dependent")}
+    nodes = size.batch, size.length
+    targets = jnp.asarray(rng.integers(labels, size=(size.seeds, *nodes, size.length), dtype="i1"))
+    weights |= {"tensor": tensor, "bias": random(labels)}
+    return weights, random(*nodes, features), random(*nodes, features), targets
+
+
+def compile_variant(variant: Variant, arguments: tuple[Tree, ...]) -> Any:
+    """The loss and its gradient in the weights and both inputs, for every seed."""
+
+    def loss(*inputs: Tree) -> Array:
+        floats = jax.tree.map(lambda leaf: leaf.astype(variant.dtype), inputs[:-1])
+        return variant.loss(*floats, inputs[-1])
+
+    with jax.default_matmul_precision("highest"):  # An accelerator would round float32 too.
+        gradient = jax.vmap(jax.value_and_grad(loss, argnums=(0, 1, 2)))
+        return jax.jit(gradient).lower(*arguments).compile()
+
+
+def relative_error(result: Tree, expected: Tree) -> float:
+    """Of the array that is furthest off; NaN if any array has one."""
+    pairs = zip(jax.tree.leaves(result), jax.tree.leaves(expected), strict=True)
+    return float(np.max([np.linalg.norm(np.subtract(a, b)) / np.linalg.norm(b) for a, b in pairs]))
+
+
+def measure(settings: Settings, quick: bool) -> dict[str, Any]:
+    """A row for each size and variant."""
+    sizes, repeats = (_QUICK, 3) if quick else (_FULL, 9)
+    return isolated(measure_sizes, sizes, settings.network.scorer_size, repeats)
+
+
+def measure_sizes(sizes: list[Size], features: int, repeats: int) -> dict[str, Any]:
+    """`error` is against the first variant that has the same weights."""
+    ceilings = Ceilings()
+    rows, rates, bandwidths = [], [], []
+    for size in sizes:
+        calls: dict[str, Callable[[], object]] = {}
+        facts: dict[str, dict[str, Any]] = {}
+        expected: dict[bool, Tree] = {}
+        for name, variant in VARIANTS.items():
+            arguments, start = inputs(size, features, variant.diagonal), time.perf_counter()
+            compiled = compile_variant(variant, arguments)
+            compile_seconds, memory = time.perf_counter() - start, compiled.memory_analysis()
+            calls[name], result = partial(compiled, *arguments), compiled(*arguments)
+            by_node = size.labels * features * (size.length + (1 if variant.diagonal else features))
+            facts[name] = {
+                "compile_seconds": rounded(compile_seconds),
+                "flops": 6 * size.seeds * size.batch * size.length * by_node,
+                "bytes": int(compiled.cost_analysis()["bytes accessed"]),
+                "peak_bytes": memory.argument_size_in_bytes
+                + memory.output_size_in_bytes
+                + memory.temp_size_in_bytes,
+                "error": rounded(
+                    relative_error(result, expected.setdefault(variant.diagonal, result))
+                ),
+            }
+        times = in_turns(
+            calls | {"multiply": ceilings.multiply, "stream": ceilings.stream}, repeats
+        )
+        rates.append(ceilings.flops / float(np.median(times["multiply"])))
+        bandwidths.append(ceilings.bytes / float(np.median(times["stream"])))
+        for name, fact in facts.items():
+            took = float(np.median(times[name]))
+            shares = {
+                "share_of_matmul_rate": rounded(fact["flops"] / took / rates[-1]),
+                "share_of_bandwidth": rounded(fact["bytes"] / took / bandwidths[-1]),
+            }
+            rows.append(
+                {**size._asdict(), "variant": name, "seconds": spread(times[name])} | fact | shares
+            )
+    return {
+        "matmul_gflops": spread(rate / 1e9 for rate in rates),
+        "gigabytes_a_second": spread(bandwidth / 1e9 for bandwidth in bandwidths),
+        "rows": rows,
+    }

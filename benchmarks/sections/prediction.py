@@ -1,0 +1,58 @@
+"""Prediction: how long the first answer takes, and how fast the rest come."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jax
+
+import negjax
+from benchmarks.timing import in_turns, isolated, seconds, spread
+from benchmarks.workload import Workload
+from negjax.config import Settings
+from negjax.neural.model_folder import Best, Choice, ModelFolder
+
+
+def measure(settings: Settings, quick: bool) -> dict[str, Any]:
+    """The model is untrained and finds nothing, so no time goes to building negations."""
+    repeats = 1 if quick else 3
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        warm = isolated(in_process, settings, folder, 2 + repeats)
+        flags = [
+            f"--checkpoint={folder}",
+            f"--input={folder}/one.jsonl",
+            f"--output={folder}/o.jsonl",
+        ]
+        command = [sys.executable, "-m", "negjax.predict", *flags]
+        first, again = [], []
+        for index in range(repeats):
+            environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(folder / f"cache{index}")}
+            run = partial(subprocess.run, command, env=environment, check=True, capture_output=True)
+            first.append(seconds(run))
+            again.append(seconds(run))
+    return warm | {"first_command_seconds": spread(first), "later_command_seconds": spread(again)}
+
+
+def in_process(settings: Settings, folder: Path, repeats: int) -> dict[str, Any]:
+    """Saves a model and a sentence of median length, and times a resolver that has compiled."""
+    work, model = Workload(settings), ModelFolder(folder)
+    weights = work.weights()
+    for name in {"arcs", "labels"} & set(weights):
+        weights[name]["biaffine"]["bias"][0] = 1e3  # No arc, as for most pairs of a trained model.
+    model.save_model(work.model, range(1))
+    model.save_best(Best(jax.tree.map(lambda x: x[None], weights), (Choice(0, 0, 0, 0),)))
+    one = [sorted(work.dev, key=lambda sentence: len(sentence.tokens))[len(work.dev) // 2]]
+    negjax.write(one, folder / "one.jsonl")
+    resolve = negjax.load(folder).resolve
+    times = in_turns({"all": partial(resolve, work.dev), "one": partial(resolve, one)}, repeats)
+    tokens = sum(len(sentence.tokens) for sentence in work.dev)
+    return {
+        "sentences": len(work.dev),
+        "tokens_a_second": spread(tokens / value for value in times["all"]),
+        "one_sentence_seconds": spread(times["one"]),
+    }

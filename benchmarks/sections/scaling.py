@@ -1,0 +1,90 @@
+"""How the time of training grows with the seeds, the devices and the corpus."""
+
+import math
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+
+from benchmarks.timing import in_turns, isolated, rounded, seconds, spread
+from benchmarks.workload import Training, Workload
+from negjax.config import HardwareSettings, Settings
+
+_DEVICES = (1, 2, 4)
+_GROWTH = 10
+_QUICK_SHARE = 32  # The quick suite grows a corpus of every so-manyth sentence, in one bucket.
+_TURNS = 6
+
+
+def measure(settings: Settings, quick: bool) -> dict[str, Any]:
+    """Seeds and devices are timed on a typical batch, and the corpus on whole epochs."""
+    cpus = {"JAX_NUM_CPU_DEVICES": str(max(_DEVICES))}
+    return {
+        "seeds": isolated(by_seeds, settings, (1, 10) if quick else (1, 2, 4, 10, 32), 3 - quick),
+        "devices": isolated(by_devices, settings, _DEVICES, 3 if quick else 7, **cpus),
+        "corpus": isolated(by_corpus, settings, quick),
+    }
+
+
+def by_seeds(settings: Settings, counts: tuple[int, ...], repeats: int) -> list[dict[str, Any]]:
+    """A step of so many seeds on one device."""
+    work = Workload(settings)
+    trainings = {n: work.training(work.typical(), num_buckets=1, num_seeds=n) for n in counts}
+    return _step_times(trainings, "seeds", repeats)
+
+
+def by_devices(settings: Settings, counts: tuple[int, ...], repeats: int) -> list[dict[str, Any]]:
+    """A step whose batch is split over so many devices, as far as there are any."""
+    work = Workload(settings)
+    trainings = {
+        count: work.training(work.typical(), HardwareSettings(num_devices=count), num_buckets=1)
+        for count in counts
+        if count <= jax.local_device_count()
+    }
+    return _step_times(trainings, "devices", repeats)
+
+
+def _step_times(trainings: dict[int, Training], axis: str, repeats: int) -> list[dict[str, Any]]:
+    # An accelerator's step is so short that one alone would measure the wait for its result.
+    steps = 1 if jax.default_backend() == "cpu" else 20
+    compile_seconds = {count: seconds(training.compile) for count, training in trainings.items()}
+    calls: dict[str, Callable[[], object]] = {
+        str(count): partial(training.run, training.trainer.schedule.epoch(1)[:1] * steps)
+        for count, training in trainings.items()
+    }
+    times = list(in_turns(calls, repeats).values())
+    return [
+        {
+            axis: count,
+            "seconds": spread(value / steps for value in own),
+            "vs_first": spread(value / first for value, first in zip(own, times[0], strict=True)),
+            "compile_seconds": rounded(compile_seconds[count]),
+        }
+        for count, own in zip(trainings, times, strict=True)
+    ]
+
+
+def by_corpus(settings: Settings, quick: bool) -> list[dict[str, Any]]:
+    """An epoch of the corpus, and of ten copies of it, in turns."""
+    work, rows, trainings = Workload(settings), [], []
+    sentences = work.sentences[:: _QUICK_SHARE if quick else 1]
+    for copies in (1, _GROWTH):
+        start = time.perf_counter()
+        training = work.training(sentences * copies, **{"num_buckets": 1} if quick else {})
+        prepared = time.perf_counter() - start
+        training.compile()
+        trainings.append(training)
+        rows.append({"sentences": copies * len(sentences), "prepare_seconds": rounded(prepared)})
+    totals = [0.0] * len(trainings)
+    for turn in range(_TURNS):
+        for index, training in enumerate(trainings):
+            steps = training.trainer.schedule.epoch(1)
+            size = math.ceil(len(steps) / _TURNS)
+            if part := steps[turn * size : (turn + 1) * size]:
+                totals[index] += seconds(partial(training.run, part))
+    return [
+        row | {"seconds": rounded(total), "vs_first": rounded(total / totals[0])}
+        for row, total in zip(rows, totals, strict=True)
+    ]

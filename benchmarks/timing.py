@@ -1,0 +1,54 @@
+"""How everything is timed: warmed up, in turns, and each section in a process of its own."""
+
+import multiprocessing
+import os
+import statistics
+import time
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, TypeVar
+from unittest import mock
+
+import jax
+
+from negjax.neural.process import keep_freed_memory
+
+T = TypeVar("T")
+
+
+def seconds(call: Callable[[], object]) -> float:
+    """How long a call takes until its arrays are ready."""
+    start = time.perf_counter()
+    jax.block_until_ready(call())
+    return time.perf_counter() - start
+
+
+def in_turns(calls: Mapping[str, Callable[[], object]], repeats: int) -> dict[str, list[float]]:
+    """Times each call once a round, so that a slow spell hits them all. A first round warms up."""
+    rounds = [[seconds(call) for call in calls.values()] for _ in range(1 + repeats)]
+    return {name: [times[i] for times in rounds[1:]] for i, name in enumerate(calls)}
+
+
+def spread(values: Iterable[float]) -> dict[str, float]:
+    """The median and the range."""
+    values = list(values)
+    figures = {"median": statistics.median(values), "min": min(values), "max": max(values)}
+    return {name: rounded(value) for name, value in figures.items()} | {"count": len(values)}
+
+
+def rounded(value: float) -> float:
+    """To four significant digits."""
+    return float(f"{value:.4g}")
+
+
+def isolated(function: Callable[..., T], *arguments: Any, **environment: str) -> T:
+    """Calls a function in a new process, with the allocator setting that `train` makes.
+
+    JAX fixes its devices when it starts, and holds an accelerator until the process ends.
+    """
+    context = multiprocessing.get_context("spawn")
+    with (
+        mock.patch.dict(os.environ, environment),
+        ProcessPoolExecutor(1, context, initializer=keep_freed_memory) as pool,
+    ):
+        return pool.submit(function, *arguments).result()

@@ -1,0 +1,49 @@
+"""Lets several processes train one run, through `jax.distributed`. With one, nothing is sent."""
+
+from typing import Any
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+
+from negjax.config import HardwareSettings
+from negjax.errors import NegjaxError
+
+_SHUTDOWN_SECONDS = 30  # How long a host that has stopped waits for the others to do so.
+
+
+class Hosts:
+    """The processes of a run. Each must make the same calls, in the same order."""
+
+    def __init__(self, settings: HardwareSettings) -> None:
+        self.count = settings.num_hosts
+        if self.count == 1:
+            return
+        try:
+            jax.distributed.initialize(
+                coordinator_address=settings.coordinator,
+                coordinator_bind_address=settings.coordinator,
+                num_processes=settings.num_hosts,
+                process_id=settings.host,
+                cluster_detection_method="deactivate",
+                shutdown_timeout_seconds=_SHUTDOWN_SECONDS,
+            )
+        except RuntimeError as error:
+            cause = str(error).partition("\n")[0]
+            raise NegjaxError(
+                f"Cannot join the other hosts at {settings.coordinator} ({cause}). Start each in "
+                "a new process, with the same --coordinator and --num_hosts."
+            ) from error
+
+    def from_first(self, tree: Any) -> Any:
+        """The first host's arrays, on every host. The others give arrays of the same shapes."""
+        return tree if self.count == 1 else multihost_utils.broadcast_one_to_all(tree)
+
+    def gather(self, tree: Any) -> Any:
+        """Every host's arrays, joined in order along their first axis."""
+        return tree if self.count == 1 else multihost_utils.process_allgather(tree, tiled=True)
+
+    def dissenters(self, digest: bytes) -> list[int]:
+        """The hosts whose digest is not the first host's."""
+        digests = self.gather(np.frombuffer(digest, np.uint8)[None])
+        return np.flatnonzero((digests != digests[0]).any(axis=1)).tolist()

@@ -1,0 +1,44 @@
+"""Speed-ups that change the whole process. So commands make them, and the library does not."""
+
+import ctypes
+import os
+import platform
+from pathlib import Path
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # From glibc's malloc.h.
+_CACHE_BYTES = 2**30
+
+
+def tune_process() -> None:
+    """Call this before JAX is imported."""
+    keep_freed_memory()
+    cache_compilations()
+
+
+def keep_freed_memory() -> None:
+    """Makes glibc reuse freed memory; elsewhere, does nothing.
+
+    On a CPU, each step takes a few hundred megabytes and frees them, and faulting them in afresh
+    costs a fifth of its time.
+    """
+    if platform.libc_ver()[0] != "glibc":
+        return
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(_M_ARENA_MAX, 1)  # Other threads' arenas map large blocks whatever they are told.
+    mallopt(_M_MMAP_MAX, 0)
+    mallopt(_M_TRIM_THRESHOLD, -1)
+
+
+def cache_compilations() -> None:
+    """Has JAX keep compiled programs in the user's cache, unless it has been given a place."""
+    if "JAX_COMPILATION_CACHE_DIR" in os.environ:
+        return
+    try:
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "negjax" / "xla"
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except (OSError, RuntimeError):  # No home, or a read-only one: each run compiles afresh.
+        return
+    if os.access(folder, os.W_OK):
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
+        os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(_CACHE_BYTES))
+        os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")

@@ -1,0 +1,88 @@
+"""The epochs that remain of a run: train, score on development data, and now and then save."""
+
+import logging
+import math
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from negjax.annotation.sentence import Sentence
+from negjax.config import TrainingSettings
+from negjax.errors import NegjaxError
+from negjax.neural.model_folder import Choice
+from negjax.neural.prediction import Predictor
+from negjax.neural.training.loop import Trainer
+from negjax.neural.training.progress import Progress
+from negjax.neural.training.run_folder import RunFolder
+from negjax.neural.training.selection import dev_scores, keep_best
+from negjax.neural.training.team import Team
+
+_log = logging.getLogger(__name__)
+
+
+def train_epochs(
+    folder: RunFolder,
+    settings: TrainingSettings,
+    *,
+    team: Team,
+    trainer: Trainer,
+    predictor: Predictor,
+    dev: Sequence[Sentence],
+    save_seconds: int,
+) -> list[dict[str, Any]]:
+    """Goes on from what the folder holds, and returns all lines of `metrics.jsonl`."""
+    start, model = time.perf_counter(), predictor.model
+    history: list[dict[str, Any]] = []
+    if folder.latest.exists():
+        state, record = folder.latest.load(like=trainer.state_shapes())
+        history = record["history"]
+        _log.info("Resuming after epoch %d.", history[-1]["epoch"])
+    else:
+        state = trainer.initial_state()
+    best = saved = folder.model.load_best(model) if history or folder.model.has_weights() else None
+    done, saved_at = len(history) // settings.num_seeds, -math.inf
+    questions = predictor.prepare(dev)
+
+    with Progress(done, settings.epochs, trainer.schedule.steps_per_epoch) as progress:
+        if done < settings.epochs:
+            team.start(trainer, state)
+        for epoch in range(done + 1, settings.epochs + 1):
+            state, losses = team.run_epoch(epoch, progress.step)
+            _check_finite(losses, settings.seeds, epoch)
+            answers = predictor.answer(predictor.devices.place(state.params), questions)
+            scores = [dev_scores(dev, seed, model.settings.gold_cues) for seed in answers]
+            seconds, start = round(time.perf_counter() - start, 2), time.perf_counter()
+            lines = [
+                {"epoch": epoch, "seed": seed, "loss": loss, "dev": s, "seconds": seconds}
+                for seed, loss, s in zip(
+                    settings.seeds, losses.mean(1).tolist(), scores, strict=True
+                )
+            ]
+            history += lines
+            best = keep_best(best, state.params, [_choice(x, settings.select_by) for x in lines])
+            if epoch == settings.epochs or time.perf_counter() - saved_at >= save_seconds:
+                if best is not saved:  # First: if the rest is cut short, epochs are run again.
+                    folder.model.save_best(best)
+                folder.latest.save(state, {"history": history})
+                saved, saved_at = best, time.perf_counter()
+            folder.write_metrics(history)
+            progress.finish_epoch(lines, best.choices[best.chosen].fn)
+    folder.write_metrics(history)
+    return history
+
+
+def _choice(line: dict[str, Any], select_by: str) -> Choice:
+    scores = line["dev"]
+    score = scores["FN" if select_by == "fn" else "arcs"]
+    return Choice(line["seed"], line["epoch"], score, scores["FN"])
+
+
+def _check_finite(losses: np.ndarray, seeds: range, epoch: int) -> None:
+    if len(failures := np.argwhere(~np.isfinite(losses.T))):
+        step, index = failures[0]
+        raise NegjaxError(
+            f"Training stopped: the loss of seed {seeds[index]} is not finite at step {step + 1} "
+            f"of epoch {epoch}. Earlier checkpoints are intact. Try a lower --learning_rate."
+        )

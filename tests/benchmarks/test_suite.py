@@ -1,0 +1,101 @@
+"""The suite counts and compares correctly. No test looks at how long anything took."""
+
+import json
+
+import jax
+import numpy as np
+import pytest
+
+from benchmarks import EXPERIMENTS, check, report, run
+from benchmarks.arithmetic import batch_flops
+from benchmarks.sections import kernel
+from benchmarks.sections.accuracy import learning_curve
+from benchmarks.timing import in_turns
+from negjax.config import Settings
+from negjax.neural.training.run import new_model
+from tests.helpers import TINY, annotated, as_flags, sample
+
+SMALL = TINY | {"dataset": "sample", "characters": False, "epochs": 1}
+
+
+def test_the_suite_writes_its_headline_report_plots_and_trace(tmp_path):
+    flags = [*as_flags(SMALL | {"output_dir": tmp_path}), "--sections=epoch", "--profile"]
+    assert run.main([*flags, "--quick"]) == 0
+    result = json.loads((tmp_path / "benchmarks.json").read_text())
+    nodes = sum(len(sentence.tokens) + 1 for sentence in sample("train", longest=99))
+    assert result["epoch"]["nodes"] == nodes
+    # Gradient included, two directions, four gates of 12 from three embeddings of 8 and the state.
+    assert result["epoch"]["bilstm_flops"] == 3 * 2 * nodes * 2 * 4 * 12 * (3 * 8 + 12)
+    assert (
+        result["headline"]["vs_paper_pytorch"] is None
+    )  # They have no network without characters.
+    epoch = result["epoch"]
+    share = epoch["flops"] / epoch["seconds"]["negjax"]["median"] / epoch["matmul_gflops"]["median"]
+    assert result["headline"]["share_of_matmul_rate"] == pytest.approx(share / 1e9, rel=0.01)
+    assert "not run" in (tmp_path / "report.md").read_text()
+    assert (tmp_path / "epoch.png").read_bytes().startswith(b"\x89PNG")
+    assert list(tmp_path.glob("profile/**/*.xplane.pb"))
+
+
+def test_an_unknown_section_is_refused_at_once(capsys):
+    assert run.main(["--sections=epoch,kernels"]) == 2
+    assert "no section 'kernels'" in capsys.readouterr().err
+
+
+def test_each_published_report_is_what_its_measurements_give(tmp_path):
+    published = sorted((EXPERIMENTS.parent / "benchmarks/results").glob("*/benchmarks.json"))
+    assert published
+    for path in published:
+        report.write(json.loads(path.read_text(encoding="utf-8")), tmp_path)
+        assert (tmp_path / "report.md").read_bytes() == path.with_name("report.md").read_bytes()
+
+
+def test_arithmetic_counts_real_nodes_and_each_distinct_word_once():
+    sentence = annotated("<no> , no")
+    settings = Settings.of(**TINY | {"syntax": True})
+    model = new_model(settings, [sentence])[0]
+    flops = batch_flops(model, model.weight_shapes(1), [sentence, sentence])
+    nodes, pairs, words, characters = 8, 2 * 4 * 3, 3, 4
+    assert {name: count / 6 for name, count in flops.items() if count} == {
+        "characters": characters * (4 + 6) * 4 * 6 + words * 6 * 8,
+        "lstm": nodes * 2 * (4 * 8 + 12) * 4 * 12,
+        "graphs": nodes * (24 * 15 + 5 * 15 + 5 * 24),
+        "labels": nodes * (48 * 14 + 7 * 5 * 7) + pairs * 5 * 7,
+    }
+
+
+def test_every_kernel_variant_gives_the_gradient_of_the_one_that_training_runs():
+    result = kernel.measure_sizes([kernel.Size(6, 3, 4, 2)], features=8, repeats=1)
+    errors = {row["variant"]: row["error"] for row in result["rows"]}
+    assert errors.keys() == kernel.VARIANTS.keys()
+    for name, error in errors.items():
+        assert 1e-4 < error < 3e-2 if "bfloat16" in name else error < 1e-5
+
+
+def test_calls_take_turns_after_a_round_that_is_not_counted():
+    order = []
+    times = in_turns({name: lambda name=name: order.append(name) for name in "ab"}, repeats=2)
+    assert "".join(order) == "ababab"
+    assert [len(times[name]) for name in "ab"] == [2, 2]
+
+
+def test_time_to_accuracy_includes_what_lies_outside_the_epochs():
+    lines = [{"seconds": 10, "dev": {"FN": fn}} for fn in (40, 65, 64)]
+    assert learning_curve(lines, total=37, target=65)["seconds_to_target"] == 27
+    assert learning_curve(lines, total=37, target=66)["seconds_to_target"] is None
+
+
+def test_the_accelerator_check_passes_rounding_and_fails_one_wrong_array(capsys):
+    settings = Settings.of(**SMALL)
+    expected = check.outcome(settings, "float32", num_devices=1)
+    assert check.compare(check.outcome(settings, "float32", num_devices=2), expected, "float32")
+    for factor in (1.01, np.nan):
+        wrong = jax.tree.map(np.copy, expected)
+        wrong["gradient"]["tags"]["table"] *= factor
+        assert not check.compare(wrong, expected, "float32")
+    assert "TOO LARGE" in capsys.readouterr().out
+
+
+def test_the_accelerator_check_does_not_pass_for_want_of_an_accelerator(capsys):
+    assert check.main([]) == 1
+    assert "no accelerator" in capsys.readouterr().err

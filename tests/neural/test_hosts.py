@@ -1,0 +1,90 @@
+"""Two processes that meet on loopback, against one process."""
+
+import json
+import subprocess
+import sys
+from socket import socket
+
+import jax
+import numpy as np
+import pytest
+
+import negjax
+from negjax.config import HardwareSettings
+from negjax.neural.model_folder import ModelFolder
+from tests.helpers import as_flags
+
+
+@pytest.fixture(scope="module")
+def flags(tiny_flags):
+    return tiny_flags | {"epochs": 2, "learning_rate": 0.002, "characters": False, "test_file": ""}
+
+
+@pytest.fixture(scope="module")
+def alone(flags, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("alone")
+    negjax.fit(folder, **flags, num_devices=1)
+    return folder
+
+
+def together(flags, folders, second_only=()):
+    """Runs a host for each folder, and returns each one's exit status, output and messages."""
+    with socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    common = as_flags(flags | {"num_hosts": 2, "coordinator": address, "num_devices": 1})
+    command = [sys.executable, "-m", "negjax.train", *common]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    hosts = [
+        subprocess.Popen([*command, f"--output_dir={folders[0]}"], **pipes),
+        subprocess.Popen(
+            [*command, f"--output_dir={folders[1]}", "--host=1", *second_only], **pipes
+        ),
+    ]
+    try:
+        outputs = [host.communicate(timeout=400) for host in hosts]
+    finally:
+        for host in hosts:
+            host.kill()
+    return [(host.returncode, *output) for host, output in zip(hosts, outputs, strict=True)]
+
+
+def outcome(folder):
+    model = ModelFolder.find(folder)
+    lines = (folder / "metrics.jsonl").read_text().splitlines()
+    return model.load_best(model.load_model()).params, [json.loads(x)["loss"] for x in lines]
+
+
+@pytest.mark.parametrize("split", ["batch", "seeds"])
+def test_two_hosts_train_as_one_and_only_the_first_writes(flags, alone, tmp_path, split):
+    first, second = together(flags | {"split": split}, [tmp_path / "first", tmp_path / "second"])
+    assert (first[0], second[0]) == (0, 0), first[2] + second[2]
+    assert "Full negation:" in first[1]
+    assert "Full negation:" not in second[1]
+    assert "dev arcs" not in second[2]
+    assert not (tmp_path / "second").exists()
+    ours, theirs = jax.tree.leaves(outcome(tmp_path / "first")), jax.tree.leaves(outcome(alone))
+    for one, other in zip(ours, theirs, strict=True):
+        np.testing.assert_allclose(one, other, rtol=1e-3, atol=1e-4)
+
+
+def test_hosts_with_different_settings_all_stop_before_writing(flags, tmp_path):
+    first, second = together(flags, [tmp_path, tmp_path], second_only=["--learning_rate=0.1"])
+    assert (first[0], second[0]) == (1, 1)
+    assert "Host 1 has other settings" in first[2]
+    assert "Host 0 has stopped the run" in second[2]
+    assert not (tmp_path / "run.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"num_hosts": 2}, "need each other"),
+        ({"coordinator": "127.0.0.1:1"}, "need each other"),
+        ({"num_hosts": 2, "coordinator": "127.0.0.1"}, "ADDRESS:PORT"),
+        ({"num_hosts": 2, "coordinator": "127.0.0.1:1", "host": 2}, "below --num_hosts"),
+    ],
+)
+def test_host_flags_must_fit_together(values, message):
+    with pytest.raises(negjax.NegjaxError, match=message):
+        HardwareSettings(**values)

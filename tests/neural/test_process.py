@@ -1,0 +1,28 @@
+import os
+
+import pytest
+
+from negjax.neural.process import cache_compilations
+
+
+@pytest.fixture
+def environment(monkeypatch, tmp_path):
+    monkeypatch.setattr(os, "environ", {"XDG_CACHE_HOME": str(tmp_path / "cache")})
+    return os.environ
+
+
+def test_compiled_programs_go_to_the_users_cache(environment, tmp_path):
+    cache_compilations()
+    assert environment["JAX_COMPILATION_CACHE_DIR"] == str(tmp_path / "cache/negjax/xla")
+
+
+def test_the_users_own_choice_of_cache_stands(environment):
+    environment["JAX_COMPILATION_CACHE_DIR"] = "mine"
+    cache_compilations()
+    assert environment["JAX_COMPILATION_CACHE_DIR"] == "mine"
+
+
+def test_a_cache_that_cannot_be_made_is_done_without(environment, tmp_path):
+    (tmp_path / "cache").write_text("a file")
+    cache_compilations()
+    assert "JAX_COMPILATION_CACHE_DIR" not in environment
