@@ -1,6 +1,8 @@
 """Runs the compiled step over the batches of an epoch."""
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import jax
@@ -27,11 +29,16 @@ class Trainer:
         devices: parallel.Devices,
     ) -> None:
         self.devices, self._seeds = devices, settings.seeds
-        sentences = [s for s in sentences if has_work_in(s, model.settings)]
+        given, sentences = len(sentences), [s for s in sentences if has_work_in(s, model.settings)]
         self.corpus = model.encode(sentences)
         negated = np.array([bool(sentence.negations) for sentence in sentences])
         slots = Slots(self.corpus.lengths, negated, settings.unnegated_share)
-        self.schedule = Schedule(self.corpus, slots, settings, devices.share)
+        # A sentence that need not be run still counts towards its batch, or there would be far
+        # fewer steps than the paper takes.
+        rows = math.ceil(settings.batch_size * len(sentences) / given)
+        self.schedule = Schedule(
+            self.corpus, slots, replace(settings, batch_size=rows), devices.share
+        )
         counts, steps = self.corpus.label_counts(slots.longest), self.schedule.steps_per_epoch
         self.learner = Learner(
             network=model.network.clone(label_counts=tuple(counts.tolist())),
