@@ -29,7 +29,7 @@ def markdown(result: Result) -> str:
     blocks = [
         "# Benchmarks",
         "Written by the command below. Figures are medians, with the range of the repeats in "
-        "brackets if there\nwere several. Whatever is compared took turns in one process, after a "
+        "brackets if there\nwere several. Whatever is compared took turns, after a "
         "warm-up.",
         _table(["Run", ""], facts),
     ]

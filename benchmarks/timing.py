@@ -14,6 +14,7 @@ import jax
 from negjax.neural.process import keep_freed_memory
 
 T = TypeVar("T")
+_SPAWN = multiprocessing.get_context("spawn")
 
 
 def seconds(call: Callable[[], object]) -> float:
@@ -41,14 +42,39 @@ def rounded(value: float) -> float:
     return float(f"{value:.4g}")
 
 
+class Elsewhere:
+    """Keeps an object in a new process, which has the C library's own allocator settings."""
+
+    _kept: Any = None  # In that process.
+
+    def __init__(self, make: Callable[..., object], *arguments: Any) -> None:
+        self._pool = ProcessPoolExecutor(1, _SPAWN)
+        self._pool.submit(Elsewhere._keep, make, arguments).result()
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        """Calls one of the object's methods."""
+        return self._pool.submit(Elsewhere._call, method, arguments).result()
+
+    def close(self) -> None:
+        """Ends the process."""
+        self._pool.shutdown()
+
+    @staticmethod
+    def _keep(make: Callable[..., object], arguments: tuple[Any, ...]) -> None:
+        Elsewhere._kept = make(*arguments)
+
+    @staticmethod
+    def _call(method: str, arguments: tuple[Any, ...]) -> Any:
+        return getattr(Elsewhere._kept, method)(*arguments)
+
+
 def isolated(function: Callable[..., T], *arguments: Any, **environment: str) -> T:
     """Calls a function in a new process, with the allocator setting that `train` makes.
 
     JAX fixes its devices when it starts, and holds an accelerator until the process ends.
     """
-    context = multiprocessing.get_context("spawn")
     with (
         mock.patch.dict(os.environ, environment),
-        ProcessPoolExecutor(1, context, initializer=keep_freed_memory) as pool,
+        ProcessPoolExecutor(1, _SPAWN, initializer=keep_freed_memory) as pool,
     ):
         return pool.submit(function, *arguments).result()

@@ -153,7 +153,7 @@ class TrainingSettings(_Checked):
     epochs: int = _count(200, "Passes over the training sentences.")
     seed: int = _count(1, "The first random seed.", least=0)
     num_seeds: int = _count(1, "How many consecutive seeds to train, as one program.")
-    batch_size: int = _count(50, "Sentences in a step, for each seed, over all devices.")
+    batch_size: int = _count(50, "Sentences in a seed's step, counting those that are left out.")
     num_buckets: int = _count(14, "Most batch shapes: more pad less, but each one is compiled.")
     unnegated_share: float = _setting(
         1.0,

@@ -3,7 +3,7 @@
 import importlib.util
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
 
@@ -11,11 +11,12 @@ import jax
 import numpy as np
 
 from benchmarks.ceilings import Ceilings
-from benchmarks.timing import isolated, rounded, seconds, spread
+from benchmarks.timing import Elsewhere, isolated, rounded, seconds, spread
 from benchmarks.workload import Training, Workload
 from negjax.config import Settings
 
 _TURNS = 12  # The contenders take so many turns at each epoch.
+_WARM_UP_STEPS = 4
 # What lists the steps of an epoch, and what runs some of them.
 Contender = tuple[Callable[[int], Sequence[Any]], Callable[[Any], object]]
 
@@ -29,15 +30,16 @@ def _measure(settings: Settings, repeats: int) -> dict[str, Any]:
     work, seeds, ceilings = Workload(settings), settings.training.num_seeds, Ceilings()
     ours = work.training(work.sentences)
     schedule, compile_seconds = ours.trainer.schedule, seconds(ours.compile)
-    baselines, about_baselines = _baselines(work, ours)
-    contenders: dict[str, Contender] = {"negjax": (schedule.epoch, ours.run), **baselines}
-    ours.run(list({step.shape: step for step in schedule.epoch(1)}.values()))
-    for steps_of, run in baselines.values():
-        run(steps_of(1)[:4])
-    seconds(ceilings.multiply)
+    with ExitStack() as cleanup:
+        baselines, about_baselines = _baselines(work, ours, cleanup)
+        contenders: dict[str, Contender] = {"negjax": (schedule.epoch, ours.run), **baselines}
+        ours.run(list({step.shape: step for step in schedule.epoch(1)}.values()))
+        for steps_of, run in baselines.values():
+            run(steps_of(1)[:_WARM_UP_STEPS])
+        seconds(ceilings.multiply)
+        epochs = [1 + index % settings.training.epochs for index in range(repeats)]
+        rounds = [_race(contenders, epoch, ceilings) for epoch in epochs]
 
-    epochs = [1 + index % settings.training.epochs for index in range(repeats)]
-    rounds = [_race(contenders, epoch, ceilings) for epoch in epochs]
     steps = [work.flops(work.sentences, step) for step in schedule.epoch(1)]
     flops, lstm_flops = sum(sum(s.values()) for s in steps), sum(s["lstm"] for s in steps)
     nodes, places = ours.count_nodes()
@@ -74,7 +76,9 @@ def _race(contenders: dict[str, Contender], epoch: int, ceilings: Ceilings) -> d
     return totals | {"rate": ceilings.flops / float(np.median(products))}
 
 
-def _baselines(work: Workload, ours: Training) -> tuple[dict[str, Contender], str]:
+def _baselines(
+    work: Workload, ours: Training, cleanup: ExitStack
+) -> tuple[dict[str, Contender], str]:
     """The baselines that can run here, and their version or the reason why there are none."""
     if importlib.util.find_spec("torch") is None:
         return {}, "not run: PyTorch is not installed (make bench adds it)"
@@ -88,10 +92,12 @@ def _baselines(work: Workload, ours: Training) -> tuple[dict[str, Contender], st
         return {}, "not run: PyTorch cannot use this accelerator"
     if not implements(work.settings.network):
         return {}, "not run: they implement only the network of gcn.flags"
-    one_seed = replace(work.settings.training, num_seeds=1)
-    trainers = {
-        name: TorchTrainer(work.model, one_seed, work.sentences, work.weights(), schedule, device)
-        for name, schedule in (("paper_pytorch", None), ("tuned_pytorch", ours.trainer.schedule))
+    common = work.model, work.settings.training, work.sentences, work.weights()
+    # The tuned one shares our allocator setting. The authors made none.
+    paper = cleanup.enter_context(closing(Elsewhere(TorchTrainer, *common, None, device)))
+    tuned = TorchTrainer(*common, ours.trainer.schedule, device)
+    baselines: dict[str, Contender] = {
+        "paper_pytorch": (partial(paper.call, "epoch"), partial(paper.call, "run_steps")),
+        "tuned_pytorch": (tuned.epoch, tuned.run_steps),
     }
-    about = f"PyTorch {torch.__version__} on {device}, {torch.get_num_threads()} threads"
-    return {name: (t.epoch, t.run_steps) for name, t in trainers.items()}, about
+    return baselines, f"PyTorch {torch.__version__} on {device}, {torch.get_num_threads()} threads"

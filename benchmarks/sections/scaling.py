@@ -70,9 +70,10 @@ def by_corpus(settings: Settings, quick: bool) -> list[dict[str, Any]]:
     """An epoch of the corpus, and of ten copies of it, in turns."""
     work, rows, trainings = Workload(settings), [], []
     sentences = work.sentences[:: _QUICK_SHARE if quick else 1]
+    buckets = 1 if quick else settings.training.num_buckets
     for copies in (1, _GROWTH):
         start = time.perf_counter()
-        training = work.training(sentences * copies, **{"num_buckets": 1} if quick else {})
+        training = work.training(sentences * copies, num_buckets=buckets)
         prepared = time.perf_counter() - start
         training.compile()
         trainings.append(training)

@@ -57,7 +57,7 @@ def _forward(weights: Weights, inputs: Array, carries: Array) -> tuple[Array, _S
         state, memory, trace = loop
         carry = _at(carries, time)
         recurrent = (state * carry) @ weights.recurrent
-        gates = _activate(_at(projected, time) + recurrent + weights.bias[:, None])
+        gates = _activate(_at(trace.gates, time) + recurrent + weights.bias[:, None])
         write, keep, candidate, read = jnp.split(gates, 4, axis=-1)
         memory = keep * memory * carry + write * candidate
         state = read * jnp.tanh(memory)
@@ -68,7 +68,8 @@ def _forward(weights: Weights, inputs: Array, carries: Array) -> tuple[Array, _S
 
     projected = jnp.einsum("rtbf,rfg->rtbg", inputs, weights.input)
     zeros = jnp.zeros((*inputs.shape[:-1], weights.recurrent.shape[1]), inputs.dtype)
-    start = zeros[:, 0], zeros[:, 0], _Trace(jnp.zeros_like(projected), zeros, zeros)
+    # Each step's gates take the place of its projected inputs.
+    start = zeros[:, 0], zeros[:, 0], _Trace(projected, zeros, zeros)
     trace = lax.fori_loop(0, inputs.shape[1], step, start)[2]
     return trace.states, (weights, inputs, carries, trace)
 

@@ -33,9 +33,9 @@ class Trainer:
         self.corpus = model.encode(sentences)
         negated = np.array([bool(sentence.negations) for sentence in sentences])
         slots = Slots(self.corpus.lengths, negated, settings.unnegated_share)
-        # A sentence that need not be run still counts towards its batch, or there would be far
+        # A sentence that is left out still counts towards its batch, or there would be far
         # fewer steps than the paper takes.
-        rows = math.ceil(settings.batch_size * len(sentences) / given)
+        rows = math.ceil(settings.batch_size * len(slots.longest) / given)
         self.schedule = Schedule(
             self.corpus, slots, replace(settings, batch_size=rows), devices.share
         )
