@@ -29,7 +29,7 @@ def outcome(settings: Settings, precision: str, num_devices: int) -> dict[str, T
         work.typical(), hardware, num_buckets=1, num_seeds=2, precision=precision
     )
     trainer, steps = training.trainer, training.trainer.schedule.epoch(1)
-    ids = np.arange(min(len(trainer.corpus.lengths), settings.training.batch_size))
+    ids = np.arange(min(len(trainer.sentences), settings.training.batch_size))
     nodes = steps[0].shape.nodes
     shape = steps[0].shape._replace(lane_length=trainer.corpus.lane_length(ids, nodes))
     learner = replace(trainer.learner, pairs_per_step=1.0)

@@ -38,7 +38,7 @@ def _epoch(axes: Any, section: Any) -> None:
     times = {
         title: section["seconds"][n] for n, title in CONTENDERS.items() if n in section["seconds"]
     }
-    _bars(axes, times, "seconds an epoch")
+    _bars(axes, times, "seconds an epoch (a baseline trains one seed)")
 
 
 def _parts(axes: Any, section: Any) -> None:

@@ -1,5 +1,6 @@
 """Turns the suite's results into Markdown."""
 
+import statistics
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -134,11 +135,20 @@ def _kernel(section: Any, _: Result) -> list[str]:
         "Peak MB",
         "Error",
     ]
-    return [text, _table(header, rows)]
+    times: dict[str, list[float]] = {}
+    for row in section["rows"]:
+        times.setdefault(row["variant"], []).append(row["seconds"]["median"])
+    means = {name: statistics.geometric_mean(values) for name, values in times.items()}
+    overall = [[name, _number(mean / means["heads first"])] for name, mean in means.items()]
+    return [
+        text,
+        _table(["Variant", "Relative time, over all sizes"], overall),
+        _table(header, rows),
+    ]
 
 
 def _scaling(section: Any, _: Result) -> list[str]:
-    def steps(axis: str) -> str:
+    def steps(title: str, axis: str, measured: list[Result]) -> str:
         rows = [
             [
                 row[axis],
@@ -146,10 +156,11 @@ def _scaling(section: Any, _: Result) -> list[str]:
                 _spread(row["vs_first"]),
                 _number(row["compile_seconds"]),
             ]
-            for row in section[axis]
+            for row in measured
         ]
-        return _table([axis.title(), "ms a step", "Times the first", "Compiling, s"], rows)
+        return _table([title, "ms a step", "Times the first", "Compiling, s"], rows)
 
+    titles = {"batch": "Devices that split a batch", "seeds": "Devices that split four seeds"}
     corpus = [
         [
             f"{row['sentences']:,}",
@@ -158,9 +169,9 @@ def _scaling(section: Any, _: Result) -> list[str]:
         for row in section["corpus"]
     ]
     return [
-        "Steps are on a typical batch, which the devices split. A CPU's devices share its cores.",
-        steps("seeds"),
-        steps("devices"),
+        "Steps are on a typical batch. A CPU's devices share its cores.",
+        steps("Seeds", "seeds", section["seeds"]),
+        *(steps(titles[split], "devices", rows) for split, rows in section["devices"].items()),
         _table(["Sentences", "One epoch, s", "Times the first", "Planning all epochs, s"], corpus),
     ]
 

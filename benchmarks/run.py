@@ -4,7 +4,6 @@ import logging
 import os
 import shlex
 import sys
-import tempfile
 import time
 from functools import partial
 from typing import Any
@@ -56,9 +55,8 @@ def _run(
     settings, folder = Settings.of(**flags | {"score_test": False}), files.expanded(output_dir)
     names, start = _chosen(sections, quick), time.monotonic()
     result: dict[str, Any] = {"headline": dict.fromkeys(_HEADLINE), "command": command}
-    # An empty cache, so that compiling is timed in full; and room on a GPU for PyTorch.
-    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ):
-        os.environ |= {"JAX_COMPILATION_CACHE_DIR": cache, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    with mock.patch.dict(os.environ, XLA_PYTHON_CLIENT_PREALLOCATE="false"):  # Room for PyTorch.
+        os.environ.pop("JAX_COMPILATION_CACHE_DIR", None)  # Compiling is timed in full.
         result |= isolated(_describe, settings) | {"settings": settings.flat()}
         if profile:
             isolated(parts.save_trace, settings, str(folder / "profile"))

@@ -14,7 +14,6 @@ from negjax.config import HardwareSettings, Settings
 from negjax.neural.inputs.buckets import Step
 from negjax.neural.inputs.corpus import NO_SENTENCE
 from negjax.neural.inputs.needs import check_needs
-from negjax.neural.model import has_work_in
 from negjax.neural.parallel import Devices, Tree
 from negjax.neural.training.loop import Trainer
 from negjax.neural.training.run import new_model
@@ -36,6 +35,11 @@ class Training:
         """Trains as `train` does, the host's batching included, and waits for the devices."""
         self.state, _ = self.trainer.run_steps(self.state, steps)
 
+    def firsts(self) -> list[int]:
+        """Where in the first epoch each shape first occurs."""
+        shapes = [step.shape for step in self.trainer.schedule.epoch(1)]
+        return sorted(map(shapes.index, set(shapes)))
+
     def count_nodes(self) -> tuple[int, int]:
         """The nodes of one seed's epoch: the real ones, and all, padding included."""
         masks = [self.trainer.batch(step).mask[:, 0] for step in self.trainer.schedule.epoch(1)]
@@ -50,7 +54,7 @@ class Workload:
         for split in data.splits.values():
             check_needs(split, settings.network.needs)
         self.model, vectors = new_model(settings, data.splits["train"])
-        self.sentences = [s for s in data.splits["train"] if has_work_in(s, settings.network)]
+        self.sentences = data.splits["train"]
         self.dev = data.splits["dev"]
         self.sources = {"sentences": data.source, "vectors": vectors}
         self._shapes = self.model.weight_shapes(1)
@@ -83,7 +87,7 @@ class Workload:
         weights = jax.tree.map(lambda x: np.stack([x] * settings.num_seeds), self.weights())
         return Training(trainer, start._replace(params=weights))
 
-    def flops(self, sentences: Sequence[Sentence], step: Step) -> dict[str, int]:
-        """The first seed's real arithmetic at a step over these sentences, by module."""
-        chosen = [sentences[i] for i in step.ids[:, 0].ravel() if i != NO_SENTENCE]
+    def flops(self, trainer: Trainer, step: Step) -> dict[str, int]:
+        """The first seed's real arithmetic at a step, by module."""
+        chosen = [trainer.sentences[i] for i in step.ids[:, 0].ravel() if i != NO_SENTENCE]
         return batch_flops(self.model, self._shapes, chosen)

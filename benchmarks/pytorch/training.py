@@ -36,6 +36,9 @@ class TorchTrainer:
         warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous")
         self._settings, self._schedule, self._device = settings, schedule, torch.device(device)
         self._packed = schedule is None or device != "cpu"  # cuDNN's fused kernel takes either.
+        torch.backends.cudnn.allow_tf32 = settings.precision != "float32"
+        if schedule is not None:  # The authors' defaults allow it only in cuDNN.
+            torch.backends.cuda.matmul.allow_tf32 = settings.precision != "float32"
         self.network = TorchParser(model.settings, weights, self._packed).to(device)
         self._optimiser = torch.optim.Adam(
             self.network.parameters(),

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -31,8 +32,10 @@ def _train(settings: Settings, cues: str) -> dict[str, Any]:
         ]
         flags += [f"--gold_cues={cues == 'gold'}", "--num_seeds=1", f"--output_dir={folder}"]
         command = [sys.executable, "-m", "negjax.train", *flags]
+        environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(folder / "empty cache")}
+        run = partial(subprocess.run, command, env=environment, stdout=subprocess.DEVNULL)
         try:
-            total = seconds(partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL))
+            total = seconds(partial(run, check=True))
         except subprocess.CalledProcessError:
             raise NegjaxError(f"Training with {cues} cues failed. Its message is above.") from None
         lines = list(map(json.loads, (folder / "metrics.jsonl").read_text().splitlines()))

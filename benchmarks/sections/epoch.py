@@ -16,7 +16,6 @@ from benchmarks.workload import Training, Workload
 from negjax.config import Settings
 
 _TURNS = 12  # The contenders take so many turns at each epoch.
-_WARM_UP_STEPS = 4
 # What lists the steps of an epoch, and what runs some of them.
 Contender = tuple[Callable[[int], Sequence[Any]], Callable[[Any], object]]
 
@@ -27,20 +26,20 @@ def measure(settings: Settings, quick: bool) -> dict[str, Any]:
 
 
 def _measure(settings: Settings, repeats: int) -> dict[str, Any]:
-    work, seeds, ceilings = Workload(settings), settings.training.num_seeds, Ceilings()
+    work, seeds = Workload(settings), settings.training.num_seeds
+    ceilings = Ceilings(settings.training.precision)
     ours = work.training(work.sentences)
     schedule, compile_seconds = ours.trainer.schedule, seconds(ours.compile)
     with ExitStack() as cleanup:
         baselines, about_baselines = _baselines(work, ours, cleanup)
         contenders: dict[str, Contender] = {"negjax": (schedule.epoch, ours.run), **baselines}
-        ours.run(list({step.shape: step for step in schedule.epoch(1)}.values()))
-        for steps_of, run in baselines.values():
-            run(steps_of(1)[:_WARM_UP_STEPS])
+        for steps_of, run in contenders.values():
+            run([steps_of(1)[index] for index in ours.firsts()])
         seconds(ceilings.multiply)
         epochs = [1 + index % settings.training.epochs for index in range(repeats)]
         rounds = [_race(contenders, epoch, ceilings) for epoch in epochs]
 
-    steps = [work.flops(work.sentences, step) for step in schedule.epoch(1)]
+    steps = [work.flops(ours.trainer, step) for step in schedule.epoch(1)]
     flops, lstm_flops = sum(sum(s.values()) for s in steps), sum(s["lstm"] for s in steps)
     nodes, places = ours.count_nodes()
     ratios = {
@@ -92,6 +91,8 @@ def _baselines(
         return {}, "not run: PyTorch cannot use this accelerator"
     if not implements(work.settings.network):
         return {}, "not run: they implement only the network of gcn.flags"
+    if work.settings.training.unnegated_share < 1:
+        return {}, "not run: they train on all sentences, and this recipe does not"
     common = work.model, work.settings.training, work.sentences, work.weights()
     # The tuned one shares our allocator setting. The authors made none.
     paper = cleanup.enter_context(closing(Elsewhere(TorchTrainer, *common, None, device)))

@@ -117,7 +117,7 @@ def measure(settings: Settings, quick: bool) -> dict[str, Any]:
 
 def measure_sizes(sizes: list[Size], features: int, repeats: int) -> dict[str, Any]:
     """`error` is against the first variant that has the same weights."""
-    ceilings = Ceilings()
+    ceilings = Ceilings("float32")
     rows, rates, bandwidths = [], [], []
     for size in sizes:
         calls: dict[str, Callable[[], object]] = {}

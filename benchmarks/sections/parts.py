@@ -41,9 +41,9 @@ def measure(settings: Settings, quick: bool) -> dict[str, Any]:
 
 def measure_parts(settings: Settings, repeats: int) -> dict[str, Any]:
     """What `measure` does, in this process."""
-    work, ceilings = Workload(settings), Ceilings()
-    sentences, weights = work.typical(), work.weights()
-    training = work.training(sentences, num_buckets=1, num_seeds=1)
+    work, ceilings = Workload(settings), Ceilings(settings.training.precision)
+    weights = work.weights()
+    training = work.training(work.typical(), num_buckets=1, num_seeds=1)
     trainer = training.trainer
     step = trainer.schedule.epoch(1)[0]
     batch, state = jax.tree.map(lambda x: np.array(x)[0, 0], (trainer.batch(step), training.state))
@@ -76,7 +76,7 @@ def measure_parts(settings: Settings, repeats: int) -> dict[str, Any]:
 
     times = in_turns(calls | {"multiply": ceilings.multiply}, repeats)
     rate = ceilings.flops / float(np.median(times.pop("multiply")))
-    flops = {_TITLES[name]: count for name, count in work.flops(sentences, step).items()}
+    flops = {_TITLES[name]: count for name, count in work.flops(trainer, step).items()}
     flops["whole step"] = sum(flops.values())
     return {
         "shape": step.shape._asdict(),

@@ -14,6 +14,7 @@ import negjax
 from benchmarks.timing import in_turns, isolated, seconds, spread
 from benchmarks.workload import Workload
 from negjax.config import Settings
+from negjax.neural.model import has_work_in
 from negjax.neural.model_folder import Best, Choice, ModelFolder
 
 
@@ -46,7 +47,8 @@ def in_process(settings: Settings, folder: Path, repeats: int) -> dict[str, Any]
         weights[name]["biaffine"]["bias"][0] = 1e3  # No arc, as for most pairs of a trained model.
     model.save_model(work.model, range(1))
     model.save_best(Best(jax.tree.map(lambda x: x[None], weights), (Choice(0, 0, 0, 0),)))
-    one = [sorted(work.dev, key=lambda sentence: len(sentence.tokens))[len(work.dev) // 2]]
+    asked = [sentence for sentence in work.dev if has_work_in(sentence, settings.network)]
+    one = [sorted(asked, key=lambda sentence: len(sentence.tokens))[len(asked) // 2]]
     negjax.write(one, folder / "one.jsonl")
     resolve = negjax.load(folder).resolve
     times = in_turns({"all": partial(resolve, work.dev), "one": partial(resolve, one)}, repeats)

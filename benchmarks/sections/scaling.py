@@ -21,9 +21,13 @@ _TURNS = 6
 def measure(settings: Settings, quick: bool) -> dict[str, Any]:
     """Seeds and devices are timed on a typical batch, and the corpus on whole epochs."""
     cpus = {"JAX_NUM_CPU_DEVICES": str(max(_DEVICES))}
+    by_split = {
+        split: isolated(by_devices, settings, split, 3 if quick else 5, **cpus)
+        for split in (["batch"] if quick else ["batch", "seeds"])
+    }
     return {
         "seeds": isolated(by_seeds, settings, (1, 10) if quick else (1, 2, 4, 10, 32), 3 - quick),
-        "devices": isolated(by_devices, settings, _DEVICES, 3 if quick else 7, **cpus),
+        "devices": by_split,
         "corpus": isolated(by_corpus, settings, quick),
     }
 
@@ -35,12 +39,17 @@ def by_seeds(settings: Settings, counts: tuple[int, ...], repeats: int) -> list[
     return _step_times(trainings, "seeds", repeats)
 
 
-def by_devices(settings: Settings, counts: tuple[int, ...], repeats: int) -> list[dict[str, Any]]:
-    """A step whose batch is split over so many devices, as far as there are any."""
+def by_devices(settings: Settings, split: str, repeats: int) -> list[dict[str, Any]]:
+    """A step of one seed whose batch is split, or of four seeds, on the devices there are."""
     work = Workload(settings)
     trainings = {
-        count: work.training(work.typical(), HardwareSettings(num_devices=count), num_buckets=1)
-        for count in counts
+        count: work.training(
+            work.typical(),
+            HardwareSettings(num_devices=count, split=split),
+            num_buckets=1,
+            num_seeds=max(_DEVICES) if split == "seeds" else 1,
+        )
+        for count in _DEVICES
         if count <= jax.local_device_count()
     }
     return _step_times(trainings, "devices", repeats)
@@ -76,6 +85,7 @@ def by_corpus(settings: Settings, quick: bool) -> list[dict[str, Any]]:
         training = work.training(sentences * copies, num_buckets=buckets)
         prepared = time.perf_counter() - start
         training.compile()
+        training.run([training.trainer.schedule.epoch(1)[index] for index in training.firsts()])
         trainings.append(training)
         rows.append({"sentences": copies * len(sentences), "prepare_seconds": rounded(prepared)})
     totals = [0.0] * len(trainings)

@@ -16,9 +16,11 @@ class Hosts:
     """The processes of a run. Each must make the same calls, in the same order."""
 
     def __init__(self, settings: HardwareSettings) -> None:
-        self.count = settings.num_hosts
+        self.count, self._is_first = settings.num_hosts, settings.host == 0
         if self.count == 1:
             return
+        # Only one process writes the cache, and on GPUs all must take part in compiling.
+        jax.config.update("jax_enable_compilation_cache", False)
         try:
             jax.distributed.initialize(
                 coordinator_address=settings.coordinator,
@@ -34,13 +36,21 @@ class Hosts:
                 f"Cannot join the other hosts at {settings.coordinator} ({cause}). Start each in "
                 "a new process, with the same --coordinator and --num_hosts."
             ) from error
+        found = [len(jax.local_devices(process)) for process in range(self.count)]
+        if len(set(found)) > 1:
+            raise NegjaxError(
+                f"The hosts have different numbers of devices ({', '.join(map(str, found))}). Give "
+                "them the same --num_devices on CPUs, or hide GPUs with CUDA_VISIBLE_DEVICES."
+            )
 
     def from_first(self, tree: Any) -> Any:
         """The first host's arrays, on every host. The others give arrays of the same shapes."""
-        return tree if self.count == 1 else multihost_utils.broadcast_one_to_all(tree)
+        if self.count == 1:
+            return tree
+        return multihost_utils.broadcast_one_to_all(tree, is_source=self._is_first)
 
     def gather(self, tree: Any) -> Any:
-        """Every host's arrays, joined in order along their first axis."""
+        """Every host's arrays, joined in JAX's order of processes along their first axis."""
         return tree if self.count == 1 else multihost_utils.process_allgather(tree, tiled=True)
 
     def dissenters(self, digest: bytes) -> list[int]:

@@ -86,12 +86,13 @@ class Devices:
         if self.hosts.count > 1:
             if disagree := self.hosts.dissenters(self.count.to_bytes(4)):
                 raise SettingsError(
-                    f"Hosts 0 and {disagree[0]} have different numbers of devices. Give them all "
+                    f"Hosts 0 and {disagree[0]} use different numbers of devices. Give them all "
                     "the same --num_devices."
                 )
             by_host = (jax.local_devices(host) for host in range(self.hosts.count))
             self._devices = [device for own in by_host for device in own[: self.count]]
-        self._own = slice(settings.host * self.count, (settings.host + 1) * self.count)
+        first = self._devices.index(found[0])
+        self._own = slice(first, first + self.count)
         self._splits_seeds = settings.split == "seeds"
         self._identity = self._map(lambda tree: tree)
 

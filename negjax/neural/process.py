@@ -31,6 +31,7 @@ def keep_freed_memory() -> None:
 
 def cache_compilations() -> None:
     """Has JAX keep compiled programs in the user's cache, unless it has been given a place."""
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
     if "JAX_COMPILATION_CACHE_DIR" in os.environ:
         return
     try:
@@ -41,4 +42,3 @@ def cache_compilations() -> None:
     if os.access(folder, os.W_OK):
         os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
         os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(_CACHE_BYTES))
-        os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks import EXPERIMENTS, check, report, run
 from benchmarks.arithmetic import batch_flops
-from benchmarks.sections import kernel
+from benchmarks.sections import kernel, parts
 from benchmarks.sections.accuracy import learning_curve
 from benchmarks.timing import in_turns
 from negjax.config import Settings
@@ -70,6 +70,12 @@ def test_every_kernel_variant_gives_the_gradient_of_the_one_that_training_runs()
     assert errors.keys() == kernel.VARIANTS.keys()
     for name, error in errors.items():
         assert 1e-4 < error < 3e-2 if "bfloat16" in name else error < 1e-5
+
+
+def test_the_parts_are_the_networks_own_modules():
+    rows = parts.measure_parts(Settings.of(**SMALL | {"gold_cues": True}), repeats=1)["rows"]
+    with_arithmetic = [row["part"] for row in rows if row["share_of_matmul_rate"]]
+    assert with_arithmetic == ["whole step", "BiLSTM", "GCN over cues", "scorer and loss"]
 
 
 def test_calls_take_turns_after_a_round_that_is_not_counted():

@@ -68,11 +68,17 @@ def test_two_hosts_train_as_one_and_only_the_first_writes(flags, alone, tmp_path
         np.testing.assert_allclose(one, other, rtol=1e-3, atol=1e-4)
 
 
-def test_hosts_with_different_settings_all_stop_before_writing(flags, tmp_path):
-    first, second = together(flags, [tmp_path, tmp_path], second_only=["--learning_rate=0.1"])
-    assert (first[0], second[0]) == (1, 1)
-    assert "Host 1 has other settings" in first[2]
-    assert "Host 0 has stopped the run" in second[2]
+@pytest.mark.parametrize(
+    ("flag", "messages"),
+    [
+        ("--learning_rate=0.1", ["Host 1 has other settings", "Host 0 has stopped the run"]),
+        ("--num_devices=3", ["different numbers of devices (2, 3)"] * 2),
+    ],
+)
+def test_hosts_that_differ_all_stop_before_writing(flags, tmp_path, flag, messages):
+    for host, message in zip(together(flags, [tmp_path] * 2, [flag]), messages, strict=True):
+        assert host[0] == 1
+        assert message in host[2]
     assert not (tmp_path / "run.json").exists()
 
 

@@ -15,6 +15,7 @@ from negjax.neural.model_folder import ModelFolder
 from negjax.neural.networks.decoding import choose_labels, to_sentence
 from negjax.neural.training.progress import Progress
 from negjax.neural.training.run_folder import RunFolder
+from negjax.neural.training.team import Team
 from tests.helpers import annotated, as_flags
 
 
@@ -141,10 +142,21 @@ def test_a_run_interrupted_between_its_two_saves_resumes_to_the_same_end(run, tr
     jax.tree.map(np.testing.assert_array_equal, weights_in(folder), weights_in(run))
 
 
-def test_a_run_that_saves_seldom_ends_the_same(run, train, tmp_path):
-    assert train(tmp_path / "seldom", "--save_seconds=9999").status == 0
-    assert [path.name for path in (tmp_path / "seldom/latest").iterdir()] == ["2"]  # First, last.
-    assert results_in(tmp_path / "seldom")["seeds"] == results_in(run)["seeds"]
+def test_a_run_that_saves_seldom_keeps_its_best_when_it_diverges_and_resumes(run, train, tmp_path):
+    run_epoch, folder = Team.run_epoch, tmp_path / "seldom"
+
+    def diverge(self, epoch, after_step):
+        state, losses = run_epoch(self, epoch, after_step)
+        return state, losses * (np.nan if epoch == 5 else 1)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Team, "run_epoch", diverge)
+        assert "not finite at step 1 of epoch 5" in train(folder, "--save_seconds=9999").err
+    model = ModelFolder.find(folder)
+    assert all(choice.epoch > 1 for choice in model.load_best(model.load_model()).choices)
+    assert "Resuming after epoch 1." in train(folder, "--save_seconds=9999").err
+    assert metrics_in(folder) == metrics_in(run)
+    assert results_in(folder)["seeds"] == results_in(run)["seeds"]
 
 
 def test_a_finished_run_is_shown_again_and_left_alone(cli, run):

@@ -50,7 +50,10 @@ def train_epochs(
             team.start(trainer, state)
         for epoch in range(done + 1, settings.epochs + 1):
             state, losses = team.run_epoch(epoch, progress.step)
-            _check_finite(losses, settings.seeds, epoch)
+            if not np.isfinite(losses).all():
+                if best is not None and best is not saved:
+                    folder.model.save_best(best)
+                raise _divergence(losses, settings.seeds, epoch)
             answers = predictor.answer(predictor.devices.place(state.params), questions)
             scores = [dev_scores(dev, seed, model.settings.gold_cues) for seed in answers]
             seconds, start = round(time.perf_counter() - start, 2), time.perf_counter()
@@ -79,10 +82,9 @@ def _choice(line: dict[str, Any], select_by: str) -> Choice:
     return Choice(line["seed"], line["epoch"], score, scores["FN"])
 
 
-def _check_finite(losses: np.ndarray, seeds: range, epoch: int) -> None:
-    if len(failures := np.argwhere(~np.isfinite(losses.T))):
-        step, index = failures[0]
-        raise NegjaxError(
-            f"Training stopped: the loss of seed {seeds[index]} is not finite at step {step + 1} "
-            f"of epoch {epoch}. Earlier checkpoints are intact. Try a lower --learning_rate."
-        )
+def _divergence(losses: np.ndarray, seeds: range, epoch: int) -> NegjaxError:
+    step, index = np.argwhere(~np.isfinite(losses.T))[0]
+    return NegjaxError(
+        f"Training stopped: the loss of seed {seeds[index]} is not finite at step {step + 1} "
+        f"of epoch {epoch}. Earlier checkpoints are intact. Try a lower --learning_rate."
+    )

@@ -29,13 +29,13 @@ class Trainer:
         devices: parallel.Devices,
     ) -> None:
         self.devices, self._seeds = devices, settings.seeds
-        given, sentences = len(sentences), [s for s in sentences if has_work_in(s, model.settings)]
-        self.corpus = model.encode(sentences)
-        negated = np.array([bool(sentence.negations) for sentence in sentences])
+        self.sentences = [s for s in sentences if has_work_in(s, model.settings)]
+        self.corpus = model.encode(self.sentences)
+        negated = np.array([bool(sentence.negations) for sentence in self.sentences])
         slots = Slots(self.corpus.lengths, negated, settings.unnegated_share)
         # A sentence that is left out still counts towards its batch, or there would be far
         # fewer steps than the paper takes.
-        rows = math.ceil(settings.batch_size * len(slots.longest) / given)
+        rows = math.ceil(settings.batch_size * len(slots.longest) / len(sentences))
         self.schedule = Schedule(
             self.corpus, slots, replace(settings, batch_size=rows), devices.share
         )

@@ -39,15 +39,14 @@ def train(
     fingerprints, sentences = data.fingerprints(), data.splits["train"]
     # Hosts must agree on all this, wherever each keeps its files.
     common = [vars(settings.network), vars(settings.training), fingerprints, hardware.split]
+    devices, folder = Devices(hardware), RunFolder(output_dir)
+    devices.check_seeds(settings.training.num_seeds)
     if hardware.host > 0:
-        model, devices = new_model(settings, sentences)[0], Devices(hardware)
-        devices.check_seeds(settings.training.num_seeds)
+        model = new_model(settings, sentences)[0]
         trainer = Trainer(model, settings.training, sentences, devices)
         Team(devices).follow(trainer, digest(model, common))
         return {}
 
-    devices, folder = Devices(hardware), RunFolder(output_dir)
-    devices.check_seeds(settings.training.num_seeds)
     with Team(devices) as team, folder.locked():
         if overwrite or not folder.holds(settings, fingerprints):
             model, vectors = new_model(settings, sentences)

@@ -14,7 +14,7 @@ from negjax.neural.inputs.corpus import Batch
 from negjax.neural.networks.graph_parser import GraphParser
 from negjax.neural.parallel import Tree
 
-_PRECISIONS = {"native": "default", "float32": "highest", "bfloat16": "BF16_BF16_F32"}
+PRECISIONS = {"native": "default", "float32": "highest", "bfloat16": "BF16_BF16_F32"}
 _WARM_UP = 0.05  # The share of a linear schedule's steps in which the rate rises.
 
 
@@ -75,7 +75,7 @@ class Learner:
             total: Tree = self.network.apply({"params": params}, batch, key, method="loss")
             return total / self.pairs_per_step
 
-        with jax.default_matmul_precision(_PRECISIONS[self.precision]):
+        with jax.default_matmul_precision(PRECISIONS[self.precision]):
             return jax.value_and_grad(loss_of)(params)
 
     def update(self, state: State, gradients: Tree) -> State:
