@@ -11,7 +11,7 @@ from negjax.neural.training.step import PRECISIONS
 
 
 class Ceilings:
-    """A large matrix product under a `--precision`, and a pass over an array far larger than any cache."""
+    """A large matrix product under a `--precision`, and a pass over an array beyond any cache."""
 
     def __init__(self, precision: str) -> None:
         on_cpu = jax.default_backend() == "cpu"
