@@ -4,7 +4,7 @@ These names, the commands and `negjax.datasets.tfds` are the public interface. T
 """
 
 from negjax.annotation.sentence import Arc, Negation, Piece, Sentence, Token
-from negjax.api import fit, load
+from negjax.api import compare_systems, fit, load, project_negations
 from negjax.errors import NegjaxError
 from negjax.formats import read, write
 from negjax.scoring.report import score
@@ -17,8 +17,10 @@ __all__ = [
     "Piece",
     "Sentence",
     "Token",
+    "compare_systems",
     "fit",
     "load",
+    "project_negations",
     "read",
     "score",
     "write",

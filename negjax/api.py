@@ -1,12 +1,18 @@
-"""The functions that need JAX, which they import only when called."""
+"""The functions that need JAX or NumPy, which they import only when called."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from negjax.annotation.sentence import Sentence
 from negjax.config import HardwareSettings, Settings
 from negjax.files import PathLike
+
+if TYPE_CHECKING:
+    from negjax.annotation.projection import Projection
+    from negjax.scoring.bootstrap import Difference
+
+SPLIT, SAMPLES = "test", 1_000_000  # What `compare` takes by default.
 
 
 class Resolver(Protocol):
@@ -33,3 +39,29 @@ def fit(output_dir: PathLike, *, overwrite: bool = False, **flags: Any) -> dict[
     from negjax.neural.training.run import train
 
     return train(settings, hardware, output_dir, overwrite)
+
+
+def project_negations(
+    annotated: Sequence[Sentence], onto: Sequence[Sentence], text: str | None = None
+) -> "Projection":
+    """Does what `negjax project` does. `text` is the raw text, if there is one."""
+    from negjax.annotation.projection import project
+
+    return project(annotated, onto, text)
+
+
+def compare_systems(
+    first: PathLike,
+    second: PathLike,
+    *,
+    gold: PathLike | None = None,
+    split: str = SPLIT,
+    samples: int = SAMPLES,
+    seed: int = 0,
+) -> "dict[str, Difference]":
+    """Does what `negjax compare` does, and returns the result by measure."""
+    from negjax.scoring.bootstrap import paired_bootstrap
+    from negjax.scoring.systems import scores_of
+
+    scores = scores_of(first, gold, split), scores_of(second, gold, split)
+    return paired_bootstrap(*scores, samples, seed)

@@ -8,6 +8,8 @@ from typing import Any
 from negjax import files
 from negjax.errors import NegjaxError
 
+RUN_VERSION = 1  # Of the files in a training folder.
+RESULTS = "results.json"
 _LIST_OF_NUMBERS = re.compile(r"\[\n[-+.e\d,\s]+\]")
 
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 import negjax
-from negjax.cli import convert, evaluate, predict, train
+from negjax.cli import compare, convert, evaluate, predict, project, train
 from negjax.cli.command import HELP
 from negjax.cli.status import exit_status
 from negjax.errors import SettingsError
@@ -13,7 +13,9 @@ _COMMANDS = {
     "train": train.COMMAND,
     "predict": predict.COMMAND,
     "evaluate": evaluate.COMMAND,
+    "compare": compare.COMMAND,
     "convert": convert.COMMAND,
+    "project": project.COMMAND,
 }
 
 

@@ -12,19 +12,30 @@ from negjax.views.markup import marked_up
 
 _MARKUP = "markup"
 _NAMES = ", ".join(sorted(formats.FORMATS))
-FLAGS = [
-    Flag("input", "", "The file to read; - for standard input.", required=True),
+OUTPUT_FLAGS = [
     Flag("output", "", "The file to write; by default, standard output."),
-    Flag("input_format", "", f"One of {_NAMES}; by default, told from the content."),
     Flag(
         "output_format",
         "",
-        f"One of those, or {_MARKUP} to read by eye; by default, told from the extension of "
+        f"One of {_NAMES}, or {_MARKUP} to read by eye; by default, told from the extension of "
         "--output, or else the input's.",
     ),
 ]
+FLAGS = [
+    Flag("input", "", "The file to read; - for standard input.", required=True),
+    Flag("input_format", "", f"One of {_NAMES}; by default, told from the content."),
+    *OUTPUT_FLAGS,
+]
 
 _log = logging.getLogger(__name__)
+
+
+def refuse_to_replace(output: str, *inputs: str) -> None:
+    """Raises an error if the output is one of the inputs."""
+    for path in filter(None, inputs):
+        with contextlib.suppress(OSError):  # Reading or writing will say what is wrong.
+            if files.expanded(path).samefile(files.expanded(output)):
+                raise SettingsError(f"{output}: this is the input too. Choose another --output.")
 
 
 def transfer(
@@ -37,9 +48,7 @@ def transfer(
     """Reads, changes and writes sentences, and says what the output format could not hold."""
     to_file = output not in ("", files.STANDARD_STREAM)
     if to_file:
-        with contextlib.suppress(OSError):  # Reading or writing will say what is wrong.
-            if files.expanded(input).samefile(files.expanded(output)):
-                raise SettingsError(f"{output}: this is the input too. Choose another --output.")
+        refuse_to_replace(output, input)
         output_format = output_format or formats.format_to_write(output)
     if output_format not in ("", _MARKUP, *formats.FORMATS):
         raise SettingsError(f"--output_format is {output_format!r}. Choose {_NAMES} or {_MARKUP}.")

@@ -39,6 +39,10 @@ class Report:
         """What `evaluate --json` prints."""
         return {"rows": self.rows, "sentences": self.sentences, "nis": self.nis}
 
+    def with_counts(self) -> dict[str, Any]:
+        """What `results.json` holds for one seed on one split."""
+        return {"measures": self.measures, **self.to_json(), "counts": self.sentence_counts()}
+
     def sentence_counts(self) -> dict[str, Any]:
         """The counts that every score is a sum of, for each sentence that has any, by its index."""
         cells = [(row, column) for row in ROWS for column in COLUMNS]

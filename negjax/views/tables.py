@@ -61,6 +61,20 @@ def instance_table(nis: Mapping[str, Any] | None) -> str:
     return "\n".join(lines) + "\n"
 
 
+def comparison_table(rows: Mapping[str, Mapping[str, float]], samples: int) -> str:
+    """The paired bootstrap's result, by measure."""
+    lines = [f"{'':8}{'first':>8}{'second':>8}{'difference':>12}{'95% interval':>20}{'p':>10}"]
+    for name, row in rows.items():
+        interval = f"{row['low']:+.2f} to {row['high']:+.2f}"
+        p = f"{row['p']:.2g}" if row["p"] else f"<{1 / samples:.1g}"
+        lines.append(
+            f"{name:8}{row['first']:8.2f}{row['second']:8.2f}{row['first'] - row['second']:+12.2f}"
+            f"{interval:>20}{p:>10}{' *' if row['p'] < 0.05 else ''}"
+        )
+    lines.append(f"* the first is better, at p < 0.05 (one-sided, {samples:,} resamples)")
+    return "\n".join(lines) + "\n"
+
+
 def run_tables(results: Mapping[str, Any]) -> str:
     """The chosen seed's official tables, then a line for each seed, from a `results.json`."""
     splits = list(results["summary"])

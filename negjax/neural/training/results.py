@@ -10,7 +10,7 @@ from typing import Any
 from negjax.annotation.sentence import Sentence
 from negjax.neural.model_folder import Best
 from negjax.neural.parallel import Devices, count_cores
-from negjax.scoring.report import MEASURES, Report, score
+from negjax.scoring.report import MEASURES, score
 
 Splits = Mapping[str, Sequence[Sentence]]
 
@@ -21,7 +21,7 @@ def summarise(
     """The scores in `results.json`, from each seed's answers and the ensemble's."""
 
     def scored(answers: Splits) -> dict[str, Any]:
-        return {split: _in_full(score(gold[split], answers[split])) for split in gold}
+        return {split: score(gold[split], answers[split]).with_counts() for split in gold}
 
     seeds = [
         {"seed": choice.seed, "epoch": choice.epoch, **scored(answers)}
@@ -33,10 +33,6 @@ def summarise(
         "seeds": seeds,
         "ensemble": None if ensemble is None else scored(ensemble),
     }
-
-
-def _in_full(report: Report) -> dict[str, Any]:
-    return {"measures": report.measures, **report.to_json(), "counts": report.sentence_counts()}
 
 
 def _spread(seeds: Sequence[Mapping[str, float]]) -> dict[str, Any]:

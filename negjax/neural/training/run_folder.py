@@ -13,12 +13,12 @@ from negjax.config import Settings, describe
 from negjax.errors import NegjaxError
 from negjax.neural import model_folder
 from negjax.neural.checkpoints import Checkpoints
+from negjax.stored import RESULTS, RUN_VERSION
 
-VERSION = 1
-_RUN, _RESULTS, _METRICS, _FLAGS = "run.json", "results.json", "metrics.jsonl", "train.flags"
+_RUN, _METRICS, _FLAGS = "run.json", "metrics.jsonl", "train.flags"
 # In the order of removal: a folder that is half cleared is never taken for a finished run.
 _CONTENTS = (
-    _RESULTS,
+    RESULTS,
     "latest",
     model_folder.IN_RUN,
     "dev.starsem",
@@ -76,7 +76,9 @@ class RunFolder:
 
     def description(self) -> dict[str, Any]:
         """What `begin` recorded."""
-        return stored.read_json(self.path / _RUN, VERSION, "settings", "fingerprints", "sources")
+        return stored.read_json(
+            self.path / _RUN, RUN_VERSION, "settings", "fingerprints", "sources"
+        )
 
     def begin(
         self, settings: Settings, fingerprints: dict[str, str], sources: dict[str, str]
@@ -101,20 +103,22 @@ class RunFolder:
                 shutil.rmtree(path)
             path.unlink(missing_ok=True)
         run = {"settings": settings.flat(), "sources": sources, "fingerprints": fingerprints}
-        stored.write_json(self.path / _RUN, VERSION, run)
+        stored.write_json(self.path / _RUN, RUN_VERSION, run)
         files.write_text(self.path / _FLAGS, settings.to_flagfile())
 
     def write_metrics(self, history: Sequence[dict[str, Any]]) -> None:
         """Writes a line for each epoch of each seed."""
-        lines = (json.dumps({"format_version": VERSION, **line}) + "\n" for line in history)
+        lines = (json.dumps({"format_version": RUN_VERSION, **line}) + "\n" for line in history)
         files.write_text(self.path / _METRICS, "".join(lines))
 
     def results(self) -> dict[str, Any] | None:
         """The results, if the run has finished."""
-        path = self.path / _RESULTS
-        return stored.read_json(path, VERSION, "seeds", "chosen_seed") if path.exists() else None
+        path = self.path / RESULTS
+        return (
+            stored.read_json(path, RUN_VERSION, "seeds", "chosen_seed") if path.exists() else None
+        )
 
     def finish(self, results: dict[str, Any]) -> dict[str, Any]:
         """Writes the results, which marks the run as finished, and returns them as stored."""
-        stored.write_json(self.path / _RESULTS, VERSION, results)
-        return stored.read_json(self.path / _RESULTS, VERSION)
+        stored.write_json(self.path / RESULTS, RUN_VERSION, results)
+        return stored.read_json(self.path / RESULTS, RUN_VERSION)

@@ -1,0 +1,45 @@
+"""The `project` command."""
+
+import logging
+
+from negjax import api, files, formats
+from negjax.annotation.sentence import Sentence
+from negjax.cli.command import Command, Flag
+from negjax.cli.transfer import OUTPUT_FLAGS, refuse_to_replace, transfer
+from negjax.errors import SettingsError
+from negjax.views.markup import printable
+
+_log = logging.getLogger(__name__)
+
+
+def _run(annotations: str, onto: str, raw_text: str, output: str, output_format: str) -> None:
+    def project(sentences: list[Sentence]) -> list[Sentence]:
+        text = "\n".join(files.read_lines(raw_text)) if raw_text else None
+        projection = api.project_negations(
+            formats.read(annotations) if onto else sentences, sentences, text
+        )
+        for problem in projection.problems:
+            _log.warning(printable(problem))
+        _log.info("Negations: %d before, %d after.", projection.before, projection.after)
+        return projection.sentences
+
+    if not onto and not raw_text:
+        raise SettingsError(f"--onto or --raw_text is needed. For example: {COMMAND.example}")
+    refuse_to_replace(output, annotations, raw_text)
+    transfer(project, onto or annotations, output, "", output_format)
+
+
+COMMAND = Command(
+    name="negjax project",
+    summary="Carry negation annotation over to another segmentation of the same text.",
+    example="negjax project --annotations=gold.starsem --onto=parsed.conllu --output=gold.conllup",
+    groups={
+        "Files": [
+            Flag("annotations", "", "The annotated sentences.", required=True),
+            Flag("onto", "", "The same text in other sentences and tokens, as from a parser."),
+            Flag("raw_text", "", "The text itself. The output's tokens then get offsets into it."),
+            *OUTPUT_FLAGS,
+        ]
+    },
+    run=_run,
+)
