@@ -20,7 +20,6 @@ from negjax.cli.train import SETTINGS_FLAGS
 from negjax.config import HardwareSettings, Settings
 from negjax.errors import SettingsError
 from negjax.neural.parallel import Devices
-from negjax.neural.training.results import environment
 
 VERSION = 1
 _NAME = "python -m benchmarks.run"
@@ -39,7 +38,7 @@ _log = logging.getLogger("negjax.benchmarks")
 
 def _describe(settings: Settings) -> dict[str, Any]:
     devices = Devices(HardwareSettings(num_devices=1))
-    return {"environment": environment(devices), "sources": Workload(settings).sources}
+    return {"environment": devices.environment(), "sources": Workload(settings).sources}
 
 
 def _chosen(sections: str, quick: bool) -> list[str]:

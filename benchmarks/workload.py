@@ -9,11 +9,11 @@ import numpy as np
 
 from benchmarks.arithmetic import batch_flops
 from negjax import datasets
+from negjax.annotation.needs import check_needs
 from negjax.annotation.sentence import Sentence
 from negjax.config import HardwareSettings, Settings
 from negjax.neural.inputs.buckets import Step
 from negjax.neural.inputs.corpus import NO_SENTENCE
-from negjax.neural.inputs.needs import check_needs
 from negjax.neural.parallel import Devices, Tree
 from negjax.neural.training.loop import Trainer
 from negjax.neural.training.run import new_model

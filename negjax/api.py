@@ -1,12 +1,16 @@
-"""The functions that need JAX or NumPy, which they import only when called."""
+"""The functions whose systems and libraries are imported only when they are called."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any, Protocol
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
+from negjax.annotation.resolver import Resolver
 from negjax.annotation.sentence import Sentence
 from negjax.config import HardwareSettings, Settings
+from negjax.errors import SettingsError
 from negjax.files import PathLike
+from negjax.runs.manifest import find_model, read_manifest
 
 if TYPE_CHECKING:
     from negjax.annotation.projection import Projection
@@ -15,20 +19,16 @@ if TYPE_CHECKING:
 SPLIT, SAMPLES = "test", 1_000_000  # What `compare` takes by default.
 
 
-class Resolver(Protocol):
-    """Finds negations. `needs` names what its input must have besides the words."""
-
-    needs: tuple[str, ...]
-
-    def resolve(self, sentences: Iterable[Sentence]) -> list[Sentence]:
-        """The sentences with predicted negations in place of any that they had."""
-
-
 def load(checkpoint: PathLike, *, ensemble: bool = False) -> Resolver:
     """The model in a training folder: the seed chosen on dev, or the ensemble of all seeds."""
+    folder = find_model(checkpoint)
+    if read_manifest(folder)["system"] == "sherlock":
+        from negjax.sherlock.model import Sherlock
+
+        return Sherlock.load(folder, partial(load, ensemble=ensemble))
     from negjax.neural.resolver import GraphResolver
 
-    return GraphResolver(checkpoint, ensemble)
+    return GraphResolver(folder, ensemble)
 
 
 def fit(output_dir: PathLike, *, overwrite: bool = False, **flags: Any) -> dict[str, Any]:
@@ -36,6 +36,12 @@ def fit(output_dir: PathLike, *, overwrite: bool = False, **flags: Any) -> dict[
     names = [setting.name for setting in fields(HardwareSettings) if setting.name in flags]
     hardware = HardwareSettings(**{name: flags.pop(name) for name in names})
     settings = Settings.of(**flags)
+    if settings.is_sherlock:
+        if hardware.num_hosts > 1:
+            raise SettingsError("SHERLOCK trains in one process. Leave out --num_hosts.")
+        from negjax.sherlock import training
+
+        return training.train(settings, output_dir, overwrite, load)
     from negjax.neural.training.run import train
 
     return train(settings, hardware, output_dir, overwrite)

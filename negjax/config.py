@@ -61,6 +61,13 @@ class _Checked:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SystemSettings(_Checked):
+    """System."""
+
+    system: str = _choice("What to train", "graph_parser", "sherlock")
+
+
+@dataclass(frozen=True, kw_only=True)
 class DataSettings(_Checked):
     """Data."""
 
@@ -178,6 +185,34 @@ class TrainingSettings(_Checked):
         return range(self.seed, self.seed + self.num_seeds)
 
 
+def _penalties(text: str) -> list[tuple[float, float]]:
+    """The distinct pairs of `L1:L2,L1:L2`, or none if it is anything else."""
+    try:
+        pairs = [(float(l1), float(l2)) for l1, l2 in (x.split(":") for x in text.split(","))]
+    except ValueError:
+        return []
+    return list(dict.fromkeys(pairs)) if all(0 <= x < math.inf for p in pairs for x in p) else []
+
+
+@dataclass(frozen=True, kw_only=True)
+class SherlockSettings(_Checked):
+    """SHERLOCK. Of the network's settings, it shares those in `_SHARED`."""
+
+    regularisation: str = _setting(
+        "0.02:0.02,0.1:0.1,0.1:0.01",
+        "The L1:L2 penalties to try for each CRF; development FN chooses.",
+        "pairs of numbers from 0 up, as in 0.02:0.02,0:0.1",
+        lambda text: bool(_penalties(text)),
+    )
+    crf_iterations: int = _count(100, "Most iterations of L-BFGS.")
+    cue_checkpoint: str = _setting("", "A trained parser that finds cues, in place of --gold_cues.")
+
+    @property
+    def penalties(self) -> list[tuple[float, float]]:
+        """The pairs in `regularisation`."""
+        return _penalties(self.regularisation)
+
+
 @dataclass(frozen=True, kw_only=True)
 class HardwareSettings(_Checked):
     """Where a run trains. These change no result beyond rounding, and may differ on resuming."""
@@ -204,16 +239,53 @@ class HardwareSettings(_Checked):
             raise SettingsError("--coordinator and a --num_hosts above 1 need each other.")
 
 
-GROUPS = {"data": DataSettings, "network": NetworkSettings, "training": TrainingSettings}
+GROUPS = {
+    "system": SystemSettings,
+    "data": DataSettings,
+    "network": NetworkSettings,
+    "training": TrainingSettings,
+    "sherlock": SherlockSettings,
+}
+_SHARED = ("syntax", "semantics", "gold_cues")
+_DEFAULTS = {
+    setting.name: setting.default for group in GROUPS.values() for setting in fields(group)
+}
 
 
 @dataclass(frozen=True)
 class Settings:
     """All that decides the result of a training run."""
 
+    system: SystemSettings = field(default_factory=SystemSettings)
     data: DataSettings = field(default_factory=DataSettings)
     network: NetworkSettings = field(default_factory=NetworkSettings)
     training: TrainingSettings = field(default_factory=TrainingSettings)
+    sherlock: SherlockSettings = field(default_factory=SherlockSettings)
+
+    def __post_init__(self) -> None:
+        for name, value in self._unused().items():
+            if value != _DEFAULTS[name]:
+                raise SettingsError(
+                    f"{describe({name: value})} means nothing to --system={self.system.system}. "
+                    "Leave it out."
+                )
+        if self.is_sherlock and self.network.gold_cues == bool(self.sherlock.cue_checkpoint):
+            raise SettingsError(
+                "SHERLOCK takes its cues from one place. Give --gold_cues, or else --nogold_cues "
+                "and a --cue_checkpoint."
+            )
+
+    @property
+    def is_sherlock(self) -> bool:
+        """Whether the system is SHERLOCK, and not a neural one."""
+        return self.system.system == "sherlock"
+
+    def _unused(self) -> dict[str, Any]:
+        if not self.is_sherlock:
+            return vars(self.sherlock)
+        neural = {name: getattr(self.data, name) for name in ("vectors", "max_vectors")}
+        neural |= vars(self.network) | vars(self.training)
+        return {name: value for name, value in neural.items() if name not in _SHARED}
 
     @classmethod
     def of(cls, **values: Any) -> "Settings":
@@ -227,8 +299,9 @@ class Settings:
         return cls(**groups)
 
     def flat(self) -> dict[str, Any]:
-        """Every setting by its flag's name."""
-        return {**vars(self.data), **vars(self.network), **vars(self.training)}
+        """Every setting that the system uses, by its flag's name."""
+        unused, groups = self._unused(), (vars(getattr(self, name)) for name in GROUPS)
+        return {name: value for g in groups for name, value in g.items() if name not in unused}
 
     def to_flagfile(self) -> str:
         """A flagfile that gives these settings."""

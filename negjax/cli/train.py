@@ -25,7 +25,7 @@ def _run(output_dir: str, **flags: Any) -> None:
 
 COMMAND = Command(
     name="negjax train",
-    summary="Train the graph parser, and print its official scores.",
+    summary="Train the graph parser or SHERLOCK, and print its official scores.",
     example="negjax train --dataset=sample --epochs=20 --output_dir=runs/sample",
     groups={
         "Run": [

@@ -14,10 +14,9 @@ from negjax.neural.inputs.vectors import Vectors
 from negjax.neural.inputs.vocabulary import Vocabulary
 from negjax.neural.model import Model
 from negjax.neural.parallel import Tree
+from negjax.runs.manifest import MODEL_VERSION, find_model, read_manifest, write_manifest
 
-VERSION = 1
 SYSTEM = "graph_parser"
-IN_RUN = "model"  # Its name within a training folder.
 
 
 @dataclass(frozen=True)
@@ -52,22 +51,12 @@ class ModelFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._manifest = path / "manifest.json"
         self._best = Checkpoints(path / "best")
 
     @classmethod
     def find(cls, path: files.PathLike) -> "ModelFolder":
         """The model in a training folder, or in a model folder moved out of one."""
-        for candidate in (files.expanded(path) / IN_RUN, files.expanded(path)):
-            if (folder := cls(candidate)).has_model():
-                return folder
-        raise NegjaxError(
-            f"{path}: there is no model here. Give the --output_dir of a training run."
-        )
-
-    def has_model(self) -> bool:
-        """Whether `save_model` has finished."""
-        return self._manifest.is_file()
+        return cls(find_model(path))
 
     def has_weights(self) -> bool:
         """Whether `save_best` has finished."""
@@ -76,7 +65,7 @@ class ModelFolder:
     def save_model(self, model: Model, seeds: range) -> None:
         """Writes all but the weights, the manifest last."""
         strings = model.vocabulary.to_json() | {"vectors": model.vectors.words}
-        stored.write_json(self.path / "vocabulary.json", VERSION, strings)
+        stored.write_json(self.path / "vocabulary.json", MODEL_VERSION, strings)
         with files.replacing(self.path / "vectors.npy") as stream:
             np.save(stream, model.vectors.table, allow_pickle=False)
         manifest = {
@@ -85,16 +74,14 @@ class ModelFolder:
             "seeds": list(seeds),
             "settings": asdict(model.settings),
         }
-        stored.write_json(self._manifest, VERSION, manifest)
+        write_manifest(self.path, manifest)
 
     def load_model(self) -> Model:
         """Reads all but the weights."""
-        manifest = stored.read_json(self._manifest, VERSION, "system", "seeds", "settings")
-        if manifest["system"] != SYSTEM:
-            raise NegjaxError(
-                f"{self._manifest}: the system {manifest['system']!r} is unknown. Upgrade negjax."
-            )
-        strings = stored.read_json(self.path / "vocabulary.json", VERSION, "vectors")
+        if (system := read_manifest(self.path)["system"]) != SYSTEM:
+            raise NegjaxError(f"{self.path}: the system {system!r} is unknown. Upgrade negjax.")
+        manifest = read_manifest(self.path, "seeds", "settings")
+        strings = stored.read_json(self.path / "vocabulary.json", MODEL_VERSION, "vectors")
         try:
             vectors = Vectors(strings["vectors"], np.load(self.path / "vectors.npy"))
             settings = NetworkSettings(**manifest["settings"])
@@ -114,6 +101,6 @@ class ModelFolder:
             raise NegjaxError(
                 f"{self.path}: this model has no weights yet. Run its training command again."
             )
-        seeds = stored.read_json(self._manifest, VERSION, "seeds")["seeds"]
+        seeds = read_manifest(self.path, "seeds")["seeds"]
         params, record = self._best.load(like=model.weight_shapes(len(seeds)))
         return Best(params, tuple(Choice(**choice) for choice in record["choices"]))

@@ -5,7 +5,6 @@ or it has a share of the seeds and their whole batches.
 """
 
 import contextlib
-import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -18,6 +17,7 @@ from negjax.errors import SettingsError
 from negjax.neural.hosts import Hosts
 from negjax.neural.inputs.buckets import Step
 from negjax.neural.inputs.corpus import NO_SENTENCE, Batch, Corpus
+from negjax.runs.results import count_cores, environment
 
 Tree = Any  # Nested containers of arrays.
 _AXIS = "devices"
@@ -45,11 +45,6 @@ def load_batches(corpus: Corpus, step: Step) -> Batch:
 def count_seeds(placed: Tree) -> int:
     """How many seeds some placed state holds on each device."""
     return int(jax.tree.leaves(placed)[0].shape[1])
-
-
-def count_cores() -> int:
-    """How many processor cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def precompile(function: Any, calls: Iterable[tuple[Tree, ...]]) -> None:
@@ -81,7 +76,6 @@ class Devices:
             )
         self.count = settings.num_devices or len(found)
         self.total = self.count * self.hosts.count
-        self.kind: str = found[0].device_kind
         self._devices = found[: self.count]
         if self.hosts.count > 1:
             if disagree := self.hosts.dissenters(self.count.to_bytes(4)):
@@ -95,6 +89,11 @@ class Devices:
         self._own = slice(first, first + self.count)
         self._splits_seeds = settings.split == "seeds"
         self._identity = self._map(lambda tree: tree)
+
+    def environment(self) -> dict[str, Any]:
+        """The devices, and the rest of the hardware and versions."""
+        devices = f"{self.total} x {self._devices[0].device_kind}"
+        return {"devices": devices, "hosts": self.hosts.count} | environment("jax", "flax", "optax")
 
     def check_seeds(self, seeds: int) -> None:
         """Refuses a number of seeds that cannot be split as asked."""

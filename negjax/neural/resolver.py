@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from negjax import files
+from negjax.annotation.needs import check_needs
 from negjax.annotation.sentence import Sentence
-from negjax.neural.inputs.needs import check_needs
 from negjax.neural.model_folder import ModelFolder
 from negjax.neural.parallel import Devices
 from negjax.neural.prediction import Predictor

@@ -79,10 +79,13 @@ def run_tables(results: Mapping[str, Any]) -> str:
     """The chosen seed's official tables, then a line for each seed, from a `results.json`."""
     splits = list(results["summary"])
     chosen = next(seed for seed in results["seeds"] if seed["seed"] == results["chosen_seed"])
-    tables = [
-        f"{split}: seed {chosen['seed']}, epoch {chosen['epoch']}\n{official_table(chosen[split])}"
-        for split in splits
-    ]
+
+    def name(seed: Mapping[str, Any]) -> str:
+        if seed["seed"] is None:
+            return str(results["system"])
+        return f"seed {seed['seed']}, epoch {seed['epoch']}"
+
+    tables = [f"{split}: {name(chosen)}\n{official_table(chosen[split])}" for split in splits]
 
     def line(title: str, groups: list[list[float]]) -> str:
         return f"{title:22}" + "  ".join("".join(f"{x:7.2f}" for x in xs) for xs in groups) + "\n"
@@ -90,12 +93,12 @@ def run_tables(results: Mapping[str, Any]) -> str:
     def measures(scored: Mapping[str, Any]) -> list[list[float]]:
         return [list(scored[split]["measures"].values()) for split in splits]
 
-    names = "".join(f"{name:>7}" for name in MEASURES)
+    names = "".join(f"{measure:>7}" for measure in MEASURES)
     summary = " " * 22 + "  ".join(f"{split:>{len(names)}}" for split in splits) + "\n"
     summary += " " * 22 + "  ".join([names] * len(splits)) + "\n"
     for seed in results["seeds"]:
         mark = " *" if seed is chosen and results["ensemble"] else ""
-        summary += line(f"seed {seed['seed']}, epoch {seed['epoch']}{mark}", measures(seed))
+        summary += line(name(seed) + mark, measures(seed))
     if results["ensemble"]:
         for statistic in ("mean", "sd"):
             groups = [[m[statistic] for m in results["summary"][s].values()] for s in splits]

@@ -14,8 +14,8 @@ from negjax.neural.inputs.corpus import Shape
 from negjax.neural.model_folder import ModelFolder
 from negjax.neural.networks.decoding import choose_labels, to_sentence
 from negjax.neural.training.progress import Progress
-from negjax.neural.training.run_folder import RunFolder
 from negjax.neural.training.team import Team
+from negjax.runs.folder import RunFolder
 from tests.helpers import annotated, as_flags
 
 
@@ -157,6 +157,21 @@ def test_a_run_that_saves_seldom_keeps_its_best_when_it_diverges_and_resumes(run
     assert "Resuming after epoch 1." in train(folder, "--save_seconds=9999").err
     assert metrics_in(folder) == metrics_in(run)
     assert results_in(folder)["seeds"] == results_in(run)["seeds"]
+
+
+def test_sherlock_can_take_its_cues_from_a_parser_which_it_keeps(run, tiny_flags, tmp_path):
+    data = {name: path for name, path in tiny_flags.items() if name.endswith("_file")}
+    flags = data | {"system": "sherlock", "cue_checkpoint": run, "regularisation": "0:1"}
+    with pytest.raises(negjax.NegjaxError, match="would replace its own input"):
+        negjax.fit(run, **flags, overwrite=True)
+    negjax.fit(tmp_path / "sherlock", **flags, crf_iterations=10)
+    gold = negjax.read(tiny_flags["dev_file"])
+    cues = [sentence.cues_only() for sentence in negjax.load(run).resolve(gold)]
+    shutil.rmtree(run)
+    resolver = negjax.load(tmp_path / "sherlock")
+    answers = resolver.resolve(sentence.unannotated() for sentence in gold)
+    assert [sentence.cues_only() for sentence in answers] == cues != answers
+    assert resolver.needs == ("lemmas", "tags", "syntax")
 
 
 def test_a_finished_run_is_shown_again_and_left_alone(cli, run):

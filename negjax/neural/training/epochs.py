@@ -13,9 +13,9 @@ from negjax.config import TrainingSettings
 from negjax.errors import NegjaxError
 from negjax.neural.model_folder import Choice
 from negjax.neural.prediction import Predictor
+from negjax.neural.training.folder import NeuralFolder
 from negjax.neural.training.loop import Trainer
 from negjax.neural.training.progress import Progress
-from negjax.neural.training.run_folder import RunFolder
 from negjax.neural.training.selection import dev_scores, keep_best
 from negjax.neural.training.team import Team
 
@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 
 def train_epochs(
-    folder: RunFolder,
+    folder: NeuralFolder,
     settings: TrainingSettings,
     *,
     team: Team,

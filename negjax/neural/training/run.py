@@ -4,23 +4,22 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
-from negjax import datasets, files, formats
+from negjax import files
 from negjax.annotation.sentence import Sentence
 from negjax.config import HardwareSettings, Settings
 from negjax.datasets.glove import find_vectors
-from negjax.errors import FormatError
-from negjax.neural.inputs.needs import check_needs
 from negjax.neural.inputs.vectors import Vectors, read_vectors
 from negjax.neural.inputs.vocabulary import Vocabulary
 from negjax.neural.model import Model, has_work_in
 from negjax.neural.model_folder import SYSTEM
 from negjax.neural.parallel import Devices
 from negjax.neural.prediction import Predictor
-from negjax.neural.training import results
 from negjax.neural.training.epochs import train_epochs
+from negjax.neural.training.folder import NeuralFolder
 from negjax.neural.training.loop import Trainer
-from negjax.neural.training.run_folder import RunFolder
 from negjax.neural.training.team import Team, digest
+from negjax.runs import results
+from negjax.runs.data import load_checked
 
 _log = logging.getLogger(__name__)
 
@@ -32,14 +31,11 @@ def train(
 
     On any host but the first, it only trains, and returns nothing.
     """
-    data = datasets.load(settings.data)
-    for sentences in data.splits.values():
-        check_needs(sentences, settings.network.needs)
-    _check_writable(data.splits)
+    data = load_checked(settings)
     fingerprints, sentences = data.fingerprints(), data.splits["train"]
     # Hosts must agree on all this, wherever each keeps its files.
     common = [vars(settings.network), vars(settings.training), fingerprints, hardware.split]
-    devices, folder = Devices(hardware), RunFolder(output_dir)
+    devices, folder = Devices(hardware), NeuralFolder(output_dir)
     devices.check_seeds(settings.training.num_seeds)
     if hardware.host > 0:
         model = new_model(settings, sentences)[0]
@@ -53,8 +49,7 @@ def train(
             team.compare(digest(model, common))
             folder.begin(settings, fingerprints, {"sentences": data.source, "vectors": vectors})
             folder.model.save_model(model, settings.training.seeds)
-        elif finished := folder.results():
-            _log.info("%s holds this run, finished. --overwrite trains it again.", folder.path)
+        elif finished := folder.recall():
             return finished
         else:
             model = folder.model.load_model()
@@ -75,7 +70,7 @@ def train(
             )
             seconds = sum(line["seconds"] for line in history) / settings.training.num_seeds
             facts = {
-                "environment": results.environment(devices),
+                "environment": devices.environment(),
                 "training_seconds": round(seconds),
             }
             scores = _score(folder, predictor, data.splits)
@@ -83,14 +78,6 @@ def train(
         except KeyboardInterrupt:
             but = ", without --overwrite," if overwrite else ""
             raise KeyboardInterrupt(f"Run the same command{but} to go on from here.") from None
-
-
-def _check_writable(splits: results.Splits) -> None:
-    """Finds out now, not after the last epoch, whether the predictions can be written."""
-    try:
-        formats.render([*splits["dev"], *splits.get("test", ())], "starsem")
-    except FormatError as error:
-        raise FormatError(f"{error} A run writes its dev and test sentences as *SEM.") from None
 
 
 def new_model(settings: Settings, sentences: Sequence[Sentence]) -> tuple[Model, str]:
@@ -109,7 +96,7 @@ def new_model(settings: Settings, sentences: Sequence[Sentence]) -> tuple[Model,
     return Model(settings.network, vocabulary, vectors), description
 
 
-def _score(folder: RunFolder, predictor: Predictor, splits: results.Splits) -> dict[str, Any]:
+def _score(folder: NeuralFolder, predictor: Predictor, splits: results.Splits) -> dict[str, Any]:
     """Scores the weights as saved, and writes the chosen seed's predictions."""
     best = folder.model.load_best(predictor.model)
     params = predictor.devices.place(best.params)
@@ -122,6 +109,6 @@ def _score(folder: RunFolder, predictor: Predictor, splits: results.Splits) -> d
     by_seed, ensemble = answers(predictor), None
     if len(by_seed) > 1:
         (ensemble,) = answers(Predictor(predictor.model, predictor.devices, ensemble=True))
-    for split, sentences in by_seed[best.chosen].items():
-        formats.write(sentences, folder.path / f"{split}.starsem")
-    return results.summarise(best, gold, by_seed, ensemble)
+    folder.write_predictions(by_seed[best.chosen])
+    runs = [{"seed": choice.seed, "epoch": choice.epoch} for choice in best.choices]
+    return results.summarise(runs, best.chosen, gold, by_seed, ensemble)

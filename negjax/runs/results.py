@@ -1,5 +1,6 @@
 """Scores a finished run: every seed, their mean and spread, and their ensemble."""
 
+import os
 import platform
 import statistics
 from collections.abc import Mapping, Sequence
@@ -8,27 +9,25 @@ from pathlib import Path
 from typing import Any
 
 from negjax.annotation.sentence import Sentence
-from negjax.neural.model_folder import Best
-from negjax.neural.parallel import Devices, count_cores
 from negjax.scoring.report import MEASURES, score
 
 Splits = Mapping[str, Sequence[Sentence]]
 
 
 def summarise(
-    best: Best, gold: Splits, by_seed: Sequence[Splits], ensemble: Splits | None
+    runs: Sequence[dict[str, Any]], chosen: int, gold: Splits, by_seed: Sequence[Splits], ensemble: Splits | None
 ) -> dict[str, Any]:
-    """The scores in `results.json`, from each seed's answers and the ensemble's."""
+    """The scores in `results.json`, from each run's `seed`, `epoch` and answers."""
 
     def scored(answers: Splits) -> dict[str, Any]:
         return {split: score(gold[split], answers[split]).with_counts() for split in gold}
 
     seeds = [
-        {"seed": choice.seed, "epoch": choice.epoch, **scored(answers)}
-        for choice, answers in zip(best.choices, by_seed, strict=True)
+        run | scored(answers)
+        for run, answers in zip(runs, by_seed, strict=True)
     ]
     return {
-        "chosen_seed": best.choices[best.chosen].seed,
+        "chosen_seed": runs[chosen]["seed"],
         "summary": {split: _spread([seed[split]["measures"] for seed in seeds]) for split in gold},
         "seeds": seeds,
         "ensemble": None if ensemble is None else scored(ensemble),
@@ -47,16 +46,19 @@ def _spread(seeds: Sequence[Mapping[str, float]]) -> dict[str, Any]:
     }
 
 
-def environment(devices: Devices) -> dict[str, Any]:
+def count_cores() -> int:
+    """How many processor cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def environment(*packages: str) -> dict[str, Any]:
     """The hardware and versions that a figure was measured with."""
     cpu_info = Path("/proc/cpuinfo")
     lines = cpu_info.read_text().splitlines() if cpu_info.exists() else []
     names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
     return {
-        "devices": f"{devices.total} x {devices.kind}",
-        "hosts": devices.hosts.count,
         "processor": names[0] if names else platform.processor() or platform.machine(),
         "cores": count_cores(),
         "python": platform.python_version(),
-        **{package: metadata.version(package) for package in ("jax", "flax", "optax")},
+        **{package: metadata.version(package) for package in packages},
     }

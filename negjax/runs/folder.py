@@ -2,25 +2,27 @@
 
 import contextlib
 import json
+import logging
 import shutil
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import filelock
 
-from negjax import files, stored
+from negjax import files, formats, stored
 from negjax.config import Settings, describe
 from negjax.errors import NegjaxError
-from negjax.neural import model_folder
-from negjax.neural.checkpoints import Checkpoints
+from negjax.runs.manifest import IN_RUN, find_model
+from negjax.runs.results import Splits
 from negjax.stored import RESULTS, RUN_VERSION
 
+_LATEST = "latest"
 _RUN, _METRICS, _FLAGS = "run.json", "metrics.jsonl", "train.flags"
 # In the order of removal: a folder that is half cleared is never taken for a finished run.
 _CONTENTS = (
     RESULTS,
-    "latest",
-    model_folder.IN_RUN,
+    _LATEST,
+    IN_RUN,
     "dev.starsem",
     "test.starsem",
     _METRICS,
@@ -29,14 +31,15 @@ _CONTENTS = (
 )
 _WAY_OUT = "Choose another --output_dir, or replace it with --overwrite."
 
+_log = logging.getLogger(__name__)
+
 
 class RunFolder:
     """The files of one run. Any others in the folder are left alone."""
 
     def __init__(self, path: files.PathLike) -> None:
         self.path = files.expanded(path)
-        self.model = model_folder.ModelFolder(self.path / model_folder.IN_RUN)
-        self.latest = Checkpoints(self.path / "latest")
+        self.model_path, self.latest_path = self.path / IN_RUN, self.path / _LATEST
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -59,7 +62,7 @@ class RunFolder:
             lock.release()
 
     def holds(self, settings: Settings, fingerprints: dict[str, str]) -> bool:
-        """Whether this very run has saved anything here. Refuses a folder with another run."""
+        """Whether this very run has begun here. Refuses a folder with another run."""
         if not (self.path / _RUN).exists():
             return False
         run = self.description()
@@ -72,7 +75,7 @@ class RunFolder:
             raise NegjaxError(
                 f"{self.path}: holds a run on other {' and '.join(changed)} data. {_WAY_OUT}"
             )
-        return self.results() is not None or self.latest.exists() or self.model.has_weights()
+        return True
 
     def description(self) -> dict[str, Any]:
         """What `begin` recorded."""
@@ -86,6 +89,8 @@ class RunFolder:
         """Removes any earlier run, and records this one's settings and data."""
         data = settings.data
         inputs = [data.train_file, data.dev_file, data.test_file, data.vectors]
+        if settings.sherlock.cue_checkpoint:
+            inputs.append(str(find_model(settings.sherlock.cue_checkpoint)))
         paths = [self.path / name for name in _CONTENTS]
         taken = [path for path in paths if path.exists()]
         if taken and self.path / _RUN not in taken:
@@ -107,16 +112,22 @@ class RunFolder:
         files.write_text(self.path / _FLAGS, settings.to_flagfile())
 
     def write_metrics(self, history: Sequence[dict[str, Any]]) -> None:
-        """Writes a line for each epoch of each seed."""
+        """Writes a line for each set of development scores."""
         lines = (json.dumps({"format_version": RUN_VERSION, **line}) + "\n" for line in history)
         files.write_text(self.path / _METRICS, "".join(lines))
 
-    def results(self) -> dict[str, Any] | None:
-        """The results, if the run has finished."""
-        path = self.path / RESULTS
-        return (
-            stored.read_json(path, RUN_VERSION, "seeds", "chosen_seed") if path.exists() else None
-        )
+    def write_predictions(self, answers: Splits) -> None:
+        """Writes a *SEM file for each split."""
+        for split, sentences in answers.items():
+            formats.write(sentences, self.path / f"{split}.starsem")
+
+    def recall(self) -> dict[str, Any] | None:
+        """The results, if the run has finished, in which case the log says so."""
+        if not (self.path / RESULTS).exists():
+            return None
+        results = stored.read_json(self.path / RESULTS, RUN_VERSION, "seeds", "chosen_seed")
+        _log.info("%s holds this run, finished. --overwrite trains it again.", self.path)
+        return results
 
     def finish(self, results: dict[str, Any]) -> dict[str, Any]:
         """Writes the results, which marks the run as finished, and returns them as stored."""

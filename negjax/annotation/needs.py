@@ -40,8 +40,8 @@ def check_needs(sentences: Sequence[Sentence], needs: Sequence[str]) -> None:
     for sentence in sentences:
         if not 0 < len(sentence.tokens) <= MAX_TOKENS:
             raise NegjaxError(
-                f"{sentence.where}: this sentence has {len(sentence.tokens)} tokens, and the "
-                f"parser takes 1 to {MAX_TOKENS}. Check how the text was split into sentences."
+                f"{sentence.where}: this sentence has {len(sentence.tokens)} tokens, and "
+                f"negjax takes 1 to {MAX_TOKENS}. Check how the text was split into sentences."
             )
         if missing := [need for need in needs if not _NEEDS[need][0](sentence)]:
             names = " and ".join(f"{need} ({_NEEDS[need][1]})" for need in missing)

@@ -1,0 +1,49 @@
+"""A linear-chain CRF, on CRFsuite."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import pycrfsuite
+
+Features = Sequence[Sequence[str]]  # Of each token of a sentence.
+
+
+class Crf:
+    """A trained model. `weights` are the bytes of CRFsuite's own file."""
+
+    def __init__(self, weights: bytes) -> None:
+        self.weights = weights  # CRFsuite reads them in place, so they must outlive the tagger.
+        self._tagger = pycrfsuite.Tagger()
+        self._tagger.open_inmemory(weights)
+        self._labels: list[str] = self._tagger.labels()
+
+    @classmethod
+    def train(
+        cls,
+        sentences: Sequence[Features],
+        labels: Sequence[Sequence[str]],
+        *,
+        l1: float,
+        l2: float,
+        iterations: int,
+    ) -> "Crf":
+        """Trains by L-BFGS, which draws no random numbers."""
+        options = {"c1": l1, "c2": l2, "max_iterations": iterations}
+        trainer = pycrfsuite.Trainer(
+            "lbfgs", options | {"feature.possible_transitions": True}, verbose=False
+        )
+        for sentence, wanted in zip(sentences, labels, strict=True):
+            trainer.append(sentence, wanted)
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "weights"
+            trainer.train(str(path))
+            return cls(path.read_bytes())
+
+    def label(self, sentence: Features) -> list[str]:
+        """Each token's likeliest label. SHERLOCK takes these, and not the likeliest sequence."""
+        self._tagger.set(sentence)
+        return [
+            max(self._labels, key=lambda label: self._tagger.marginal(label, position))
+            for position in range(len(sentence))
+        ]

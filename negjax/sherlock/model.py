@@ -1,0 +1,93 @@
+"""A trained SHERLOCK: how it resolves sentences, and how it is stored."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from negjax import files
+from negjax.annotation.needs import check_needs
+from negjax.annotation.resolver import Resolver
+from negjax.annotation.sentence import Sentence
+from negjax.errors import NegjaxError
+from negjax.runs.manifest import read_manifest, write_manifest
+from negjax.sherlock.crf import Crf
+from negjax.sherlock.features import features
+from negjax.sherlock.rebuilding import rebuild
+
+SYSTEM = "sherlock"
+MODELS = ("scope", "event")
+CUE_MODEL = "cues"  # The subfolder with a model that finds the cues, if they are not given.
+
+
+def features_of(question: Sentence, needs: Iterable[str]) -> list[list[str]]:
+    """A sentence's features, over those of its graphs that are among some needs."""
+    graphs = [getattr(question, name) or () for name in ("syntax", "semantics") if name in needs]
+    return features(question, [arc for graph in graphs for arc in graph])
+
+
+def questions(sentences: list[Sentence], cue_finder: Resolver | None) -> list[Sentence]:
+    """Sentences with nothing of negation but cues: their own, or those that a model finds."""
+    return [s.cues_only() for s in (cue_finder.resolve(sentences) if cue_finder else sentences)]
+
+
+@dataclass(frozen=True)
+class Sherlock:
+    """`own_needs` are those of the CRFs. `stem_is_event` says what an affix usually negates."""
+
+    crfs: dict[str, Crf]
+    own_needs: tuple[str, ...]
+    stem_is_event: bool
+    cue_finder: Resolver | None
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """What input sentences must have besides their words."""
+        for_cues = self.cue_finder.needs if self.cue_finder else ()
+        return tuple(dict.fromkeys((*self.own_needs, *for_cues)))
+
+    def resolve(self, sentences: Iterable[Sentence]) -> list[Sentence]:
+        """The sentences with predicted negations in place of any that they had."""
+        sentences = list(sentences)
+        check_needs(sentences, self.needs)
+        return [self._answer(question) for question in questions(sentences, self.cue_finder)]
+
+    def _answer(self, question: Sentence) -> Sentence:
+        if not question.negations:
+            return question
+        seen = features_of(question, self.own_needs)
+        scope, event = (self.crfs[name].label(seen) for name in MODELS)
+        return rebuild(question, scope, event, self.stem_is_event)
+
+    def save(self, folder: Path) -> None:
+        """Writes all but the cue finder."""
+        for name, crf in self.crfs.items():
+            with files.replacing(folder / f"{name}.crfsuite") as stream:
+                stream.write(crf.weights)
+        manifest = {
+            "system": SYSTEM,
+            "needs": self.needs,
+            "settings": {"needs": self.own_needs, "stem_is_event": self.stem_is_event},
+            "sha256": {
+                name: hashlib.sha256(c.weights).hexdigest() for name, c in self.crfs.items()
+            },
+        }
+        write_manifest(folder, manifest)
+
+    @classmethod
+    def load(cls, folder: Path, load_cue_finder: Callable[[Path], Resolver]) -> "Sherlock":
+        """Reads a model. CRFsuite would crash on damaged weights, so they are checked first."""
+        manifest = read_manifest(folder, "settings", "sha256")
+        try:
+            weights = {name: (folder / f"{name}.crfsuite").read_bytes() for name in MODELS}
+            for name, content in weights.items():
+                if hashlib.sha256(content).hexdigest() != manifest["sha256"][name]:
+                    raise ValueError(f"{name}.crfsuite has changed")
+            needs, stem_is_event = (manifest["settings"][key] for key in ("needs", "stem_is_event"))
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise NegjaxError(
+                f"{folder}: this model is damaged ({error}). Restore it from a copy."
+            ) from error
+        cue_finder = None if "cues" in needs else load_cue_finder(folder / CUE_MODEL)
+        crfs = {name: Crf(content) for name, content in weights.items()}
+        return cls(crfs, tuple(needs), stem_is_event, cue_finder)
