@@ -4,88 +4,43 @@ Each field is also a flag of `train`. The defaults are Table 1 of Kurtz et al. (
 """
 
 import math
-import numbers
-import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from negjax.checked import Checked, choice, count, fraction, items, positive, setting, some
 from negjax.errors import SettingsError
 
-# What a caller in Python may pass for a setting of each type.
-_ALSO: dict[type, type] = {str: os.PathLike, int: numbers.Integral, float: numbers.Real}
 _ADDRESS = re.compile(r"[^\s/]+:[1-9]\d{0,4}")
 
 
-def _setting(
-    default: Any, help: str, wanted: str = "", test: Callable[[Any], bool] | None = None
-) -> Any:
-    return field(default=default, metadata={"help": help, "wanted": wanted, "test": test})
-
-
-def _count(default: int, help: str, least: int = 1) -> Any:
-    return _setting(default, help, f"from {least} to 2^31 - 1", lambda n: least <= n < 2**31)
-
-
-def _fraction(default: float, help: str) -> Any:
-    return _setting(default, help, "at least 0 and below 1", lambda x: 0 <= x < 1)
-
-
-def _positive(default: float, help: str) -> Any:
-    return _setting(default, help, "above 0 and finite", lambda x: 0 < x < math.inf)
-
-
-def _choice(help: str, *choices: str) -> Any:
-    """A setting whose default is the first choice."""
-    wanted = f"one of {', '.join(choices)}"
-    return _setting(choices[0], f"{help} ({', '.join(choices)}).", wanted, choices.__contains__)
-
-
 @dataclass(frozen=True, kw_only=True)
-class _Checked:
-    def __post_init__(self) -> None:
-        for setting in fields(self):
-            value, test = getattr(self, setting.name), setting.metadata["test"]
-            kind: type = type(setting.default)
-            if isinstance(value, _ALSO.get(kind, ())) and not isinstance(value, bool):
-                value = kind(value)
-                object.__setattr__(self, setting.name, value)
-            if type(value) is not kind:
-                wanted = f"of type {kind.__name__}"
-            elif test and not test(value):
-                wanted = setting.metadata["wanted"]
-            else:
-                continue
-            raise SettingsError(f"--{setting.name} is {value!r}, but must be {wanted}.")
-
-
-@dataclass(frozen=True, kw_only=True)
-class SystemSettings(_Checked):
+class SystemSettings(Checked):
     """System."""
 
-    system: str = _choice("What to train", "graph_parser", "sherlock")
+    system: str = choice("What to train", "graph_parser", "sherlock")
 
 
 @dataclass(frozen=True, kw_only=True)
-class DataSettings(_Checked):
+class DataSettings(Checked):
     """Data."""
 
-    dataset: str = _setting(
+    dataset: str = setting(
         "conan_doyle/stanford_paris",
         "A corpus by name: conan_doyle/stanford_paris, conan_doyle/turku, conan_doyle/original "
         "or sample.",
     )
-    train_file: str = _setting("", "Your own training sentences, in place of --dataset.")
-    dev_file: str = _setting("", "Your own development sentences; needed with --train_file.")
-    test_file: str = _setting("", "Your own test sentences, if any.")
-    score_test: bool = _setting(True, "Score the test set at the end. Turn this off while tuning.")
-    vectors: str = _setting(
+    train_file: str = setting("", "Your own training sentences, in place of --dataset.")
+    dev_file: str = setting("", "Your own development sentences; needed with --train_file.")
+    test_file: str = setting("", "Your own test sentences, if any.")
+    score_test: bool = setting(True, "Score the test set at the end. Turn this off while tuning.")
+    vectors: str = setting(
         "auto",
         "Frozen word vectors: a file (text, gzip or zip), glove, none, or auto, which is none for "
         "the sample and glove otherwise.",
     )
-    max_vectors: int = _count(
+    max_vectors: int = count(
         100_000, "Keep the first so many vectors, and those of training words.", least=0
     )
 
@@ -101,44 +56,44 @@ class DataSettings(_Checked):
 
 
 @dataclass(frozen=True, kw_only=True)
-class NetworkSettings(_Checked):
+class NetworkSettings(Checked):
     """Network."""
 
-    forms: bool = _setting(True, "Embed the lower-cased word.")
-    lemmas: bool = _setting(True, "Embed the lemma.")
-    tags: bool = _setting(True, "Embed the part-of-speech tag (XPOS).")
-    characters: bool = _setting(True, "Run an LSTM over each word's characters.")
-    syntax: bool = _setting(False, "Give the graph layer the dependency syntax (HEAD).")
-    semantics: bool = _setting(False, "Give the graph layer the semantic graph (DEPS).")
-    gold_cues: bool = _setting(False, "Take cues from the input; find only scopes and events.")
+    forms: bool = setting(True, "Embed the lower-cased word.")
+    lemmas: bool = setting(True, "Embed the lemma.")
+    tags: bool = setting(True, "Embed the part-of-speech tag (XPOS).")
+    characters: bool = setting(True, "Run an LSTM over each word's characters.")
+    syntax: bool = setting(False, "Give the graph layer the dependency syntax (HEAD).")
+    semantics: bool = setting(False, "Give the graph layer the semantic graph (DEPS).")
+    gold_cues: bool = setting(False, "Take cues from the input; find only scopes and events.")
 
-    graph_layer: str = _choice("How external graphs are used", "gcn", "sumoh", "scatt")
-    attention_scale: str = _choice(
+    graph_layer: str = choice("How external graphs are used", "gcn", "sumoh", "scatt")
+    attention_scale: str = choice(
         "Whether scatt multiplies or divides by sqrt(d)", "sharp", "paper"
     )
-    scorer: str = _choice("One softmax, or arcs and labels apart", "joint", "factorised")
-    diagonal: bool = _setting(False, "Give each label a diagonal matrix, not a full one.")
-    interpolation: float = _fraction(0.025, "The label loss's share, in the factorised scorer.")
+    scorer: str = choice("One softmax, or arcs and labels apart", "joint", "factorised")
+    diagonal: bool = setting(False, "Give each label a diagonal matrix, not a full one.")
+    interpolation: float = fraction(0.025, "The label loss's share, in the factorised scorer.")
 
-    embedding_size: int = _count(100, "Size of each word, lemma, tag and spelling embedding.")
-    char_embedding_size: int = _count(80, "Size of a character's embedding.")
-    char_lstm_size: int = _count(100, "State size of the character LSTM.")
-    lstm_layers: int = _count(3, "Layers of the BiLSTM.")
-    lstm_size: int = _count(200, "State size of the BiLSTM, in each direction.")
-    gcn_levels: int = _count(2, "Levels of the GCN.")
-    gcn_size: int = _count(100, "Hidden size of the GCN.")
-    scorer_size: int = _count(200, "Size of the head and dependent layers.")
+    embedding_size: int = count(100, "Size of each word, lemma, tag and spelling embedding.")
+    char_embedding_size: int = count(80, "Size of a character's embedding.")
+    char_lstm_size: int = count(100, "State size of the character LSTM.")
+    lstm_layers: int = count(3, "Layers of the BiLSTM.")
+    lstm_size: int = count(200, "State size of the BiLSTM, in each direction.")
+    gcn_levels: int = count(2, "Levels of the GCN.")
+    gcn_size: int = count(100, "Hidden size of the GCN.")
+    scorer_size: int = count(200, "Size of the head and dependent layers.")
 
-    embedding_dropout: float = _fraction(0.2, "Share of word, lemma and tag types hidden a step.")
-    char_input_dropout: float = _fraction(0.3, "Dropout on the character LSTM's input.")
-    char_recurrent_dropout: float = _fraction(0.3, "DropConnect in the character LSTM.")
-    char_output_dropout: float = _fraction(0.3, "Dropout on the character LSTM's last state.")
-    lstm_input_dropout: float = _fraction(0.4, "Dropout on each BiLSTM layer's input.")
-    lstm_recurrent_dropout: float = _fraction(0.2, "DropConnect in the BiLSTM.")
-    arc_layer_dropout: float = _fraction(0.2, "Dropout before the factorised arc layers.")
-    arc_scorer_dropout: float = _fraction(0.2, "Dropout before the factorised arc scorer.")
-    label_layer_dropout: float = _fraction(0.3, "Dropout before the head and dependent layers.")
-    label_scorer_dropout: float = _fraction(0.3, "Dropout before the label scorer.")
+    embedding_dropout: float = fraction(0.2, "Share of word, lemma and tag types hidden a step.")
+    char_input_dropout: float = fraction(0.3, "Dropout on the character LSTM's input.")
+    char_recurrent_dropout: float = fraction(0.3, "DropConnect in the character LSTM.")
+    char_output_dropout: float = fraction(0.3, "Dropout on the character LSTM's last state.")
+    lstm_input_dropout: float = fraction(0.4, "Dropout on each BiLSTM layer's input.")
+    lstm_recurrent_dropout: float = fraction(0.2, "DropConnect in the BiLSTM.")
+    arc_layer_dropout: float = fraction(0.2, "Dropout before the factorised arc layers.")
+    arc_scorer_dropout: float = fraction(0.2, "Dropout before the factorised arc scorer.")
+    label_layer_dropout: float = fraction(0.3, "Dropout before the head and dependent layers.")
+    label_scorer_dropout: float = fraction(0.3, "Dropout before the label scorer.")
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -154,30 +109,30 @@ class NetworkSettings(_Checked):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainingSettings(_Checked):
+class TrainingSettings(Checked):
     """Training."""
 
-    epochs: int = _count(200, "Passes over the training sentences.")
-    seed: int = _count(1, "The first random seed.", least=0)
-    num_seeds: int = _count(1, "How many consecutive seeds to train, as one program.")
-    batch_size: int = _count(50, "Sentences in a seed's step, counting those that are left out.")
-    num_buckets: int = _count(14, "Most batch shapes: more pad less, but each one is compiled.")
-    unnegated_share: float = _setting(
+    epochs: int = count(200, "Passes over the training sentences.")
+    seed: int = count(1, "The first random seed.", least=0)
+    num_seeds: int = count(1, "How many consecutive seeds to train, as one program.")
+    batch_size: int = count(50, "Sentences in a seed's step, counting those that are left out.")
+    num_buckets: int = count(14, "Most batch shapes: more pad less, but each one is compiled.")
+    unnegated_share: float = setting(
         1.0,
         "The share of sentences without a negation that each epoch draws.",
         "above 0 and at most 1",
         lambda x: 0 < x <= 1,
     )
-    learning_rate: float = _positive(1e-3, "Adam's learning rate.")
-    schedule: str = _choice(
+    learning_rate: float = positive(1e-3, "Adam's learning rate.")
+    schedule: str = choice(
         "Hold the rate, or raise it briefly and let it fall", "constant", "linear"
     )
-    adam_beta1: float = _fraction(0.0, "Adam's decay of the mean gradient.")
-    adam_beta2: float = _fraction(0.95, "Adam's decay of the squared gradient.")
-    gradient_clip: float = _positive(5.0, "Largest norm of the gradient.")
-    l2: float = _fraction(3e-9, "L2 regularisation.")
-    select_by: str = _choice("The development score that chooses each seed's epoch", "arcs", "fn")
-    precision: str = _choice("How accelerators multiply matrices", "native", "float32", "bfloat16")
+    adam_beta1: float = fraction(0.0, "Adam's decay of the mean gradient.")
+    adam_beta2: float = fraction(0.95, "Adam's decay of the squared gradient.")
+    gradient_clip: float = positive(5.0, "Largest norm of the gradient.")
+    l2: float = fraction(3e-9, "L2 regularisation.")
+    select_by: str = choice("The development score that chooses each seed's epoch", "arcs", "fn")
+    precision: str = choice("How accelerators multiply matrices", "native", "float32", "bfloat16")
 
     @property
     def seeds(self) -> range:
@@ -195,17 +150,17 @@ def _penalties(text: str) -> list[tuple[float, float]]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SherlockSettings(_Checked):
+class SherlockSettings(Checked):
     """SHERLOCK. Of the network's settings, it shares those in `_SHARED`."""
 
-    regularisation: str = _setting(
+    regularisation: str = setting(
         "0.02:0.02,0.1:0.1,0.1:0.01",
         "The L1:L2 penalties to try for each CRF; development FN chooses.",
         "pairs of numbers from 0 up, as in 0.02:0.02,0:0.1",
         lambda text: bool(_penalties(text)),
     )
-    crf_iterations: int = _count(100, "Most iterations of L-BFGS.")
-    cue_checkpoint: str = _setting("", "A trained parser that finds cues, in place of --gold_cues.")
+    crf_iterations: int = count(100, "Most iterations of L-BFGS.")
+    cue_checkpoint: str = setting("", "A trained parser that finds cues, in place of --gold_cues.")
 
     @property
     def penalties(self) -> list[tuple[float, float]]:
@@ -214,20 +169,20 @@ class SherlockSettings(_Checked):
 
 
 @dataclass(frozen=True, kw_only=True)
-class HardwareSettings(_Checked):
+class HardwareSettings(Checked):
     """Where a run trains. These change no result beyond rounding, and may differ on resuming."""
 
-    num_devices: int = _count(0, "How many devices to use on each host; 0 for all.", least=0)
-    split: str = _choice("What the devices share out", "batch", "seeds")
-    num_hosts: int = _count(1, "How many processes train together.")
-    host: int = _count(0, "Which of them this is. Host 0 writes the output folder.", least=0)
-    coordinator: str = _setting(
+    num_devices: int = count(0, "How many devices to use on each host; 0 for all.", least=0)
+    split: str = choice("What the devices share out", "batch", "seeds")
+    num_hosts: int = count(1, "How many processes train together.")
+    host: int = count(0, "Which of them this is. Host 0 writes the output folder.", least=0)
+    coordinator: str = setting(
         "",
         "An ADDRESS:PORT of host 0, where the hosts meet.",
         "ADDRESS:PORT",
         lambda text: not text or bool(_ADDRESS.fullmatch(text)),
     )
-    save_seconds: int = _count(30, "The least time between checkpoints.", least=0)
+    save_seconds: int = count(30, "The least time between checkpoints.", least=0)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -239,6 +194,21 @@ class HardwareSettings(_Checked):
             raise SettingsError("--coordinator and a --num_hosts above 1 need each other.")
 
 
+@dataclass(frozen=True, kw_only=True)
+class SweepSettings(Checked):
+    """The axes of a sweep, each a list with commas."""
+
+    datasets: str = setting(DataSettings.dataset, "The values of --dataset, with commas between.")
+    cues: str = some("Where the cues come from.", "gold", "predicted")
+    trees: str = some("Whether the graph layer gets the syntax.", "no_syntax", "syntax")
+    layers: str = some("The values of --graph_layer.", "sumoh", "scatt", "gcn")
+    sherlock: bool = setting(False, "Also train SHERLOCK on each dataset.")
+
+    def listed(self, axis: str) -> list[str]:
+        """The values along an axis."""
+        return items(getattr(self, axis))
+
+
 GROUPS = {
     "system": SystemSettings,
     "data": DataSettings,
@@ -247,9 +217,7 @@ GROUPS = {
     "sherlock": SherlockSettings,
 }
 _SHARED = ("syntax", "semantics", "gold_cues")
-_DEFAULTS = {
-    setting.name: setting.default for group in GROUPS.values() for setting in fields(group)
-}
+_DEFAULTS = {own.name: own.default for group in GROUPS.values() for own in fields(group)}
 
 
 @dataclass(frozen=True)
@@ -292,7 +260,7 @@ class Settings:
         """Settings from flag names, as in `Settings.of(dataset="sample", epochs=5)`."""
         groups: dict[str, Any] = {}
         for name, group in GROUPS.items():
-            names = [setting.name for setting in fields(group) if setting.name in values]
+            names = [own.name for own in fields(group) if own.name in values]
             groups[name] = group(**{name: values.pop(name) for name in names})
         if values:
             raise SettingsError(f"There is no setting {min(values)!r}. See negjax train --help.")

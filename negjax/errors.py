@@ -11,3 +11,7 @@ class FormatError(NegjaxError):
 
 class SettingsError(NegjaxError):
     """A setting is out of range, or contradicts another."""
+
+
+class BusyError(NegjaxError):
+    """Another process is using a folder."""

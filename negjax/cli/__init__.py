@@ -4,13 +4,14 @@ import sys
 from collections.abc import Sequence
 
 import negjax
-from negjax.cli import compare, convert, evaluate, predict, project, train
+from negjax.cli import compare, convert, evaluate, predict, project, sweep, train
 from negjax.cli.command import HELP
 from negjax.cli.status import exit_status
 from negjax.errors import SettingsError
 
 _COMMANDS = {
     "train": train.COMMAND,
+    "sweep": sweep.COMMAND,
     "predict": predict.COMMAND,
     "evaluate": evaluate.COMMAND,
     "compare": compare.COMMAND,

@@ -10,11 +10,12 @@ from negjax.neural.process import tune_process
 from negjax.views.tables import run_tables
 
 
-def _flags_of(group: Any) -> list[Flag]:
+def flags_of(group: Any) -> list[Flag]:
+    """A flag for each field of a class of settings."""
     return [Flag(f.name, getattr(group, f.name), f.metadata["help"]) for f in fields(group)]
 
 
-SETTINGS_FLAGS = {name.title(): _flags_of(group) for name, group in GROUPS.items()}
+SETTINGS_FLAGS = {name.title(): flags_of(group) for name, group in GROUPS.items()}
 
 
 def _run(output_dir: str, **flags: Any) -> None:
@@ -33,7 +34,7 @@ COMMAND = Command(
             Flag("overwrite", False, "Start afresh, replacing the run that is there."),
         ],
         **SETTINGS_FLAGS,
-        "Hardware": _flags_of(HardwareSettings),
+        "Hardware": flags_of(HardwareSettings),
     },
     run=_run,
 )

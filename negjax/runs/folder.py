@@ -11,7 +11,7 @@ import filelock
 
 from negjax import files, formats, stored
 from negjax.config import Settings, describe
-from negjax.errors import NegjaxError
+from negjax.errors import BusyError, NegjaxError
 from negjax.runs.manifest import IN_RUN, find_model
 from negjax.runs.results import Splits
 from negjax.stored import RESULTS, RUN_VERSION
@@ -49,7 +49,7 @@ class RunFolder:
             self.path.mkdir(parents=True, exist_ok=True)
             lock.acquire()
         except filelock.Timeout:
-            raise NegjaxError(
+            raise BusyError(
                 f"{self.path}: another run is training here. Wait, or choose another --output_dir."
             ) from None
         except OSError as error:

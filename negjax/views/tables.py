@@ -75,6 +75,17 @@ def comparison_table(rows: Mapping[str, Mapping[str, float]], samples: int) -> s
     return "\n".join(lines) + "\n"
 
 
+def sweep_line(name: str, results: Mapping[str, Any]) -> str:
+    """A run's FN on each split: the mean over its seeds, and their standard deviation."""
+    line = f"{name:46}"
+    for split, summary in results["summary"].items():
+        fn = summary["FN"]
+        line += f"  {split} FN {fn['mean']:5.2f}" + (
+            "" if fn["sd"] is None else f" sd {fn['sd']:4.2f}"
+        )
+    return line + "\n"
+
+
 def run_tables(results: Mapping[str, Any]) -> str:
     """The chosen seed's official tables, then a line for each seed, from a `results.json`."""
     splits = list(results["summary"])

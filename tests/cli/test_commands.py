@@ -20,7 +20,9 @@ def settings_of(*arguments):
     return Settings.of(**{f.name: values[f.name] for g in SETTINGS_FLAGS.values() for f in g})
 
 
-@pytest.mark.parametrize("name", ["train", "predict", "evaluate", "compare", "convert", "project"])
+@pytest.mark.parametrize(
+    "name", ["train", "sweep", "predict", "evaluate", "compare", "convert", "project"]
+)
 def test_each_command_is_also_a_module_with_an_example(cli, name):
     command = [sys.executable, "-m", f"negjax.{name}", "--help"]
     text = subprocess.run(command, capture_output=True, text=True, check=True).stdout

@@ -1,0 +1,68 @@
+"""The `sweep` command."""
+
+import logging
+from dataclasses import fields
+from typing import Any
+
+from negjax import api, files
+from negjax.cli.command import Command, Flag
+from negjax.cli.train import SETTINGS_FLAGS, flags_of
+from negjax.config import HardwareSettings, Settings, SweepSettings
+from negjax.errors import BusyError, NegjaxError, SettingsError
+from negjax.neural.process import tune_process
+from negjax.runs.grid import grid
+from negjax.views.markup import printable
+from negjax.views.tables import sweep_line
+
+_HARDWARE = [
+    flag
+    for flag in flags_of(HardwareSettings)
+    if flag.name in ("num_devices", "split", "save_seconds")
+]
+
+_log = logging.getLogger(__name__)
+
+
+def _run(output_dir: str, dry_run: bool, **flags: Any) -> None:
+    sweep = SweepSettings(**{field.name: flags.pop(field.name) for field in fields(SweepSettings)})
+    hardware = {flag.name: flags.pop(flag.name) for flag in _HARDWARE}
+    runs, failed = grid(sweep, Settings.of(**flags)), []
+    if dry_run:
+        print("\n".join(runs))
+        return
+    tune_process()
+    for number, (name, settings) in enumerate(runs.items(), start=1):
+        _log.info("Run %d of %d: %s.", number, len(runs), name)
+        try:
+            results = api.fit(files.expanded(output_dir) / name, **settings.flat(), **hardware)
+        except BusyError:
+            _log.info("Another process is training %s.", name)
+        except SettingsError:
+            raise
+        except NegjaxError as error:  # One run that diverges should not end a night's work.
+            _log.warning("%s failed: %s", name, printable(str(error)))
+            failed.append(name)
+        else:
+            print(sweep_line(name, results), end="", flush=True)
+    if failed:
+        raise NegjaxError(
+            f"{len(failed)} of {len(runs)} runs failed ({', '.join(failed)}). Mend what their "
+            "messages above say, and run the same command again."
+        )
+
+
+COMMAND = Command(
+    name="negjax sweep",
+    summary="Train a grid of systems, skipping those that are done and resuming the rest.",
+    example="negjax sweep --flagfile=experiments/paper.flags",
+    groups={
+        "Sweep": [
+            Flag("output_dir", "runs/sweep", "Where each run gets a folder.", required=True),
+            Flag("dry_run", False, "Only list the runs."),
+            *flags_of(SweepSettings),
+        ],
+        **SETTINGS_FLAGS,
+        "Hardware": _HARDWARE,
+    },
+    run=_run,
+)
