@@ -1,0 +1,35 @@
+"""The runs of a sweep: data by cues by syntax by graph layer, and the baseline."""
+
+import itertools
+from typing import Any
+
+from negjax.config import Settings, SweepSettings
+from negjax.errors import SettingsError
+
+_AXES = {"dataset": "datasets", "gold_cues": "cues", "syntax": "trees", "graph_layer": "layers"}
+_FOR_SHERLOCK = ("train_file", "dev_file", "test_file", "score_test")
+
+
+def grid(sweep: SweepSettings, common: Settings) -> dict[str, Settings]:
+    """Each run's settings, by its folder within the sweep's. Quick runs come first."""
+    flags, defaults = common.flat(), Settings().flat()
+    for name, axis in (_AXES | {"system": "sherlock"}).items():
+        if flags.get(name, defaults[name]) != defaults[name]:
+            raise SettingsError(f"A sweep sets --{name} itself. Use --{axis}.")
+    # One's own files take the place of every dataset.
+    datasets = {"own": flags["dataset"]} if common.data.train_file else {
+        name.rpartition("/")[2]: name for name in sweep.listed("datasets")
+    }
+
+    runs: dict[str, dict[str, Any]] = {}
+    for short, dataset in datasets.items() if sweep.sherlock else ():
+        own = {"system": "sherlock", "dataset": dataset, "syntax": True, "gold_cues": True}
+        runs[f"{short}/sherlock"] = own | {name: flags[name] for name in _FOR_SHERLOCK}
+    axes = sweep.listed("cues"), datasets, sweep.listed("trees"), sweep.listed("layers")
+    for cues, short, tree, layer in itertools.product(*axes):
+        own = {"dataset": datasets[short], "gold_cues": cues == "gold", "syntax": tree == "syntax"}
+        # With no graph at all, the layers are one system.
+        has_graph = own["gold_cues"] or own["syntax"] or common.network.semantics
+        name = f"{short}/{cues}_cues-{tree}" + (f"-{layer}" if has_graph else "")
+        runs[name] = flags | own | ({"graph_layer": layer} if has_graph else {})
+    return {name: Settings.of(**values) for name, values in runs.items()}
