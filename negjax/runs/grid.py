@@ -17,9 +17,11 @@ def grid(sweep: SweepSettings, common: Settings) -> dict[str, Settings]:
         if flags.get(name, defaults[name]) != defaults[name]:
             raise SettingsError(f"A sweep sets --{name} itself. Use --{axis}.")
     # One's own files take the place of every dataset.
-    datasets = {"own": flags["dataset"]} if common.data.train_file else {
-        name.rpartition("/")[2]: name for name in sweep.listed("datasets")
-    }
+    datasets = (
+        {"own": flags["dataset"]}
+        if common.data.train_file
+        else {name.rpartition("/")[2]: name for name in sweep.listed("datasets")}
+    )
 
     runs: dict[str, dict[str, Any]] = {}
     for short, dataset in datasets.items() if sweep.sherlock else ():

@@ -15,17 +15,18 @@ Splits = Mapping[str, Sequence[Sentence]]
 
 
 def summarise(
-    runs: Sequence[dict[str, Any]], chosen: int, gold: Splits, by_seed: Sequence[Splits], ensemble: Splits | None
+    runs: Sequence[dict[str, Any]],
+    chosen: int,
+    gold: Splits,
+    by_seed: Sequence[Splits],
+    ensemble: Splits | None,
 ) -> dict[str, Any]:
     """The scores in `results.json`, from each run's `seed`, `epoch` and answers."""
 
     def scored(answers: Splits) -> dict[str, Any]:
         return {split: score(gold[split], answers[split]).with_counts() for split in gold}
 
-    seeds = [
-        run | scored(answers)
-        for run, answers in zip(runs, by_seed, strict=True)
-    ]
+    seeds = [run | scored(answers) for run, answers in zip(runs, by_seed, strict=True)]
     return {
         "chosen_seed": runs[chosen]["seed"],
         "summary": {split: _spread([seed[split]["measures"] for seed in seeds]) for split in gold},
