@@ -161,18 +161,22 @@ def _scaling(section: Any, _: Result) -> list[str]:
         return _table([title, "ms a step", "Times the first", "Compiling, s"], rows)
 
     titles = {"batch": "Devices that split a batch", "seeds": "Devices that split four seeds"}
+    header = ["Sentences", "One epoch, s", "Times the first", "Planning all epochs, s"]
     corpus = [
         [
             f"{row['sentences']:,}",
             *(_number(row[k]) for k in ("seconds", "vs_first", "prepare_seconds")),
         ]
-        for row in section["corpus"]
+        for row in section.get("corpus", ())
     ]
     return [
         "Steps are on a typical batch. A CPU's devices share its cores.",
         steps("Seeds", "seeds", section["seeds"]),
-        *(steps(titles[split], "devices", rows) for split, rows in section["devices"].items()),
-        _table(["Sentences", "One epoch, s", "Times the first", "Planning all epochs, s"], corpus),
+        *(
+            steps(titles[split], "devices", rows)
+            for split, rows in section.get("devices", {}).items()
+        ),
+        *([_table(header, corpus)] if corpus else []),
     ]
 
 

@@ -14,21 +14,20 @@ from negjax.config import HardwareSettings, Settings
 
 _DEVICES = (1, 2, 4)
 _GROWTH = 10
-_QUICK_SHARE = 32  # The quick suite grows a corpus of every so-manyth sentence, in one bucket.
 _TURNS = 6
 
 
 def measure(settings: Settings, quick: bool) -> dict[str, Any]:
     """Seeds and devices are timed on a typical batch, and the corpus on whole epochs."""
+    if quick:
+        return {"seeds": isolated(by_seeds, settings, (1, 10), 2)}
     cpus = {"JAX_NUM_CPU_DEVICES": str(max(_DEVICES))}
-    by_split = {
-        split: isolated(by_devices, settings, split, 3 if quick else 5, **cpus)
-        for split in (["batch"] if quick else ["batch", "seeds"])
-    }
     return {
-        "seeds": isolated(by_seeds, settings, (1, 10) if quick else (1, 2, 4, 10, 32), 3 - quick),
-        "devices": by_split,
-        "corpus": isolated(by_corpus, settings, quick),
+        "seeds": isolated(by_seeds, settings, (1, 2, 4, 10, 32), 3),
+        "devices": {
+            split: isolated(by_devices, settings, split, 5, **cpus) for split in ("batch", "seeds")
+        },
+        "corpus": isolated(by_corpus, settings),
     }
 
 
@@ -75,19 +74,19 @@ def _step_times(trainings: dict[int, Training], axis: str, repeats: int) -> list
     ]
 
 
-def by_corpus(settings: Settings, quick: bool) -> list[dict[str, Any]]:
+def by_corpus(settings: Settings) -> list[dict[str, Any]]:
     """An epoch of the corpus, and of ten copies of it, in turns."""
     work, rows, trainings = Workload(settings), [], []
-    sentences = work.sentences[:: _QUICK_SHARE if quick else 1]
-    buckets = 1 if quick else settings.training.num_buckets
     for copies in (1, _GROWTH):
         start = time.perf_counter()
-        training = work.training(sentences * copies, num_buckets=buckets)
+        training = work.training(work.sentences * copies)
         prepared = time.perf_counter() - start
         training.compile()
         training.run([training.trainer.schedule.epoch(1)[index] for index in training.firsts()])
         trainings.append(training)
-        rows.append({"sentences": copies * len(sentences), "prepare_seconds": rounded(prepared)})
+        rows.append(
+            {"sentences": copies * len(work.sentences), "prepare_seconds": rounded(prepared)}
+        )
     totals = [0.0] * len(trainings)
     for turn in range(_TURNS):
         for index, training in enumerate(trainings):

@@ -48,8 +48,12 @@ def count_seeds(placed: Tree) -> int:
 
 
 def precompile(function: Any, calls: Iterable[tuple[Tree, ...]]) -> None:
-    """Compiles a function for each of some argument lists, several at a time, and runs none."""
-    pool = ThreadPoolExecutor(count_cores())
+    """Compiles a function for each of some argument lists, and runs none.
+
+    For an accelerator, several at a time. On a CPU, threads would only queue for the one arena that
+    `keep_freed_memory` leaves, and take longer than one alone.
+    """
+    pool = ThreadPoolExecutor(1 if jax.default_backend() == "cpu" else count_cores())
     try:
         for job in [pool.submit(function.lower(*arguments).compile) for arguments in calls]:
             job.result()

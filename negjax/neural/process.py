@@ -1,6 +1,7 @@
 """Speed-ups that change the whole process. So commands make them, and the library does not."""
 
 import ctypes
+import importlib.util
 import os
 import platform
 from pathlib import Path
@@ -16,17 +17,23 @@ def tune_process() -> None:
 
 
 def keep_freed_memory() -> None:
-    """Makes glibc reuse freed memory; elsewhere, does nothing.
+    """Makes glibc reuse freed memory, unless JAX is going to use an accelerator.
 
     On a CPU, each step takes a few hundred megabytes and frees them, and faulting them in afresh
     costs a fifth of its time.
     """
-    if platform.libc_ver()[0] != "glibc":
+    if platform.libc_ver()[0] != "glibc" or _expects_accelerator():
         return
     mallopt = ctypes.CDLL(None).mallopt
     mallopt(_M_ARENA_MAX, 1)  # Other threads' arenas map large blocks whatever they are told.
     mallopt(_M_MMAP_MAX, 0)
     mallopt(_M_TRIM_THRESHOLD, -1)
+
+
+def _expects_accelerator() -> bool:
+    """Goes by what is installed, since asking JAX would start its threads too soon."""
+    plugins = any(importlib.util.find_spec(name) for name in ("jax_plugins", "libtpu"))
+    return plugins and os.environ.get("JAX_PLATFORMS") != "cpu"
 
 
 def cache_compilations() -> None:

@@ -64,7 +64,7 @@ class Trainer:
         return parallel.load_batches(self.corpus, self.devices.own(step))
 
     def compile(self, state: State) -> None:
-        """Compiles the step for every shape at once, sooner than meeting them in turn would."""
+        """Compiles the step for every shape."""
         by_shape = {step.shape: step for step in self.schedule.epoch(1)}
         parallel.precompile(self.step, ((state, self.batch(step)) for step in by_shape.values()))
 
