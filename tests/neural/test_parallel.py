@@ -48,14 +48,15 @@ def test_two_devices_train_as_one(flags):
     assert_same(trained(2, seed=1, num_seeds=2, **flags), trained(1, seed=1, num_seeds=2))
 
 
-@pytest.mark.parametrize("flags", [{"gold_cues": True}, {"unnegated_share": 0.1}])
-def test_sentences_that_are_left_out_make_batches_smaller_not_fewer(flags):
-    sentences = sample("train", 20) + [annotated("All is well .")] * 60
+@pytest.mark.parametrize(
+    ("flags", "rows"), [({"gold_cues": True}, 2), ({"unnegated_share": 0.5}, 5)]
+)
+def test_sentences_that_are_left_out_make_batches_smaller_not_fewer(flags, rows):
+    sentences = [annotated("{It is} <not> .")] * 20 + [annotated("All is well .")] * 60
     settings = Settings.of(**TINY | {"epochs": 1} | flags)
     model = new_model(settings, sentences)[0]
     schedule = Trainer(model, settings.training, sentences, trainer_for(1, seed=2).devices).schedule
-    assert schedule.shapes[0].rows < 8 / 2
-    assert 8 <= schedule.steps_per_epoch <= 80 / 8
+    assert (schedule.shapes[0].rows, schedule.steps_per_epoch) == (rows, 80 / 8)
 
 
 def test_seeds_must_split_evenly():
