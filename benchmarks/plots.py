@@ -53,7 +53,7 @@ def _kernel(axes: Any, section: Any) -> None:
         axes.errorbar(list(series), *_whiskers(list(series.values()), 1e3), marker=".", label=name)
     _doubling(axes, list(series), "sentence length, at about 1,600 nodes a batch")
     axes.set_ylabel("milliseconds")
-    axes.legend(frameon=False, ncols=2, fontsize="small")
+    axes.legend(frameon=False, loc="upper left", fontsize="small")
 
 
 def _scaling(axes: Any, section: Any) -> None:
