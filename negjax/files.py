@@ -9,7 +9,7 @@ import sys
 import uuid
 import zipfile
 import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -24,7 +24,7 @@ def expanded(path: PathLike) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 - pathlib's raises for an unknown user.
 
 
-def read_lines(path: PathLike, *, zip_member: str = "") -> Generator[str, None, None]:
+def read_lines(path: PathLike, *, zip_member: str = "") -> Iterator[str]:
     """The lines of a text file, without their ends; `-` is standard input.
 
     Gzip, zip, UTF-16 and byte-order marks are told from the content. Lines end at LF, CRLF or CR

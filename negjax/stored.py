@@ -27,11 +27,11 @@ def read_json(path: Path, version: int, *keys: str) -> dict[str, Any]:
     except ValueError:
         content = None
     found = content.get("format_version") if isinstance(content, dict) else None
-    if found is not None and found != version:
+    if isinstance(found, int) and found != version:
         raise NegjaxError(
             f"{path}: this is format version {found}, and this negjax reads version {version}. "
             "Upgrade negjax."
         )
-    if found is None or not all(key in content for key in keys):
+    if found != version or not all(key in content for key in keys):
         raise NegjaxError(f"{path}: this file is damaged, or not negjax's. Restore it from a copy.")
     return dict(content)

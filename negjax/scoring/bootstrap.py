@@ -85,7 +85,7 @@ def paired_bootstrap(
 def _table(scores: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """Each column's count in every sentence."""
     counts = scores["counts"]
-    table = np.zeros((scores["sentences"]["sentences"], len(counts["columns"])))
+    table = np.zeros((int(scores["sentences"]["sentences"]), len(counts["columns"])))
     for index, row in counts["sentences"].items():
         table[int(index)] = row
     return dict(zip(counts["columns"], table.T, strict=True))

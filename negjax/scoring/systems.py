@@ -1,8 +1,6 @@
 """Finds a system's per-sentence counts, in a run's results or by scoring its predictions."""
 
-import contextlib
 import re
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +8,7 @@ from negjax import files, formats, stored
 from negjax.errors import NegjaxError, SettingsError
 from negjax.scoring.report import score
 
-# JSON Lines have a version too, but more follows it on the same line.
-_OPENS_RESULTS = re.compile(r'\{\s*\n\s*"format_version"')
+_KEY_OF_RESULTS = re.compile(r'(^|[{,])\s*"chosen_seed"\s*:')
 
 
 def scores_of(system: files.PathLike, gold: files.PathLike | None, split: str) -> dict[str, Any]:
@@ -21,17 +18,12 @@ def scores_of(system: files.PathLike, gold: files.PathLike | None, split: str) -
         if not (path / stored.RESULTS).exists():
             raise NegjaxError(f"{system}: there is no finished run here. Let its training end.")
         return _of_run(path / stored.RESULTS, split)
-    if path.is_file() and _is_results(path):
+    if path.is_file() and any(map(_KEY_OF_RESULTS.search, files.read_lines(path))):
         return _of_run(path, split)
     predictions = formats.read(system)
     if gold is None:
         raise SettingsError(f"{system}: these are predictions. Give --gold to score them against.")
     return score(formats.read(gold), predictions).with_counts()
-
-
-def _is_results(path: Path) -> bool:
-    with contextlib.closing(files.read_lines(path)) as lines:
-        return bool(_OPENS_RESULTS.match("\n".join(islice(lines, 2))))
 
 
 def _of_run(path: Path, split: str) -> dict[str, Any]:

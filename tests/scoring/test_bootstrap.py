@@ -94,12 +94,13 @@ def folder(tmp_path):
     ]
     results = {"seeds": seeds, "chosen_seed": 2, "summary": {"dev": {}}}
     stored.write_json(tmp_path / "run/results.json", 1, results)
+    (tmp_path / "minified.json").write_text(json.dumps(results | {"format_version": 1}))
     negjax.write(GOLD, tmp_path / "gold.jsonl")
     negjax.write(SECOND, tmp_path / "second.jsonl")
     return tmp_path
 
 
-@pytest.mark.parametrize("run", ["run", "run/results.json"])
+@pytest.mark.parametrize("run", ["run", "run/results.json", "minified.json"])
 def test_a_run_can_be_compared_with_a_file(cli, folder, run):
     flags = [f"--first={folder / run}", f"--second={folder}/second.jsonl", "--split=dev"]
     flags += [f"--gold={folder}/gold.jsonl", "--samples=1000"]
