@@ -28,8 +28,8 @@ class DataSettings(Checked):
 
     dataset: str = setting(
         "conan_doyle/stanford_paris",
-        "A corpus by name: conan_doyle/stanford_paris, conan_doyle/turku, conan_doyle/original "
-        "or sample.",
+        "A corpus by name: conan_doyle/stanford_paris, conan_doyle/turku, conan_doyle/original, "
+        "bioscope, norec_neg or sample.",
     )
     train_file: str = setting("", "Your own training sentences, in place of --dataset.")
     dev_file: str = setting("", "Your own development sentences; needed with --train_file.")
@@ -38,7 +38,7 @@ class DataSettings(Checked):
     vectors: str = setting(
         "auto",
         "Frozen word vectors: a file (text, gzip or zip), glove, none, or auto, which is none for "
-        "the sample and glove otherwise.",
+        "the sample and norec_neg, and glove otherwise.",
     )
     max_vectors: int = count(
         100_000, "Keep the first so many vectors, and those of training words.", least=0
@@ -126,6 +126,9 @@ class TrainingSettings(Checked):
     learning_rate: float = positive(1e-3, "Adam's learning rate.")
     schedule: str = choice(
         "Hold the rate, or raise it briefly and let it fall", "constant", "linear"
+    )
+    averaging: float = fraction(
+        0.0, "Score and keep the weights' average over about this share of the steps so far."
     )
     adam_beta1: float = fraction(0.0, "Adam's decay of the mean gradient.")
     adam_beta2: float = fraction(0.95, "Adam's decay of the squared gradient.")

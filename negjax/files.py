@@ -9,7 +9,7 @@ import sys
 import uuid
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -46,6 +46,15 @@ def read_lines(path: PathLike, *, zip_member: str = "") -> Iterator[str]:
         raise FormatError(f"{path}: damaged or cut off ({error}). Get a fresh copy.") from None
     except OSError as error:
         raise NegjaxError(f"{path}: cannot be read: {error.strerror}. Check the path.") from None
+
+
+def without_preamble(lines: Iterable[str]) -> str:
+    """The text of some lines, with `#` comments above it made blank."""
+    parts, has_begun = [], False
+    for line in lines:
+        has_begun = has_begun or line.lstrip()[:1] not in ("", "#")
+        parts.append(line if has_begun else "")
+    return "\n".join(parts)
 
 
 def _decompressed(path: PathLike, member: str, stack: contextlib.ExitStack) -> io.BufferedReader:

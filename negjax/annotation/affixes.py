@@ -1,17 +1,58 @@
 """Splits an affixal cue from its stem (Kurtz et al. 2020, section 5.4)."""
 
-import re
+from collections.abc import Iterable
+from dataclasses import dataclass
 
-from negjax.annotation.sentence import Piece
-
-_PREFIXED = re.compile(r"(un|in|im|ir|dis).", re.IGNORECASE | re.DOTALL)
-_SUFFIXED = re.compile(r".+(less)", re.IGNORECASE | re.DOTALL)
+from negjax.annotation.sentence import Piece, Sentence
 
 
-def find_affix(token: int, form: str) -> Piece | None:
-    """The affix of a word that is known to be a cue: *un*happy, help*less*ly."""
-    match = _PREFIXED.match(form) or _SUFFIXED.match(form)
-    return Piece.of(token, form, *match.span(1)) if match else None
+@dataclass(frozen=True)
+class Affixes:
+    """The negating affixes of a language, in lower case.
+
+    `endings` may follow a suffix, as *ly* does in *helplessly*. `whole_words` are cues that only
+    look as if they had an affix, like *unless*.
+    """
+
+    prefixes: tuple[str, ...] = ()
+    suffixes: tuple[str, ...] = ()
+    endings: tuple[str, ...] = ()
+    whole_words: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, sentences: Iterable[Sentence]) -> "Affixes":
+        """The affixes that some training sentences have as cues."""
+        prefixes, suffixes, endings, whole = set(), set(), set(), set()
+        for sentence in sentences:
+            for cue, *others in (negation.cue for negation in sentence.negations or ()):
+                form = sentence.tokens[cue.token].form
+                if others:
+                    continue
+                if cue.start > 0:
+                    suffixes.add(form[cue.start : cue.end].lower())
+                    endings.add(form[cue.end :].lower())
+                elif cue.end < len(form):
+                    prefixes.add(form[: cue.end].lower())
+                else:
+                    whole.add(form.lower())
+        lists = [tuple(sorted(found - {""})) for found in (prefixes, suffixes, endings)]
+        return cls(*lists, tuple(sorted(word for word in whole if cls(*lists).find(0, word))))
+
+    def find(self, token: int, form: str) -> Piece | None:
+        """The affix of a word that is known to be a cue: the longest, and of equals a prefix."""
+        if form.lower() in self.whole_words:
+            return None
+        places = [(0, prefix) for prefix in self.prefixes if len(prefix) < len(form)]
+        for ending in ("", *self.endings):
+            end = len(form) - len(ending)
+            if form[end:].lower() == ending:
+                places += [(end - len(s), s) for s in self.suffixes if len(s) < end]
+        found = [(at, at + len(a)) for at, a in places if form[at : at + len(a)].lower() == a]
+        return Piece.of(token, form, *max(found, key=lambda s: s[1] - s[0])) if found else None
+
+
+# A negation graph does not say where a word splits, so a file of graphs has to assume these.
+ENGLISH = Affixes(("dis", "im", "in", "ir", "un"), ("less",), ("ly", "ness"))
 
 
 def stem_of(cue: Piece, form: str) -> Piece | None:

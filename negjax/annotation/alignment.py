@@ -14,8 +14,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from negjax.annotation.sentence import Sentence
+from negjax.annotation.spans import Span
 
-Span = tuple[int, int]
 Places = list[Span | None]  # For each character of a form, where it lies in the text.
 
 _BRACKETS = {"LRB": "(", "RRB": ")", "LSB": "[", "RSB": "]", "LCB": "{", "RCB": "}"}

@@ -11,7 +11,7 @@ whose cues begin at one word, or an unknown affix, so scores are always taken ag
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from negjax.annotation.affixes import find_affix, stem_of
+from negjax.annotation.affixes import ENGLISH, Affixes, stem_of
 from negjax.annotation.sentence import ROOT, Arc, Negation, Piece, Sentence, in_order
 
 CUE, SCOPE, EVENT, MULTIWORD = LABELS = ("cue", "scope", "event", "mwc")
@@ -31,7 +31,7 @@ def encode(sentence: Sentence) -> tuple[Arc, ...]:
     return in_order(arcs)
 
 
-def decode(arcs: Iterable[Arc], sentence: Sentence) -> Sentence:
+def decode(arcs: Iterable[Arc], sentence: Sentence, affixes: Affixes = ENGLISH) -> Sentence:
     """The sentence with the negations of a graph.
 
     If the sentence has negations already, their cues are given: they are kept as they are, and
@@ -43,16 +43,18 @@ def decode(arcs: Iterable[Arc], sentence: Sentence) -> Sentence:
     forms = sentence.forms
     if sentence.negations is None:
         heads = [arc.dependent for arc in outgoing[ROOT] if arc.label == CUE]
-        cues = [(head, _cue(head, outgoing[head], forms)) for head in heads]
+        cues = [(head, _cue(head, outgoing[head], forms, affixes)) for head in heads]
     else:
         cues = [(negation.cue[0].token + 1, negation.cue) for negation in sentence.negations]
     return sentence.with_negations(_negation(cue, outgoing[head], forms) for head, cue in cues)
 
 
-def _cue(head: int, arcs: Sequence[Arc], forms: Sequence[str]) -> tuple[Piece, ...]:
+def _cue(
+    head: int, arcs: Sequence[Arc], forms: Sequence[str], affixes: Affixes
+) -> tuple[Piece, ...]:
     nodes = sorted({head} | {arc.dependent for arc in arcs if arc.label == MULTIWORD})
     has_loop = any(arc.dependent == head and arc.label in (SCOPE, EVENT) for arc in arcs)
-    if len(nodes) == 1 and has_loop and (affix := find_affix(head - 1, forms[head - 1])):
+    if len(nodes) == 1 and has_loop and (affix := affixes.find(head - 1, forms[head - 1])):
         return (affix,)
     return tuple(Piece.of(node - 1, forms[node - 1]) for node in nodes)
 

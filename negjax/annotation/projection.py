@@ -8,8 +8,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from negjax.annotation.alignment import Places, Span, locate, symbols
+from negjax.annotation.alignment import Places, locate, symbols
 from negjax.annotation.sentence import Negation, Piece, Sentence, Token
+from negjax.annotation.spans import Span
 from negjax.errors import NegjaxError
 
 _LEAST_FITTING = 0.9  # Offsets are believed if so many of them point at their own form.

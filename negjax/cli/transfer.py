@@ -11,7 +11,7 @@ from negjax.errors import SettingsError
 from negjax.views.markup import marked_up
 
 _MARKUP = "markup"
-_NAMES = ", ".join(sorted(formats.FORMATS))
+_NAMES = ", ".join(formats.WRITERS)
 OUTPUT_FLAGS = [
     Flag("output", "", "The file to write; by default, standard output."),
     Flag(
@@ -23,7 +23,11 @@ OUTPUT_FLAGS = [
 ]
 FLAGS = [
     Flag("input", "", "The file to read; - for standard input.", required=True),
-    Flag("input_format", "", f"One of {_NAMES}; by default, told from the content."),
+    Flag(
+        "input_format",
+        "",
+        f"One of {', '.join(sorted(formats.READERS))}; by default, told from the content.",
+    ),
     *OUTPUT_FLAGS,
 ]
 
@@ -50,11 +54,12 @@ def transfer(
     if to_file:
         refuse_to_replace(output, input)
         output_format = output_format or formats.format_to_write(output)
-    if output_format not in ("", _MARKUP, *formats.FORMATS):
+    if output_format not in ("", _MARKUP, *formats.WRITERS):
         raise SettingsError(f"--output_format is {output_format!r}. Choose {_NAMES} or {_MARKUP}.")
 
     sentences, found = formats.read_with_format(input, input_format or None)
-    changed, output_format = change(sentences), output_format or found
+    changed = change(sentences)
+    output_format = output_format or (found if found in formats.WRITERS else "jsonl")
     if output_format == _MARKUP:
         text = "".join(map(marked_up, changed))
     else:

@@ -12,13 +12,13 @@ from negjax.annotation.sentence import Sentence
 from negjax.errors import NegjaxError
 
 _GITHUB = "https://raw.githubusercontent.com"
-_STARSEM = (
-    f"{_GITHUB}/joey234/negation-focused-pretraining/c90be5e8ce73dcabe09d06e7e1ef94b7622f79e5"
-    "/data/starsem-st-2012-data/cd-sco/corpus"
-)
+_COPIES = f"{_GITHUB}/joey234/negation-focused-pretraining/c90be5e8ce73dcabe09d06e7e1ef94b7622f79e5"
+_STARSEM = f"{_COPIES}/data/starsem-st-2012-data/cd-sco/corpus"
+_NOREC = f"{_GITHUB}/ltgoslo/norec_neg/b91a374ca97ad6cd247b5ff81027425a59b3c788/data"
 _PARSED = (
     f"{_GITHUB}/jerbarnes/sentiment_graphs/2f4458aa1ce97e1bba91a6331a5c76629817ed1e/data/sherlock_2"
 )
+_SPLIT_SEED = 1
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,14 @@ class Source:
 
 @dataclass(frozen=True)
 class Part:
-    """A file of gold annotation and, if there is one, a file with the same sentences parsed."""
+    """A file of gold annotation and, if there is one, a file with the same sentences parsed.
+
+    Of a file that holds every split, this one takes the range of `documents`, in percent.
+    """
 
     annotation: Source
     parses: Source | None = None
+    documents: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -57,19 +61,31 @@ class Corpus:
 
     description: str
     splits: Mapping[str, tuple[Part, ...]]
+    is_english: bool = True
 
     def sources(self, *splits: str) -> list[Source]:
         """The files of some splits."""
         parts = [part for split in splits for part in self.splits[split]]
-        return [source for p in parts for source in (p.annotation, p.parses) if source]
+        return list(dict.fromkeys(s for p in parts for s in (p.annotation, p.parses) if s))
 
     def read(self, split: str, paths: Mapping[Source, Path]) -> list[Sentence]:
         """The sentences of a split, given where its files are."""
         sentences = []
         for part in self.splits[split]:
             gold = formats.read(paths[part.annotation])
+            gold = _of_documents(gold, *part.documents) if part.documents else gold
             sentences += _with_parses(gold, paths[part.parses]) if part.parses else gold
         return sentences
+
+
+def _of_documents(sentences: list[Sentence], start: int, end: int) -> list[Sentence]:
+    """The sentences of a range of the documents, shuffled by a hash that no release can change."""
+    names = {sentence.document for sentence in sentences}
+    order = sorted(
+        names, key=lambda name: hashlib.sha256(f"{_SPLIT_SEED}:{name}".encode()).digest()
+    )
+    taken = set(order[len(order) * start // 100 : len(order) * end // 100])
+    return [sentence for sentence in sentences if sentence.document in taken]
 
 
 def _with_parses(gold: list[Sentence], path: Path) -> list[Sentence]:
@@ -90,22 +106,28 @@ def _pins() -> dict[str, tuple[int, str]]:
     return {path: (int(size), sha256) for path, size, sha256 in map(str.split, lines)}
 
 
-def _source(version: str, name: str, folder_url: str) -> Source:
-    path = f"conan_doyle/{version}/{name}"
+def _source(folder: str, name: str, folder_url: str) -> Source:
+    path = f"{folder}/{name}"
     return Source(path, f"{folder_url}/{name}", *_pins()[path])
 
 
 def _original(folder: str, *names: str) -> tuple[Part, ...]:
     files = (f"SEM-2012-SharedTask-CD-SCO-{name}.txt" for name in names)
-    return tuple(Part(_source("original", file, f"{_STARSEM}/{folder}")) for file in files)
+    return tuple(Part(_source("conan_doyle/original", f, f"{_STARSEM}/{folder}")) for f in files)
 
 
 def _parsed(version: str, folder: str) -> dict[str, tuple[Part, ...]]:
     def part(stem: str) -> Part:
         names = (f"{stem}.starsem.new", f"{stem}.conllup")
-        return Part(*(_source(version, name, f"{_PARSED}/{folder}") for name in names))
+        return Part(*(_source(f"conan_doyle/{version}", n, f"{_PARSED}/{folder}") for n in names))
 
     return {"train": (part("cdt"),), "dev": (part("cdd"),), "test": (part("cde"),)}
+
+
+def _bioscope(start: int, end: int) -> tuple[Part, ...]:
+    names = ("abstracts.xml", "full_papers.xml")
+    sources = (_source("bioscope", name, f"{_COPIES}/data/bioscope") for name in names)
+    return tuple(Part(source, documents=(start, end)) for source in sources)
 
 
 CATALOGUE = {
@@ -124,5 +146,17 @@ CATALOGUE = {
             "dev": _original("dev", "dev-09032012"),
             "test": _original("test-gold", "test-cardboard-GOLD", "test-circle-GOLD"),
         },
+    ),
+    "bioscope": Corpus(
+        "The abstracts and papers of BioScope, labelled by Szarvas et al. (2008); research only.",
+        {"train": _bioscope(0, 80), "dev": _bioscope(80, 90), "test": _bioscope(90, 100)},
+    ),
+    "norec_neg": Corpus(
+        "Norwegian reviews, labelled by Mæhlum et al. (2021); CC BY-NC 4.0.",
+        {
+            split: (Part(_source("norec_neg", f"negation_{split}.json", _NOREC)),)
+            for split in ("train", "dev", "test")
+        },
+        is_english=False,
     ),
 }

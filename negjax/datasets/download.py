@@ -10,7 +10,7 @@ from negjax.datasets.local import why_unreachable
 from negjax.errors import NegjaxError
 from negjax.files import expanded
 
-_DATASET = "conan_doyle"
+_DATASET = "negjax"  # The folder within TFDS's downloads.
 
 _log = logging.getLogger(__name__)
 

@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 
 from negjax.config import DataSettings
+from negjax.datasets.catalogue import CATALOGUE
 from negjax.datasets.local import in_data_folder, why_unreachable
 from negjax.errors import NegjaxError
 
@@ -22,7 +23,8 @@ def find_vectors(settings: DataSettings) -> tuple[Path | None, str]:
     """The file to read, if any, and a description for the run's record."""
     choice = settings.vectors
     if choice == "auto":
-        choice = "none" if settings.dataset == "sample" and not settings.train_file else "glove"
+        corpus = CATALOGUE.get(settings.dataset)
+        choice = "glove" if settings.train_file or (corpus and corpus.is_english) else "none"
     if choice == "none":
         return None, "none"
     if choice != "glove":

@@ -21,20 +21,14 @@ from negjax.datasets.catalogue import CATALOGUE
 from negjax.datasets.download import download
 from negjax.datasets.local import in_data_folder
 
-__all__ = ["ConanDoyle"]
+__all__ = ["Bioscope", "ConanDoyle", "NorecNeg"]
 _PREFIX = "conan_doyle/"
 
 
-class ConanDoyle(tfds.core.GeneratorBasedBuilder):  # type: ignore[misc]
-    """ConanDoyle-neg, labelled by Morante and Daelemans (2012), in three segmentations."""
+class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[misc,call-arg]
+    """Builds the corpus that has its name in the catalogue."""
 
     VERSION = tfds.core.Version("1.0.0")
-    BUILDER_CONFIGS: ClassVar = [
-        tfds.core.BuilderConfig(name=name.removeprefix(_PREFIX), description=corpus.description)
-        for name, corpus in CATALOGUE.items()
-        if name.startswith(_PREFIX)
-    ]
-
     url_infos = None  # The catalogue has the pins, so TFDS need not look for a file of its own.
 
     def __init__(self, *, file_format: str | None = None, **options: Any) -> None:
@@ -61,7 +55,8 @@ class ConanDoyle(tfds.core.GeneratorBasedBuilder):  # type: ignore[misc]
         )
 
     def _split_generators(self, dl_manager: Any) -> dict[str, Any]:
-        corpus = CATALOGUE[_PREFIX + self.builder_config.name]
+        config = self.builder_config
+        corpus = CATALOGUE[f"{self.name}/{config.name}" if config else self.name]
         sources = corpus.sources(*corpus.splits)
         # What is prepared is cached under this version, so only the pinned files will do.
         paths = {s: path for s in sources if (path := in_data_folder(s.path)) and s.matches(path)}
@@ -73,6 +68,24 @@ class ConanDoyle(tfds.core.GeneratorBasedBuilder):  # type: ignore[misc]
 
     def _generate_examples(self, sentences: Sequence[Sentence]) -> Iterator[tuple[int, Any]]:
         return enumerate(map(_example, sentences))
+
+
+class ConanDoyle(_Builder):
+    """ConanDoyle-neg, labelled by Morante and Daelemans (2012), in three segmentations."""
+
+    BUILDER_CONFIGS: ClassVar = [
+        tfds.core.BuilderConfig(name=name.removeprefix(_PREFIX), description=corpus.description)
+        for name, corpus in CATALOGUE.items()
+        if name.startswith(_PREFIX)
+    ]
+
+
+class Bioscope(_Builder):
+    """BioScope, labelled by Szarvas, Vincze, Farkas and Csirik (2008). For research only."""
+
+
+class NorecNeg(_Builder):
+    """NoReC_neg, labelled by Mæhlum, Barnes, Kurtz, Øvrelid and Velldal (2021). CC BY-NC 4.0."""
 
 
 def _example(sentence: Sentence) -> dict[str, Any]:

@@ -4,26 +4,26 @@ import itertools
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from negjax import files
 from negjax.annotation.sentence import Sentence
 from negjax.errors import FormatError, SettingsError
-from negjax.formats import conllu, epe, jsonl, starsem
+from negjax.formats import bioscope, conllu, epe, jsonl, norec, starsem
 from negjax.formats.columns import split_cells
 
 _MOST_TITLE_LINES = 5
+_T = TypeVar("_T")
 
 _log = logging.getLogger(__name__)
 
 
-class _Format(NamedTuple):
+class _Reader(NamedTuple):
     recognises: Callable[[str], bool]
     parse: Callable[[Iterable[str], str], Iterator[Sentence]]
-    render: Callable[[Iterable[Sentence]], Iterator[str]]
 
 
 def _is_conllup(line: str) -> bool:
@@ -31,14 +31,22 @@ def _is_conllup(line: str) -> bool:
 
 
 # A file is read by the first of these that recognises its first line of data.
-FORMATS = {
-    "epe": _Format(epe.recognises, epe.parse, epe.render_all),
-    "jsonl": _Format(jsonl.recognises, jsonl.parse, partial(map, jsonl.render)),
-    "conllup": _Format(_is_conllup, conllu.parse, partial(map, conllu.render_plus)),
-    "conllu": _Format(conllu.recognises, conllu.parse, partial(map, conllu.render)),
-    "starsem": _Format(starsem.recognises, starsem.parse, partial(map, starsem.render)),
+READERS = {
+    "bioscope": _Reader(bioscope.recognises, bioscope.parse),
+    "norec": _Reader(norec.recognises, norec.parse),
+    "epe": _Reader(epe.recognises, epe.parse),
+    "jsonl": _Reader(jsonl.recognises, jsonl.parse),
+    "conllup": _Reader(_is_conllup, conllu.parse),
+    "conllu": _Reader(conllu.recognises, conllu.parse),
+    "starsem": _Reader(starsem.recognises, starsem.parse),
 }
-_NAMES = ", ".join(sorted(FORMATS))
+WRITERS: dict[str, Callable[[Iterable[Sentence]], Iterator[str]]] = {
+    "conllu": partial(map, conllu.render),
+    "conllup": partial(map, conllu.render_plus),
+    "epe": epe.render_all,
+    "jsonl": partial(map, jsonl.render),
+    "starsem": partial(map, starsem.render),
+}
 
 
 def read(path: files.PathLike, format: str | None = None) -> list[Sentence]:
@@ -55,7 +63,7 @@ def read_with_format(path: files.PathLike, format: str | None = None) -> tuple[l
         head.append(line)
         if not line.strip() or line.lstrip().startswith("#"):
             continue
-        names = [name for name, candidate in FORMATS.items() if candidate.recognises(line)]
+        names = [name for name, candidate in READERS.items() if candidate.recognises(line)]
         could_be_title = not names and len(titles) < _MOST_TITLE_LINES and _is_prose(line)
         if could_be_title:
             titles.append(len(head) - 1)
@@ -64,7 +72,8 @@ def read_with_format(path: files.PathLike, format: str | None = None) -> tuple[l
                 _log.warning("%s:%d: skipped %r, as a title.", path, index + 1, head[index][:60])
                 head[index] = ""
             name = format or names[0]
-            return list(_named(name).parse(itertools.chain(head, lines), str(path))), name
+            parse = _named(READERS, name, "read").parse
+            return list(parse(itertools.chain(head, lines), str(path))), name
         else:
             raise _unrecognised(path, head, titles[0] if titles else len(head) - 1)
     if titles:
@@ -80,30 +89,31 @@ def _is_prose(line: str) -> bool:
 def _unrecognised(path: files.PathLike, lines: list[str], index: int) -> FormatError:
     return FormatError(
         f"{path}:{index + 1}: {lines[index][:40]!r} is not a line of *SEM (7 or more columns), "
-        "CoNLL-U (10 or 11), EPE or JSON Lines. Give tokenised sentences in one of these."
+        "CoNLL-U (10 or 11), EPE, JSON Lines, BioScope or NoReC_neg. Give one of these."
     )
 
 
-def _named(name: str) -> _Format:
-    if name not in FORMATS:
-        raise SettingsError(f"There is no format {name!r}. Choose one of {_NAMES}.")
-    return FORMATS[name]
+def _named(known: Mapping[str, _T], name: str, use: str) -> _T:
+    if name not in known:
+        names = ", ".join(sorted(known))
+        raise SettingsError(f"There is no format {name!r} to {use}. Choose one of {names}.")
+    return known[name]
 
 
 def format_to_write(path: files.PathLike) -> str:
     """The format that a file's extension stands for."""
     name = Path(path).name.lower().removesuffix(".gz").rpartition(".")[2].rstrip("+")
-    if name not in FORMATS:
+    if name not in WRITERS:
         raise FormatError(
-            f"{path}: the extension names no format. End the name in one of {_NAMES}, or name "
-            "the format to write."
+            f"{path}: the extension names no format. End the name in one of {', '.join(WRITERS)}, "
+            "or name the format to write."
         )
     return name
 
 
 def render(sentences: Iterable[Sentence], format: str) -> str:
     """The text of a file of these sentences."""
-    return "".join(_named(format).render(sentences))
+    return "".join(_named(WRITERS, format, "write")(sentences))
 
 
 def write(sentences: Iterable[Sentence], path: files.PathLike, format: str | None = None) -> None:
@@ -113,7 +123,7 @@ def write(sentences: Iterable[Sentence], path: files.PathLike, format: str | Non
 
 def losses(sentences: Sequence[Sentence], text: str, format: str) -> Counter[str]:
     """What rendering lost, found by reading the text back: field -> sentences affected."""
-    copies = _named(format).parse(text.split("\n"), f"as {format}")
+    copies = READERS[format].parse(text.split("\n"), f"as {format}")
     lost: Counter[str] = Counter()
     for sentence, copy in zip(sentences, copies, strict=False):
         kept = _facts(copy)

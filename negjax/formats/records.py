@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from negjax.errors import FormatError
+from negjax.files import without_preamble
 
 _KINDS = {str: "a string", int: "a whole number", list: "a list", dict: "an object"}
+_TOO_MUCH = "too large or too deeply nested"
+_NO_SEPARATOR = re.compile(r"[^\s,]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -61,15 +64,38 @@ def read_records(lines: Iterable[str], source: str) -> Iterator[Record]:
         try:
             fields = json.loads(line)
         except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", "too large or too deeply nested")
+            cause = getattr(error, "msg", _TOO_MUCH)
             raise FormatError(
                 f"{where}: not valid JSON ({cause}). Put one whole JSON object on each line."
             ) from None
-        if not isinstance(fields, dict):
-            raise FormatError(f"{where}: not a JSON object. Put one object on each line.")
-        if "\\u" in line and _SURROGATE.search(to_json(fields)):
-            raise FormatError(f"{where}: holds half of a \\u surrogate pair. Mend the escape.")
-        yield Record(fields, where)
+        yield _record(fields, line, where)
+
+
+def read_list(lines: Iterable[str], source: str) -> Iterator[Record]:
+    """The objects of a file that is one JSON list."""
+    text = without_preamble(lines)
+    try:
+        items = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        line, cause = getattr(error, "lineno", 1), getattr(error, "msg", _TOO_MUCH)
+        raise FormatError(f"{source}:{line}: not valid JSON ({cause}). Mend the line.") from None
+    if not isinstance(items, list) or not items:
+        raise FormatError(f"{source}: holds no list of sentences. Check that it is the right file.")
+    # A second pass finds the line on which each item begins.
+    decoder, counted, end, line = json.JSONDecoder(), 0, text.index("[") + 1, 1
+    for item in items:
+        start = next(_NO_SEPARATOR.finditer(text, end)).start()
+        line, counted = line + text.count("\n", counted, start), start
+        end = decoder.raw_decode(text, start)[1]
+        yield _record(item, text[start:end], f"{source}:{line}")
+
+
+def _record(fields: object, text: str, where: str) -> Record:
+    if not isinstance(fields, dict):
+        raise FormatError(f"{where}: not a JSON object. Write each sentence as one.")
+    if "\\u" in text and _SURROGATE.search(to_json(fields)):
+        raise FormatError(f"{where}: holds half of a \\u surrogate pair. Mend the escape.")
+    return Record(fields, where)
 
 
 def to_json(value: object) -> str:

@@ -53,12 +53,12 @@ class Predictor:
         """The answers of each seed of the placed weights, or a single list from the ensemble."""
         count = 1 if self._ensemble else parallel.count_seeds(params)
         answers = [list(questions.sentences) for _ in range(count)]
-        whole_words = self.model.vocabulary.whole_word_cues
+        affixes = self.model.vocabulary.affixes
         for step in questions.steps:
             batch = parallel.load_batches(questions.corpus, step)
             labels = np.asarray(self._labels(params, batch))  # [devices, S, B, N, N]
             for device, row in np.argwhere(step.ids != NO_SENTENCE):
                 index = questions.indexes[step.ids[device, row]]
                 for answer, matrix in zip(answers, labels[device, :, row], strict=True):
-                    answer[index] = to_sentence(matrix, questions.sentences[index], whole_words)
+                    answer[index] = to_sentence(matrix, questions.sentences[index], affixes)
         return answers

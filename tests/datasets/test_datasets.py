@@ -2,6 +2,7 @@ import hashlib
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 from socket import socket
 
 import pytest
@@ -45,7 +46,7 @@ def test_a_corpus_is_downloaded_once_and_then_needs_no_network(served, monkeypat
 
 def test_a_damaged_cache_is_fetched_again(served, tmp_path):
     datasets.load(DataSettings())
-    for path in (tmp_path / "tfds/downloads/conan_doyle").glob("*dev*"):
+    for path in (tmp_path / "tfds/downloads/negjax").glob("*dev*"):
         if path.suffix != ".INFO":
             path.write_text("damaged")
     assert datasets.load(DataSettings()).splits["dev"] == sample("dev", 9)
@@ -91,12 +92,14 @@ def test_a_server_that_never_answers_is_given_up_on(monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="array_record exists on Linux only")
-def test_tfds_users_get_the_corpus(served, tmp_path):
+@pytest.mark.parametrize("name", [NAME, "bioscope", "norec_neg"])
+def test_tfds_users_get_the_corpus(served, tmp_path, monkeypatch, name):
     import tensorflow_datasets as tfds
 
     import negjax.datasets.tfds  # noqa: F401
 
-    source = tfds.data_source(NAME, split="dev", data_dir=tmp_path / "prepared")
+    monkeypatch.setitem(catalogue.CATALOGUE, name, catalogue.CATALOGUE[NAME])
+    source = tfds.data_source(name, split="dev", data_dir=tmp_path / "prepared")
     assert len(source) == 9
     for example, sentence in zip(source, sample("dev", 9), strict=True):
         assert tuple(form.decode() for form in example["tokens"]["form"]) == sentence.forms
@@ -109,17 +112,38 @@ def test_tfds_users_get_the_corpus(served, tmp_path):
 @pytest.mark.parametrize(
     ("name", "sentences", "negations"),
     [
-        ("original", [3644, 787, 1089], [984, 173, 264]),
-        ("stanford_paris", [3685, 785, 1111], [984, 173, 264]),
-        ("turku", [3774, 805, 1119], [984, 173, 263]),
+        ("conan_doyle/original", [3644, 787, 1089], [984, 173, 264]),
+        ("conan_doyle/stanford_paris", [3685, 785, 1111], [984, 173, 264]),
+        ("conan_doyle/turku", [3774, 805, 1119], [984, 173, 263]),
+        ("bioscope", [11740, 1336, 1465], [1717, 200, 178]),
+        ("norec_neg", [8543, 1531, 1272], [2025, 342, 305]),
     ],
 )
 def test_the_real_corpora_match_their_pins(corpora, monkeypatch, name, sentences, negations):
+    if not (corpora / name).is_dir():
+        pytest.skip(f"needs {name} in NEGJAX_DATA")
     monkeypatch.setenv("NEGJAX_DATA", str(corpora))
-    data = datasets.load(DataSettings(dataset=f"conan_doyle/{name}"))
-    assert data.source == f"conan_doyle/{name}"
+    data = datasets.load(DataSettings(dataset=name))
+    assert data.source == name
     assert [len(split) for split in data.splits.values()] == sentences
     assert [sum(len(s.negations) for s in split) for split in data.splits.values()] == negations
+
+
+def test_a_corpus_without_splits_is_shared_out_by_document(tmp_path):
+    sentences = [replace(s, document=str(i // 3)) for i, s in enumerate(sample("train", 30))]
+    source = catalogue.Source("all.jsonl", "", 0, "")
+    ranges = {"train": (0, 80), "dev": (80, 90), "test": (90, 100)}
+    parts = {split: (catalogue.Part(source, documents=r),) for split, r in ranges.items()}
+    corpus, paths = catalogue.Corpus("", parts), {source: tmp_path / "all.jsonl"}
+    assert corpus.sources(*ranges) == [source]
+    for in_file in (sentences, sentences[::-1]):
+        negjax.write(in_file, paths[source])
+        documents = ["".join(sorted({s.document for s in corpus.read(x, paths)})) for x in ranges]
+        assert documents == ["02345678", "9", "1"]
+
+
+def test_norwegian_gets_no_english_vectors():
+    assert find_vectors(DataSettings(dataset="norec_neg")) == (None, "none")
 
 
 def test_the_sample_is_complete_and_its_splits_are_apart():

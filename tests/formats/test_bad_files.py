@@ -71,7 +71,7 @@ def test_a_word_that_no_column_can_hold_leaves_the_old_file(tmp_path):
     assert path.read_text() == "old"
 
 
-@pytest.mark.parametrize("name", formats.FORMATS)
+@pytest.mark.parametrize("name", formats.WRITERS)
 def test_mutated_files_give_sentences_or_a_clear_error(tmp_path, name):
     text, rng, refused = formats.render(sample("dev", 3), name), random.Random(0), 0
     for _ in range(400):
@@ -80,7 +80,7 @@ def test_mutated_files_give_sentences_or_a_clear_error(tmp_path, name):
         (tmp_path / "data").write_text(text[:start] + insert + text[start + rng.randrange(4) :])
         try:
             sentences = negjax.read(tmp_path / "data")
-            for target in formats.FORMATS:
+            for target in formats.WRITERS:
                 formats.render(sentences, target)
         except negjax.NegjaxError:
             refused += 1

@@ -41,7 +41,7 @@ def essentials(sentences, name):
     ]
 
 
-@pytest.mark.parametrize("name", formats.FORMATS)
+@pytest.mark.parametrize("name", formats.WRITERS)
 def test_every_format_is_recognised_and_round_trips(tmp_path, name):
     negjax.write(SENTENCES, tmp_path / f"data.{name.upper()}")
     path = (tmp_path / f"data.{name.upper()}").rename(tmp_path / "no hint é.txt")
@@ -67,14 +67,14 @@ SAVED_AS = {
 }
 
 
-@pytest.mark.parametrize("name", formats.FORMATS)
+@pytest.mark.parametrize("name", formats.WRITERS)
 @pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
 def test_how_a_file_was_saved_changes_nothing(tmp_path, name, save):
     (tmp_path / "data").write_bytes(save(formats.render(SENTENCES, name)))
     assert essentials(negjax.read(tmp_path / "data"), name) == essentials(SENTENCES, name)
 
 
-@pytest.mark.parametrize("name", formats.FORMATS)
+@pytest.mark.parametrize("name", formats.WRITERS)
 @pytest.mark.parametrize("form", ["\f", "\u2028", "#", "_", '"', "a|b=c,d:e", "10"])
 def test_odd_words_survive(tmp_path, name, form):
     sentence = annotated(f"{{{form}}} <not>")

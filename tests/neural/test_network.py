@@ -6,6 +6,7 @@ import pytest
 
 from negjax import Arc
 from negjax.annotation import graph
+from negjax.annotation.affixes import ENGLISH
 from negjax.config import Settings
 from negjax.neural.inputs.corpus import NO_SENTENCE, Shape
 from negjax.neural.inputs.vectors import Vectors
@@ -113,11 +114,11 @@ def test_a_sentence_scores_the_same_alone_and_in_a_wider_bucket_dropout_included
     assert among[2] == pytest.approx(2 * alone[2], rel=1e-4)
 
 
-def decoded(question, arcs, whole_words=()):
+def decoded(question, arcs):
     labels = np.zeros((8, 8), np.int8)
     for head, dependent, label in arcs:
         labels[head, dependent] = 1 + graph.LABELS.index(label)
-    return to_sentence(labels, question, whole_words)
+    return to_sentence(labels, question, replace(ENGLISH, whole_words=("unless",)))
 
 
 @pytest.mark.parametrize(
@@ -133,7 +134,7 @@ def decoded(question, arcs, whole_words=()):
     ],
 )
 def test_predicted_arcs_become_well_formed_negations(line, arcs):
-    assert decoded(annotated(line).unannotated(), arcs, {"unless"}) == annotated(line)
+    assert decoded(annotated(line).unannotated(), arcs) == annotated(line)
 
 
 def test_given_cues_come_back_as_they_were():

@@ -11,8 +11,9 @@ from negjax import NegjaxError
 from negjax.config import HardwareSettings, Settings
 from negjax.neural.parallel import Devices
 from negjax.neural.training.loop import Trainer
+from negjax.neural.training.optimiser import make_optimiser
 from negjax.neural.training.run import new_model
-from negjax.neural.training.step import make_optimiser
+from negjax.neural.training.step import State
 from tests.helpers import TINY, annotated, random_like, sample
 
 
@@ -103,3 +104,15 @@ def test_a_linear_schedule_rises_for_a_twentieth_of_the_steps_and_then_falls():
         update, state = optimiser.update(one, state, one)
         rates.append(-update[0])
     np.testing.assert_allclose(rates, [1 / 2, *(np.arange(39, 0, -1) / 39)], rtol=1e-4)
+
+
+@pytest.mark.parametrize(("averaging", "expected"), [(0, -3), (0.5, -7 / 3), (0.999999, -2)])
+def test_the_kept_weights_are_an_average_that_training_never_sees(averaging, expected):
+    settings = Settings.of(learning_rate=1, l2=0, averaging=averaging).training
+    optimiser, params = make_optimiser(settings, steps=3), np.zeros(1, np.float32)
+    state = optimiser.init(params)
+    for _ in range(3):  # The weight goes -1, -2, -3. Half the memory weighs those 1 : 2 : 3.
+        update, state = optimiser.update(np.ones(1, np.float32), state, params)
+        params = params + update
+    assert params == pytest.approx(-3, rel=1e-4)
+    assert State(params, state, None).weights == pytest.approx(expected, rel=1e-4)

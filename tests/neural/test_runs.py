@@ -112,7 +112,8 @@ def test_the_ensemble_averages_probabilities(run, tiny_flags):
     first, second = (apply(jax.tree.map(lambda x, i=i: x[i], weights_in(run))) for i in (0, 1))
     labels = choose_labels((first + second)[None] / 2, model.network.candidates(batch), False)[0]
     expected = [
-        to_sentence(np.asarray(x), s.unannotated(), ()) for x, s in zip(labels, gold, strict=True)
+        to_sentence(np.asarray(x), s.unannotated(), model.vocabulary.affixes)
+        for x, s in zip(labels, gold, strict=True)
     ]
     assert negjax.load(run, ensemble=True).resolve(gold) == expected
     assert results_in(run)["ensemble"]["dev"]["rows"] == negjax.score(gold, expected).rows

@@ -1,9 +1,10 @@
 """The strings that a model knows, and their numbers."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
-from negjax.annotation.affixes import find_affix
+from negjax.annotation.affixes import Affixes
 from negjax.annotation.sentence import Sentence, Token
 
 # Padding is masked wherever it matters, so it shares the number of unknown strings.
@@ -33,13 +34,10 @@ class Index:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """An index for each of `COLUMNS` and for characters.
-
-    `whole_word_cues` look as if they had an affix but were whole cues in training, like *unless*.
-    """
+    """An index for each of `COLUMNS` and for characters, and the affixes seen as cues."""
 
     indexes: dict[str, Index]
-    whole_word_cues: frozenset[str]
+    affixes: Affixes
 
     @classmethod
     def of(cls, sentences: Sequence[Sentence]) -> "Vocabulary":
@@ -48,22 +46,15 @@ class Vocabulary:
         columns = zip(COLUMNS, zip(*map(column_values, tokens), strict=True), strict=True)
         indexes = {name: Index(sorted(set(values))) for name, values in columns}
         indexes["characters"] = Index(sorted({c for token in tokens for c in token.form}))
-        cues = [
-            (negation.cue[0], sentence.tokens[negation.cue[0].token].form)
-            for sentence in sentences
-            for negation in sentence.negations or ()
-            if len(negation.cue) == 1
-        ]
-        whole = {form.lower() for cue, form in cues if cue.end - cue.start == len(form)}
-        return cls(indexes, frozenset(form for form in whole if find_affix(0, form)))
+        return cls(indexes, Affixes.of(sentences))
 
-    def to_json(self) -> dict[str, list[str]]:
+    def to_json(self) -> dict[str, Any]:
         """What a model folder stores."""
         strings = {name: index.strings for name, index in self.indexes.items()}
-        return strings | {"whole_word_cues": sorted(self.whole_word_cues)}
+        return {**strings, "affixes": asdict(self.affixes)}
 
     @classmethod
-    def from_json(cls, stored: dict[str, list[str]]) -> "Vocabulary":
+    def from_json(cls, stored: dict[str, Any]) -> "Vocabulary":
         """The vocabulary that `to_json` described."""
         indexes = {name: Index(stored[name]) for name in (*COLUMNS, "characters")}
-        return cls(indexes, frozenset(stored["whole_word_cues"]))
+        return cls(indexes, Affixes(**{k: tuple(v) for k, v in dict(stored["affixes"]).items()}))

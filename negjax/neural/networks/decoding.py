@@ -1,13 +1,11 @@
 """From label probabilities to arcs, on the device, and from arcs to negations, on the host."""
 
-from collections.abc import Container
-
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from negjax.annotation import graph
-from negjax.annotation.affixes import find_affix, stem_of
+from negjax.annotation.affixes import Affixes, stem_of
 from negjax.annotation.sentence import ROOT, Arc, Sentence
 from negjax.neural.inputs.corpus import NONE
 
@@ -22,9 +20,7 @@ def choose_labels(probabilities: Array, candidates: Array, gold_cues: bool) -> A
     return jnp.where(candidates & (probabilities[:, :, NONE] < 0.5), best, NONE).astype(jnp.int8)
 
 
-def to_sentence(
-    labels: np.ndarray, question: Sentence, whole_word_cues: Container[str]
-) -> Sentence:
+def to_sentence(labels: np.ndarray, question: Sentence, affixes: Affixes) -> Sentence:
     """A sentence with the negations of its predicted labels, [N, N].
 
     The network decides each arc alone, so what the corpus always does is put right here: an affix
@@ -34,16 +30,16 @@ def to_sentence(
         (head, dependent): graph.LABELS[labels[head, dependent] - 1]
         for head, dependent in np.argwhere(labels).tolist()
     }
-    for head, (words, is_affixed) in _cues(arcs, question, whole_word_cues).items():
+    for head, (words, is_affixed) in _cues(arcs, question, affixes).items():
         if is_affixed:
             arcs[head, head] = graph.EVENT if arcs.get((head, head)) == graph.EVENT else graph.SCOPE
         else:
             arcs |= {(head, word): graph.MULTIWORD for word in words}
-    return graph.decode((Arc(*pair, label) for pair, label in arcs.items()), question)
+    return graph.decode((Arc(*pair, label) for pair, label in arcs.items()), question, affixes)
 
 
 def _cues(
-    arcs: dict[tuple[int, int], str], question: Sentence, whole_word_cues: Container[str]
+    arcs: dict[tuple[int, int], str], question: Sentence, affixes: Affixes
 ) -> dict[int, tuple[set[int], bool]]:
     """Each cue by its first node: all its nodes, and whether it is an affix."""
     forms, cues = question.forms, {}
@@ -54,7 +50,6 @@ def _cues(
         return cues
     for head in (dependent for source, dependent in arcs if source == ROOT):
         words = {d for (h, d), label in arcs.items() if h == head and label == graph.MULTIWORD}
-        form = forms[head - 1]
-        can_split = form.lower() not in whole_word_cues and find_affix(0, form) is not None
+        can_split = affixes.find(head - 1, forms[head - 1]) is not None
         cues[head] = words | {head}, can_split and words <= {head}
     return cues

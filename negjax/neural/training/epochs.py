@@ -54,7 +54,7 @@ def train_epochs(
                 if best is not None and best is not saved:
                     folder.model.save_best(best)
                 raise _divergence(losses, settings.seeds, epoch)
-            answers = predictor.answer(predictor.devices.place(state.params), questions)
+            answers = predictor.answer(predictor.devices.place(state.weights), questions)
             scores = [dev_scores(dev, seed, model.settings.gold_cues) for seed in answers]
             seconds, start = round(time.perf_counter() - start, 2), time.perf_counter()
             lines = [
@@ -64,7 +64,7 @@ def train_epochs(
                 )
             ]
             history += lines
-            best = keep_best(best, state.params, [_choice(x, settings.select_by) for x in lines])
+            best = keep_best(best, state.weights, [_choice(x, settings.select_by) for x in lines])
             if epoch == settings.epochs or time.perf_counter() - saved_at >= save_seconds:
                 if best is not saved:  # First: if the rest is cut short, epochs are run again.
                     folder.model.save_best(best)

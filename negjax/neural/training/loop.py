@@ -15,7 +15,8 @@ from negjax.neural.inputs.buckets import Schedule, Step
 from negjax.neural.inputs.corpus import Batch
 from negjax.neural.inputs.sampling import Slots
 from negjax.neural.model import Model, has_work_in
-from negjax.neural.training.step import Learner, State, make_optimiser
+from negjax.neural.training.optimiser import make_optimiser
+from negjax.neural.training.step import Learner, State
 
 
 class Trainer:

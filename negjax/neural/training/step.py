@@ -9,13 +9,12 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from negjax.config import TrainingSettings
 from negjax.neural.inputs.corpus import Batch
 from negjax.neural.networks.graph_parser import GraphParser
 from negjax.neural.parallel import Tree
+from negjax.neural.training.optimiser import Average
 
 PRECISIONS = {"native": "default", "float32": "highest", "bfloat16": "BF16_BF16_F32"}
-_WARM_UP = 0.05  # The share of a linear schedule's steps in which the rate rises.
 
 
 class State(NamedTuple):
@@ -25,27 +24,11 @@ class State(NamedTuple):
     optimiser: Tree
     key: Array  # As raw data, which can be saved.
 
-
-def make_optimiser(settings: TrainingSettings, steps: int) -> optax.GradientTransformation:
-    """Adam after clipping, with L2 added to the gradient as PyTorch does."""
-    if settings.adam_beta1:
-        adam = optax.scale_by_adam(settings.adam_beta1, settings.adam_beta2)
-    else:  # The same updates, without storing a mean gradient that is just the last one.
-        adam = optax.scale_by_rms(settings.adam_beta2, eps_in_sqrt=False, bias_correction=True)
-    rising = max(round(_WARM_UP * steps), 1)
-
-    def linear(done: Array) -> Array:
-        falling = (steps - done) / (steps - rising + 1)
-        return settings.learning_rate * jnp.minimum((done + 1) / rising, falling)
-
-    return optax.chain(
-        optax.clip_by_global_norm(settings.gradient_clip),
-        optax.add_decayed_weights(settings.l2),
-        adam,
-        optax.scale_by_learning_rate(
-            linear if settings.schedule == "linear" else settings.learning_rate
-        ),
-    )
+    @property
+    def weights(self) -> Tree:
+        """What is scored and kept: the average if there is one, or else the latest."""
+        last = self.optimiser[-1]
+        return last.weights if isinstance(last, Average) else self.params
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

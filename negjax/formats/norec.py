@@ -1,0 +1,54 @@
+"""Reads NoReC_neg (Mæhlum et al. 2021): a JSON list of sentences, with spans of their text."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from negjax.annotation.sentence import Negation, Sentence
+from negjax.annotation.spans import Span, pieces_in, tokens_in
+from negjax.formats.records import Record, read_list
+
+_START = re.compile(r"\s*\[\s*(\{|$)")
+_WORD = re.compile(r"\S+")  # The text is tokenised already.
+_OFFSETS = re.compile(r"([0-9]{1,9}):([0-9]{1,9})")
+
+
+def recognises(line: str) -> bool:
+    """Whether a line looks like the start of a file in this format."""
+    return bool(_START.match(line))
+
+
+def parse(lines: Iterable[str], source: str) -> Iterator[Sentence]:
+    """The sentences of a file. The corpus marks no events."""
+    for record in read_list(lines, source):
+        name, text = str(record.required("sent_id", str, int)), record.required("text", str)
+        tokens, negations = tokens_in(text, _WORD), []
+        if not tokens:
+            raise record.error('"text" has no words. Remove the sentence')
+        for item in record.children("negations"):
+            cue, scope = (pieces_in(tokens, _spans(item, role, text)) for role in ("Cue", "Scope"))
+            if not cue:
+                raise record.error('a negation has no "Cue". Give it one')
+            negations.append(Negation(cue, scope))
+        negations.sort(key=lambda negation: negation.cue[0])
+        yield Sentence(
+            id=name,
+            text=text,
+            tokens=tokens,
+            negations=None if record.fields.get("negations") is None else tuple(negations),
+            document=name.rpartition("-")[0].partition("-")[0] or None,
+            source=record.where,
+        )
+
+
+def _spans(negation: Record, role: str, text: str) -> Iterator[Span]:
+    both = negation.optional(role, list) or [[], []]
+    if list(map(type, both)) != [list, list] or len(both[0]) != len(both[1]):
+        raise negation.error(f'"{role}" must be a list of strings and one of their offsets')
+    for words, offsets in zip(*both, strict=True):
+        match = _OFFSETS.fullmatch(str(offsets))
+        if not match or text[int(match[1]) : int(match[2])] != words:
+            raise negation.error(
+                f'"{role}" puts {words!r} at {offsets}, which is not where the text has it. Give '
+                "START:END, counted in characters"
+            )
+        yield int(match[1]), int(match[2])

@@ -1,0 +1,61 @@
+"""The optimiser that the training settings describe."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from negjax.config import TrainingSettings
+from negjax.neural.parallel import Tree
+
+_WARM_UP = 0.05  # The share of a linear schedule's steps in which the rate rises.
+
+
+class Average(NamedTuple):
+    """A running average of the weights, over so many steps."""
+
+    weights: Tree
+    steps: Array
+
+
+def make_optimiser(settings: TrainingSettings, steps: int) -> optax.GradientTransformation:
+    """Adam after clipping, with L2 added to the gradient as PyTorch does."""
+    if settings.adam_beta1:
+        adam = optax.scale_by_adam(settings.adam_beta1, settings.adam_beta2)
+    else:  # The same updates, without storing a mean gradient that is just the last one.
+        adam = optax.scale_by_rms(settings.adam_beta2, eps_in_sqrt=False, bias_correction=True)
+    rising = max(round(_WARM_UP * steps), 1)
+
+    def linear(done: Array) -> Array:
+        falling = (steps - done) / (steps - rising + 1)
+        return settings.learning_rate * jnp.minimum((done + 1) / rising, falling)
+
+    return optax.chain(
+        optax.clip_by_global_norm(settings.gradient_clip),
+        optax.add_decayed_weights(settings.l2),
+        adam,
+        optax.scale_by_learning_rate(
+            linear if settings.schedule == "linear" else settings.learning_rate
+        ),
+        *([keep_average(settings.averaging)] if settings.averaging else []),
+    )
+
+
+def keep_average(memory: float) -> optax.GradientTransformation:
+    """Changes no update, but averages the weights that they lead to (Shamir and Zhang 2013).
+
+    The average reaches back about `memory` of the steps so far. A fixed decay, as in `optax.ema`,
+    would need another value for each length of run.
+    """
+
+    def init(params: Tree) -> Average:
+        return Average(jax.tree.map(jnp.zeros_like, params), jnp.zeros((), jnp.int32))
+
+    def update(updates: Tree, state: Tree, params: Tree = None) -> tuple[Tree, Average]:
+        latest, share = optax.apply_updates(params, updates), 1 / (1 + memory * state.steps)
+        average = optax.incremental_update(latest, state.weights, share)
+        return updates, Average(average, state.steps + 1)
+
+    return optax.GradientTransformation(init, update)
