@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install demo test bench requirements
+.PHONY: install demo test bench results requirements
 
 install: $(READY)
 
@@ -33,6 +33,11 @@ bench: $(READY)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.[bench]'
 	$(BIN)/pytest --quiet tests/benchmarks/test_baselines.py
 	$(BIN)/python -m benchmarks.run --quick --output_dir=runs/benchmarks
+
+results: $(READY)
+	$(BIN)/negjax report --runs=experiments/results --output_dir=runs/results
+	mkdir -p docs/report
+	cp runs/results/tables.md runs/results/*.png docs/report/
 
 requirements: $(READY)
 	$(BIN)/uv pip compile --quiet --universal --python-version=3.11 --extra=dev --no-annotate \

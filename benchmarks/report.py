@@ -170,7 +170,7 @@ def _scaling(section: Any, _: Result) -> list[str]:
         for row in section.get("corpus", ())
     ]
     return [
-        "Steps are on a typical batch. A CPU's devices share its cores.",
+        "Steps are on a typical batch, and epochs have few buckets. CPU devices share the cores.",
         steps("Seeds", "seeds", section["seeds"]),
         *(
             steps(titles[split], "devices", rows)

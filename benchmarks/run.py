@@ -5,6 +5,7 @@ import os
 import shlex
 import sys
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 from unittest import mock
@@ -23,7 +24,7 @@ from negjax.neural.parallel import Devices
 
 VERSION = 1
 _NAME = "python -m benchmarks.run"
-_SECTIONS = {
+_SECTIONS: dict[str, Callable[..., dict[str, Any]]] = {
     "epoch": epoch.measure,
     "parts": parts.measure,
     "kernel": kernel.measure,
@@ -61,7 +62,8 @@ def _run(
             isolated(parts.save_trace, settings, str(folder / "profile"))
         for name in names:
             _log.info("Measuring: %s.", name)
-            result[name] = _SECTIONS[name](settings, quick)
+            more = [folder / "runs"] if name == "accuracy" else []
+            result[name] = _SECTIONS[name](settings, quick, *more)
             for key, ratio in result.get("epoch", {}).get("ratios", {}).items():
                 result["headline"][key] = ratio["median"]
             result["suite_seconds"] = round(time.monotonic() - start)

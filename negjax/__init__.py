@@ -4,7 +4,7 @@ These names, the commands and `negjax.datasets.tfds` are the public interface. T
 """
 
 from negjax.annotation.sentence import Arc, Negation, Piece, Sentence, Token
-from negjax.api import compare_systems, fit, load, project_negations
+from negjax.api import compare_systems, fit, load, project_negations, write_report
 from negjax.errors import NegjaxError
 from negjax.formats import read, write
 from negjax.scoring.report import score
@@ -24,4 +24,5 @@ __all__ = [
     "read",
     "score",
     "write",
+    "write_report",
 ]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import fields
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from negjax.annotation.resolver import Resolver
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from negjax.scoring.bootstrap import Difference
 
 SPLIT, SAMPLES = "test", 1_000_000  # What `compare` takes by default.
+ERRORS_SPLIT = "dev"  # Whoever studies the errors on a test set has tuned on it.
 
 
 def load(checkpoint: PathLike, *, ensemble: bool = False) -> Resolver:
@@ -71,3 +73,19 @@ def compare_systems(
 
     scores = scores_of(first, gold, split), scores_of(second, gold, split)
     return paired_bootstrap(*scores, samples, seed)
+
+
+def write_report(
+    runs: PathLike | Sequence[PathLike],
+    output_dir: PathLike,
+    *,
+    errors_of: PathLike | None = None,
+    errors_split: str = ERRORS_SPLIT,
+    samples: int = SAMPLES,
+    seed: int = 0,
+) -> list[Path]:
+    """Does what `negjax report` does, and returns the files that it wrote."""
+    from negjax.reports import writing
+
+    paths = runs if isinstance(runs, Sequence) and not isinstance(runs, str) else [runs]
+    return writing.write_report(paths, output_dir, errors_of, errors_split, samples, seed)

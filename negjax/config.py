@@ -134,6 +134,7 @@ class TrainingSettings(Checked):
     adam_beta2: float = fraction(0.95, "Adam's decay of the squared gradient.")
     gradient_clip: float = positive(5.0, "Largest norm of the gradient.")
     l2: float = fraction(3e-9, "L2 regularisation.")
+    score_every: int = count(1, "Score development data every so many epochs, and first and last.")
     select_by: str = choice("The development score that chooses each seed's epoch", "arcs", "fn")
     precision: str = choice("How accelerators multiply matrices", "native", "float32", "bfloat16")
 
@@ -277,6 +278,11 @@ class Settings:
     def to_flagfile(self) -> str:
         """A flagfile that gives these settings."""
         return "".join(_flag(name, value) + "\n" for name, value in self.flat().items())
+
+
+def non_default(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of some settings that are not at their defaults."""
+    return {name: value for name, value in values.items() if value != _DEFAULTS.get(name)}
 
 
 def describe(values: Mapping[str, Any]) -> str:

@@ -96,6 +96,7 @@ def tiny_flags(tmp_path_factory):
     folder = tmp_path_factory.mktemp("data")
     flags = TINY | {"syntax": True, "epochs": 6, "num_seeds": 2, "learning_rate": 0.02}
     flags |= {"adam_beta1": 0.9, "lstm_input_dropout": 0.1, "label_layer_dropout": 0.1}
+    flags |= {"score_every": 2}
     flags |= {"schedule": "linear", "unnegated_share": 0.8, "averaging": 0.05, "save_seconds": 0}
     for split, count in (("train", 400), ("dev", 30), ("test", 20)):
         flags[f"{split}_file"] = str(folder / f"{split}.conllup")

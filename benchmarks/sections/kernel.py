@@ -36,7 +36,7 @@ _FULL = [
 
 
 def _trained(weights: Tree, heads: Array, dependents: Array, targets: Array) -> Array:
-    """What training runs: heads meet the tensor first, and labels come before the nodes."""
+    """What training runs: heads meet the tensor first, and labels are the last axis."""
     layer = Biaffine((0.0,) * len(weights["bias"]), diagonal=weights["tensor"].ndim == 2)
     scores: Any = layer.apply({"params": weights}, heads, dependents)
     return cross_entropy(scores.astype(jnp.float32), targets).sum()
@@ -45,17 +45,18 @@ def _trained(weights: Tree, heads: Array, dependents: Array, targets: Array) -> 
 def _dependents_first(weights: Tree, heads: Array, dependents: Array, targets: Array) -> Array:
     tensor = weights["tensor"] * heads.shape[-1] ** -0.5
     keys = jnp.einsum("bdg,flg->bdlf", dependents, tensor) + weights["head"]
-    alone = jnp.einsum("bdg,lg->bld", dependents, weights["dependent"]) + weights["bias"][:, None]
-    scores = jnp.einsum("bhf,bdlf->blhd", heads, keys) + alone[:, :, None]
+    alone = dependents @ weights["dependent"].T + weights["bias"]
+    scores = jnp.einsum("bhf,bdlf->bhdl", heads, keys) + alone[:, None]
     return cross_entropy(scores, targets).sum()
 
 
-def _labels_last(weights: Tree, heads: Array, dependents: Array, targets: Array) -> Array:
+def _labels_first(weights: Tree, heads: Array, dependents: Array, targets: Array) -> Array:
     tensor = weights["tensor"] * heads.shape[-1] ** -0.5
     queries = jnp.einsum("bhf,flg->bhlg", heads, tensor) + weights["dependent"]
-    alone = heads @ weights["head"].T + weights["bias"]
-    scores = jnp.einsum("bhlg,bdg->bhdl", queries, dependents) + alone[:, :, None]
-    return -jnp.sum(jax.nn.one_hot(targets, scores.shape[-1]) * jax.nn.log_softmax(scores))
+    alone = jnp.einsum("bhf,lf->blh", heads, weights["head"]) + weights["bias"][:, None]
+    scores = jnp.einsum("bhlg,bdg->blhd", queries, dependents) + alone[..., None]
+    is_label = jax.nn.one_hot(targets, scores.shape[1], axis=1)
+    return -jnp.sum(is_label * jax.nn.log_softmax(scores, axis=1))
 
 
 class Variant(NamedTuple):
@@ -69,7 +70,7 @@ class Variant(NamedTuple):
 VARIANTS = {
     "heads first": Variant(_trained),
     "dependents first": Variant(_dependents_first),
-    "labels last": Variant(_labels_last),
+    "labels first": Variant(_labels_first),
     "heads first, bfloat16": Variant(_trained, dtype="bfloat16"),
     "diagonal": Variant(_trained, diagonal=True),
     "diagonal, bfloat16": Variant(_trained, diagonal=True, dtype="bfloat16"),

@@ -14,6 +14,7 @@ from negjax.config import HardwareSettings, Settings
 
 _DEVICES = (1, 2, 4)
 _GROWTH = 10
+_FEW_BUCKETS = 4  # Each is compiled for both corpora.
 _TURNS = 6
 
 
@@ -79,7 +80,7 @@ def by_corpus(settings: Settings) -> list[dict[str, Any]]:
     work, rows, trainings = Workload(settings), [], []
     for copies in (1, _GROWTH):
         start = time.perf_counter()
-        training = work.training(work.sentences * copies)
+        training = work.training(work.sentences * copies, num_buckets=_FEW_BUCKETS)
         prepared = time.perf_counter() - start
         training.compile()
         training.run([training.trainer.schedule.epoch(1)[index] for index in training.firsts()])

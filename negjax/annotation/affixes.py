@@ -1,7 +1,7 @@
 """Splits an affixal cue from its stem (Kurtz et al. 2020, section 5.4)."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from negjax.annotation.sentence import Piece, Sentence
 
@@ -35,8 +35,8 @@ class Affixes:
                     prefixes.add(form[: cue.end].lower())
                 else:
                     whole.add(form.lower())
-        lists = [tuple(sorted(found - {""})) for found in (prefixes, suffixes, endings)]
-        return cls(*lists, tuple(sorted(word for word in whole if cls(*lists).find(0, word))))
+        affixes = cls(*(tuple(sorted(found - {""})) for found in (prefixes, suffixes, endings)))
+        return replace(affixes, whole_words=tuple(w for w in sorted(whole) if affixes.find(0, w)))
 
     def find(self, token: int, form: str) -> Piece | None:
         """The affix of a word that is known to be a cue: the longest, and of equals a prefix."""

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 import negjax
-from negjax.cli import compare, convert, evaluate, predict, project, sweep, train
+from negjax.cli import compare, convert, evaluate, predict, project, report, sweep, train
 from negjax.cli.command import HELP
 from negjax.cli.status import exit_status
 from negjax.errors import SettingsError
@@ -15,6 +15,7 @@ _COMMANDS = {
     "predict": predict.COMMAND,
     "evaluate": evaluate.COMMAND,
     "compare": compare.COMMAND,
+    "report": report.COMMAND,
     "convert": convert.COMMAND,
     "project": project.COMMAND,
 }

@@ -7,6 +7,11 @@ from negjax import api
 from negjax.cli.command import Command, Flag
 from negjax.views.tables import comparison_table
 
+BOOTSTRAP_FLAGS = [
+    Flag("samples", api.SAMPLES, "How many times to resample the sentences."),
+    Flag("seed", 0, "The random seed."),
+]
+
 
 def _run(
     first: str, second: str, gold: str, json: bool, split: str, samples: int, seed: int
@@ -32,11 +37,7 @@ COMMAND = Command(
             Flag("gold", "", "The gold standard; needed for a file of predictions."),
             Flag("split", api.SPLIT, "Which of a run's scores to take: dev or test."),
         ],
-        "Test": [
-            Flag("samples", api.SAMPLES, "How many times to resample the sentences."),
-            Flag("seed", 0, "The random seed."),
-            Flag("json", False, "Print JSON instead of a table."),
-        ],
+        "Test": [*BOOTSTRAP_FLAGS, Flag("json", False, "Print JSON instead of a table.")],
     },
     run=_run,
 )

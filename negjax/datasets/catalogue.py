@@ -119,7 +119,8 @@ def _original(folder: str, *names: str) -> tuple[Part, ...]:
 def _parsed(version: str, folder: str) -> dict[str, tuple[Part, ...]]:
     def part(stem: str) -> Part:
         names = (f"{stem}.starsem.new", f"{stem}.conllup")
-        return Part(*(_source(f"conan_doyle/{version}", n, f"{_PARSED}/{folder}") for n in names))
+        gold, parses = (_source(f"conan_doyle/{version}", n, f"{_PARSED}/{folder}") for n in names)
+        return Part(gold, parses)
 
     return {"train": (part("cdt"),), "dev": (part("cdd"),), "test": (part("cde"),)}
 

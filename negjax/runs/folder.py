@@ -5,6 +5,7 @@ import json
 import logging
 import shutil
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import filelock
@@ -17,7 +18,7 @@ from negjax.runs.results import Splits
 from negjax.stored import RESULTS, RUN_VERSION
 
 _LATEST = "latest"
-_RUN, _METRICS, _FLAGS = "run.json", "metrics.jsonl", "train.flags"
+RUN, _METRICS, _FLAGS = "run.json", "metrics.jsonl", "train.flags"
 # In the order of removal: a folder that is half cleared is never taken for a finished run.
 _CONTENTS = (
     RESULTS,
@@ -27,7 +28,7 @@ _CONTENTS = (
     "test.starsem",
     _METRICS,
     _FLAGS,
-    _RUN,
+    RUN,
 )
 _WAY_OUT = "Choose another --output_dir, or replace it with --overwrite."
 
@@ -63,7 +64,7 @@ class RunFolder:
 
     def holds(self, settings: Settings, fingerprints: dict[str, str]) -> bool:
         """Whether this very run has begun here. Refuses a folder with another run."""
-        if not (self.path / _RUN).exists():
+        if not (self.path / RUN).exists():
             return False
         run = self.description()
         now = settings.flat()
@@ -77,11 +78,27 @@ class RunFolder:
             )
         return True
 
+    def add_test(self, settings: Settings, fingerprints: dict[str, str]) -> None:
+        """Opens this very run again, if it began under `--noscore_test` and is now to be scored."""
+        if not (settings.data.score_test and (self.path / RUN).exists()):
+            return
+        run = self.description()
+        untested = replace(settings, data=replace(settings.data, score_test=False))
+        if not run["settings"].get("score_test") and self.holds(untested, fingerprints):
+            if (self.path / RESULTS).exists() and not self._can_score_again(settings):
+                raise NegjaxError(
+                    f"{self.latest_path}: this is gone, and the run needs it to add its test "
+                    "scores. Use predict and evaluate instead."
+                )
+            (self.path / RESULTS).unlink(missing_ok=True)
+            self._record(settings, fingerprints, run["sources"])
+
+    def _can_score_again(self, settings: Settings) -> bool:
+        return settings.is_sherlock or self.latest_path.exists()  # SHERLOCK trains afresh.
+
     def description(self) -> dict[str, Any]:
         """What `begin` recorded."""
-        return stored.read_json(
-            self.path / _RUN, RUN_VERSION, "settings", "fingerprints", "sources"
-        )
+        return stored.read_json(self.path / RUN, RUN_VERSION, "settings", "fingerprints", "sources")
 
     def begin(
         self, settings: Settings, fingerprints: dict[str, str], sources: dict[str, str]
@@ -93,7 +110,7 @@ class RunFolder:
             inputs.append(str(find_model(settings.sherlock.cue_checkpoint)))
         paths = [self.path / name for name in _CONTENTS]
         taken = [path for path in paths if path.exists()]
-        if taken and self.path / _RUN not in taken:
+        if taken and self.path / RUN not in taken:
             raise NegjaxError(
                 f"{taken[0]}: a run would replace this, and it is not from one. Move it, or "
                 "choose another --output_dir."
@@ -107,8 +124,13 @@ class RunFolder:
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
             path.unlink(missing_ok=True)
+        self._record(settings, fingerprints, sources)
+
+    def _record(
+        self, settings: Settings, fingerprints: dict[str, str], sources: dict[str, str]
+    ) -> None:
         run = {"settings": settings.flat(), "sources": sources, "fingerprints": fingerprints}
-        stored.write_json(self.path / _RUN, RUN_VERSION, run)
+        stored.write_json(self.path / RUN, RUN_VERSION, run)
         files.write_text(self.path / _FLAGS, settings.to_flagfile())
 
     def write_metrics(self, history: Sequence[dict[str, Any]]) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 from negjax.errors import NegjaxError, SettingsError
 from negjax.scoring.report import MEASURES
 
+LEVEL = 0.05  # The p below which a difference is marked.
 _CELLS_AT_ONCE = 1_000_000
 _BINS_A_POINT = 100  # Differences are tallied to a hundredth of a point, not stored.
 _TIE = 1e-9
@@ -40,6 +41,7 @@ class Difference:
     """Two systems' F1 on one measure, and the 95% interval of `first - second`.
 
     `p` is one-sided: it is small if the first system is better than chance would explain.
+    `p_second` is the same for the second.
     """
 
     first: float
@@ -47,6 +49,7 @@ class Difference:
     low: float
     high: float
     p: float
+    p_second: float
 
 
 def paired_bootstrap(
@@ -65,20 +68,21 @@ def paired_bootstrap(
 
     rng, at_once = np.random.default_rng(seed), max(_CELLS_AT_ONCE // max(kinds.shape), 1)
     bins = np.arange(-100 * _BINS_A_POINT, 100 * _BINS_A_POINT + 1)
-    tallies, extreme = np.zeros((len(_TERMS), len(bins)), int), np.zeros(len(_TERMS), int)
+    tallies, extreme = np.zeros((len(_TERMS), len(bins)), int), np.zeros((2, len(_TERMS)), int)
     for done in range(0, samples, at_once):
         weights = rng.multinomial(sentences, sizes / sentences, min(at_once, samples - done))
         scores = _scores(weights.astype(float) @ kinds)
         differences = scores[:, 0] - scores[:, 1]
         # Resamples centre on the observed difference, so twice that is as far out as it is from
         # zero. The paper counts only those beyond, which would give identical systems p = 0.
-        extreme += np.sum(differences >= 2 * difference - _TIE, axis=0)
+        extreme[0] += np.sum(differences >= 2 * difference - _TIE, axis=0)
+        extreme[1] += np.sum(differences <= 2 * difference + _TIE, axis=0)
         places = np.rint(differences.T * _BINS_A_POINT).astype(int) - bins[0]
         tallies += [np.bincount(of_measure, minlength=len(bins)) for of_measure in places]
 
     shares = np.cumsum(tallies, axis=1) / samples
     low, high = (bins[np.argmax(shares >= q, axis=1)] / _BINS_A_POINT for q in (_TAIL, 1 - _TAIL))
-    rows = np.stack([*observed, low, high, extreme / samples], axis=1).tolist()
+    rows = np.stack([*observed, low, high, *extreme / samples], axis=1).tolist()
     return {name: Difference(*row) for name, row in zip(_TERMS, rows, strict=True)}
 
 

@@ -27,26 +27,33 @@ _WORD_CHARACTER = re.compile(r"\w", re.ASCII)
 _BEFORE_FULL_STOP = re.compile(r"(\w+)\.", re.ASCII)
 
 
-class _Instance(NamedTuple):
+class Instance(NamedTuple):
+    """A negation as the scorer sees it: sets of positions with their strings."""
+
     cue: _Items
     scope: _Items
     event: _Items
 
 
-def count(gold: Sentence, system: Sentence) -> Counts:
-    """Every count that one sentence adds to the official table."""
+def instances(gold: Sentence, system: Sentence) -> tuple[list[Instance], list[Instance]]:
+    """What is compared of each side's negations."""
     # Punctuation is told by the gold tag, never by the form.
     punctuation = {i for i, token in enumerate(gold.tokens) if _is_punctuation(token.tag)}
     golds = [_instance(negation, punctuation) for negation in gold.negations or ()]
     systems = [_instance(negation, punctuation) for negation in system.negations or ()]
+    return golds, systems
 
+
+def count(gold: Sentence, system: Sentence) -> Counts:
+    """Every count that one sentence adds to the official table."""
+    golds, systems = instances(gold, system)
     counts: Counts = Counter()
     for instance in golds:
         _add_sizes(counts, "gold", instance)
     for instance in systems:
         _add_sizes(counts, "system", instance)
 
-    partners = _pair([g.cue for g in golds], [s.cue for s in systems])
+    partners = pair([g.cue for g in golds], [s.cue for s in systems])
     for instance, partner in zip(golds, partners, strict=True):
         if partner is None:
             _add_sizes(counts, "fn", instance, events=False)
@@ -64,7 +71,7 @@ def _is_punctuation(tag: str | None) -> bool:
     return tag is not None and (tag in ("-LRB-", "-RRB-") or not _WORD_CHARACTER.search(tag))
 
 
-def _instance(negation: Negation, punctuation: set[int]) -> _Instance:
+def _instance(negation: Negation, punctuation: set[int]) -> Instance:
     def items(pieces: Iterable[Piece]) -> _Items:
         return frozenset((piece.token, piece.text) for piece in pieces)
 
@@ -73,10 +80,10 @@ def _instance(negation: Negation, punctuation: set[int]) -> _Instance:
         return match[1] if match else text
 
     scope = frozenset((p.token, cut(p.text)) for p in negation.scope if p.token not in punctuation)
-    return _Instance(items(negation.cue), scope, items(negation.event))
+    return Instance(items(negation.cue), scope, items(negation.event))
 
 
-def _pair(golds: Sequence[_Items], systems: Sequence[_Items]) -> list[int | None]:
+def pair(golds: Sequence[_Items], systems: Sequence[_Items]) -> list[int | None]:
     """For each gold list, the first free system list that shares a position, equal or not."""
     free = {index: {position for position, _ in items} for index, items in enumerate(systems)}
     partners = []
@@ -89,7 +96,7 @@ def _pair(golds: Sequence[_Items], systems: Sequence[_Items]) -> list[int | None
     return partners
 
 
-def _add_sizes(counts: Counts, column: str, instance: _Instance, events: bool = True) -> None:
+def _add_sizes(counts: Counts, column: str, instance: Instance, events: bool = True) -> None:
     counts["cues", column] += 1
     counts["scopes_cue_match", column] += bool(instance.scope)
     counts["scopes_no_cue_match", column] += bool(instance.scope)
@@ -98,7 +105,7 @@ def _add_sizes(counts: Counts, column: str, instance: _Instance, events: bool = 
     counts["full_negation", column] += 1
 
 
-def _add_pair(counts: Counts, gold: _Instance, system: _Instance) -> None:
+def _add_pair(counts: Counts, gold: Instance, system: Instance) -> None:
     """A paired but wrong answer is a false negative only, which flatters precision."""
     same_cue, same_scope = gold.cue == system.cue, gold.scope == system.scope
     counts["cues", "tp" if same_cue else "fn"] += 1
@@ -116,7 +123,7 @@ def _add_pair(counts: Counts, gold: _Instance, system: _Instance) -> None:
 
 def _add_events(counts: Counts, golds: Sequence[_Items], systems: Sequence[_Items]) -> None:
     """Events are paired by their own overlap, whatever their cues."""
-    partners = _pair(golds, systems)
+    partners = pair(golds, systems)
     for event, partner in zip(golds, partners, strict=True):
         if partner is not None and event == systems[partner]:
             counts["negated", "tp"] += 1

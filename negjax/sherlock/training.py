@@ -39,8 +39,10 @@ def train(
     fingerprints, checkpoint = data.fingerprints(), settings.sherlock.cue_checkpoint
     gold = {split: sentences for split, sentences in data.splits.items() if split != "train"}
     with folder.locked():
-        if not overwrite and folder.holds(settings, fingerprints) and (done := folder.recall()):
-            return done
+        if not overwrite:
+            folder.add_test(settings, fingerprints)
+            if folder.holds(settings, fingerprints) and (done := folder.recall()):
+                return done
         cue_finder = _cue_finder(checkpoint, load, gold) if checkpoint else None
         folder.begin(settings, fingerprints, {"sentences": data.source, "vectors": "none"})
         if checkpoint:

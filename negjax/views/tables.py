@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from negjax.scoring.bootstrap import LEVEL
 from negjax.scoring.official import COLUMNS
 from negjax.scoring.report import MEASURES
 
@@ -61,17 +62,22 @@ def instance_table(nis: Mapping[str, Any] | None) -> str:
     return "\n".join(lines) + "\n"
 
 
+def p_value(p: float, samples: int) -> str:
+    """A share of resamples. If it is zero, only a bound is known."""
+    return f"{p:.2g}" if p else f"<{1 / samples:.1g}"
+
+
 def comparison_table(rows: Mapping[str, Mapping[str, float]], samples: int) -> str:
     """The paired bootstrap's result, by measure."""
     lines = [f"{'':8}{'first':>8}{'second':>8}{'difference':>12}{'95% interval':>20}{'p':>10}"]
     for name, row in rows.items():
         interval = f"{row['low']:+.2f} to {row['high']:+.2f}"
-        p = f"{row['p']:.2g}" if row["p"] else f"<{1 / samples:.1g}"
+        p = p_value(row["p"], samples)
         lines.append(
             f"{name:8}{row['first']:8.2f}{row['second']:8.2f}{row['first'] - row['second']:+12.2f}"
-            f"{interval:>20}{p:>10}{' *' if row['p'] < 0.05 else ''}"
+            f"{interval:>20}{p:>10}{' *' if row['p'] < LEVEL else ''}"
         )
-    lines.append(f"* the first is better, at p < 0.05 (one-sided, {samples:,} resamples)")
+    lines.append(f"* the first is better, at p < {LEVEL} (one-sided, {samples:,} resamples)")
     return "\n".join(lines) + "\n"
 
 

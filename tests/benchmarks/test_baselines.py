@@ -50,8 +50,8 @@ def test_the_same_weights_give_the_same_scores_loss_and_gradient(tuned):
     weights, mask, (loss, scores), gradient = our_route()
     trainer = baseline(tuned, weights)
     network, batch = trainer.network.eval(), trainer.batch(IDS)
-    real = np.broadcast_to(mask[:, None, :, None] & mask[:, None, None, :], scores.shape)
-    np.testing.assert_allclose(network(batch).detach().numpy()[real], scores[real], atol=1e-4)
+    real, theirs = mask[:, :, None] & mask[:, None, :], network(batch).detach().movedim(1, -1)
+    np.testing.assert_allclose(theirs.numpy()[real], scores[real], atol=1e-4)
 
     their_loss = network.loss(batch)
     assert their_loss.item() == pytest.approx(loss, rel=1e-5)

@@ -64,7 +64,7 @@ def gcn(params, arcs, states):
 
 
 def pair_scores(params, states):
-    """[label, head, dependent]."""
+    """[head, dependent, label]."""
     heads, dependents = np.split(dense(params["heads_and_dependents"], states), 2, axis=1)
     p = params["biaffine"]
 
@@ -74,4 +74,4 @@ def pair_scores(params, states):
         return h @ matrix @ d + h @ p["head"][label] + d @ p["dependent"][label] + p["bias"][label]
 
     labels = range(len(p["bias"]))
-    return np.array([[[score(x, h, d) for d in dependents] for h in heads] for x in labels])
+    return np.array([[[score(x, h, d) for x in labels] for d in dependents] for h in heads])

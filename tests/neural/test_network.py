@@ -74,7 +74,7 @@ def plain_scores(model, params):
     features = [states] + ([sum(layer("graphs", arcs) for arcs in graphs)] if graphs else [])
     features += [layer("cues", [(0, 3), (3, 3), (3, 5)])] if s.gold_cues else []
     scorers = ["arcs", "labels"] if s.scorer == "factorised" else ["labels"]
-    return np.vstack([reference.pair_scores(params[x], np.hstack(features)) for x in scorers])
+    return np.dstack([reference.pair_scores(params[x], np.hstack(features)) for x in scorers])
 
 
 @pytest.mark.parametrize("flags", VARIANTS.values(), ids=VARIANTS)
@@ -90,7 +90,7 @@ def test_scores_probabilities_and_loss_are_the_formulas(flags):
         heads, gold = [3], {(3, 1): 2, (3, 2): 2, (3, 4): 3, (3, 6): 3}
     total = 0
     for head, dependent in ((h, d) for h in heads for d in range(1, NODES)):
-        pair, label = expected[:, head, dependent], gold.get((head, dependent), 0)
+        pair, label = expected[head, dependent], gold.get((head, dependent), 0)
         if model.settings.scorer == "joint":
             wanted = reference.softmax(pair)
             total -= np.log(wanted[label])
@@ -99,7 +99,7 @@ def test_scores_probabilities_and_loss_are_the_formulas(flags):
             wanted = [none, *((1 - none) * labels)]
             total -= 0.975 * np.log(1 - none if label else none)
             total -= 0.025 * np.log(labels[label - 1]) if label else 0
-        np.testing.assert_allclose(probabilities[0, :, head, dependent], wanted, atol=1e-3)
+        np.testing.assert_allclose(probabilities[0, head, dependent], wanted, atol=1e-3)
     assert loss == pytest.approx(total, rel=1e-3)
 
 
@@ -110,7 +110,7 @@ def test_a_sentence_scores_the_same_alone_and_in_a_wider_bucket_dropout_included
     alone = outputs(model, params, [0], NODES, key)
     among = outputs(model, params, [0, NO_SENTENCE, 0], 24, key)
     for one, other in zip(alone[:2], among[:2], strict=True):
-        np.testing.assert_allclose(one[0], other[2, :, :NODES, :NODES], rtol=1e-3, atol=1e-3)
+        np.testing.assert_allclose(one[0], other[2, :NODES, :NODES], rtol=1e-3, atol=1e-3)
     assert among[2] == pytest.approx(2 * alone[2], rel=1e-4)
 
 
@@ -144,9 +144,9 @@ def test_given_cues_come_back_as_they_were():
 
 
 def test_an_arc_needs_even_odds_and_a_label_that_its_head_allows():
-    probabilities = np.empty((1, 1, 5, 2, 3))
-    probabilities[...] = np.array([0.4, 0.25, 0.05, 0.1, 0.2])[:, None, None]
-    probabilities[0, 0, 0, :, 2] = 0.6
+    probabilities = np.empty((1, 1, 2, 3, 5))
+    probabilities[...] = [0.4, 0.25, 0.05, 0.1, 0.2]
+    probabilities[0, 0, :, 2, 0] = 0.6
     candidates = np.array([[[False, True, True]] * 2])
     assert choose_labels(probabilities, candidates, False).tolist() == [[[[0, 1, 0], [0, 4, 0]]]]
     assert choose_labels(probabilities, candidates, True)[0, 0, 1].tolist() == [0, 3, 0]

@@ -74,7 +74,8 @@ def test_nothing_compiles_after_the_first_epoch(finished):
 def test_each_seed_keeps_its_best_epoch_and_scores_the_same_after_loading(run):
     results, metrics = results_in(run), metrics_in(run)
     for seed in results["seeds"]:
-        lines = [line for line in metrics if line["seed"] == seed["seed"]]
+        lines = [line for line in metrics if line["seed"] == seed["seed"] and line["dev"]]
+        assert [line["epoch"] for line in lines] == [1, 2, 4, 6]
         best = max(lines, key=lambda line: line["dev"]["arcs"])
         assert seed["epoch"] == best["epoch"]
         # The metrics came from weights in memory, and the results from those on disk.
@@ -182,6 +183,22 @@ def test_a_finished_run_is_shown_again_and_left_alone(cli, run):
     assert "finished" in result.err
     assert all(part in result.out for part in ("Full negation:", "seed 2, epoch", "ensemble"))
     assert contents(run) == before
+
+
+def test_a_tuning_run_gets_its_test_scores_without_training_again(run, train, tmp_path):
+    tuned = tmp_path / "tuned"
+    train(tuned, "--noscore_test")
+    before = contents(tuned)
+    assert "test" not in results_in(tuned)["summary"]
+    assert "other settings (--epochs=6)" in train(tuned, "--epochs=7").err
+    (tuned / "latest").rename(tmp_path / "aside")
+    assert "Use predict and evaluate" in train(tuned).err
+    (tmp_path / "aside").rename(tuned / "latest")
+    assert contents(tuned) == before
+    assert "Resuming after epoch 6." in train(tuned).err
+    for key in ("seeds", "settings", "fingerprints"):
+        assert results_in(tuned)[key] == results_in(run)[key]
+    assert "other settings (--score_test)" in train(tuned, "--noscore_test").err
 
 
 def test_other_settings_data_or_files_are_never_overwritten(cli, run, train, tmp_path):

@@ -10,6 +10,7 @@ from negjax.neural.inputs.corpus import NO_SENTENCE, Corpus, Shape
 from negjax.neural.inputs.sampling import Slots
 
 _PREDICTION_NODES = 1024  # Nodes in a prediction batch, on each device.
+_FEW_NODES = 32  # In a batch for a sentence or two, which would otherwise wait for padding.
 _NARROWEST = 16
 _LANE_STEP = 16
 
@@ -103,6 +104,8 @@ def prediction_steps(corpus: Corpus, devices: int) -> Iterator[Step]:
     for nodes in np.unique(widths).tolist():
         rows = max(_PREDICTION_NODES // nodes, 1)
         members = np.flatnonzero(widths == nodes)
+        if len(members) <= devices * (few := max(_FEW_NODES // nodes, 1)):
+            rows = few
         gap = np.full(-len(members) % (devices * rows), NO_SENTENCE)
         steps = np.append(members, gap).reshape(-1, devices, rows)
         lane_length = corpus.lane_length(steps, nodes)

@@ -9,9 +9,9 @@ from negjax.neural.layers.dropout import Dropout
 
 
 def cross_entropy(scores: Array, targets: Array) -> Array:
-    """Each pair's loss: [B, L, N, N], [B, N, N] -> [B, N, N]. Targets out of range cost 0."""
-    is_label = targets[:, None] == jnp.arange(scores.shape[1])[:, None, None]
-    return -jnp.sum(is_label * jax.nn.log_softmax(scores, axis=1), axis=1)
+    """Each pair's loss: [B, N, N, L], [B, N, N] -> [B, N, N]. Targets out of range cost 0."""
+    is_label = targets[..., None] == jnp.arange(scores.shape[-1])
+    return -jnp.sum(is_label * jax.nn.log_softmax(scores), axis=-1)
 
 
 class Biaffine(nn.Module):
@@ -25,7 +25,7 @@ class Biaffine(nn.Module):
 
     @nn.compact
     def __call__(self, heads: Array, dependents: Array) -> Array:
-        """[B, N, D], [B, N, D] -> [B, L, N, N]."""
+        """[B, N, D], [B, N, D] -> [B, N, N, L]."""
         labels, size, zeros = len(self.prior), heads.shape[-1], nn.initializers.zeros
         if self.diagonal:
             queries = heads[:, :, None] * self.param("tensor", zeros, (labels, size))
@@ -35,9 +35,9 @@ class Biaffine(nn.Module):
             tensor = self.param("tensor", zeros, (size, labels, size)) * size**-0.5
             queries = jnp.einsum("bhf,flg->bhlg", heads, tensor)
         queries += self.param("dependent", zeros, (labels, size))
-        by_head = jnp.einsum("bhf,lf->blh", heads, self.param("head", zeros, (labels, size)))
-        by_head += self.param("bias", lambda _: jnp.array(self.prior, jnp.float32))[:, None]
-        return jnp.einsum("bhlg,bdg->blhd", queries, dependents) + by_head[..., None]
+        by_head = heads @ self.param("head", zeros, (labels, size)).T
+        by_head += self.param("bias", lambda _: jnp.array(self.prior, jnp.float32))
+        return jnp.einsum("bhlg,bdg->bhdl", queries, dependents) + by_head[:, :, None]
 
 
 class PairScorer(nn.Module):
@@ -51,7 +51,7 @@ class PairScorer(nn.Module):
 
     @nn.compact
     def __call__(self, states: Array, sentence_ids: Array, dropout: Dropout) -> Array:
-        """[B, N, D], [B] -> [B, L, N, N]."""
+        """[B, N, D], [B] -> [B, N, N, L]."""
         ids = sentence_ids[:, None]
         states = dropout.features(states, ids, self.layer_dropout)
         both = nn.Dense(2 * self.size, name="heads_and_dependents")(states)

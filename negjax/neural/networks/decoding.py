@@ -11,13 +11,13 @@ from negjax.neural.inputs.corpus import NONE
 
 
 def choose_labels(probabilities: Array, candidates: Array, gold_cues: bool) -> Array:
-    """Labels the pairs likelier to have an arc than not: [S, B, L, N, N] -> [S, B, N, N]."""
+    """Labels the pairs likelier to have an arc than not: [S, B, N, N, L] -> [S, B, N, N]."""
     from_word = [graph.SCOPE, graph.EVENT] + ([] if gold_cues else [graph.MULTIWORD])
-    allowed = np.zeros((len(graph.LABELS), probabilities.shape[3], 1), bool)  # [label, head, 1]
-    allowed[[graph.LABELS.index(label) for label in from_word], ROOT + 1 :] = True
-    allowed[graph.LABELS.index(graph.CUE), ROOT] = True
-    best = 1 + jnp.argmax(jnp.where(allowed, probabilities[:, :, 1:], -1), axis=2)
-    return jnp.where(candidates & (probabilities[:, :, NONE] < 0.5), best, NONE).astype(jnp.int8)
+    allowed = np.zeros((probabilities.shape[2], 1, len(graph.LABELS)), bool)  # [head, 1, label]
+    allowed[ROOT + 1 :, :, [graph.LABELS.index(label) for label in from_word]] = True
+    allowed[ROOT, :, graph.LABELS.index(graph.CUE)] = True
+    best = 1 + jnp.argmax(jnp.where(allowed, probabilities[..., 1:], -1), axis=-1)
+    return jnp.where(candidates & (probabilities[..., NONE] < 0.5), best, NONE).astype(jnp.int8)
 
 
 def to_sentence(labels: np.ndarray, question: Sentence, affixes: Affixes) -> Sentence:

@@ -33,7 +33,7 @@ class GraphParser(nn.Module):
 
     @nn.compact
     def __call__(self, batch: Batch, dropout_key: Array | None = None) -> Array:
-        """Scores, [B, L, N, N]. When factorised, NONE's is the log-odds of there being no arc."""
+        """Scores, [B, N, N, L]. When factorised, NONE's is the log-odds of there being no arc."""
         s, dropout = self.settings, Dropout(dropout_key)
         lstm = BiLstm(
             s.lstm_layers, s.lstm_size, s.lstm_input_dropout, s.lstm_recurrent_dropout, name="lstm"
@@ -52,19 +52,19 @@ class GraphParser(nn.Module):
         if self.settings.scorer == "joint":
             losses = cross_entropy(scores, batch.targets)
         else:
-            arc = optax.sigmoid_binary_cross_entropy(scores[:, NONE], batch.targets == NONE)
-            label = cross_entropy(scores[:, 1:], batch.targets - 1)
+            arc = optax.sigmoid_binary_cross_entropy(scores[..., NONE], batch.targets == NONE)
+            label = cross_entropy(scores[..., 1:], batch.targets - 1)
             share = self.settings.interpolation
             losses = (1 - share) * arc + share * label
         return jnp.sum(losses, where=self.candidates(batch))
 
     def probabilities(self, batch: Batch) -> Array:
-        """A distribution over labels for each pair, [B, L, N, N]."""
+        """A distribution over labels for each pair, [B, N, N, L]."""
         scores = self(batch)
         if self.settings.scorer == "joint":
-            return jax.nn.softmax(scores, axis=1)
-        none = jax.nn.sigmoid(scores[:, :1])
-        return jnp.concatenate([none, (1 - none) * jax.nn.softmax(scores[:, 1:], axis=1)], axis=1)
+            return jax.nn.softmax(scores)
+        none = jax.nn.sigmoid(scores[..., :1])
+        return jnp.concatenate([none, (1 - none) * jax.nn.softmax(scores[..., 1:])], axis=-1)
 
     @nn.nowrap
     def candidates(self, batch: Batch) -> Array:
@@ -124,4 +124,4 @@ class GraphParser(nn.Module):
         odds = prior[NONE] - math.log(sum(self.label_counts[1:]) + 1)
         none = scores("arcs", [odds], s.arc_layer_dropout, s.arc_scorer_dropout)
         labels = scores("labels", [p - max(prior[1:]) for p in prior[1:]], *label_dropout)
-        return jnp.concatenate([none, labels], axis=1)
+        return jnp.concatenate([none, labels], axis=-1)

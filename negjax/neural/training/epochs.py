@@ -54,8 +54,10 @@ def train_epochs(
                 if best is not None and best is not saved:
                     folder.model.save_best(best)
                 raise _divergence(losses, settings.seeds, epoch)
-            answers = predictor.answer(predictor.devices.place(state.weights), questions)
-            scores = [dev_scores(dev, seed, model.settings.gold_cues) for seed in answers]
+            scores: list[Any] = [None] * settings.num_seeds
+            if is_scored := epoch in (1, settings.epochs) or epoch % settings.score_every == 0:
+                answers = predictor.answer(predictor.devices.place(state.weights), questions)
+                scores = [dev_scores(dev, seed, model.settings.gold_cues) for seed in answers]
             seconds, start = round(time.perf_counter() - start, 2), time.perf_counter()
             lines = [
                 {"epoch": epoch, "seed": seed, "loss": loss, "dev": s, "seconds": seconds}
@@ -64,7 +66,9 @@ def train_epochs(
                 )
             ]
             history += lines
-            best = keep_best(best, state.weights, [_choice(x, settings.select_by) for x in lines])
+            if is_scored or best is None:
+                choices = [_choice(line, settings.select_by) for line in lines]
+                best = keep_best(best, state.weights, choices)
             if epoch == settings.epochs or time.perf_counter() - saved_at >= save_seconds:
                 if best is not saved:  # First: if the rest is cut short, epochs are run again.
                     folder.model.save_best(best)

@@ -41,11 +41,11 @@ class Progress:
 
     def finish_epoch(self, lines: Sequence[dict[str, Any]], kept_fn: float) -> None:
         """Shows an epoch's lines of `metrics.jsonl`, and the FN of the weights kept so far."""
-        epoch = lines[0]["epoch"]
-        arcs, fn = (statistics.fmean(x["dev"][name] for x in lines) for name in ("arcs", "FN"))
-        status = (
-            f"epoch {epoch}/{self._epochs}, dev arcs {arcs:.1f} FN {fn:.1f} (kept {kept_fn:.1f})"
-        )
+        epoch, scores = lines[0]["epoch"], ""
+        if lines[0]["dev"]:
+            arcs, fn = (statistics.fmean(x["dev"][name] for x in lines) for name in ("arcs", "FN"))
+            scores = f"arcs {arcs:.1f} FN {fn:.1f} "
+        status = f"epoch {epoch}/{self._epochs}, dev {scores}(kept {kept_fn:.1f})"
         self._times.append(time.monotonic())
         if not self._bar.disable:
             self._bar.set_description_str(status)

@@ -44,6 +44,8 @@ def train(
         return {}
 
     with Team(devices) as team, folder.locked():
+        if not overwrite:
+            folder.add_test(settings, fingerprints)
         if overwrite or not folder.holds(settings, fingerprints):
             model, vectors = new_model(settings, sentences)
             team.compare(digest(model, common))

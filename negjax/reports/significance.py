@@ -1,0 +1,58 @@
+"""The two comparisons of Kurtz et al. (2020), section 5.4, wherever the runs allow them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from negjax.reports.systems import NO_SYNTAX, SHERLOCK, SPLITS, System
+from negjax.scoring.bootstrap import LEVEL, Difference, paired_bootstrap
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The bootstrap of two systems' chosen seeds on one split, by measure."""
+
+    first: System
+    second: System
+    split: str
+    differences: dict[str, Difference]
+
+    def mark(self, system: System, split: str, measure: str) -> str:
+        """`*` if a system is significantly the better of these two, and `°` if the worse."""
+        if split != self.split or system not in (self.first, self.second):
+            return ""
+        difference = self.differences[measure]
+        if min(difference.p, difference.p_second) >= LEVEL:
+            return ""
+        return "*" if (system is self.first) == (difference.p < LEVEL) else "°"
+
+
+def compare_all(systems: Sequence[System], samples: int, seed: int) -> list[Comparison]:
+    """Each pair on each split for which both have the same sentences."""
+    return [
+        Comparison(
+            first,
+            second,
+            split,
+            paired_bootstrap(first.chosen[split], second.chosen[split], samples, seed),
+        )
+        for first, second in _pairs(systems)
+        for split in SPLITS
+        if first.digest(split) and first.digest(split) == second.digest(split)
+    ]
+
+
+def _pairs(systems: Sequence[System]) -> Iterator[tuple[System, System]]:
+    """The best parser against SHERLOCK; and, within a recipe, the GCN against no syntax."""
+    for setting in dict.fromkeys((s.place.cues, s.place.data) for s in systems):
+        best_first = sorted(
+            (s for s in systems if (s.place.cues, s.place.data) == setting),
+            key=lambda s: (s.digest("test") is None, -s.dev_fn),
+        )
+        parsers = [s for s in best_first if not s.place.system.startswith(SHERLOCK)]
+        baselines = [s for s in best_first if s not in parsers]
+        if parsers and baselines and setting[0] == "gold":
+            yield parsers[0], baselines[0]
+        for recipe in dict.fromkeys(s.recipe for s in parsers):
+            named = {s.place.system: s for s in reversed(parsers) if s.recipe == recipe}
+            if {"gcn, syntax", NO_SYNTAX} <= named.keys():
+                yield named["gcn, syntax"], named[NO_SYNTAX]

@@ -1,0 +1,181 @@
+"""Tables 2 and 3 of Kurtz et al. (2020) for any runs, and the tables that explain them."""
+
+import statistics
+from collections.abc import Iterator, Sequence
+
+from negjax.reports.published import OWN_PAPER, Published
+from negjax.reports.significance import Comparison
+from negjax.reports.systems import NO_SYNTAX, SHERLOCK, SPLITS, Place, System, score_of
+from negjax.scoring.bootstrap import LEVEL, Difference
+from negjax.scoring.report import MEASURES
+from negjax.views.documents import Table
+from negjax.views.tables import p_value
+
+CUES = ("gold", "predicted")
+_SPLIT_NAMES = {"dev": "Dev", "test": "Eval"}
+_ORDER = (SHERLOCK, NO_SYNTAX, "sumoh", "scatt", "gcn")
+_LEGEND = (
+    "F1 by the official scorer, of the seed with the best development FN. FN B is the strict FN. "
+    "The last column is our evaluation FN less the published one. A score marked * is better than "
+    f"the one marked ° in its column, at p < {LEVEL}. What was not run is empty."
+)
+
+
+def in_paper_order(place: Place) -> tuple[bool, str, int, str]:
+    """A key that sorts rows by data, the paper's own first, and then as the paper does."""
+    layer = place.system.partition(",")[0]
+    rank = _ORDER.index(layer) if layer in _ORDER else len(_ORDER)
+    return not place.data.startswith("conan_doyle"), place.data, rank, place.system
+
+
+def _measures(cues: str) -> list[str]:
+    return [name for name in MEASURES if name != "CUE" or cues != "gold"]
+
+
+class Tables:
+    """All that a report states in figures."""
+
+    def __init__(
+        self,
+        systems: Sequence[System],
+        published: Sequence[Published],
+        comparisons: Sequence[Comparison],
+    ) -> None:
+        self.systems = sorted(systems, key=lambda s: (*in_paper_order(s.place), s.recipe))
+        self.published, self._comparisons = published, comparisons
+        recipes = dict.fromkeys(system.recipe for system in self.systems if system.recipe)
+        self._recipes = {recipe: f"recipe {n}" for n, recipe in enumerate(recipes, start=1)}
+
+    def recipe_of(self, system: System) -> str:
+        """The short name of a system's recipe."""
+        return self._recipes.get(system.recipe, "defaults")
+
+    def for_reading(self, samples: int, seed: int) -> list[Table]:
+        """The tables that have any row."""
+        tables = []
+        for cues in CUES:
+            own = [system for system in self.systems if system.place.cues == cues]
+            tables += [self._chosen(cues, own), self._spread(cues, own)] if own else []
+        tables += [self._significance(samples, seed), self._recipe_table(), self._runs()]
+        return [table for table in tables if table.rows]
+
+    def for_computing(self) -> Table:
+        """One long table, with a row for each score."""
+        rows: list[Sequence[str | float]] = []
+        for system in self.systems:
+            for split, measure in ((s, m) for s in SPLITS for m in (*MEASURES, "FN B")):
+                if scores := system.scores(split, measure):
+                    sd = round(statistics.stdev(scores), 4) if len(scores) > 1 else ""
+                    chosen = score_of(system.chosen[split], measure)
+                    figures = chosen, round(statistics.fmean(scores), 4), sd
+                    names = *system.place, "negjax", system.recipe, len(scores), split, measure
+                    rows.append([*names, *figures, self._mark(system, split, measure)])
+        for row in self.published:
+            for key, score in row.scores.items():
+                both = ("", score) if row.seeds == "mean" else (score, "")
+                rows.append([*row.place, row.source, "", row.seeds, *key, *both, "", ""])
+        heading = "cues data system source recipe seeds split measure chosen mean sd mark"
+        return Table("Scores", "", heading.split(), rows)
+
+    def _mark(self, system: System, split: str, measure: str) -> str:
+        return "".join(test.mark(system, split, measure) for test in self._comparisons)
+
+    def _chosen(self, cues: str, systems: Sequence[System]) -> Table:
+        columns = [(split, m) for split in SPLITS for m in _measures(cues)] + [("test", "FN B")]
+        theirs = {row.place: row for row in self.published if row.place.cues == cues}
+        rows = []
+        for place in sorted({s.place for s in systems} | set(theirs), key=in_paper_order):
+            paper, ours = theirs.get(place), [s for s in systems if s.place == place]
+            rows += [[*place[1:], *self._chosen_cells(s, columns, paper)] for s in ours]
+            if paper:
+                if not ours and paper.source == OWN_PAPER:
+                    rows.append([*place[1:], "negjax", *[""] * (len(columns) + 2)])
+                cells = [f"{paper.scores[c]:.2f}" if c in paper.scores else "" for c in columns]
+                rows.append([*place[1:], paper.source, paper.seeds, *cells, ""])
+        heading = ["Data", "System", "Source", "Seeds", *_headings(columns), "FN gain"]
+        return Table(f"{cues.title()} cues", _LEGEND, heading, _without_repeats(rows), labels=3)
+
+    def _chosen_cells(
+        self, system: System, columns: Sequence[tuple[str, str]], paper: Published | None
+    ) -> Iterator[str]:
+        chosen = system.chosen
+        yield f"negjax, {self.recipe_of(system)}"
+        yield str(len(system.seeds)) if chosen["seed"] is not None else ""
+        for split, measure in columns:
+            mark = self._mark(system, split, measure)
+            yield f"{score_of(chosen[split], measure):.2f}{mark}" if split in chosen else ""
+        to_beat = paper.scores.get(("test", "FN")) if paper and "test" in chosen else None
+        yield f"{score_of(chosen['test'], 'FN') - to_beat:+.2f}" if to_beat else ""
+
+    def _spread(self, cues: str, systems: Sequence[System]) -> Table:
+        columns = [(split, measure) for split in SPLITS for measure in _measures(cues)]
+        rows = [
+            [*system.place[1:], self.recipe_of(system), str(len(system.seeds))]
+            + [_mean_and_spread(system.scores(*column)) for column in columns]
+            for system in systems
+            if len(system.seeds) > 1
+        ]
+        heading = ["Data", "System", "Recipe", "Seeds", *_headings(columns)]
+        note = "The mean and sample standard deviation, for systems with several seeds."
+        title = f"{cues.title()} cues, over seeds"
+        return Table(title, note, heading, _without_repeats(rows), labels=3)
+
+    def _significance(self, samples: int, seed: int) -> Table:
+        def name(system: System) -> str:
+            return f"{system.place.system} ({self.recipe_of(system)})"
+
+        def cell(d: Difference) -> str:
+            p = p_value(min(d.p, d.p_second), samples)
+            return f"{d.first - d.second:+.2f} ({d.low:+.1f} to {d.high:+.1f}), p {p}"
+
+        rows = []
+        for test in self._comparisons:
+            cues, data, _ = test.first.place
+            pair = f"{name(test.first)} less {name(test.second)}"
+            cells = [cell(test.differences[m]) if m in _measures(cues) else "" for m in MEASURES]
+            rows.append([data, cues, pair, _SPLIT_NAMES[test.split], *cells])
+        note = (
+            f"The paired bootstrap over sentences, {samples:,} resamples from seed {seed}: the "
+            "difference, its 95% interval, and the one-sided p of whichever system is ahead. It "
+            "says nothing of other seeds, and on dev it flatters a system that was chosen there."
+        )
+        heading = ["Data", "Cues", "Systems", "Split", *MEASURES]
+        return Table("Significance", note, heading, rows, labels=4)
+
+    def _recipe_table(self) -> Table:
+        rows = [[name, recipe] for recipe, name in self._recipes.items()]
+        note = "The flags of negjax train that differ from the defaults, which are the paper's."
+        return Table("Recipes", note, ["Recipe", "Flags"], rows, labels=2)
+
+    def _runs(self) -> Table:
+        rows = []
+        for run in sorted((r for s in self.systems for r in s.runs), key=lambda r: r.folder):
+            results, machine = run.results, run.results["environment"]
+            hardware = f"{machine['processor']}, cores: {machine['cores']}"
+            seeds = [str(seed["seed"]) for seed in results["seeds"] if seed["seed"] is not None]
+            rows.append(
+                [
+                    run.folder.as_posix(),
+                    ", ".join(seeds),
+                    ", ".join(filter(None, [hardware, machine.get("devices")])),
+                    f"{results['training_seconds']:,}",
+                ]
+            )
+        note = "The seconds are what training took, whatever else the machine was doing."
+        return Table("Runs", note, ["Folder", "Seeds", "Hardware", "Seconds"], rows, labels=3)
+
+
+def _headings(columns: Sequence[tuple[str, str]]) -> list[str]:
+    return [f"{_SPLIT_NAMES[split]} {measure}" for split, measure in columns]
+
+
+def _mean_and_spread(scores: Sequence[float]) -> str:
+    return f"{statistics.fmean(scores):.2f} ± {statistics.stdev(scores):.2f}" if scores else ""
+
+
+def _without_repeats(rows: Sequence[list[str]]) -> list[list[str]]:
+    """Leaves out the data, and then the system, where the row above has the same."""
+    return [
+        [("" if i < 2 and row[: i + 1] == above[: i + 1] else cell) for i, cell in enumerate(row)]
+        for above, row in zip([[], *rows], rows, strict=False)
+    ]

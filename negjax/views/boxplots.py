@@ -1,0 +1,69 @@
+"""Box plots over seeds, as in Figures 3 and 4 of Kurtz et al. (2020)."""
+
+import io
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import matplotlib
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from negjax.views.markup import printable
+
+_OURS, _THEIRS, _FILL = "#0b5394", "#c55a11", "#d6e6f5"
+_STYLE = {"text.parse_math": False, "font.size": 9, "axes.axisbelow": True}
+
+
+class Box(NamedTuple):
+    """A system's score for each seed, and the published one if there is any."""
+
+    panel: str
+    name: str
+    scores: Sequence[float]
+    published: float | None
+
+
+def box_plots(title: str, boxes: Sequence[Box], kind: str) -> bytes:
+    """A `png` or `pdf` file with a panel for each corpus, all on one scale."""
+    panels = {box.panel: [b for b in boxes if b.panel == box.panel] for box in boxes}
+    heights = [len(members) for members in panels.values()]
+    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+        size = 7, 1.1 + 0.42 * sum(heights) + 0.4 * len(heights)
+        figure = Figure(figsize=size, dpi=130, layout="constrained")
+        grid = figure.subplots(len(panels), squeeze=False, sharex=True, height_ratios=heights)
+        legend: dict[str, Artist] = {}
+        for (axes,), (name, members) in zip(grid, panels.items(), strict=True):
+            _draw(axes, name, members)
+            handles, labels = axes.get_legend_handles_labels()
+            legend |= dict(zip(labels, handles, strict=True))
+        axes.set_xlabel(title)
+        figure.legend(legend.values(), legend, loc="outside lower center", ncols=2, frameon=False)
+        stream = io.BytesIO()
+        figure.savefig(
+            stream, format=kind, metadata={"CreationDate": None} if kind == "pdf" else {}
+        )
+    return stream.getvalue()
+
+
+def _draw(axes: Axes, name: str, boxes: Sequence[Box]) -> None:
+    for row, box in enumerate(boxes):
+        if len(box.scores) > 1:
+            axes.boxplot(
+                box.scores,
+                positions=[row],
+                orientation="horizontal",
+                widths=0.55,
+                showfliers=False,  # Every seed is drawn below.
+                patch_artist=True,
+                boxprops={"facecolor": _FILL, "edgecolor": _OURS},
+                medianprops={"color": _OURS},
+            )
+        axes.plot(box.scores, [row] * len(box.scores), "o", color=_OURS, ms=4, label="a seed")
+        if box.published is not None:
+            axes.plot(box.published, row, "D", color=_THEIRS, mfc="none", label="published")
+    axes.set_yticks(range(len(boxes)), [box.name for box in boxes])
+    axes.set_ylim(len(boxes) - 0.5, -0.5)
+    axes.set_title(printable(name), loc="left")
+    axes.grid(axis="x", color="0.9")
+    axes.spines[["top", "right"]].set_visible(False)

@@ -1,0 +1,85 @@
+"""Tables as Markdown, LaTeX and CSV. Whatever a cell holds stays text in each."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from negjax.views.markup import printable
+
+# A star after a figure, and an underscore within a word, mean nothing to Markdown.
+_MARKDOWN = re.compile(r"[\\`|\[\]&$~]|<(?![ \d])|(?<!\d)\*(?! )|\*(?=\w)|(?<![^\W_])_|_(?![^\W_])")
+_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # At the start of a row, either would be read as part of the line break.
+    "*": "{*}",
+    "±": r"$\pm$",
+    "°": r"$^\circ$",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `labels` columns are set to the left, and the rest, as figures, to the right."""
+
+    title: str
+    note: str
+    heading: Sequence[str]
+    rows: Sequence[Sequence[str | float]]
+    labels: int = 1
+
+    @property
+    def alignment(self) -> str:
+        """`l` or `r` for each column."""
+        return "l" * self.labels + "r" * (len(self.heading) - self.labels)
+
+
+def markdown(title: str, tables: Sequence[Table]) -> str:
+    """A page with a section for each table."""
+
+    def text(cell: object) -> str:
+        return _MARKDOWN.sub(r"\\\g<0>", printable(str(cell)))
+
+    lines = [f"# {text(title)}"]
+    for table in tables:
+        rule = ["---" if side == "l" else "--:" for side in table.alignment]
+        lines += ["", f"## {text(table.title)}", "", text(table.note), ""]
+        lines += [f"| {' | '.join(map(text, row))} |" for row in (table.heading, rule, *table.rows)]
+    return "\n".join(lines) + "\n"
+
+
+def latex(tables: Sequence[Table]) -> str:
+    """A float for each table, to paste or to input."""
+
+    def text(cell: object) -> str:
+        return "".join(_LATEX.get(c, c) for c in printable(str(cell))).replace("--", "-{}-")
+
+    def line(row: Sequence[object]) -> str:
+        return " & ".join(map(text, row)) + r" \\"
+
+    lines = [r"% Needs \usepackage{adjustbox,booktabs}."]
+    for table in tables:
+        lines += ["", r"\begin{table*}", r"\centering", r"\begin{adjustbox}{max width=\textwidth}"]
+        lines += [rf"\begin{{tabular}}{{{table.alignment}}}", r"\toprule", line(table.heading)]
+        lines += [r"\midrule", *map(line, table.rows), r"\bottomrule", r"\end{tabular}"]
+        lines += [r"\end{adjustbox}", rf"\caption{{{text(f'{table.title}. {table.note}')}}}"]
+        lines += [r"\end{table*}"]
+    return "\n".join(lines) + "\n"
+
+
+def spreadsheet(table: Table) -> str:
+    """CSV, in which text that a spreadsheet would run as a formula follows an apostrophe."""
+
+    def inert(cell: str | float) -> str | float:
+        is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{cell}" if is_formula else cell
+
+    stream = io.StringIO()
+    csv.writer(stream).writerows(map(inert, row) for row in (table.heading, *table.rows))
+    return stream.getvalue()

@@ -1,0 +1,139 @@
+import csv
+import re
+import shutil
+import statistics
+from pathlib import Path
+
+import pytest
+
+import negjax
+from negjax import datasets
+from negjax.config import Settings
+from negjax.runs import results
+from negjax.runs.folder import RunFolder
+from tests.helpers import sample
+
+ROOT = Path(__file__).parents[2]
+
+
+def make_run(folder, wrong_by_seed, **flags):
+    """A finished run. Each seed drops the scopes of so many dev and test sentences."""
+    settings = Settings.of(**{"dataset": "sample"} | flags)
+    data = datasets.load(settings.data)
+    gold = {split: own for split, own in data.splits.items() if split != "train"}
+    by_seed = [
+        {
+            split: [s.cues_only() if i < count else s for i, s in enumerate(gold[split])]
+            for split, count in zip(gold, wrong, strict=False)
+        }
+        for wrong in wrong_by_seed.values()
+    ]
+    seeds = [{"seed": seed, "epoch": 1} for seed in wrong_by_seed]
+    run = RunFolder(folder)
+    run.begin(settings, data.fingerprints(), {"sentences": data.source, "vectors": "none"})
+    run.write_predictions(by_seed[0])
+    facts = {"environment": results.environment(), "training_seconds": 1, **run.description()}
+    scores = results.summarise(seeds, 0, gold, by_seed, None)
+    return run.finish({"system": settings.system.system, **facts, **scores})
+
+
+def scores_in(folder, measure="FN"):
+    with (folder / "scores.csv").open(encoding="utf-8", newline="") as file:
+        rows = [row for row in csv.DictReader(file) if row["measure"] == measure]
+    return {(row["system"], row["recipe"], row["split"]): row for row in rows}
+
+
+@pytest.fixture
+def report(cli, tmp_path):
+    def run(*flags):
+        flags = f"--runs={tmp_path / 'runs'}", f"--output_dir={tmp_path / 'out'}", *flags
+        return cli("report", "--samples=300", *flags)
+
+    return run
+
+
+def test_seeds_are_pooled_across_runs_and_chosen_on_dev_alone(report, tmp_path):
+    first = make_run(tmp_path / "runs/a", {1: (30, 0), 2: (20, 10)})
+    second = make_run(tmp_path / "runs/deep/b", {2: (20, 10), 3: (5, 40)}, seed=2)
+    make_run(tmp_path / "runs/other", {1: (0, 0)}, epochs=7)
+    make_run(tmp_path / "runs/unfinished", {9: (0, 0)})
+    (tmp_path / "runs/unfinished/results.json").unlink()
+    result = report()
+    assert "unfinished has not finished" in result.err
+    assert "repeats a seed" in result.err
+
+    fns = [seed["test"]["measures"]["FN"] for seed in (*first["seeds"], second["seeds"][1])]
+    rows = scores_in(tmp_path / "out")
+    row = rows["no syntax", "", "test"]
+    assert (row["seeds"], float(row["chosen"])) == ("3", min(fns))
+    assert rows["no syntax", "'--epochs=7", "test"]["sd"] == ""
+    spread = f"{statistics.fmean(fns):.2f} ± {statistics.stdev(fns):.2f}"
+    assert spread in (tmp_path / "out/tables.md").read_text(encoding="utf-8")
+    assert spread.replace("±", r"$\pm$") in (tmp_path / "out/tables.tex").read_text("utf-8")
+    assert (tmp_path / "out/predicted_cues.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "out/predicted_cues.pdf").read_bytes().startswith(b"%PDF")
+    assert sorted(result.out.split()) == sorted(map(str, (tmp_path / "out").iterdir()))
+
+
+def test_the_papers_two_tests_mark_wins_and_losses(report, tmp_path):
+    gold = {"gold_cues": True, "syntax": True}
+    make_run(tmp_path / "runs/sherlock", {None: (40, 0)}, system="sherlock", **gold)
+    make_run(tmp_path / "runs/best_on_dev", {1: (0, 40)}, graph_layer="scatt", **gold)
+    make_run(tmp_path / "runs/best_on_test", {1: (20, 0)}, graph_layer="sumoh", **gold)
+    make_run(tmp_path / "runs/gcn", {1: (10, 0)}, syntax=True)
+    make_run(tmp_path / "runs/plain", {1: (10, 40)})
+    make_run(tmp_path / "runs/other_recipe", {1: (0, 70)}, epochs=7)
+    report()
+    marks = {key: row["mark"] for key, row in scores_in(tmp_path / "out").items() if row["mark"]}
+    assert marks == {
+        ("scatt, syntax", "", "dev"): "*",
+        ("sherlock", "", "dev"): "°",
+        ("scatt, syntax", "", "test"): "°",
+        ("sherlock", "", "test"): "*",
+        ("gcn, syntax", "", "test"): "*",
+        ("no syntax", "", "test"): "°",
+    }
+
+
+def test_a_tuning_run_has_no_test_scores_and_no_plot(report, tmp_path):
+    make_run(tmp_path / "runs/a", {1: (9,), 2: (5,)}, score_test=False)
+    assert "cues.png" not in report().out
+    assert list(scores_in(tmp_path / "out")) == [("no syntax", "", "dev")]
+
+
+def test_the_errors_are_those_of_the_best_run_on_dev_while_its_data_is_there(report, tmp_path):
+    own = {f"{split}_file": str(tmp_path / f"{split}.conllup") for split in ("train", "dev")}
+    for split in ("train", "dev"):
+        negjax.write(sample(split, 30), own[f"{split}_file"])
+    make_run(tmp_path / "runs/better", {1: (5,)}, **own)
+    make_run(tmp_path / "runs/worse", {1: (20,)}, epochs=7, **own)
+    for flags, name in (([], "better"), ([f"--errors_of={tmp_path}/runs/worse"], "worse")):
+        report(*flags)
+        assert f"runs/{name}, dev</h1>" in (tmp_path / "out/errors.html").read_text("utf-8")
+
+    negjax.write([s.cues_only() for s in sample("dev", 30)], own["dev_file"])
+    result = report()
+    assert result.status == 0
+    assert all(part in result.err for part in ("has changed", "errors.html is from an earlier"))
+    assert report(f"--errors_of={tmp_path}/runs/worse").status == 1
+
+
+def test_bad_input_gets_one_line_and_no_report(report, tmp_path):
+    assert "there is no finished run here" in report().err
+    make_run(tmp_path / "runs/a", {1: (0, 0)})
+    assert "Choose dev or test" in report("--errors_split=train").err
+    (tmp_path / "runs/a/results.json").write_text("{")
+    assert "results.json: this file is damaged" in report().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_published_tables_are_those_of_the_published_runs(tmp_path, monkeypatch):
+    def without_bootstrap(path):
+        text = re.sub(r"## Significance.*?## ", "", path.read_text("utf-8"), flags=re.DOTALL)
+        return re.sub("[*°]", "", text)
+
+    shutil.copytree(ROOT / "experiments/results", tmp_path / "experiments/results")
+    monkeypatch.chdir(tmp_path)
+    negjax.write_report("experiments/results", "out", samples=1)
+    ours, published = Path("out/tables.md"), ROOT / "docs/report/tables.md"
+    assert without_bootstrap(ours) == without_bootstrap(published), "Run make results."
