@@ -158,7 +158,7 @@ class SherlockSettings(Checked):
     """SHERLOCK. Of the network's settings, it shares those in `_SHARED`."""
 
     regularisation: str = setting(
-        "0.02:0.02,0.1:0.1,0.1:0.01",
+        "0.02:0.02,0.1:0.1",
         "The L1:L2 penalties to try for each CRF; development FN chooses.",
         "pairs of numbers from 0 up, as in 0.02:0.02,0:0.1",
         lambda text: bool(_penalties(text)),
