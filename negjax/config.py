@@ -220,7 +220,7 @@ GROUPS = {
     "training": TrainingSettings,
     "sherlock": SherlockSettings,
 }
-_SHARED = ("syntax", "semantics", "gold_cues")
+_SHARED = ("lemmas", "tags", "syntax", "semantics", "gold_cues")
 _DEFAULTS = {own.name: own.default for group in GROUPS.values() for own in fields(group)}
 
 

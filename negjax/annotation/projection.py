@@ -44,7 +44,7 @@ def project(
     if text is None:
         text, places = _spaced_out(onto)
     else:
-        places = _own_places(onto, text) or locate(onto, text)
+        places = _places_in(text, onto)
         onto = [_with_offsets(*pair) for pair in zip(onto, places, strict=True)]
     target, sources = _Target(onto, places), locate(annotated, text)
     extents = [_hull(place for token in source for place in token) for source in sources]
@@ -118,7 +118,12 @@ class _Target:
                 cut[piece.token] = piece.text
             elif not characters and any(map(str.isalnum, piece.text)):
                 missing[piece.token] = piece.text
+        cues = [_spelling("".join(p.text for p in cue)) for cue in (negation.cue, kept["cue"])]
+        is_other = cues[0] != cues[1] and not any(
+            piece.token in cut or piece.token in missing for piece in negation.cue
+        )
         faults = {
+            "has, in the other text, the cue": {p.token: p.text for p in kept["cue"] if is_other},
             "is cut by a sentence boundary, and loses": cut,
             "loses, as the other text lacks it,": missing,
             "has a gap inside a token, which is filled to give": widened,
@@ -173,23 +178,31 @@ def _spaced_out(sentences: Sequence[Sentence]) -> tuple[str, list[list[Places]]]
     return "".join(f"{form} " for sentence in sentences for form in sentence.forms), places
 
 
-def _own_places(sentences: Sequence[Sentence], text: str) -> list[list[Places]] | None:
-    """The places that the tokens' offsets give, if all have some and they fit this text."""
-    places: list[list[Places]] = []
-    fitting = []
-    for sentence in sentences:
-        places.append([])
-        for token in sentence.tokens:
-            if (
-                token.start is None
-                or token.end is None
-                or not 0 <= token.start <= token.end <= len(text)
-            ):
-                return None
-            ours, theirs = symbols(token.form), symbols(text[token.start : token.end])
-            fitting.append([symbol for symbol, _ in ours] == [symbol for symbol, _ in theirs])
-            places[-1].append(_spread_over(token.form, token.start, token.end))
-    return places if sum(fitting) >= _LEAST_FITTING * len(fitting) else None
+def _places_in(text: str, sentences: Sequence[Sentence]) -> list[list[Places]]:
+    """Where tokens lie: by their offsets if those fit the text and their sentence, else aligned."""
+    fits = [[_fits(token, text) for token in sentence.tokens] for sentence in sentences]
+    on_the_whole = sum(map(sum, fits)) >= _LEAST_FITTING * sum(map(len, fits))
+    own = [
+        [_spread_over(t.form, t.start or 0, t.end or 0) for t in sentence.tokens]
+        if on_the_whole
+        and sum(fitting) >= _LEAST_FITTING * len(fitting)
+        and all(t.start is not None and t.end is not None for t in sentence.tokens)
+        else None
+        for sentence, fitting in zip(sentences, fits, strict=True)
+    ]
+    if all(own):
+        return list(filter(None, own))
+    return [ours or found for ours, found in zip(own, locate(sentences, text), strict=True)]
+
+
+def _fits(token: Token, text: str) -> bool:
+    if token.start is None or token.end is None or not 0 <= token.start <= token.end <= len(text):
+        return False
+    return _spelling(token.form) == _spelling(text[token.start : token.end])
+
+
+def _spelling(text: str) -> str:
+    return "".join(symbol for symbol, _ in symbols(text))
 
 
 def _with_offsets(sentence: Sentence, places: list[Places]) -> Sentence:

@@ -32,7 +32,7 @@ def _run(annotations: str, onto: str, raw_text: str, output: str, output_format:
 COMMAND = Command(
     name="negjax project",
     summary="Carry negation annotation over to another segmentation of the same text.",
-    example="negjax project --annotations=gold.starsem --onto=parsed.conllu --output=gold.conllup",
+    example="negjax project --annotations=gold.starsem --onto=parsed.conllu --output=gold.jsonl",
     groups={
         "Files": [
             Flag("annotations", "", "The annotated sentences.", required=True),

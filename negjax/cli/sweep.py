@@ -19,6 +19,7 @@ _HARDWARE = [
     for flag in flags_of(HardwareSettings)
     if flag.name in ("num_devices", "split", "save_seconds")
 ]
+_SEARCH = ("regularisation", "crf_iterations")  # SHERLOCK's own flags.
 
 _log = logging.getLogger(__name__)
 
@@ -26,7 +27,8 @@ _log = logging.getLogger(__name__)
 def _run(output_dir: str, dry_run: bool, **flags: Any) -> None:
     sweep = SweepSettings(**{field.name: flags.pop(field.name) for field in fields(SweepSettings)})
     hardware = {flag.name: flags.pop(flag.name) for flag in _HARDWARE}
-    runs, failed = grid(sweep, Settings.of(**flags)), []
+    search = {name: flags.pop(name) for name in _SEARCH if sweep.sherlock}
+    runs, failed = grid(sweep, Settings.of(**flags), **search), []
     if dry_run:
         print("\n".join(runs))
         return

@@ -49,12 +49,17 @@ def load(settings: DataSettings) -> Dataset:
     return dataset
 
 
-def _from_catalogue(name: str, splits: Sequence[str]) -> Dataset:
-    if name not in CATALOGUE:
+def check_name(name: str) -> None:
+    """Raises an error unless this is the name of a dataset."""
+    if name not in (*CATALOGUE, "sample"):
         raise SettingsError(
             f"There is no dataset {name!r}. Choose {', '.join(CATALOGUE)} or sample, or give "
             "--train_file and --dev_file."
         )
+
+
+def _from_catalogue(name: str, splits: Sequence[str]) -> Dataset:
+    check_name(name)
     corpus = CATALOGUE[name]
     sources = corpus.sources(*splits)
     paths = {source: path for source in sources if (path := in_data_folder(source.path))}

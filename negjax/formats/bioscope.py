@@ -16,7 +16,8 @@ from negjax.errors import FormatError
 from negjax.files import without_preamble
 
 _START = re.compile(r"\s*<(\?xml|!DOCTYPE|!--|Annotation)")
-_WORD = re.compile(r"\w+(?:(?:[-'’]|(?<=\d)[.,](?=\d))\w+)*|\S")  # noqa: RUF001
+_LETTERS = r"[\w\u0300-\u036f]+"  # With accents that are characters of their own.
+_WORD = re.compile(rf"{_LETTERS}(?:(?:[-'\u2019]|(?<=\d)[.,](?=\d)){_LETTERS})*|\S")
 
 
 def recognises(line: str) -> bool:

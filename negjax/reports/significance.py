@@ -1,10 +1,14 @@
 """The two comparisons of Kurtz et al. (2020), section 5.4, wherever the runs allow them."""
 
+import itertools
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from negjax.reports.systems import NO_SYNTAX, SHERLOCK, SPLITS, System
 from negjax.scoring.bootstrap import LEVEL, Difference, paired_bootstrap
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -28,17 +32,15 @@ class Comparison:
 
 def compare_all(systems: Sequence[System], samples: int, seed: int) -> list[Comparison]:
     """Each pair on each split for which both have the same sentences."""
-    return [
-        Comparison(
-            first,
-            second,
-            split,
-            paired_bootstrap(first.chosen[split], second.chosen[split], samples, seed),
-        )
-        for first, second in _pairs(systems)
-        for split in SPLITS
-        if first.digest(split) and first.digest(split) == second.digest(split)
-    ]
+    comparisons = []
+    for (first, second), split in itertools.product(_pairs(systems), SPLITS):
+        if first.digest(split) != second.digest(split):
+            folders = first.runs[0].folder, second.runs[0].folder
+            _log.warning("%s and %s lack a common %s set, so it has no test.", *folders, split)
+        elif first.digest(split):
+            differences = paired_bootstrap(first.chosen[split], second.chosen[split], samples, seed)
+            comparisons.append(Comparison(first, second, split, differences))
+    return comparisons
 
 
 def _pairs(systems: Sequence[System]) -> Iterator[tuple[System, System]]:

@@ -40,6 +40,11 @@ class Run:
     folder: Path
     results: dict[str, Any]
 
+    @property
+    def vectors(self) -> str:
+        """Which word vectors it had, without the count of those that it kept."""
+        return str(self.results["sources"]["vectors"]).rsplit(" (", 1)[0]
+
 
 @dataclass(frozen=True, eq=False)
 class System:
@@ -89,8 +94,11 @@ def find_runs(paths: Sequence[files.PathLike]) -> list[Run]:
         own = [path] if path.is_file() else []
         for folder, subfolders, names in os.walk(path, followlinks=True):
             subfolders.sort()
-            if stored.RESULTS in names:
-                own.append(Path(folder, stored.RESULTS))
+            file = Path(folder, stored.RESULTS)
+            if file.name in names and (RUN in names or b'"chosen_seed"' in file.read_bytes()):
+                own.append(file)
+            elif file.name in names:
+                _log.warning("%s is not from a run of negjax, and is left out.", file)
             elif RUN in names:
                 _log.warning("%s has not finished, and is left out.", folder)
         if not own:
@@ -101,16 +109,33 @@ def find_runs(paths: Sequence[files.PathLike]) -> list[Run]:
 
 def pool(runs: Iterable[Run]) -> list[System]:
     """A system for each configuration and data. A seed that was run twice counts once."""
+    placed = [(run, _place(run.results)) for run in runs]
+    versions, vectors = defaultdict(set), defaultdict(set)
+    for run, place in placed:
+        versions[place.data].add(_version(run))
+        vectors[place, _version(run), _flags(run)].add(run.vectors)
     groups = defaultdict(list)
-    for run in runs:
-        settings = run.results["settings"]
-        recipe = describe({k: v for k, v in non_default(settings).items() if k not in _SHOWN})
-        inputs = *run.results["fingerprints"].values(), run.results["sources"].get("vectors")
-        groups[_place(run.results), recipe, inputs].append(run)
+    for run, place in placed:  # What a name leaves ambiguous is added to it.
+        recipe = _flags(run)
+        if len(vectors[place, _version(run), recipe]) > 1:
+            recipe = f"{recipe} (vectors: {run.vectors})".strip()
+        if len(versions[place.data]) > 1:
+            place = place._replace(data=f"{place.data} ({_version(run)})")
+        groups[place, recipe, run.results["fingerprints"].get("test")].append(run)
     return [
         System(place, recipe, tuple(members), _distinct_seeds(members))
         for (place, recipe, _), members in groups.items()
     ]
+
+
+def _flags(run: Run) -> str:
+    changed = non_default(run.results["settings"])
+    return describe({name: value for name, value in changed.items() if name not in _SHOWN})
+
+
+def _version(run: Run) -> str:
+    """Enough of the digests in `run.json` to tell apart data of one name."""
+    return "-".join(run.results["fingerprints"][split][:6] for split in ("train", "dev"))
 
 
 def _place(results: Mapping[str, Any]) -> Place:

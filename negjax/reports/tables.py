@@ -105,7 +105,10 @@ class Tables:
             mark = self._mark(system, split, measure)
             yield f"{score_of(chosen[split], measure):.2f}{mark}" if split in chosen else ""
         to_beat = paper.scores.get(("test", "FN")) if paper and "test" in chosen else None
-        yield f"{score_of(chosen['test'], 'FN') - to_beat:+.2f}" if to_beat else ""
+        if paper and to_beat:
+            mean = statistics.fmean(system.scores("test", "FN"))
+            ours = mean if paper.seeds == "mean" else score_of(chosen["test"], "FN")
+        yield f"{ours - to_beat:+.2f}" if to_beat else ""
 
     def _spread(self, cues: str, systems: Sequence[System]) -> Table:
         columns = [(split, measure) for split in SPLITS for measure in _measures(cues)]
@@ -144,7 +147,7 @@ class Tables:
 
     def _recipe_table(self) -> Table:
         rows = [[name, recipe] for recipe, name in self._recipes.items()]
-        note = "The flags of negjax train that differ from the defaults, which are the paper's."
+        note = "The flags that differ from the defaults, which for the parser are the paper's."
         return Table("Recipes", note, ["Recipe", "Flags"], rows, labels=2)
 
     def _runs(self) -> Table:
@@ -158,11 +161,14 @@ class Tables:
                     run.folder.as_posix(),
                     ", ".join(seeds),
                     ", ".join(filter(None, [hardware, machine.get("devices")])),
+                    run.vectors,
                     f"{results['training_seconds']:,}",
                 ]
             )
         note = "The seconds are what training took, whatever else the machine was doing."
-        return Table("Runs", note, ["Folder", "Seeds", "Hardware", "Seconds"], rows, labels=3)
+        return Table(
+            "Runs", note, ["Folder", "Seeds", "Hardware", "Vectors", "Seconds"], rows, labels=4
+        )
 
 
 def _headings(columns: Sequence[tuple[str, str]]) -> list[str]:

@@ -4,13 +4,14 @@ import itertools
 from typing import Any
 
 from negjax.config import Settings, SweepSettings
+from negjax.datasets import check_name
 from negjax.errors import SettingsError
 
 _AXES = {"dataset": "datasets", "gold_cues": "cues", "syntax": "trees", "graph_layer": "layers"}
-_FOR_SHERLOCK = ("train_file", "dev_file", "test_file", "score_test")
+_FOR_SHERLOCK = ("train_file", "dev_file", "test_file", "score_test", "lemmas", "tags")
 
 
-def grid(sweep: SweepSettings, common: Settings) -> dict[str, Settings]:
+def grid(sweep: SweepSettings, common: Settings, **for_sherlock: Any) -> dict[str, Settings]:
     """Each run's settings, by its folder within the sweep's. Quick runs come first."""
     flags, defaults = common.flat(), Settings().flat()
     for name, axis in (_AXES | {"system": "sherlock"}).items():
@@ -23,10 +24,13 @@ def grid(sweep: SweepSettings, common: Settings) -> dict[str, Settings]:
         else {name.rpartition("/")[2]: name for name in sweep.listed("datasets")}
     )
 
+    for dataset in datasets.values():
+        check_name(dataset)
+
     runs: dict[str, dict[str, Any]] = {}
     for short, dataset in datasets.items() if sweep.sherlock else ():
         own = {"system": "sherlock", "dataset": dataset, "syntax": True, "gold_cues": True}
-        runs[f"{short}/sherlock"] = own | {name: flags[name] for name in _FOR_SHERLOCK}
+        runs[f"{short}/sherlock"] = own | {n: flags[n] for n in _FOR_SHERLOCK} | for_sherlock
     axes = sweep.listed("cues"), datasets, sweep.listed("trees"), sweep.listed("layers")
     for cues, short, tree, layer in itertools.product(*axes):
         own = {"dataset": datasets[short], "gold_cues": cues == "gold", "syntax": tree == "syntax"}

@@ -1,14 +1,14 @@
 """A trained SHERLOCK: how it resolves sentences, and how it is stored."""
 
 import hashlib
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from negjax import files
 from negjax.annotation.needs import check_needs
 from negjax.annotation.resolver import Resolver
-from negjax.annotation.sentence import Sentence
+from negjax.annotation.sentence import Sentence, Token
 from negjax.errors import NegjaxError
 from negjax.runs.manifest import read_manifest, write_manifest
 from negjax.sherlock.crf import Crf
@@ -20,10 +20,15 @@ MODELS = ("scope", "event")
 CUE_MODEL = "cues"  # The subfolder with a model that finds the cues, if they are not given.
 
 
-def features_of(question: Sentence, needs: Iterable[str]) -> list[list[str]]:
-    """A sentence's features, over those of its graphs that are among some needs."""
+def features_of(question: Sentence, needs: Container[str]) -> list[list[str]]:
+    """A sentence's features, from those of its columns and graphs that are among some needs."""
+    tokens = (
+        Token(t.form, t.lemma if "lemmas" in needs else None, t.tag if "tags" in needs else None)
+        for t in question.tokens
+    )
     graphs = [getattr(question, name) or () for name in ("syntax", "semantics") if name in needs]
-    return features(question, [arc for graph in graphs for arc in graph])
+    seen = replace(question, tokens=tuple(tokens))
+    return features(seen, [arc for graph in graphs for arc in graph])
 
 
 def questions(sentences: list[Sentence], cue_finder: Resolver | None) -> list[Sentence]:

@@ -64,6 +64,25 @@ def test_a_gap_that_one_token_cannot_hold_is_reported():
     assert "has a gap inside a token, which is filled to give 'Inotgo'" in result.problems[0]
 
 
+def test_another_word_in_the_place_of_a_cue_is_reported():
+    source = annotated("{I do} <not> {know the way to the station} .")
+    result = project_negations([source], [annotated("I do now know the way to the station .")])
+    assert result.problems == [
+        "sentence 1: the negation 'not' has, in the other text, the cue 'now'."
+    ]
+
+
+def test_offsets_that_go_stale_near_the_end_are_not_believed_there():
+    gold = sample("dev", 60)
+    lines = [" ".join(sentence.forms) for sentence in gold]
+    placed = project_negations(gold, gold, "\n".join(lines)).sentences
+    edited = "\n".join([*lines[:-3], "", "", *lines[-3:]])
+    result = project_negations(gold, placed, edited)
+    assert any(sentence.negations for sentence in gold[-3:])
+    assert [s.negations for s in result.sentences] == [s.negations for s in placed]
+    assert all(spans(s, edited) == list(s.forms) for s in result.sentences)
+
+
 def test_a_missing_word_is_reported():
     source = "{The old brass lamp was} <never> {lit} again ."
     result = project([source], ["{The brass lamp was} <never> {lit} again ."])

@@ -10,6 +10,7 @@ from negjax.runs.grid import grid
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 ONE_OF_EACH = ["--datasets=sample", "--sherlock", "--cues=gold", "--trees=syntax", "--layers=gcn"]
+ONE_OF_EACH += ["--regularisation=0:1", "--crf_iterations=3"]
 
 
 def test_the_papers_protocol_is_twenty_configurations_and_two_baselines(cli):
@@ -40,7 +41,7 @@ def parsers(monkeypatch):
 
     def diverging(folder, **flags):
         if flags["system"] == "sherlock":
-            return fit(folder, **flags | {"regularisation": "0:1", "crf_iterations": 3})
+            return fit(folder, **flags)
         asked.append(flags)
         raise NegjaxError("The loss is not finite.")
 
@@ -57,6 +58,7 @@ def test_a_sweep_goes_on_past_a_failure_and_skips_what_is_done_or_busy(cli, tmp_
         in first.err
     )
     assert [(x["graph_layer"], x["epochs"]) for x in parsers] == [("gcn", 7), ("sumoh", 7)]
+    assert "--crf_iterations=3\n" in (tmp_path / "sample/sherlock/train.flags").read_text()
     assert first.out.split()[:3] == ["sample/sherlock", "dev", "FN"]
 
     again = cli("sweep", *flags)
@@ -70,6 +72,7 @@ def test_a_sweep_goes_on_past_a_failure_and_skips_what_is_done_or_busy(cli, tmp_
     [
         ("--graph_layer=scatt", "Use --layers"),
         ("--layers=gcn,lstm", "some of sumoh, scatt, gcn"),
+        ("--datasets=sample,nonsense", "no dataset 'nonsense'"),
         ("--cues=", "some of gold, predicted"),
     ],
 )

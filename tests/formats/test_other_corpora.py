@@ -53,6 +53,7 @@ def test_bioscope_cues_leave_their_scopes_and_speculation_is_no_negation(read):
     ]
     assert [(s.document, s.source[-2:]) for s in sentences] == [("7", f":{n}") for n in (4, 5, 6)]
     assert all(s.text[t.start : t.end] == t.form for s in sentences for t in s.tokens)
+    assert "nai\u0308ve" in read(BIOSCOPE.replace("Yeast", "nai\u0308ve"))[0].forms
 
 
 def test_norec_spans_become_words_and_affixes(read):

@@ -95,6 +95,23 @@ def test_the_papers_two_tests_mark_wins_and_losses(report, tmp_path):
     }
 
 
+def test_data_or_vectors_of_one_name_are_told_apart_and_other_files_passed_over(report, tmp_path):
+    own = {f"{split}_file": str(tmp_path / f"{split}.conllup") for split in ("train", "dev")}
+    for count in (30, 40):
+        for split in ("train", "dev"):
+            negjax.write(sample(split, count), own[f"{split}_file"])
+        make_run(tmp_path / f"runs/{count}/gcn", {1: (0,)}, syntax=True, **own)
+        make_run(tmp_path / f"runs/{count}/plain", {1: (count,)}, **own)
+    copy = shutil.copytree(tmp_path / "runs/30/plain", tmp_path / "runs/glove") / "results.json"
+    copy.write_text(copy.read_text("utf-8").replace('"vectors": "none"', '"vectors": "GloVe"'))
+    (tmp_path / "runs/results.json").write_text("[]")
+    assert "results.json is not from a run of negjax" in report().err
+    with (tmp_path / "out/scores.csv").open(encoding="utf-8", newline="") as file:
+        rows = [row for row in csv.DictReader(file) if row["measure"] == "FN"]
+    assert len({(row["data"], row["system"], row["recipe"]) for row in rows}) == len(rows) == 5
+    assert "*" in {row["mark"] for row in rows}
+
+
 def test_a_tuning_run_has_no_test_scores_and_no_plot(report, tmp_path):
     make_run(tmp_path / "runs/a", {1: (9,), 2: (5,)}, score_test=False)
     assert "cues.png" not in report().out

@@ -127,6 +127,14 @@ def test_dev_chooses_the_regularisation_and_the_saved_model_gives_its_scores(cli
     assert "test: sherlock" in again.out
 
 
+def test_it_can_do_without_lemmas_and_tags(tmp_path):
+    negjax.fit(tmp_path, **FLAGS | {"lemmas": False, "tags": False, "regularisation": "0:0.1"})
+    resolve, gold = negjax.load(tmp_path).resolve, sample("dev")
+    bare = [replace(s, tokens=tuple(map(negjax.Token, s.forms))) for s in gold]
+    assert [s.negations for s in resolve(bare)] == [s.negations for s in resolve(gold)]
+    assert negjax.score(gold, resolve(gold)).measures["ST"] > 60
+
+
 def test_gold_scopes_in_the_input_change_no_prediction(run):
     def swallowing(sentence):
         everything = tuple(negjax.Piece.of(i, form) for i, form in enumerate(sentence.forms))
