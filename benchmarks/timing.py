@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import random
 import statistics
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -25,9 +26,14 @@ def seconds(call: Callable[[], object]) -> float:
 
 
 def in_turns(calls: Mapping[str, Callable[[], object]], repeats: int) -> dict[str, list[float]]:
-    """Times each call once a round, so that a slow spell hits them all. A first round warms up."""
-    rounds = [[seconds(call) for call in calls.values()] for _ in range(1 + repeats)]
-    return {name: [times[i] for times in rounds[1:]] for i, name in enumerate(calls)}
+    """Times each call once a round, so that a slow spell hits them all. A first round warms up.
+
+    The order is drawn afresh each round, since a call may leave the caches cold for the next.
+    """
+    rng = random.Random(0)
+    orders = [rng.sample(list(calls), len(calls)) for _ in range(1 + repeats)]
+    rounds = [{name: seconds(calls[name]) for name in order} for order in orders]
+    return {name: [times[name] for times in rounds[1:]] for name in calls}
 
 
 def spread(values: Iterable[float]) -> dict[str, float]:

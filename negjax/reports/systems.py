@@ -130,6 +130,8 @@ def pool(runs: Iterable[Run]) -> list[System]:
 
 def _flags(run: Run) -> str:
     changed = non_default(run.results["settings"])
+    if changed.get("gold_cues"):  # No sentence without a negation is run.
+        changed.pop("unnegated_share", None)
     return describe({name: value for name, value in changed.items() if name not in _SHOWN})
 
 

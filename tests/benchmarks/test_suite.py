@@ -80,9 +80,9 @@ def test_the_parts_are_the_networks_own_modules():
 
 def test_calls_take_turns_after_a_round_that_is_not_counted():
     order = []
-    times = in_turns({name: lambda name=name: order.append(name) for name in "ab"}, repeats=2)
-    assert "".join(order) == "ababab"
-    assert [len(times[name]) for name in "ab"] == [2, 2]
+    times = in_turns({name: lambda name=name: order.append(name) for name in "ab"}, repeats=9)
+    assert {"".join(order[i : i + 2]) for i in range(0, 20, 2)} == {"ab", "ba"}
+    assert [(name, len(own)) for name, own in times.items()] == [("a", 9), ("b", 9)]
 
 
 def test_time_to_accuracy_includes_what_lies_outside_the_epochs():
