@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from negjax.reports.systems import NO_SYNTAX, SHERLOCK, SPLITS, System
-from negjax.scoring.bootstrap import LEVEL, Difference, paired_bootstrap
+from negjax.scoring.bootstrap import Difference, paired_bootstrap
+from negjax.scoring.report import LEVEL
 
 _log = logging.getLogger(__name__)
 

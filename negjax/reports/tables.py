@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from negjax.reports.published import OWN_PAPER, Published
 from negjax.reports.significance import Comparison
 from negjax.reports.systems import NO_SYNTAX, SHERLOCK, SPLITS, Place, System, score_of
-from negjax.scoring.bootstrap import LEVEL, Difference
-from negjax.scoring.report import MEASURES
+from negjax.scoring.bootstrap import Difference
+from negjax.scoring.report import LEVEL, MEASURES
 from negjax.views.documents import Table
 from negjax.views.tables import p_value
 

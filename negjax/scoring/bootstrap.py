@@ -13,7 +13,6 @@ import numpy as np
 from negjax.errors import NegjaxError, SettingsError
 from negjax.scoring.report import MEASURES
 
-LEVEL = 0.05  # The p below which a difference is marked.
 _CELLS_AT_ONCE = 1_000_000
 _BINS_A_POINT = 100  # Differences are tallied to a hundredth of a point, not stored.
 _TIE = 1e-9

@@ -10,6 +10,7 @@ from negjax.errors import NegjaxError
 from negjax.scoring.instances import Credits, credit, instance_scores
 from negjax.scoring.official import COLUMNS, ROWS, Counts, count
 
+LEVEL = 0.05  # The p below which a difference is marked.
 # The papers' names for the F1 of these rows.
 MEASURES = {
     "CUE": "cues",

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from negjax.scoring.bootstrap import LEVEL
 from negjax.scoring.official import COLUMNS
-from negjax.scoring.report import MEASURES
+from negjax.scoring.report import LEVEL, MEASURES
 
 # The official scorer's layout, uneven rules included, so that scripts written for it still work.
 _RULE = "-" * 27 + "+------+--------+------+------+------+---------------+------------+---------"
