@@ -10,7 +10,7 @@ import jax
 
 from negjax.annotation.sentence import Sentence
 from negjax.neural.inputs.spellings import spell
-from negjax.neural.model import Model
+from negjax.neural.models.base import Model
 from negjax.neural.parallel import Tree
 
 _MATRICES = ("kernel", "input", "recurrent")

@@ -32,7 +32,7 @@ def outcome(settings: Settings, precision: str, num_devices: int) -> dict[str, T
     ids = np.arange(min(len(trainer.sentences), settings.training.batch_size))
     nodes = steps[0].shape.nodes
     shape = steps[0].shape._replace(lane_length=trainer.corpus.lane_length(ids, nodes))
-    learner = replace(trainer.learner, pairs_per_step=1.0)
+    learner = replace(trainer.learner, items_per_step=1.0)
     key = np.array([1, 2], np.uint32)
     loss, gradient = jax.jit(learner.gradient)(
         work.weights(), trainer.corpus.batch(ids, shape), key

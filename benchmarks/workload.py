@@ -16,7 +16,7 @@ from negjax.neural.inputs.buckets import Step
 from negjax.neural.inputs.corpus import NO_SENTENCE
 from negjax.neural.parallel import Devices, Tree
 from negjax.neural.training.loop import Trainer
-from negjax.neural.training.run import new_model
+from negjax.neural.training.passes import new_models
 
 _TYPICAL_BATCHES = 4
 
@@ -53,7 +53,7 @@ class Workload:
         self.settings, data = settings, datasets.load(settings.data)
         for split in data.splits.values():
             check_needs(split, settings.network.needs)
-        self.model, vectors = new_model(settings, data.splits["train"])
+        (self.model,), vectors = new_models(settings, data.splits["train"])
         self.sentences = data.splits["train"]
         self.dev = data.splits["dev"]
         self.sources = {"sentences": data.source, "vectors": vectors}

@@ -28,9 +28,9 @@ def load(checkpoint: PathLike, *, ensemble: bool = False) -> Resolver:
         from negjax.sherlock.model import Sherlock
 
         return Sherlock.load(folder, partial(load, ensemble=ensemble))
-    from negjax.neural.resolver import GraphResolver
+    from negjax.neural.resolver import NeuralResolver
 
-    return GraphResolver(folder, ensemble)
+    return NeuralResolver(folder, ensemble)
 
 
 def fit(output_dir: PathLike, *, overwrite: bool = False, **flags: Any) -> dict[str, Any]:

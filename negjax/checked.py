@@ -30,6 +30,11 @@ def fraction(default: float, help: str) -> Any:
     return setting(default, help, "at least 0 and below 1", lambda x: 0 <= x < 1)
 
 
+def portion(default: float, help: str) -> Any:
+    """A share that may be everything, but not nothing."""
+    return setting(default, help, "above 0 and at most 1", lambda x: 0 < x <= 1)
+
+
 def positive(default: float, help: str) -> Any:
     """A number above zero."""
     return setting(default, help, "above 0 and finite", lambda x: 0 < x < math.inf)

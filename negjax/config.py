@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from negjax.checked import Checked, choice, count, fraction, items, positive, setting, some
+from negjax.checked import Checked, choice, count, fraction, items, portion, positive, setting, some
 from negjax.errors import SettingsError
 
 _ADDRESS = re.compile(r"[^\s/]+:[1-9]\d{0,4}")
@@ -19,7 +19,7 @@ _ADDRESS = re.compile(r"[^\s/]+:[1-9]\d{0,4}")
 class SystemSettings(Checked):
     """System."""
 
-    system: str = choice("What to train", "graph_parser", "sherlock")
+    system: str = choice("What to train", "graph_parser", "two_pass", "sherlock")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +67,10 @@ class NetworkSettings(Checked):
     semantics: bool = setting(False, "Give the graph layer the semantic graph (DEPS).")
     gold_cues: bool = setting(False, "Take cues from the input; find only scopes and events.")
 
+    encoder: str = setting(
+        "", "A pretrained BERT or RoBERTa: its name on the Hugging Face hub, or its folder."
+    )
+    finetune: bool = setting(True, "Train the encoder's layers too, rather than freeze them.")
     graph_layer: str = choice("How external graphs are used", "gcn", "sumoh", "scatt")
     attention_scale: str = choice(
         "Whether scatt multiplies or divides by sqrt(d)", "sharp", "paper"
@@ -78,13 +82,14 @@ class NetworkSettings(Checked):
     embedding_size: int = count(100, "Size of each word, lemma, tag and spelling embedding.")
     char_embedding_size: int = count(80, "Size of a character's embedding.")
     char_lstm_size: int = count(100, "State size of the character LSTM.")
-    lstm_layers: int = count(3, "Layers of the BiLSTM.")
+    lstm_layers: int = count(3, "Layers of the BiLSTM; an --encoder can do without.", least=0)
     lstm_size: int = count(200, "State size of the BiLSTM, in each direction.")
     gcn_levels: int = count(2, "Levels of the GCN.")
     gcn_size: int = count(100, "Hidden size of the GCN.")
     scorer_size: int = count(200, "Size of the head and dependent layers.")
 
     embedding_dropout: float = fraction(0.2, "Share of word, lemma and tag types hidden a step.")
+    encoder_dropout: float = fraction(0.1, "Dropout in the encoder.")
     char_input_dropout: float = fraction(0.3, "Dropout on the character LSTM's input.")
     char_recurrent_dropout: float = fraction(0.3, "DropConnect in the character LSTM.")
     char_output_dropout: float = fraction(0.3, "Dropout on the character LSTM's last state.")
@@ -92,8 +97,13 @@ class NetworkSettings(Checked):
     lstm_recurrent_dropout: float = fraction(0.2, "DropConnect in the BiLSTM.")
     arc_layer_dropout: float = fraction(0.2, "Dropout before the factorised arc layers.")
     arc_scorer_dropout: float = fraction(0.2, "Dropout before the factorised arc scorer.")
-    label_layer_dropout: float = fraction(0.3, "Dropout before the head and dependent layers.")
+    label_layer_dropout: float = fraction(0.3, "Dropout on the states that labels are read from.")
     label_scorer_dropout: float = fraction(0.3, "Dropout before the label scorer.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (self.lstm_layers or self.encoder):
+            raise SettingsError("--lstm_layers is 0, which needs an --encoder to read the context.")
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -117,13 +127,12 @@ class TrainingSettings(Checked):
     num_seeds: int = count(1, "How many consecutive seeds to train, as one program.")
     batch_size: int = count(50, "Sentences in a seed's step, counting those that are left out.")
     num_buckets: int = count(14, "Most batch shapes: more pad less, but each one is compiled.")
-    unnegated_share: float = setting(
-        1.0,
-        "The share of sentences without a negation that each epoch draws.",
-        "above 0 and at most 1",
-        lambda x: 0 < x <= 1,
+    unnegated_share: float = portion(
+        1.0, "The share of sentences without a negation that each epoch draws."
     )
     learning_rate: float = positive(1e-3, "Adam's learning rate.")
+    encoder_learning_rate: float = positive(7e-5, "The rate of the encoder's top layer.")
+    layer_decay: float = portion(1.0, "Each lower layer's rate, as a share of the one above.")
     schedule: str = choice(
         "Hold the rate, or raise it briefly and let it fall", "constant", "linear"
     )
@@ -142,6 +151,18 @@ class TrainingSettings(Checked):
     def seeds(self) -> range:
         """The seeds to train."""
         return range(self.seed, self.seed + self.num_seeds)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwoPassSettings(Checked):
+    """The two-pass parser. The other settings are pass two's, and pass one's unless given here."""
+
+    cue_encoder: str = setting("", "Pass one's --encoder. A small one keeps it cheap.")
+    cue_lstm_size: int = count(64, "Pass one's --lstm_size. It has one layer.")
+    cue_epochs: int = count(10, "Pass one's --epochs.")
+    cue_learning_rate: float = positive(3e-3, "Pass one's --learning_rate.")
+    cue_encoder_learning_rate: float = positive(1e-4, "Pass one's --encoder_learning_rate.")
+    reuse: str = setting("", "A finished two-pass run, whose passes are copied and not trained.")
 
 
 def _penalties(text: str) -> list[tuple[float, float]]:
@@ -218,9 +239,14 @@ GROUPS = {
     "data": DataSettings,
     "network": NetworkSettings,
     "training": TrainingSettings,
+    "two_pass": TwoPassSettings,
     "sherlock": SherlockSettings,
 }
 _SHARED = ("lemmas", "tags", "syntax", "semantics", "gold_cues")
+_BIAFFINE = (
+    *("scorer", "diagonal", "interpolation", "scorer_size"),
+    *("arc_layer_dropout", "arc_scorer_dropout", "label_scorer_dropout"),
+)
 _DEFAULTS = {own.name: own.default for group in GROUPS.values() for own in fields(group)}
 
 
@@ -232,6 +258,7 @@ class Settings:
     data: DataSettings = field(default_factory=DataSettings)
     network: NetworkSettings = field(default_factory=NetworkSettings)
     training: TrainingSettings = field(default_factory=TrainingSettings)
+    two_pass: TwoPassSettings = field(default_factory=TwoPassSettings)
     sherlock: SherlockSettings = field(default_factory=SherlockSettings)
 
     def __post_init__(self) -> None:
@@ -252,11 +279,18 @@ class Settings:
         """Whether the system is SHERLOCK, and not a neural one."""
         return self.system.system == "sherlock"
 
+    @property
+    def is_two_pass(self) -> bool:
+        """Whether the system is the two-pass parser."""
+        return self.system.system == "two_pass"
+
     def _unused(self) -> dict[str, Any]:
+        if self.is_two_pass:
+            return vars(self.sherlock) | {name: getattr(self.network, name) for name in _BIAFFINE}
         if not self.is_sherlock:
-            return vars(self.sherlock)
+            return vars(self.sherlock) | vars(self.two_pass)
         neural = {name: getattr(self.data, name) for name in ("vectors", "max_vectors")}
-        neural |= vars(self.network) | vars(self.training)
+        neural |= vars(self.network) | vars(self.training) | vars(self.two_pass)
         return {name: value for name, value in neural.items() if name not in _SHARED}
 
     @classmethod

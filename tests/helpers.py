@@ -1,6 +1,7 @@
 """Short ways to write sentences and tiny models."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -8,6 +9,7 @@ import negjax
 from negjax import Arc, Negation, Piece, Sentence, Token
 from negjax.datasets import SAMPLE
 
+ENCODERS = Path(__file__).parent / "neural/encoders"
 TINY = {
     "embedding_size": 8,
     "char_embedding_size": 4,

@@ -14,7 +14,7 @@ from negjax.neural.inputs.buckets import Schedule
 from negjax.neural.inputs.corpus import NO_SENTENCE, Shape
 from negjax.neural.inputs.spellings import spell
 from negjax.neural.inputs.vocabulary import ROOT_ID
-from negjax.neural.model import Model
+from negjax.neural.models.base import Model
 
 # Tuned on a CPU, words are padded in groups that end at these lengths, not all to the longest.
 _WORD_GROUPS = (4, 7)

@@ -14,7 +14,6 @@ import negjax
 from benchmarks.timing import in_turns, isolated, seconds, spread
 from benchmarks.workload import Workload
 from negjax.config import Settings
-from negjax.neural.model import has_work_in
 from negjax.neural.model_folder import Best, Choice, ModelFolder
 
 
@@ -47,7 +46,7 @@ def in_process(settings: Settings, folder: Path, repeats: int) -> dict[str, Any]
         weights[name]["biaffine"]["bias"][0] = 1e3  # No arc, as for most pairs of a trained model.
     model.save_model(work.model, range(1))
     model.save_best(Best(jax.tree.map(lambda x: x[None], weights), (Choice(0, 0, 0, 0),)))
-    asked = [sentence for sentence in work.dev if has_work_in(sentence, settings.network)]
+    asked = [sentence for sentence in work.dev if work.model.rows(sentence, settings.network)]
     one = [sorted(asked, key=lambda sentence: len(sentence.tokens))[len(asked) // 2]]
     negjax.write(one, folder / "one.jsonl")
     resolve = negjax.load(folder).resolve

@@ -34,7 +34,8 @@ def from_cells(cells: Mapping[int, Mapping[str, str]], forms: Sequence[str]) -> 
         for role in ("scope", "event"):
             if role in texts:
                 parts[role].append(_locate(token, form, texts[role], after_prefix))
-    return Negation(*(tuple(parts[role]) for role in ROLES))
+    cue, scope, event = (tuple(parts[role]) for role in ROLES)
+    return Negation(cue, scope, event)
 
 
 def _locate_cue(token: int, form: str, cue: str, stem: str) -> Piece:

@@ -111,7 +111,7 @@ class _Target:
             own = {c for characters in by_piece.values() for c in characters if c.sentence == home}
             kept[role] = self._pieces(home, own)
             widened |= {p.token: p.text for p in kept[role] if self._takes_in_more(home, p, own)}
-        found[home].append(Negation(**kept))
+        found[home].append(Negation(kept["cue"], kept["scope"], kept["event"], negation.confidence))
 
         for piece, characters in (item for pieces in hits.values() for item in pieces.items()):
             if any(character.sentence != home for character in characters):

@@ -40,11 +40,15 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Negation:
-    """One instance of negation. Each part lists its pieces in sentence order."""
+    """One instance of negation. Each part lists its pieces in sentence order.
+
+    `confidence` is a model's probability that all three parts are right, if it gives one.
+    """
 
     cue: tuple[Piece, ...]
     scope: tuple[Piece, ...] = ()
     event: tuple[Piece, ...] = ()
+    confidence: float | None = field(default=None, compare=False)
 
     def parts(self) -> dict[str, tuple[Piece, ...]]:
         """The pieces by role."""

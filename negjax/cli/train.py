@@ -15,7 +15,9 @@ def flags_of(group: Any) -> list[Flag]:
     return [Flag(f.name, getattr(group, f.name), f.metadata["help"]) for f in fields(group)]
 
 
-SETTINGS_FLAGS = {name.title(): flags_of(group) for name, group in GROUPS.items()}
+SETTINGS_FLAGS = {
+    name.replace("_", "-").capitalize(): flags_of(group) for name, group in GROUPS.items()
+}
 
 
 def _run(output_dir: str, **flags: Any) -> None:
@@ -26,7 +28,7 @@ def _run(output_dir: str, **flags: Any) -> None:
 
 COMMAND = Command(
     name="negjax train",
-    summary="Train the graph parser or SHERLOCK, and print its official scores.",
+    summary="Train a parser or SHERLOCK, and print its official scores.",
     example="negjax train --dataset=sample --epochs=20 --output_dir=runs/sample",
     groups={
         "Run": [

@@ -98,7 +98,11 @@ def _negation(record: Record, tokens: tuple[Token, ...]) -> Negation:
     for role, pieces in zip(ROLES, parts, strict=True):
         if len({piece.token for piece in pieces}) < len(pieces):
             raise record.error(f"a {role} lists one token twice. Give it one piece")
-    return Negation(*map(tuple, parts))
+    confidence = record.optional("confidence", float, int)
+    if confidence is not None and not 0 <= confidence <= 1:
+        raise record.error(f'"confidence" is {confidence}. It must be from 0 to 1')
+    cue, scope, event = map(tuple, parts)
+    return Negation(cue, scope, event, None if confidence is None else float(confidence))
 
 
 def _piece(record: Record, tokens: tuple[Token, ...]) -> Piece:
@@ -118,6 +122,7 @@ def render(sentence: Sentence) -> str:
     """One sentence as a line."""
     negations = sentence.negations and [
         {role: [piece._asdict() for piece in pieces] for role, pieces in negation.parts().items()}
+        | without_nulls({"confidence": negation.confidence})
         for negation in sentence.negations
     ]
     tokens = [

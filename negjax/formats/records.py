@@ -9,7 +9,13 @@ from typing import Any
 from negjax.errors import FormatError
 from negjax.files import without_preamble
 
-_KINDS = {str: "a string", int: "a whole number", list: "a list", dict: "an object"}
+_KINDS = {
+    str: "a string",
+    int: "a whole number",
+    float: "a fraction",
+    list: "a list",
+    dict: "an object",
+}
 _TOO_MUCH = "too large or too deeply nested"
 _NO_SEPARATOR = re.compile(r"[^\s,]")
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -1,5 +1,6 @@
 """A model on disk: self-contained, movable, and free of pickles."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -10,18 +11,26 @@ from negjax import files, stored
 from negjax.config import NetworkSettings
 from negjax.errors import NegjaxError
 from negjax.neural.checkpoints import Checkpoints
+from negjax.neural.encoders.encoder import Encoder
 from negjax.neural.inputs.vectors import Vectors
 from negjax.neural.inputs.vocabulary import Vocabulary
-from negjax.neural.model import Model
+from negjax.neural.models.base import Model
+from negjax.neural.models.cues import CueModel
+from negjax.neural.models.graph import GraphModel
+from negjax.neural.models.scopes import ScopeModel
 from negjax.neural.parallel import Tree
 from negjax.runs.manifest import MODEL_VERSION, find_model, read_manifest, write_manifest
 
-SYSTEM = "graph_parser"
+_KINDS: dict[str, type[Model]] = {kind.system: kind for kind in (GraphModel, CueModel, ScopeModel)}
+_TWO_PASS, _PASSES = "two_pass", (["cues", "scopes"], ["scopes"])
 
 
 @dataclass(frozen=True)
 class Choice:
-    """The epoch that a seed keeps, the development score that chose it, and its development FN."""
+    """The epoch that a seed keeps, the development score that chose it, and its development FN.
+
+    A model that finds only cues has their F1 for its FN.
+    """
 
     seed: int
     epoch: int
@@ -53,11 +62,6 @@ class ModelFolder:
         self.path = path
         self._best = Checkpoints(path / "best")
 
-    @classmethod
-    def find(cls, path: files.PathLike) -> "ModelFolder":
-        """The model in a training folder, or in a model folder moved out of one."""
-        return cls(find_model(path))
-
     def has_weights(self) -> bool:
         """Whether `save_best` has finished."""
         return self._best.exists()
@@ -68,8 +72,10 @@ class ModelFolder:
         stored.write_json(self.path / "vocabulary.json", MODEL_VERSION, strings)
         with files.replacing(self.path / "vectors.npy") as stream:
             np.save(stream, model.vectors.table, allow_pickle=False)
+        if model.encoder:
+            model.encoder.save(self.path / "encoder")
         manifest = {
-            "system": SYSTEM,
+            "system": model.system,
             "needs": model.settings.needs,
             "seeds": list(seeds),
             "settings": asdict(model.settings),
@@ -78,14 +84,15 @@ class ModelFolder:
 
     def load_model(self) -> Model:
         """Reads all but the weights."""
-        if (system := read_manifest(self.path)["system"]) != SYSTEM:
+        if (system := read_manifest(self.path)["system"]) not in _KINDS:
             raise NegjaxError(f"{self.path}: the system {system!r} is unknown. Upgrade negjax.")
         manifest = read_manifest(self.path, "seeds", "settings")
         strings = stored.read_json(self.path / "vocabulary.json", MODEL_VERSION, "vectors")
         try:
             vectors = Vectors(strings["vectors"], np.load(self.path / "vectors.npy"))
             settings = NetworkSettings(**manifest["settings"])
-            return Model(settings, Vocabulary.from_json(strings), vectors)
+            encoder = Encoder.load(self.path / "encoder") if settings.encoder else None
+            return _KINDS[system](settings, Vocabulary.from_json(strings), vectors, encoder)
         except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
             raise NegjaxError(
                 f"{self.path}: this model is damaged ({error}). Restore it from a copy."
@@ -104,3 +111,35 @@ class ModelFolder:
         seeds = read_manifest(self.path, "seeds")["seeds"]
         params, record = self._best.load(like=model.weight_shapes(len(seeds)))
         return Best(params, tuple(Choice(**choice) for choice in record["choices"]))
+
+
+class ParserFolder:
+    """A whole parser: one model folder, or a manifest beside a model folder for each pass."""
+
+    def __init__(self, path: Path) -> None:
+        manifest = read_manifest(path)
+        self.needs: tuple[str, ...] = tuple(manifest["needs"])
+        self._seed = manifest.get("chosen_seed")
+        self.passes = [ModelFolder(path)]
+        if manifest["system"] == _TWO_PASS:
+            if manifest.get("passes") not in _PASSES:
+                raise NegjaxError(f"{path}: this model is damaged. Restore it from a copy.")
+            self.passes = [ModelFolder(path / name) for name in manifest["passes"]]
+
+    @classmethod
+    def find(cls, path: files.PathLike) -> "ParserFolder":
+        """The parser in a training folder, or in a model folder moved out of one."""
+        return cls(find_model(path))
+
+    def chosen(self, last: Best) -> int:
+        """The index of the seed chosen on dev. Until a run ends, its last pass chooses alone."""
+        seeds = [choice.seed for choice in last.choices]
+        return seeds.index(self._seed) if self._seed in seeds else last.chosen
+
+
+def write_passes(
+    path: Path, passes: Sequence[str], needs: Sequence[str], chosen_seed: int | None = None
+) -> None:
+    """Writes the manifest of a two-pass parser."""
+    manifest = {"system": _TWO_PASS, "needs": needs, "passes": passes, "chosen_seed": chosen_seed}
+    write_manifest(path, manifest)

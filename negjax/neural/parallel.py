@@ -34,6 +34,11 @@ def for_each_seed(function: Callable[[Any], Tree], seeds: Sequence[int]) -> Tree
     return stack([compiled(np.uint32(seed)) for seed in seeds])
 
 
+def over_seeds(function: Callable[[Tree, Batch], Tree]) -> Callable[[Tree, Batch], Tree]:
+    """Runs a function for each seed along its first argument's first axis, on one batch."""
+    return jax.vmap(function, in_axes=(0, None))
+
+
 def load_batches(corpus: Corpus, step: Step) -> Batch:
     """A step's batches, stacked along the leading axes of its ids."""
     batches = stack(
@@ -147,8 +152,7 @@ class Devices:
         self, predict: Callable[[Tree, Batch], Tree], finish: Callable[[Tree, Batch], Tree]
     ) -> Callable[[Tree, Batch], Tree]:
         """Runs `predict` for all seeds on one batch, then `finish` on their stacked outputs."""
-        every_seed = jax.vmap(predict, in_axes=(0, None))
-        return self._map(lambda params, batch: finish(every_seed(params, batch), batch))
+        return self._map(lambda params, batch: finish(over_seeds(predict)(params, batch), batch))
 
     def _map(self, function: Callable[..., Tree], **options: Any) -> Callable[..., Tree]:
         return jax.pmap(function, axis_name=_AXIS, devices=self._devices, **options)

@@ -1,64 +1,72 @@
 """Finds negations with given weights: each seed's own answers, or those of their ensemble."""
 
+import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from negjax.annotation.sentence import Sentence
+from negjax.annotation.sentence import Negation, Sentence
 from negjax.neural import parallel
 from negjax.neural.inputs.buckets import Step, prediction_steps
 from negjax.neural.inputs.corpus import NO_SENTENCE, Batch, Corpus
-from negjax.neural.model import Model, has_work_in
-from negjax.neural.networks.decoding import choose_labels, to_sentence
+from negjax.neural.models.base import Model
 
 
 class Questions(NamedTuple):
     """Sentences made ready once, to be answered with any weights."""
 
     sentences: list[Sentence]
-    indexes: list[int]  # Of the sentences that go through the network.
+    rows: list[Sentence]
+    owners: list[int]  # The sentence that each row is of.
     corpus: Corpus
     steps: list[Step]
 
 
 class Predictor:
-    """The compiled network. With `ensemble`, the seeds' probabilities are averaged."""
+    """The compiled network. With `ensemble`, the seeds' outputs are averaged."""
 
     def __init__(self, model: Model, devices: parallel.Devices, ensemble: bool = False) -> None:
         self.model, self.devices, self._ensemble = model, devices, ensemble
-        network = model.network
 
-        def probabilities(params: parallel.Tree, batch: Batch) -> parallel.Tree:
-            return network.apply({"params": params}, batch, method="probabilities")
-
-        def labels(by_seed: Array, batch: Batch) -> Array:
+        def decide(by_seed: Array, batch: Batch) -> parallel.Tree:
             if ensemble:
                 by_seed = jnp.mean(by_seed, axis=0, keepdims=True)
-            return choose_labels(by_seed, network.candidates(batch), model.settings.gold_cues)
+            return parallel.over_seeds(model.decide)(by_seed, batch)
 
-        self._labels = devices.compile_prediction(probabilities, labels)
+        self._decide = devices.compile_prediction(model.outputs, decide)
 
     def prepare(self, sentences: Sequence[Sentence]) -> Questions:
         """Strips, encodes and batches sentences."""
-        questions = [self.model.question(sentence) for sentence in sentences]
-        indexes = [i for i, q in enumerate(questions) if has_work_in(q, self.model.settings)]
-        corpus = self.model.encode([questions[i] for i in indexes])
-        steps = list(prediction_steps(corpus, self.devices.count))
-        return Questions(questions, indexes, corpus, steps)
+        model = self.model
+        questions = [model.question(sentence) for sentence in sentences]
+        by_sentence = [model.rows(question, model.settings) for question in questions]
+        rows = [row for own in by_sentence for row in own]
+        owners = [index for index, own in enumerate(by_sentence) for _ in own]
+        corpus = model.encode(rows)
+        steps = prediction_steps(corpus, self.devices.count, is_costly=bool(model.encoder))
+        return Questions(questions, rows, owners, corpus, list(steps))
 
     def answer(self, params: parallel.Tree, questions: Questions) -> list[list[Sentence]]:
         """The answers of each seed of the placed weights, or a single list from the ensemble."""
         count = 1 if self._ensemble else parallel.count_seeds(params)
-        answers = [list(questions.sentences) for _ in range(count)]
-        affixes = self.model.vocabulary.affixes
+        found: list[dict[int, list[Negation]]] = [{} for _ in range(count)]
         for step in questions.steps:
             batch = parallel.load_batches(questions.corpus, step)
-            labels = np.asarray(self._labels(params, batch))  # [devices, S, B, N, N]
-            for device, row in np.argwhere(step.ids != NO_SENTENCE):
-                index = questions.indexes[step.ids[device, row]]
-                for answer, matrix in zip(answers, labels[device, :, row], strict=True):
-                    answer[index] = to_sentence(matrix, questions.sentences[index], affixes)
-        return answers
+            decisions = jax.tree.map(np.asarray, self._decide(params, batch))  # [devices, S, B, ..]
+            for device, place in np.argwhere(step.ids != NO_SENTENCE):
+                row = step.ids[device, place]
+                for seed, by_row in enumerate(found):
+                    decision = jax.tree.map(operator.itemgetter((device, seed, place)), decisions)
+                    by_row[row] = list(self.model.negations(decision, questions.rows[row]))
+        return [_joined(questions, by_row) for by_row in found]
+
+
+def _joined(questions: Questions, by_row: dict[int, list[Negation]]) -> list[Sentence]:
+    negations: list[list[Negation]] = [[] for _ in questions.sentences]
+    for row, owner in enumerate(questions.owners):
+        negations[owner] += by_row[row]
+    return [s.with_negations(own) for s, own in zip(questions.sentences, negations, strict=True)]

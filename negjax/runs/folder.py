@@ -18,7 +18,7 @@ from negjax.runs.results import Splits
 from negjax.stored import RESULTS, RUN_VERSION
 
 _LATEST = "latest"
-RUN, _METRICS, _FLAGS = "run.json", "metrics.jsonl", "train.flags"
+RUN, METRICS, _FLAGS = "run.json", "metrics.jsonl", "train.flags"
 # In the order of removal: a folder that is half cleared is never taken for a finished run.
 _CONTENTS = (
     RESULTS,
@@ -26,7 +26,7 @@ _CONTENTS = (
     IN_RUN,
     "dev.starsem",
     "test.starsem",
-    _METRICS,
+    METRICS,
     _FLAGS,
     RUN,
 )
@@ -94,7 +94,8 @@ class RunFolder:
             self._record(settings, fingerprints, run["sources"])
 
     def _can_score_again(self, settings: Settings) -> bool:
-        return settings.is_sherlock or self.latest_path.exists()  # SHERLOCK trains afresh.
+        is_quick = settings.is_sherlock or bool(settings.two_pass.reuse)  # These begin afresh.
+        return is_quick or self.latest_path.exists()
 
     def description(self) -> dict[str, Any]:
         """What `begin` recorded."""
@@ -106,8 +107,9 @@ class RunFolder:
         """Removes any earlier run, and records this one's settings and data."""
         data = settings.data
         inputs = [data.train_file, data.dev_file, data.test_file, data.vectors]
-        if settings.sherlock.cue_checkpoint:
-            inputs.append(str(find_model(settings.sherlock.cue_checkpoint)))
+        inputs += [settings.network.encoder, settings.two_pass.cue_encoder]
+        for checkpoint in filter(None, (settings.sherlock.cue_checkpoint, settings.two_pass.reuse)):
+            inputs.append(str(find_model(checkpoint)))
         paths = [self.path / name for name in _CONTENTS]
         taken = [path for path in paths if path.exists()]
         if taken and self.path / RUN not in taken:
@@ -136,7 +138,7 @@ class RunFolder:
     def write_metrics(self, history: Sequence[dict[str, Any]]) -> None:
         """Writes a line for each set of development scores."""
         lines = (json.dumps({"format_version": RUN_VERSION, **line}) + "\n" for line in history)
-        files.write_text(self.path / _METRICS, "".join(lines))
+        files.write_text(self.path / METRICS, "".join(lines))
 
     def write_predictions(self, answers: Splits) -> None:
         """Writes a *SEM file for each split."""

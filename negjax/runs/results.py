@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from negjax.annotation.sentence import Sentence
+from negjax.scoring.confidence import confidence_scores
 from negjax.scoring.report import MEASURES, score
 
 Splits = Mapping[str, Sequence[Sentence]]
@@ -24,7 +25,7 @@ def summarise(
     """The scores in `results.json`, from each run's `seed`, `epoch` and answers."""
 
     def scored(answers: Splits) -> dict[str, Any]:
-        return {split: score(gold[split], answers[split]).with_counts() for split in gold}
+        return {split: _scores(gold[split], answers[split]) for split in gold}
 
     seeds = [run | scored(answers) for run, answers in zip(runs, by_seed, strict=True)]
     return {
@@ -33,6 +34,11 @@ def summarise(
         "seeds": seeds,
         "ensemble": None if ensemble is None else scored(ensemble),
     }
+
+
+def _scores(gold: Sequence[Sentence], answers: Sequence[Sentence]) -> dict[str, Any]:
+    confidence = confidence_scores(gold, answers)
+    return score(gold, answers).with_counts() | ({"confidence": confidence} if confidence else {})
 
 
 def _spread(seeds: Sequence[Mapping[str, float]]) -> dict[str, Any]:

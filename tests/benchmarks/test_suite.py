@@ -12,7 +12,7 @@ from benchmarks.sections import kernel, parts
 from benchmarks.sections.accuracy import learning_curve
 from benchmarks.timing import in_turns
 from negjax.config import Settings
-from negjax.neural.training.run import new_model
+from negjax.neural.training.passes import new_models
 from tests.helpers import TINY, annotated, as_flags, sample
 
 SMALL = TINY | {"dataset": "sample", "characters": False, "epochs": 1}
@@ -53,7 +53,7 @@ def test_each_published_report_is_what_its_measurements_give(tmp_path):
 def test_arithmetic_counts_real_nodes_and_each_distinct_word_once():
     sentence = annotated("<no> , no")
     settings = Settings.of(**TINY | {"syntax": True})
-    model = new_model(settings, [sentence])[0]
+    model = new_models(settings, [sentence])[0][0]
     flops = batch_flops(model, model.weight_shapes(1), [sentence, sentence])
     nodes, pairs, words, characters = 8, 2 * 4 * 3, 3, 4
     assert {name: count / 6 for name, count in flops.items() if count} == {

@@ -50,7 +50,7 @@ def together(flags, folders, second_only=()):
 
 
 def outcome(folder):
-    model = ModelFolder.find(folder)
+    model = ModelFolder(folder / "model")
     lines = (folder / "metrics.jsonl").read_text().splitlines()
     return model.load_best(model.load_model()).params, [json.loads(x)["loss"] for x in lines]
 

@@ -11,7 +11,7 @@ from negjax.config import Settings
 from negjax.neural.inputs.corpus import NO_SENTENCE, Shape
 from negjax.neural.inputs.vectors import Vectors
 from negjax.neural.inputs.vocabulary import COLUMNS, ROOT_ID, Vocabulary, column_values
-from negjax.neural.model import Model
+from negjax.neural.models.graph import GraphModel
 from negjax.neural.networks.decoding import choose_labels, to_sentence
 from tests.helpers import TINY, annotated, random_like, sample, with_chain
 from tests.neural import reference
@@ -34,7 +34,7 @@ VARIANTS = {
 
 def build(flags):
     vectors = Vectors(["it", "warm"], np.array([[0, 0], [1, 2], [3, -1]], np.float32))
-    model = Model(Settings.of(**TINY | flags).network, Vocabulary.of(SENTENCES), vectors)
+    model = GraphModel(Settings.of(**TINY | flags).network, Vocabulary.of(SENTENCES), vectors)
     return model, jax.tree.map(lambda x: x[0], random_like(model.weight_shapes(1)))
 
 

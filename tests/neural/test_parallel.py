@@ -12,7 +12,7 @@ from negjax.config import HardwareSettings, Settings
 from negjax.neural.parallel import Devices
 from negjax.neural.training.loop import Trainer
 from negjax.neural.training.optimiser import make_optimiser
-from negjax.neural.training.run import new_model
+from negjax.neural.training.passes import new_models
 from negjax.neural.training.step import State
 from tests.helpers import TINY, annotated, random_like, sample
 
@@ -22,7 +22,7 @@ def trainer_for(num_devices, split="batch", **flags):
     settings = Settings.of(**TINY | {"syntax": True, "batch_size": 7, "epochs": 2} | flags)
     sentences = sample("train", 30)
     devices = Devices(HardwareSettings(num_devices=num_devices, split=split))
-    return Trainer(new_model(settings, sentences)[0], settings.training, sentences, devices)
+    return Trainer(new_models(settings, sentences)[0][0], settings.training, sentences, devices)
 
 
 @functools.cache
@@ -55,7 +55,7 @@ def test_two_devices_train_as_one(flags):
 def test_sentences_that_are_left_out_make_batches_smaller_not_fewer(flags, rows):
     sentences = [annotated("{It is} <not> .")] * 20 + [annotated("All is well .")] * 60
     settings = Settings.of(**TINY | {"epochs": 1} | flags)
-    model = new_model(settings, sentences)[0]
+    model = new_models(settings, sentences)[0][0]
     schedule = Trainer(model, settings.training, sentences, trainer_for(1, seed=2).devices).schedule
     assert (schedule.shapes[0].rows, schedule.steps_per_epoch) == (rows, 80 / 8)
 

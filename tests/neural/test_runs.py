@@ -57,7 +57,7 @@ def metrics_in(folder):
 
 
 def weights_in(folder):
-    model = ModelFolder.find(folder)
+    model = ModelFolder(folder / "model")
     return model.load_best(model.load_model()).params
 
 
@@ -106,12 +106,12 @@ def test_a_moved_model_predicts_what_its_run_did_without_a_look_at_gold(
 
 
 def test_the_ensemble_averages_probabilities(run, tiny_flags):
-    model, gold = ModelFolder.find(run).load_model(), negjax.read(tiny_flags["dev_file"])
+    model, gold = ModelFolder(run / "model").load_model(), negjax.read(tiny_flags["dev_file"])
     corpus, ids = model.encode(gold), np.arange(len(gold))
     batch = corpus.batch(ids, Shape(len(ids), 16, corpus.lane_length(ids, 16)))
     apply = jax.jit(lambda p: model.network.apply({"params": p}, batch, method="probabilities"))
     first, second = (apply(jax.tree.map(lambda x, i=i: x[i], weights_in(run))) for i in (0, 1))
-    labels = choose_labels((first + second)[None] / 2, model.network.candidates(batch), False)[0]
+    labels = choose_labels((first + second) / 2, model.network.candidates(batch), False)
     expected = [
         to_sentence(np.asarray(x), s.unannotated(), model.vocabulary.affixes)
         for x, s in zip(labels, gold, strict=True)
@@ -154,7 +154,7 @@ def test_a_run_that_saves_seldom_keeps_its_best_when_it_diverges_and_resumes(run
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Team, "run_epoch", diverge)
         assert "not finite at step 1 of epoch 5" in train(folder, "--save_seconds=9999").err
-    model = ModelFolder.find(folder)
+    model = ModelFolder(folder / "model")
     assert all(choice.epoch > 1 for choice in model.load_best(model.load_model()).choices)
     assert "Resuming after epoch 1." in train(folder, "--save_seconds=9999").err
     assert metrics_in(folder) == metrics_in(run)

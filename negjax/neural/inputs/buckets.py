@@ -64,17 +64,17 @@ class Schedule:
         # The one batch that is not full takes the shortest sentences, where its gap costs least.
         gap = np.full(-count % batch_size, NO_SENTENCE)
         batches = np.append(gap, np.arange(count)).reshape(-1, batch_size)
-        widths = corpus.lengths[slots.longest[batches[:, -1]]].tolist()
+        widths = corpus.widths[slots.longest[batches[:, -1]]].tolist()
         runs = fit_buckets(widths, settings.num_buckets)
         self._buckets = [batches[run] for run in runs]
         self.steps_per_epoch = len(batches)
         self.shapes = []
         for bucket, run in enumerate(runs):
             # Looking at every draw ahead gives a shape that fits them all, with no slack.
-            nodes = widths[run[-1]]
+            width = widths[run[-1]]
             draws = (self._draw(bucket, epoch) for epoch in range(1, settings.epochs + 1))
-            lane_length = max(corpus.lane_length(ids, nodes) for ids in draws)
-            self.shapes.append(Shape(self._draw(bucket, 1).shape[-1], nodes, lane_length))
+            lane_length = max(corpus.lane_length(ids, width) for ids in draws)
+            self.shapes.append(Shape(self._draw(bucket, 1).shape[-1], width, lane_length))
 
     def epoch(self, epoch: int) -> list[Step]:
         """The steps of an epoch, counted from 1, with ids of shape [devices, seeds, rows]."""
@@ -95,19 +95,26 @@ class Schedule:
         return self._share(np.stack(by_seed, axis=1))
 
 
-def prediction_steps(corpus: Corpus, devices: int) -> Iterator[Step]:
+def prediction_steps(corpus: Corpus, devices: int, is_costly: bool = False) -> Iterator[Step]:
     """Covers a corpus once, with ids of shape [devices, B].
 
-    Widths are powers of two whatever the corpus, so that a resolver soon stops compiling.
+    Widths are powers of two whatever the corpus, so that a resolver soon stops compiling. For a
+    network whose padding `is_costly`, there is one more between each two.
     """
-    widths = np.maximum(2 ** np.ceil(np.log2(corpus.lengths)).astype(int), _NARROWEST)
-    for nodes in np.unique(widths).tolist():
-        rows = max(_PREDICTION_NODES // nodes, 1)
-        members = np.flatnonzero(widths == nodes)
-        if len(members) <= devices * (few := max(_FEW_NODES // nodes, 1)):
+    widths = np.maximum(2 ** np.ceil(np.log2(corpus.widths)).astype(int), _NARROWEST)
+    if is_costly:
+        between = widths * 3 // 4
+        widths = np.where((corpus.widths <= between) & (between > _NARROWEST), between, widths)
+    waiting = np.argsort(-corpus.widths, kind="stable")
+    while len(waiting):
+        width = int(widths[waiting[0]])
+        count, rows = np.count_nonzero(widths[waiting] == width), max(_PREDICTION_NODES // width, 1)
+        if count <= devices * (few := max(_FEW_NODES // width, 1)):
             rows = few
-        gap = np.full(-len(members) % (devices * rows), NO_SENTENCE)
-        steps = np.append(members, gap).reshape(-1, devices, rows)
-        lane_length = corpus.lane_length(steps, nodes)
-        shape = Shape(rows, nodes, lane_length + -lane_length % _LANE_STEP)
+        count += -count % (devices * rows)  # Shorter sentences fill up the last step.
+        members, waiting = waiting[:count], waiting[count:]
+        steps = np.append(members, np.full(count - len(members), NO_SENTENCE))
+        steps = steps.reshape(-1, devices, rows)
+        lane_length = corpus.lane_length(steps, width)
+        shape = Shape(rows, width, lane_length + -lane_length % _LANE_STEP)
         yield from (Step(ids, shape) for ids in steps)

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from negjax.annotation import graph
+from negjax.annotation.needs import MAX_TOKENS
 from negjax.annotation.sentence import Arc, Sentence
 from negjax.config import NetworkSettings
+from negjax.neural.encoders.encoder import Encoder
 from negjax.neural.inputs.spellings import Spellings
+from negjax.neural.inputs.subwords import Subwords
 from negjax.neural.inputs.vectors import Vectors
 from negjax.neural.inputs.vocabulary import COLUMNS, ROOT_ID, UNKNOWN_ID, Vocabulary, column_values
 
-NONE = 0  # The label of a pair of nodes with no arc. Those of `graph.LABELS` follow it.
-NUM_LABELS = 1 + len(graph.LABELS)
 NO_SENTENCE = -1  # Fills the rows that a batch does not use.
 
 
@@ -21,8 +21,13 @@ class Shape(NamedTuple):
     """What fixes the shapes of a batch's arrays, and so which compiled program it runs."""
 
     rows: int
-    nodes: int
+    width: int  # A row has room for so many nodes, and as many subwords.
     lane_length: int
+
+    @property
+    def nodes(self) -> int:
+        """No sentence has more, however many subwords it has."""
+        return min(self.width, MAX_TOKENS + 1)
 
 
 class Batch(NamedTuple):
@@ -33,18 +38,26 @@ class Batch(NamedTuple):
     columns: dict[str, Any]  # [B, N] each
     vectors: Any  # [B, N, D]
     spelling: Any  # A `Spelling`, or None
+    subwords: Any  # `Windows`, or None
     graphs: dict[str, Any]  # [B, N, N] each, true where there is an arc
-    targets: Any  # [B, N, N] labels, all NONE unless annotated
+    facts: dict[str, Any]  # [B, N, ...] each: what else this kind of network is told of a word
+    targets: Any  # The right labels, of pairs or of nodes
 
 
-class _Arcs:
-    """One graph for each sentence."""
+class Graphs:
+    """One graph for each sentence, as (head, dependent, value)."""
 
     def __init__(self, graphs: Iterable[Iterable[tuple[int, int, int]]]) -> None:
         # The graph at index NO_SENTENCE is empty.
         self.graphs = [np.array(list(arcs), np.int32).reshape(-1, 3) for arcs in (*graphs, ())]
 
+    @classmethod
+    def unlabelled(cls, graphs: Iterable[Iterable[Arc]]) -> "Graphs":
+        """Graphs in which every arc has the value 1."""
+        return cls([(head, dependent, 1) for head, dependent, _ in arcs] for arcs in graphs)
+
     def dense(self, ids: np.ndarray, nodes: int, dtype: type) -> np.ndarray:
+        """The matrices of some sentences, [B] -> [B, N, N]."""
         chosen = [self.graphs[i] for i in ids]
         heads, dependents, values = np.concatenate(chosen).T
         rows = np.repeat(np.arange(len(ids)), [len(arcs) for arcs in chosen])
@@ -54,7 +67,11 @@ class _Arcs:
 
 
 class Corpus:
-    """Encoded sentences. `lengths` counts each one's nodes, the root included."""
+    """Encoded sentences.
+
+    `lengths` counts each one's nodes, the root included, and `widths` is the `Shape.width` that
+    it needs.
+    """
 
     def __init__(
         self,
@@ -62,52 +79,44 @@ class Corpus:
         settings: NetworkSettings,
         vocabulary: Vocabulary,
         vectors: Vectors,
+        encoder: Encoder | None = None,
     ) -> None:
         self.lengths = np.array([len(sentence.tokens) + 1 for sentence in sentences], np.int64)
         self._starts = np.cumsum(self.lengths) - self.lengths
         tokens = [token for sentence in sentences for token in sentence.tokens]
-
-        def by_node(ids: Iterable[int], root: int) -> np.ndarray:
-            """Puts a root before each sentence, and one node of padding at the end."""
-            first_tokens = self._starts - np.arange(len(sentences))
-            nodes = np.insert(np.fromiter(ids, np.int32), first_tokens, root)
-            return np.append(nodes, np.int32(UNKNOWN_ID))
-
         values = [column_values(token) for token in tokens]
         self._columns = {
-            name: by_node((vocabulary.indexes[name][row[i]] for row in values), ROOT_ID)
+            name: self._by_node([vocabulary.indexes[name][row[i]] for row in values], ROOT_ID)
             for i, name in enumerate(COLUMNS)
             if getattr(settings, name)
         }
         self._vector_table = vectors.table
-        self._vector_rows = by_node((vectors.row(token.form) for token in tokens), root=0)
+        self._vector_rows = self._by_node([vectors.row(token.form) for token in tokens])
         self._spellings = None
         if settings.characters:
             self._spellings = Spellings({t.form for t in tokens}, vocabulary.indexes["characters"])
-            self._words = by_node((self._spellings.ids[t.form] for t in tokens), root=0)
-        self._graphs = {
-            name: _Arcs([(h, d, True) for h, d, _ in _external(s, name)] for s in sentences)
-            for name in ("syntax", "semantics", "cues")
+            self._words = self._by_node([self._spellings.ids[t.form] for t in tokens])
+        self._subwords = Subwords(sentences, encoder) if encoder else None
+        self.widths = np.maximum(self.lengths, self._subwords.widths if self._subwords else 0)
+        self._graphs: dict[str, Graphs] = {
+            name: Graphs.unlabelled(getattr(sentence, name) or () for sentence in sentences)
+            for name in ("syntax", "semantics")
             if name in settings.needs
         }
-        self._targets = _Arcs(_targets(sentence, settings.gold_cues) for sentence in sentences)
-        self._gold_cues = settings.gold_cues
+        self._facts: dict[str, np.ndarray] = {}
+        self._labels: np.ndarray | None = None
 
-    def label_counts(self, ids: np.ndarray) -> np.ndarray:
-        """How many of the pairs that the loss covers in these sentences have each label: [L]."""
-        labels = np.concatenate([self._targets.graphs[i] for i in ids])[:, 2]
-        counts = np.bincount(labels, minlength=NUM_LABELS)
-        heads = self.lengths[ids]
-        if self._gold_cues:
-            heads = np.array([np.sum(self._graphs["cues"].graphs[i][:, 0] == 0) for i in ids])
-        counts[NONE] = np.sum(heads * (self.lengths[ids] - 1)) - len(labels)
-        return counts
+    def describe_words(self, labels: Sequence[int], **facts: Sequence[Any] | np.ndarray) -> None:
+        """Gives every word, in order, its target and its facts. Roots and padding get zeros."""
+        self._labels = self._by_node(labels)
+        self._facts = {name: self._by_node(values) for name, values in facts.items()}
 
-    def lane_length(self, ids: np.ndarray, nodes: int) -> int:
+    def lane_length(self, ids: np.ndarray, width: int) -> int:
         """The shortest `Shape.lane_length` that holds each of some batches of ids, [..., B]."""
         if self._spellings is None:
             return 0
-        return self._spellings.lane_length(self._words[self._nodes(ids, nodes)])
+        nodes = self._nodes(ids, Shape(0, width, 0).nodes)
+        return self._spellings.lane_length(self._words[nodes])
 
     def batch(self, ids: np.ndarray, shape: Shape) -> Batch:
         """These sentences, [B], padded to a shape."""
@@ -119,27 +128,20 @@ class Corpus:
             columns={name: column[nodes] for name, column in self._columns.items()},
             vectors=self._vector_table[self._vector_rows[nodes]],
             spelling=spellings and spellings.pack(self._words[nodes], shape.lane_length),
+            subwords=self._subwords and self._subwords.pack(ids, shape.width),
             graphs={name: g.dense(ids, shape.nodes, np.bool_) for name, g in self._graphs.items()},
-            targets=self._targets.dense(ids, shape.nodes, np.int8),
+            facts={name: values[nodes] for name, values in self._facts.items()},
+            targets=None if self._labels is None else self._labels[nodes],
         )
 
-    def _nodes(self, ids: np.ndarray, width: int) -> np.ndarray:
+    def _by_node(self, by_word: Sequence[Any] | np.ndarray, root: int = 0) -> np.ndarray:
+        """Puts a root before each sentence, and one node of padding at the end."""
+        first_words = self._starts - np.arange(len(self._starts))
+        nodes = np.insert(np.asarray(by_word, np.int32), first_words, root, axis=0)
+        return np.insert(nodes, len(nodes), UNKNOWN_ID, axis=0)
+
+    def _nodes(self, ids: np.ndarray, count: int) -> np.ndarray:
         """Indexes into the flat arrays, -1 for padding: [..., B] -> [..., B, N]."""
         lengths = np.where(ids == NO_SENTENCE, 0, self.lengths[ids])
-        offsets = np.arange(width)
+        offsets = np.arange(count)
         return np.where(offsets < lengths[..., None], self._starts[ids][..., None] + offsets, -1)
-
-
-def _external(sentence: Sentence, name: str) -> Sequence[Arc]:
-    if name == "cues":
-        return graph.encode(sentence.cues_only())
-    return getattr(sentence, name) or ()
-
-
-def _targets(sentence: Sentence, gold_cues: bool) -> list[tuple[int, int, int]]:
-    labels = (graph.SCOPE, graph.EVENT) if gold_cues else graph.LABELS
-    return [
-        (head, dependent, 1 + graph.LABELS.index(label))
-        for head, dependent, label in graph.encode(sentence)
-        if label in labels
-    ]

@@ -11,6 +11,7 @@ from negjax.annotation.sentence import Sentence, Token
 UNKNOWN_ID, ROOT_ID = 0, 1
 _RESERVED = 2
 COLUMNS = ("forms", "lemmas", "tags")
+HINTS = "hints"
 
 
 def column_values(token: Token) -> tuple[str, str, str]:
@@ -34,10 +35,14 @@ class Index:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """An index for each of `COLUMNS` and for characters, and the affixes seen as cues."""
+    """An index for each of `COLUMNS` and for characters, and the affixes seen as cues.
+
+    Pass one of the two-pass parser also has the other `cues`, and an index of hints.
+    """
 
     indexes: dict[str, Index]
     affixes: Affixes
+    cues: tuple[tuple[str, ...], ...] = ()
 
     @classmethod
     def of(cls, sentences: Sequence[Sentence]) -> "Vocabulary":
@@ -51,10 +56,12 @@ class Vocabulary:
     def to_json(self) -> dict[str, Any]:
         """What a model folder stores."""
         strings = {name: index.strings for name, index in self.indexes.items()}
-        return {**strings, "affixes": asdict(self.affixes)}
+        return {**strings, "affixes": asdict(self.affixes), "cues": self.cues}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Vocabulary":
         """The vocabulary that `to_json` described."""
-        indexes = {name: Index(stored[name]) for name in (*COLUMNS, "characters")}
-        return cls(indexes, Affixes(**{k: tuple(v) for k, v in dict(stored["affixes"]).items()}))
+        names = [*COLUMNS, "characters", *([HINTS] if HINTS in stored else [])]
+        affixes = Affixes(**{kind: tuple(own) for kind, own in dict(stored["affixes"]).items()})
+        cues = tuple(map(tuple, stored.get("cues", ())))
+        return cls({name: Index(stored[name]) for name in names}, affixes, cues)

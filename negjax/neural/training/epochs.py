@@ -13,17 +13,17 @@ from negjax.config import TrainingSettings
 from negjax.errors import NegjaxError
 from negjax.neural.model_folder import Choice
 from negjax.neural.prediction import Predictor
-from negjax.neural.training.folder import NeuralFolder
+from negjax.neural.training.folder import PassFolder
 from negjax.neural.training.loop import Trainer
 from negjax.neural.training.progress import Progress
-from negjax.neural.training.selection import dev_scores, keep_best
+from negjax.neural.training.selection import keep_best
 from negjax.neural.training.team import Team
 
 _log = logging.getLogger(__name__)
 
 
 def train_epochs(
-    folder: NeuralFolder,
+    folder: PassFolder,
     settings: TrainingSettings,
     *,
     team: Team,
@@ -31,8 +31,8 @@ def train_epochs(
     predictor: Predictor,
     dev: Sequence[Sentence],
     save_seconds: int,
-) -> list[dict[str, Any]]:
-    """Goes on from what the folder holds, and returns all lines of `metrics.jsonl`."""
+) -> None:
+    """Goes on from what the folder holds."""
     start, model = time.perf_counter(), predictor.model
     history: list[dict[str, Any]] = []
     if folder.latest.exists():
@@ -57,7 +57,7 @@ def train_epochs(
             scores: list[Any] = [None] * settings.num_seeds
             if is_scored := epoch in (1, settings.epochs) or epoch % settings.score_every == 0:
                 answers = predictor.answer(predictor.devices.place(state.weights), questions)
-                scores = [dev_scores(dev, seed, model.settings.gold_cues) for seed in answers]
+                scores = [model.dev_scores(dev, seed) for seed in answers]
             seconds, start = round(time.perf_counter() - start, 2), time.perf_counter()
             lines = [
                 {"epoch": epoch, "seed": seed, "loss": loss, "dev": s, "seconds": seconds}
@@ -67,7 +67,7 @@ def train_epochs(
             ]
             history += lines
             if is_scored or best is None:
-                choices = [_choice(line, settings.select_by) for line in lines]
+                choices = [_choice(line, settings.select_by, model.goal) for line in lines]
                 best = keep_best(best, state.weights, choices)
             if epoch == settings.epochs or time.perf_counter() - saved_at >= save_seconds:
                 if best is not saved:  # First: if the rest is cut short, epochs are run again.
@@ -75,15 +75,13 @@ def train_epochs(
                 folder.latest.save(state, {"history": history})
                 saved, saved_at = best, time.perf_counter()
             folder.write_metrics(history)
-            progress.finish_epoch(lines, best.choices[best.chosen].fn)
+            progress.finish_epoch(lines, model.goal, best.choices[best.chosen].fn)
     folder.write_metrics(history)
-    return history
 
 
-def _choice(line: dict[str, Any], select_by: str) -> Choice:
+def _choice(line: dict[str, Any], select_by: str, goal: str) -> Choice:
     scores = line["dev"]
-    score = scores["FN" if select_by == "fn" else "arcs"]
-    return Choice(line["seed"], line["epoch"], score, scores["FN"])
+    return Choice(line["seed"], line["epoch"], scores.get(select_by, scores[goal]), scores[goal])
 
 
 def _divergence(losses: np.ndarray, seeds: range, epoch: int) -> NegjaxError:

@@ -1,21 +1,69 @@
 """The training folder of a neural run, which has checkpoints."""
 
+import json
+import shutil
+from collections.abc import Sequence
+from typing import Any
+
 from negjax import files
 from negjax.config import Settings
+from negjax.errors import NegjaxError
 from negjax.neural.checkpoints import Checkpoints
 from negjax.neural.model_folder import ModelFolder
-from negjax.runs.folder import RunFolder
+from negjax.runs.folder import METRICS, RunFolder
 from negjax.stored import RESULTS
 
 
-class NeuralFolder(RunFolder):
-    """`model` has the best weights so far, and `latest` the state to resume from."""
+class PassFolder:
+    """One pass's part of a run: its `model`, with the best weights so far, and `latest` state."""
 
-    def __init__(self, path: files.PathLike) -> None:
+    def __init__(self, run: RunFolder, name: str) -> None:
+        self._run, self._name = run, name
+        self.model = ModelFolder(run.model_path / name)
+        self.latest = Checkpoints(run.latest_path / name)
+
+    def metrics(self) -> list[dict[str, Any]]:
+        """This pass's lines of `metrics.jsonl`."""
+        return [line for line in self._lines() if line.get("pass", "") == self._name]
+
+    def write_metrics(self, history: Sequence[dict[str, Any]]) -> None:
+        """Replaces those lines."""
+        if self._name:
+            others = [line for line in self._lines() if line.get("pass") != self._name]
+            own = [{"pass": self._name} | line for line in history]
+            history = sorted(others + own, key=lambda line: line["pass"])
+        self._run.write_metrics(history)
+
+    def copy(self, source: "PassFolder") -> None:
+        """Takes another run's model and metrics."""
+        shutil.rmtree(self.model.path, ignore_errors=True)
+        try:
+            shutil.copytree(source.model.path, self.model.path)
+        except OSError as error:
+            raise NegjaxError(
+                f"{source.model.path}: cannot be copied ({str(error)[:200]}). Check the free space."
+            ) from None
+        self.write_metrics(source.metrics())
+
+    def _lines(self) -> list[dict[str, Any]]:
+        path = self._run.path / METRICS
+        try:
+            return (
+                list(map(json.loads, filter(None, files.read_lines(path)))) if path.exists() else []
+            )
+        except ValueError:
+            raise NegjaxError(f"{path}: this file is damaged. Restore it from a copy.") from None
+
+
+class NeuralFolder(RunFolder):
+    """The folder of a run with these passes."""
+
+    def __init__(self, path: files.PathLike, names: Sequence[str]) -> None:
         super().__init__(path)
-        self.model, self.latest = ModelFolder(self.model_path), Checkpoints(self.latest_path)
+        self.passes = {name: PassFolder(self, name) for name in names}
 
     def holds(self, settings: Settings, fingerprints: dict[str, str]) -> bool:
-        """Whether this very run has saved anything here. Refuses a folder with another run."""
-        saved = (self.path / RESULTS).exists() or self.latest.exists() or self.model.has_weights()
-        return super().holds(settings, fingerprints) and saved
+        """Whether this very run has trained anything here. Refuses a folder with another run."""
+        is_same = super().holds(settings, fingerprints)
+        saved = (own.latest.exists() for own in self.passes.values())
+        return is_same and ((self.path / RESULTS).exists() or any(saved))

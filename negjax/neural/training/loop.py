@@ -11,10 +11,12 @@ import numpy as np
 from negjax.annotation.sentence import Sentence
 from negjax.config import TrainingSettings
 from negjax.neural import parallel
+from negjax.neural.encoders.pretrained import Pretrained
 from negjax.neural.inputs.buckets import Schedule, Step
 from negjax.neural.inputs.corpus import Batch
 from negjax.neural.inputs.sampling import Slots
-from negjax.neural.model import Model, has_work_in
+from negjax.neural.models.base import Model
+from negjax.neural.networks.trunk import ENCODER
 from negjax.neural.training.optimiser import make_optimiser
 from negjax.neural.training.step import Learner, State
 
@@ -30,21 +32,23 @@ class Trainer:
         devices: parallel.Devices,
     ) -> None:
         self.devices, self._seeds = devices, settings.seeds
-        self.sentences = [s for s in sentences if has_work_in(s, model.settings)]
+        self._encoder = model.settings.encoder
+        self.sentences = [row for s in sentences for row in model.rows(s, model.settings)]
         self.corpus = model.encode(self.sentences)
         negated = np.array([bool(sentence.negations) for sentence in self.sentences])
-        slots = Slots(self.corpus.lengths, negated, settings.unnegated_share)
+        slots = Slots(self.corpus.widths, negated, settings.unnegated_share)
         # A sentence that is left out still counts towards its batch, or there would be far
         # fewer steps than the paper takes.
         rows = math.ceil(settings.batch_size * len(slots.longest) / len(sentences))
         self.schedule = Schedule(
             self.corpus, slots, replace(settings, batch_size=rows), devices.share
         )
-        counts, steps = self.corpus.label_counts(slots.longest), self.schedule.steps_per_epoch
+        network, items = model.for_training(self.corpus, slots.longest)
+        steps = self.schedule.steps_per_epoch
         self.learner = Learner(
-            network=model.network.clone(label_counts=tuple(counts.tolist())),
-            optimiser=make_optimiser(settings, steps * settings.epochs),
-            pairs_per_step=float(counts.sum()) / steps,
+            network=network,
+            optimiser=make_optimiser(settings, steps * settings.epochs, model.settings.finetune),
+            items_per_step=items / steps,
             precision=settings.precision,
             sum_shares=devices.sum_shares,
         )
@@ -53,7 +57,10 @@ class Trainer:
 
     def initial_state(self) -> State:
         """Every seed's starting state, on the host."""
-        return parallel.for_each_seed(self._initialise, self._seeds)
+        state = parallel.for_each_seed(self._initialise, self._seeds)
+        if self._encoder:
+            jax.tree.map(np.copyto, state.params[ENCODER], Pretrained(self._encoder).weights())
+        return state
 
     def state_shapes(self) -> State:
         """The shapes of `initial_state`, without computing it."""

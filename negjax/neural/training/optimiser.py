@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import Array
 
 from negjax.config import TrainingSettings
+from negjax.neural.networks.trunk import ENCODER
 from negjax.neural.parallel import Tree
 
 _WARM_UP = 0.05  # The share of a linear schedule's steps in which the rate rises.
@@ -20,7 +22,9 @@ class Average(NamedTuple):
     steps: Array
 
 
-def make_optimiser(settings: TrainingSettings, steps: int) -> optax.GradientTransformation:
+def make_optimiser(
+    settings: TrainingSettings, steps: int, finetune: bool = True
+) -> optax.GradientTransformation:
     """Adam after clipping, with L2 added to the gradient as PyTorch does."""
     if settings.adam_beta1:
         adam = optax.scale_by_adam(settings.adam_beta1, settings.adam_beta2)
@@ -32,15 +36,32 @@ def make_optimiser(settings: TrainingSettings, steps: int) -> optax.GradientTran
         falling = (steps - done) / (steps - rising + 1)
         return settings.learning_rate * jnp.minimum((done + 1) / rising, falling)
 
-    return optax.chain(
+    parts = [
         optax.clip_by_global_norm(settings.gradient_clip),
         optax.add_decayed_weights(settings.l2),
         adam,
         optax.scale_by_learning_rate(
             linear if settings.schedule == "linear" else settings.learning_rate
         ),
-        *([keep_average(settings.averaging)] if settings.averaging else []),
+        optax.stateless(lambda updates, _: _with_encoder_rates(updates, settings)),
+    ]
+    if not finetune:  # A frozen encoder has no gradient, and takes none of Adam's time or memory.
+        parts = [optax.masked(optax.chain(*parts), lambda tree: {x: x != ENCODER for x in tree})]
+    return optax.chain(*parts, *([keep_average(settings.averaging)] if settings.averaging else []))
+
+
+def _with_encoder_rates(updates: Tree, settings: TrainingSettings) -> Tree:
+    """Slows an encoder to its own rate at the top layer, and further at each one below."""
+    if not isinstance(updates, dict) or not jax.tree.leaves(updates.get(ENCODER)):
+        return updates
+    layers = updates[ENCODER]["layers"]
+    depths = np.arange(len(jax.tree.leaves(layers)[0]), -1, -1, dtype=np.float32)
+    shares = settings.encoder_learning_rate / settings.learning_rate * settings.layer_decay**depths
+    encoder = jax.tree.map(lambda x: x * shares[0], updates[ENCODER])
+    encoder["layers"] = jax.tree.map(
+        lambda x: x * shares[1:].reshape(-1, *[1] * (x.ndim - 1)), layers
     )
+    return updates | {ENCODER: encoder}
 
 
 def keep_average(memory: float) -> optax.GradientTransformation:

@@ -39,13 +39,13 @@ class Progress:
         """Counts one step."""
         self._bar.update()
 
-    def finish_epoch(self, lines: Sequence[dict[str, Any]], kept_fn: float) -> None:
-        """Shows an epoch's lines of `metrics.jsonl`, and the FN of the weights kept so far."""
+    def finish_epoch(self, lines: Sequence[dict[str, Any]], goal: str, kept: float) -> None:
+        """Shows an epoch's lines of `metrics.jsonl`, and the score of the weights kept so far."""
         epoch, scores = lines[0]["epoch"], ""
-        if lines[0]["dev"]:
-            arcs, fn = (statistics.fmean(x["dev"][name] for x in lines) for name in ("arcs", "FN"))
-            scores = f"arcs {arcs:.1f} FN {fn:.1f} "
-        status = f"epoch {epoch}/{self._epochs}, dev {scores}(kept {kept_fn:.1f})"
+        for name in ("arcs", goal):
+            if name in (lines[0]["dev"] or ()):
+                scores += f"{name} {statistics.fmean(x['dev'][name] for x in lines):.1f} "
+        status = f"epoch {epoch}/{self._epochs}, dev {scores}(kept {kept:.1f})"
         self._times.append(time.monotonic())
         if not self._bar.disable:
             self._bar.set_description_str(status)

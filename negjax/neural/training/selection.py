@@ -1,22 +1,12 @@
-"""Scores the seeds on development data after an epoch, and keeps each one's best weights."""
+"""Keeps each seed's best weights."""
 
 from collections.abc import Sequence
 
 import jax
 import numpy as np
 
-from negjax.annotation.sentence import Sentence
 from negjax.neural.model_folder import Best, Choice
 from negjax.neural.parallel import Tree
-from negjax.scoring.arcs import arc_f1
-from negjax.scoring.report import score
-
-
-def dev_scores(
-    gold: Sequence[Sentence], answers: Sequence[Sentence], gold_cues: bool
-) -> dict[str, float]:
-    """One seed's arc F1 and official measures."""
-    return {"arcs": round(arc_f1(gold, answers, gold_cues), 4), **score(gold, answers).measures}
 
 
 def keep_best(best: Best | None, params: Tree, choices: Sequence[Choice]) -> Best:

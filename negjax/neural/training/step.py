@@ -10,7 +10,7 @@ import optax
 from jax import Array
 
 from negjax.neural.inputs.corpus import Batch
-from negjax.neural.networks.graph_parser import GraphParser
+from negjax.neural.networks.trunk import ENCODER, Trunk
 from negjax.neural.parallel import Tree
 from negjax.neural.training.optimiser import Average
 
@@ -35,13 +35,13 @@ class State(NamedTuple):
 class Learner:
     """The mathematics of training.
 
-    The loss is divided by the mean number of pairs in a step, not by each batch's own number,
-    which would make a pair in a bucket of short sentences weigh far more than one among long ones.
+    The loss is divided by the mean number of items (pairs, or rows) in a step. Each batch's own
+    number would make a pair among short sentences weigh far more than one among long ones.
     """
 
-    network: GraphParser
+    network: Trunk
     optimiser: optax.GradientTransformation
-    pairs_per_step: float
+    items_per_step: float
     precision: str
     sum_shares: Callable[[Tree], Tree]
 
@@ -55,8 +55,10 @@ class Learner:
         """The loss on one device's share of a batch, and its gradient."""
 
         def loss_of(params: Tree) -> Tree:
+            if ENCODER in params and not self.network.settings.finetune:
+                params = params | {ENCODER: jax.lax.stop_gradient(params[ENCODER])}
             total: Tree = self.network.apply({"params": params}, batch, key, method="loss")
-            return total / self.pairs_per_step
+            return total / self.items_per_step
 
         with jax.default_matmul_precision(PRECISIONS[self.precision]):
             return jax.value_and_grad(loss_of)(params)

@@ -7,27 +7,31 @@ no shared disk, and they stop when it does.
 import hashlib
 import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import jax
 import numpy as np
 
 from negjax.errors import NegjaxError
-from negjax.neural.model import Model
+from negjax.neural.models.base import Model
 from negjax.neural.parallel import Devices
 from negjax.neural.training.loop import Trainer
 from negjax.neural.training.step import State
 
-_FINISHED, _FAILED, _COMPARE, _START = 0, -1, -2, -3  # Any other order is an epoch to train.
+_FINISHED, _FAILED, _COMPARE, _PASS, _START = range(0, -5, -1)  # Other orders are epochs to train.
 
 _log = logging.getLogger(__name__)
 
 
-def digest(model: Model, description: Any) -> bytes:
+def digest(models: Sequence[Model], description: Any) -> bytes:
     """Differs between hosts unless they have the same vectors, and the same JSON description."""
-    text = json.dumps([description, model.vectors.words], sort_keys=True)
-    return hashlib.sha256(text.encode() + model.vectors.table.tobytes()).digest()
+    text = json.dumps([description, [model.vectors.words for model in models]], sort_keys=True)
+    total = hashlib.sha256(text.encode())
+    for model in models:
+        total.update(model.vectors.table.tobytes())
+        total.update(model.encoder.table.tobytes() if model.encoder else b"")
+    return total.digest()
 
 
 class Team:
@@ -53,6 +57,12 @@ class Team:
                 "every host the same files, and the same flags but for --host."
             )
 
+    def for_pass(self, index: int) -> Self:
+        """Tells the others which of the run's passes is trained next."""
+        self._order(_PASS)
+        self._order(index)
+        return self
+
     def start(self, trainer: Trainer, state: State) -> None:
         """Puts a state on every host's devices, and compiles the step."""
         self._order(_START)
@@ -63,7 +73,7 @@ class Team:
         self._order(epoch)
         return self._run_epoch(epoch, after_step)
 
-    def follow(self, trainer: Trainer, own_digest: bytes) -> None:
+    def follow(self, trainer_of: Callable[[int], Trainer], own_digest: bytes) -> None:
         """What every host but the first does, from start to end."""
         _log.info("Training with host 0, which shows the progress and writes the results.")
         while (order := self._order(0)) != _FINISHED:
@@ -71,6 +81,8 @@ class Team:
                 raise NegjaxError("Host 0 has stopped the run. Its message says why.")
             if order == _COMPARE:
                 self._hosts.dissenters(own_digest)
+            elif order == _PASS:
+                trainer = trainer_of(self._order(0))
             elif order == _START:
                 shapes = trainer.state_shapes()
                 self._start(trainer, jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes))

@@ -1,0 +1,1 @@
+"""Pretrained encoders of the BERT and RoBERTa families: their files, and what a model keeps."""

@@ -1,0 +1,139 @@
+"""Reads an encoder as Transformers saves it: config.json, tokenizer.json and model.safetensors."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from negjax import files
+from negjax.datasets.hub import from_hub
+from negjax.errors import NegjaxError
+from negjax.neural.encoders.encoder import Encoder
+from negjax.neural.layers.transformer import Architecture
+
+_CONFIG, _TOKENIZER, _WEIGHTS = "config.json", "tokenizer.json", "model.safetensors"
+# Each supported `model_type`, and whether its positions are counted from after the padding id.
+_FAMILIES = {"bert": False, "roberta": True, "xlm-roberta": True, "camembert": True}
+_REQUIRED = {"hidden_act": "gelu", "position_embedding_type": "absolute", "is_decoder": False}
+_REMEDY = "Give --encoder a BERT or RoBERTa, such as FacebookAI/roberta-base, or a folder with one."
+_DENSE = {
+    "query": "attention.self.query",
+    "key": "attention.self.key",
+    "value": "attention.self.value",
+    "attended": "attention.output.dense",
+    "widen": "intermediate.dense",
+    "narrow": "output.dense",
+}
+_NORMS = {"attended_norm": "attention.output.LayerNorm", "output_norm": "output.LayerNorm"}
+
+
+class Pretrained:
+    """An encoder, by its folder or its name on the hub. Its configuration is checked at once."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        path = self._file(_CONFIG)
+        try:
+            config = dict(json.loads("\n".join(files.read_lines(path))))
+            self._check(config)
+            is_offset = _FAMILIES[config["model_type"]]
+            self._first_position = config.get("pad_token_id", 1) + 1 if is_offset else 0
+            self._architecture = Architecture(
+                layers=config["num_hidden_layers"],
+                size=config["hidden_size"],
+                heads=config["num_attention_heads"],
+                inner_size=config["intermediate_size"],
+                positions=config["max_position_embeddings"] - self._first_position,
+                epsilon=config.get("layer_norm_eps", 1e-12),
+            )
+        except (ValueError, TypeError, KeyError) as error:
+            raise NegjaxError(
+                f"{path}: this is not an encoder's configuration ({error!r}). {_REMEDY}"
+            ) from None
+
+    def encoder(self) -> Encoder:
+        """All that training leaves unchanged."""
+        path = self._file(_TOKENIZER)
+        tokenizer = "\n".join(files.read_lines(path))
+        table = self._tensor("embeddings.word_embeddings.weight", -1, self._architecture.size)
+        try:
+            return Encoder(self._architecture, tokenizer, table)
+        except ValueError as error:
+            raise NegjaxError(f"{path}: cannot be used: {error}. {_REMEDY}") from None
+
+    def weights(self) -> dict[str, Any]:
+        """The parameters of a `Transformer`."""
+        a = self._architecture
+        sizes = {"widen": (a.inner_size, a.size), "narrow": (a.size, a.inner_size)}
+
+        def stacked(name: str, *shape: int) -> np.ndarray:
+            layers = (f"encoder.layer.{layer}.{name}" for layer in range(a.layers))
+            return np.stack([self._tensor(layer, *shape).T for layer in layers])
+
+        layers = {}
+        for ours, theirs in _DENSE.items():
+            shape = sizes.get(ours, (a.size, a.size))
+            kernel, bias = stacked(f"{theirs}.weight", *shape), stacked(f"{theirs}.bias", shape[0])
+            layers[ours] = {"kernel": np.ascontiguousarray(kernel), "bias": bias}
+        for ours, theirs in _NORMS.items():
+            scale, bias = (stacked(f"{theirs}.{part}", a.size) for part in ("weight", "bias"))
+            layers[ours] = {"scale": scale, "bias": bias}
+        rows = self._first_position + a.positions
+        positions = self._tensor("embeddings.position_embeddings.weight", rows, a.size)
+        # Every subword is of the first type, so that vector can be part of each position's.
+        first_type = self._tensor("embeddings.token_type_embeddings.weight", -1, a.size)[0]
+        scale, bias = (
+            self._tensor(f"embeddings.LayerNorm.{x}", a.size) for x in ("weight", "bias")
+        )
+        return {
+            "positions": positions[self._first_position :] + first_type,
+            "input_norm": {"scale": scale, "bias": bias},
+            "layers": layers,
+        }
+
+    def _check(self, config: dict[str, Any]) -> None:
+        if (family := config.get("model_type")) not in _FAMILIES:
+            raise NegjaxError(
+                f"{self._name}: its model_type is {family!r}, and negjax supports "
+                f"{', '.join(_FAMILIES)}. {_REMEDY}"
+            )
+        for name, wanted in _REQUIRED.items():
+            if (found := config.get(name, wanted)) != wanted:
+                raise NegjaxError(
+                    f"{self._name}: its {name} is {found!r}, and negjax supports only {wanted!r}. "
+                    f"{_REMEDY}"
+                )
+
+    def _file(self, name: str) -> Path:
+        folder = files.expanded(self._name)
+        if (folder / name).is_file():
+            return folder / name
+        if folder.is_dir():
+            raise NegjaxError(
+                f"{folder}: has no {name}. An encoder needs {_CONFIG}, {_TOKENIZER} and "
+                f"{_WEIGHTS}, as save_pretrained() in Transformers writes them."
+            )
+        if folder.exists() or self._name.startswith(("/", ".", "~")):
+            raise NegjaxError(f"{folder}: this is not a folder. {_REMEDY}")
+        return from_hub(self._name, name, _REMEDY)
+
+    def _tensor(self, name: str, *shape: int) -> np.ndarray:
+        """A tensor of this shape, in which -1 is any size."""
+        from safetensors import SafetensorError, safe_open
+
+        path = self._file(_WEIGHTS)
+        # A task's model puts the encoder under a prefix, and the first BERTs had other names.
+        old = name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
+        names = {prefix + end for prefix in ("", "bert.", "roberta.") for end in (name, old)}
+        try:
+            with safe_open(path, framework="numpy") as tensors:
+                found = [tensors.get_tensor(key) for key in names.intersection(tensors.keys())]
+        except (SafetensorError, OSError, TypeError) as error:
+            raise NegjaxError(f"{path}: cannot be read ({error}). Fetch it again.") from None
+        sizes = found[0].shape if found else ()
+        if len(sizes) != len(shape) or any(
+            w not in (-1, s) for w, s in zip(shape, sizes, strict=True)
+        ):
+            raise NegjaxError(f"{path}: has no {name} that fits {_CONFIG}. Fetch both again.")
+        return found[0].astype(np.float32)

@@ -1,0 +1,113 @@
+"""The encoder of BERT (Devlin et al. 2019), which RoBERTa shares. `P` counts subwords."""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+from flax import linen as nn
+from jax import Array
+
+from negjax.neural.layers.dropout import Dropout
+
+_UNSET = nn.initializers.zeros  # Pretrained weights take the place of these.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Architecture:
+    """The sizes of an encoder. `positions` is the most subwords that it reads at once."""
+
+    layers: int
+    size: int
+    heads: int
+    inner_size: int
+    positions: int
+    epsilon: float
+
+    def __post_init__(self) -> None:
+        if min(self.layers, self.heads) < 1 or self.positions < 3 or self.size % self.heads:
+            raise ValueError("its sizes do not fit each other")
+
+
+@jax.custom_vjp
+def _product(inputs: Array, kernel: Array) -> Array:
+    return inputs @ kernel
+
+
+def _product_gradients(saved: tuple[Array, Array], d_outputs: Array) -> tuple[Array, Array]:
+    """XLA would fold `inputs.T` into its product, which halves the speed of that on a CPU."""
+    inputs, kernel = saved
+    d_inputs = jax.lax.dot_general(d_outputs, kernel, (((1,), (1,)), ((), ())))
+    return d_inputs, jax.lax.optimization_barrier(inputs.T) @ d_outputs
+
+
+_product.defvjp(lambda *operands: (jnp.matmul(*operands), operands), _product_gradients)
+
+
+class _Dense(nn.Module):
+    size: int
+
+    @nn.compact
+    def __call__(self, inputs: Array) -> Array:
+        kernel = self.param("kernel", _UNSET, (inputs.shape[-1], self.size))
+        return _product(inputs, kernel) + self.param("bias", _UNSET, (self.size,))
+
+
+class _Layer(nn.Module):
+    architecture: Architecture
+    rate: float
+    dropout: Dropout
+
+    @nn.compact
+    def __call__(self, states: Array, layer: Array, mask: Array, ids: Array) -> tuple[Array, None]:
+        a, dropout = self.architecture, self.dropout
+        ids = ids * a.layers + layer  # All layers run this one trace, and need their own masks.
+
+        def dense(name: str, inputs: Array, size: int = a.size) -> Array:
+            return _Dense(size, name=name)(inputs)
+
+        def add_and_normalise(name: str, before: Array, change: Array) -> Array:
+            change = dropout.features(change, ids.ravel(), self.rate)
+            return _norm(name, a)(before + change)
+
+        query, key, value = (
+            dense(name, states).reshape(*mask.shape, a.heads, -1)
+            for name in ("query", "key", "value")
+        )
+        logits = jnp.einsum("bqhf,bkhf->bhqk", query, key) * query.shape[-1] ** -0.5
+        attention = jax.nn.softmax(jnp.where(mask[:, None, None], logits, -1e9))
+        by_head = ids[:, None] * a.heads + jnp.arange(a.heads)[:, None]
+        attention = dropout.features(attention, by_head, self.rate)
+        attended = jnp.einsum("bhqk,bkhf->bqhf", attention, value).reshape(states.shape)
+        states = add_and_normalise("attended_norm", states, dense("attended", attended))
+
+        inner = dense("widen", states, a.inner_size)
+        inner *= (1 + jax.lax.erf(inner * 2**-0.5)) / 2  # GELU.
+        return add_and_normalise("output_norm", states, dense("narrow", inner)), None
+
+
+class Transformer(nn.Module):
+    """The layers' weights are stacked and scanned, so that twelve compile as fast as one."""
+
+    architecture: Architecture
+    rate: float
+
+    @nn.compact
+    def __call__(self, inputs: Array, mask: Array, row_ids: Array, dropout: Dropout) -> Array:
+        """Subword vectors, [B, P, D], with [B, P] and [B] -> [B, P, D]."""
+        a, length = self.architecture, mask.shape[1]
+        ids = row_ids[:, None] * a.positions + jnp.arange(length)
+        states = inputs + self.param("positions", _UNSET, (a.positions, a.size))[:length]
+        states = dropout.features(_norm("input_norm", a)(states), ids, self.rate)
+        # The gradient keeps only products: the rest is quicker to redo than to store.
+        layers = nn.scan(
+            nn.remat(_Layer, prevent_cse=False, policy=jax.checkpoint_policies.dots_saveable),
+            variable_axes={"params": 0},
+            split_rngs={"params": False},
+            in_axes=(0, nn.broadcast, nn.broadcast),
+        )(a, self.rate, dropout, name="layers")
+        states, _ = layers(states.reshape(-1, a.size), jnp.arange(a.layers), mask, ids)
+        return states.reshape(inputs.shape)
+
+
+def _norm(name: str, architecture: Architecture) -> nn.LayerNorm:
+    return nn.LayerNorm(architecture.epsilon, use_fast_variance=False, name=name)

@@ -1,0 +1,108 @@
+"""What training and prediction ask of any model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import jax
+import numpy as np
+from jax import Array
+
+from negjax.annotation.sentence import Negation, Sentence, Token
+from negjax.config import NetworkSettings
+from negjax.errors import SettingsError
+from negjax.neural.encoders.encoder import Encoder
+from negjax.neural.inputs.corpus import Batch, Corpus, Shape
+from negjax.neural.inputs.vectors import Vectors
+from negjax.neural.inputs.vocabulary import Vocabulary
+from negjax.neural.networks.trunk import Trunk
+from negjax.neural.parallel import Tree
+from negjax.scoring.arcs import arc_f1
+from negjax.scoring.report import score
+
+
+@dataclass(frozen=True)
+class Model(ABC):
+    """What training leaves unchanged. A *row* is a sentence as one line of a batch has it."""
+
+    settings: NetworkSettings
+    vocabulary: Vocabulary
+    vectors: Vectors
+    encoder: Encoder | None = None
+
+    system: ClassVar[str]  # Its name in a manifest.
+    goal: ClassVar[str] = "FN"  # The development score that chooses among seeds.
+    network_class: ClassVar[type[Trunk]]
+
+    def __post_init__(self) -> None:
+        s = self.settings
+        if not (s.forms or s.lemmas or s.tags or s.characters or self.vectors.words or s.encoder):
+            raise SettingsError(
+                "The network has no input. Turn on --forms, --lemmas, --tags, --characters, "
+                "--vectors or --encoder."
+            )
+
+    @classmethod
+    def of(
+        cls,
+        sentences: Sequence[Sentence],
+        settings: NetworkSettings,
+        vectors: Vectors,
+        encoder: Encoder | None,
+    ) -> Self:
+        """A model for some training sentences."""
+        # A word that no step sees would keep its random vector. It is better off as unknown.
+        seen = [sentence for sentence in sentences if cls.rows(sentence, settings)]
+        return cls(settings, Vocabulary.of(seen), vectors, encoder)
+
+    @staticmethod
+    def rows(sentence: Sentence, settings: NetworkSettings) -> list[Sentence]:
+        """With gold cues, a sentence without one has nothing to teach and nothing to find."""
+        return [sentence] if sentence.negations or not settings.gold_cues else []
+
+    @property
+    def network(self) -> Trunk:
+        """The network, ready to be applied to weights."""
+        architecture = self.encoder.architecture if self.encoder else None
+        return self.network_class(self.settings, self.vocabulary.indexes, architecture)
+
+    def for_training(self, corpus: Corpus, ids: np.ndarray) -> tuple[Trunk, int]:
+        """The network to train on an epoch's rows, and how many items its loss sums over."""
+        return self.network, len(ids)
+
+    def question(self, sentence: Sentence) -> Sentence:
+        """A sentence stripped of what the model may not know."""
+        return sentence.cues_only() if self.settings.gold_cues else sentence.unannotated()
+
+    @abstractmethod
+    def encode(self, rows: Sequence[Sentence]) -> Corpus:
+        """Rows as arrays."""
+
+    def outputs(self, params: Tree, batch: Batch) -> Tree:
+        """What an ensemble averages, [B, ...]."""
+        return self.network.apply({"params": params}, batch)
+
+    @abstractmethod
+    def decide(self, outputs: Array, batch: Batch) -> Tree:
+        """On the device, the labels that some outputs favour, [B, ...]."""
+
+    @abstractmethod
+    def negations(self, decision: Tree, row: Sentence) -> Iterable[Negation]:
+        """On the host, what one row's decision comes to."""
+
+    def dev_scores(self, gold: Sequence[Sentence], answers: Sequence[Sentence]) -> dict[str, float]:
+        """One seed's arc F1 and official measures."""
+        arcs = arc_f1(gold, answers, self.settings.gold_cues)
+        return {"arcs": round(arcs, 4), **score(gold, answers).measures}
+
+    def example_batch(self) -> Batch:
+        """The smallest batch, which is enough to give the weights their shapes."""
+        corpus, ids = self.encode([Sentence("example", None, (Token("a"),))]), np.array([0])
+        width = int(corpus.widths[0])
+        return corpus.batch(ids, Shape(1, width, corpus.lane_length(ids, width)))
+
+    def weight_shapes(self, seeds: int) -> Tree:
+        """The shapes of so many seeds' weights, without computing any."""
+        one = jax.eval_shape(self.network.init, jax.random.key(0), self.example_batch())["params"]
+        return jax.tree.map(lambda x: jax.ShapeDtypeStruct((seeds, *x.shape), x.dtype), one)

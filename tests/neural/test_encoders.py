@@ -1,0 +1,178 @@
+"""Pretrained encoders: what they compute, how words reach them, and what is refused."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from safetensors.numpy import load_file, save_file
+
+from negjax import NegjaxError, Token
+from negjax.config import Settings
+from negjax.neural.encoders.pretrained import Pretrained
+from negjax.neural.inputs.corpus import NO_SENTENCE, Shape
+from negjax.neural.inputs.subwords import Subwords
+from negjax.neural.layers.dropout import Dropout
+from negjax.neural.layers.transformer import Transformer
+from negjax.neural.training.optimiser import make_optimiser
+from negjax.neural.training.passes import new_models
+from tests.helpers import ENCODERS, annotated, random_like
+
+ONLY_ENCODER = {"forms": False, "lemmas": False, "tags": False, "characters": False}
+ONLY_ENCODER |= {"vectors": "none", "lstm_layers": 0, "encoder": ENCODERS / "roberta"}
+LONG = annotated("{It is} <not> " + " ".join(f"{{word{n}}}" for n in range(20)))
+
+
+def encoder(family):
+    return Pretrained(str(ENCODERS / family)).encoder()
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(ENCODERS / "bert", tmp_path / "my encoder")
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+def test_hidden_states_are_those_of_transformers(family):
+    own, weights = encoder(family), Pretrained(str(ENCODERS / family)).weights()
+    cases = json.loads((ENCODERS / family / "expected.json").read_text())
+    ids = np.array([case["ids"] + [-1] * (20 - len(case["ids"])) for case in cases])
+    transformer = Transformer(own.architecture, rate=0.1)
+    states = jax.jit(
+        lambda x: transformer.apply({"params": weights}, x, ids >= 0, np.arange(2), Dropout())
+    )(own.table[ids])
+    for ours, case in zip(np.array(states), cases, strict=True):
+        assert (case["ids"][0], case["ids"][-1]) == (own.opening, own.closing)
+        np.testing.assert_allclose(ours[: len(case["ids"])], case["states"], atol=2e-5)
+
+
+def test_the_gradient_is_that_of_finite_differences():
+    own, weights = encoder("bert"), Pretrained(str(ENCODERS / "bert")).weights()
+    inputs = own.table[None, 20:26], np.ones((1, 6), bool), np.zeros(1, int)
+    probe, direction = random_like((inputs[0], weights))
+
+    @jax.jit
+    @jax.value_and_grad
+    def along(step):
+        params = jax.tree.map(lambda w, d: w + step * d, weights, direction)
+        dropout = Dropout(np.array([1, 2], np.uint32))
+        states = Transformer(own.architecture, 0.2).apply({"params": params}, *inputs, dropout)
+        return jnp.sum(states * probe)
+
+    slope = float(along(1e-3)[0] - along(-1e-3)[0]) / 2e-3
+    assert float(along(0.0)[1]) == pytest.approx(slope, rel=0.01)
+
+
+def test_treebank_tokens_reach_the_encoder_as_running_text():
+    own = encoder("roberta")
+    words = own.split(["``", "I", "ca", "n\u2019t", "-LRB-", "<s>", "-RRB-", ".", "''"])
+    assert own._tokenizer.decode([i for word in words for i in word]) == ' " I can\'t ( <s>)."'
+
+
+@pytest.mark.parametrize("width", [0, 200])
+def test_a_long_sentence_is_windowed_and_every_subword_counts_once(width):
+    own = encoder("roberta")
+    subwords = Subwords([LONG], own)
+    assert subwords.widths[0] > 2 * own.architecture.positions
+    vectors, mask, nodes, shares = (
+        x[0] for x in subwords.pack(np.array([0]), width or subwords.widths[0])
+    )
+    assert mask.shape[1] == own.architecture.positions
+    for node, word in enumerate([[own.opening], *own.split(LONG.forms)]):
+        mean = np.einsum("wp,wpf->f", shares * (nodes == node), vectors)
+        np.testing.assert_allclose(mean, own.table[word].mean(axis=0), atol=1e-6)
+    for window in np.flatnonzero(mask.any(axis=1)):
+        np.testing.assert_array_equal(vectors[window, -1], own.table[own.closing])
+    assert not shares[1 : mask.any(axis=1).sum() - 1, :4].any()  # Too near a window's edge.
+
+
+@pytest.mark.parametrize("flags", [{"scorer_size": 5}, {"system": "two_pass"}], ids=["one", "two"])
+def test_either_parser_scores_a_sentence_alike_beside_a_windowed_one(flags):
+    short = annotated("{It is} <un>{[lit]} \f")
+    short = replace(short, tokens=(*short.tokens[:-1], Token("\u200b")))
+    settings = Settings.of(
+        **ONLY_ENCODER | flags | {"gold_cues": True, "encoder": ENCODERS / "bert"}
+    )
+    (model,), _ = new_models(settings, [short, LONG])
+    params = jax.tree.map(lambda x: x[0], random_like(model.weight_shapes(1)))
+    corpus, key = model.encode([short, LONG]), np.array([3, 4], np.uint32)
+
+    def scores(*ids):
+        batch = corpus.batch(np.array(ids), Shape(len(ids), int(corpus.widths[list(ids)].max()), 0))
+        return np.array(jax.jit(model.network.apply)({"params": params}, batch, key))
+
+    alone, together = scores(0), scores(1, NO_SENTENCE, 0)
+    assert np.isfinite(together).all()
+    np.testing.assert_allclose(together[2, :5, :5], alone[0, :5, :5], rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("finetune", [True, False])
+def test_each_layer_has_its_rate_and_a_frozen_one_has_none(finetune):
+    rates = {"learning_rate": 1, "encoder_learning_rate": 0.1, "layer_decay": 0.5, "l2": 0.1}
+    optimiser = make_optimiser(Settings.of(**rates).training, 9, finetune)
+    params = {"chain": np.ones(1), "encoder": {"layers": {"a": np.ones((2, 1))}, "b": np.ones(1)}}
+    gradients = params | {"encoder": jax.tree.map(lambda x: x * finetune, params["encoder"])}
+    updates, _ = jax.jit(optimiser.update)(gradients, optimiser.init(params), params)
+    moved = -np.concatenate([leaf.ravel() for leaf in jax.tree.leaves(updates)])
+    np.testing.assert_allclose(moved, [1, 0.025, 0.05, 0.1] if finetune else [1, 0, 0, 0], 1e-4)
+
+
+@pytest.mark.parametrize("kind", [np.float16, jnp.bfloat16])
+def test_short_floats_and_the_first_berts_names_are_read(folder, kind):
+    def old(name):
+        return "bert." + name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
+
+    path, expected = folder / "model.safetensors", Pretrained(str(folder)).weights()
+    save_file({old(name): x.astype(kind) for name, x in load_file(path).items()}, path)
+    for ours, theirs in zip(
+        *map(jax.tree.leaves, (Pretrained(str(folder)).weights(), expected)), strict=True
+    ):
+        np.testing.assert_allclose(ours, theirs, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        (
+            "config.json",
+            b'"bert"',
+            b'"distilbert"',
+            "model_type is 'distilbert', and negjax supports bert",
+        ),
+        ("config.json", b'"gelu"', b'"swish"', "hidden_act is 'swish'"),
+        (
+            "config.json",
+            b'"num_hidden_layers": 2',
+            b'"num_hidden_layers": 3',
+            "has no encoder.layer.2",
+        ),
+        (
+            "config.json",
+            b'"num_attention_heads": 3',
+            b'"num_attention_heads": 5',
+            "not an encoder's",
+        ),
+        ("config.json", b"{", b"", "not an encoder's configuration"),
+        ("tokenizer.json", b"{", b"", "tokenizer.json: cannot be used"),
+        ("model.safetensors", b"F32", b"", "cannot be read"),
+        ("model.safetensors", None, None, "has no model.safetensors"),
+    ],
+)
+def test_an_encoder_that_cannot_be_used_says_why(folder, name, old, new, message):
+    content = (folder / name).read_bytes()
+    (folder / name).unlink()
+    if old:
+        (folder / name).write_bytes(content.replace(old, new))
+    with pytest.raises(NegjaxError, match=message):
+        Pretrained(str(folder)).encoder(), Pretrained(str(folder)).weights()
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("./absent", "not a folder"), ("no/such", "cannot be downloaded")]
+)
+def test_an_encoder_that_is_nowhere_says_where_it_was_sought(name, message):
+    with pytest.raises(NegjaxError, match=message):
+        Pretrained(name)

@@ -1,0 +1,163 @@
+"""The two-pass parser, from its networks to whole runs."""
+
+import json
+import shutil
+
+import jax
+import numpy as np
+import pytest
+
+import negjax
+from negjax import NegjaxError
+from negjax.config import Settings
+from negjax.neural import parallel
+from negjax.neural.checkpoints import Checkpoints
+from negjax.neural.inputs.corpus import Shape
+from negjax.neural.model_folder import ParserFolder
+from negjax.neural.training.loop import Trainer
+from negjax.neural.training.passes import new_models
+from tests.helpers import ENCODERS, annotated, random_like, sample, with_chain
+
+TINY = {"system": "two_pass", "vectors": "none", "lemmas": False, "tags": False}
+TINY |= {"characters": False, "embedding_size": 8, "lstm_layers": 1, "lstm_size": 12}
+TINY |= {"gcn_size": 5, "cue_lstm_size": 6, "batch_size": 16, "num_buckets": 1}
+
+
+@pytest.fixture(scope="module")
+def flags(tiny_flags):
+    own = {name: tiny_flags[name] for name in ("train_file", "dev_file")}
+    own |= {"epochs": 6, "cue_epochs": 4, "num_seeds": 2, "score_every": 2, "save_seconds": 0}
+    own |= {"learning_rate": 0.02, "cue_learning_rate": 0.02, "adam_beta1": 0.9, "syntax": True}
+    return TINY | own | {"encoder": str(ENCODERS / "roberta"), "lstm_input_dropout": 0.1}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory, flags):
+    folder = tmp_path_factory.mktemp("two_pass")
+    negjax.fit(folder, **flags)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def resolver(run, tmp_path_factory):
+    return negjax.load(shutil.copytree(run / "model", tmp_path_factory.mktemp("moved") / "é"))
+
+
+def results_in(folder):
+    return json.loads((folder / "results.json").read_text())
+
+
+def weights_in(folder):
+    return [own.load_best(own.load_model()).params for own in ParserFolder.find(folder).passes]
+
+
+def test_both_passes_learn_and_each_is_in_the_metrics(run):
+    results = results_in(run)
+    for scores in (*results["seeds"], results["ensemble"]):
+        assert scores["dev"]["measures"]["CUE"] > 80
+        assert scores["dev"]["measures"]["ST"] > 60
+        assert scores["dev"]["confidence"]["auc"] > 50
+    lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    assert [line["pass"] for line in lines] == ["cues"] * 2 * 4 + ["scopes"] * 2 * 6
+    assert results["training_seconds"] == round(sum(line["seconds"] for line in lines) / 2)
+
+
+def test_a_moved_model_answers_as_its_run_did_with_a_confidence(run, resolver, flags, tmp_path):
+    answers = resolver.resolve(s.unannotated() for s in negjax.read(flags["dev_file"]))
+    assert [s.negations for s in answers] == [s.negations for s in negjax.read(run / "dev.starsem")]
+    negjax.write(answers, tmp_path / "answers.jsonl")
+    ours, read = (
+        [n.confidence for s in sentences for n in s.negations]
+        for sentences in (answers, negjax.read(tmp_path / "answers.jsonl"))
+    )
+    assert ours == read
+    assert 0 < min(ours) < max(ours) <= 1
+    assert (resolver.needs, resolver.resolve([])) == (("syntax",), [])
+
+
+def test_pass_two_sees_a_sentence_once_for_each_cue(resolver, flags, monkeypatch):
+    load, rows = parallel.load_batches, {"hints": 0, "marks": 0}
+
+    def counted(corpus, step):
+        batch = load(corpus, step)
+        rows[next(iter(batch.facts))] += batch.mask.any(axis=-1).sum()
+        return batch
+
+    monkeypatch.setattr(parallel, "load_batches", counted)
+    answers = resolver.resolve(negjax.read(flags["dev_file"]))
+    assert rows == {"hints": len(answers), "marks": sum(len(s.negations) for s in answers)}
+    assert not all(sentence.negations for sentence in answers)
+
+
+def test_a_run_stopped_in_pass_two_resumes_to_the_same_end(run, flags, tmp_path, monkeypatch):
+    save = Checkpoints.save
+
+    def cut_short(self, tree, record):
+        if len(record.get("history", ())) == 2 * 5:
+            raise KeyboardInterrupt
+        save(self, tree, record)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Checkpoints, "save", cut_short)
+        negjax.fit(tmp_path, **flags)
+    assert negjax.load(tmp_path).needs == ("syntax",)
+    assert negjax.fit(tmp_path, **flags)["seeds"] == results_in(run)["seeds"]
+    jax.tree.map(np.testing.assert_array_equal, weights_in(tmp_path), weights_in(run))
+
+
+def test_a_reused_pass_is_not_trained_and_given_cues_are_kept(run, flags, tmp_path, monkeypatch):
+    monkeypatch.delattr(Trainer, "run_steps")
+    results = negjax.fit(tmp_path, **flags, gold_cues=True, reuse=run)
+    jax.tree.map(np.testing.assert_array_equal, weights_in(tmp_path), weights_in(run)[1:])
+    assert results["summary"]["dev"]["CUE"]["mean"] == 100
+    assert results["sources"]["reused"] == "scopes"
+    assert 0 < results["training_seconds"] < results_in(run)["training_seconds"]
+
+
+def test_only_a_finished_run_with_the_same_settings_is_reused(run, flags, tmp_path):
+    for changes, folder, message in [
+        ({"reuse": run, "epochs": 7}, tmp_path, r"scopes has other settings \(--epochs=6\)"),
+        ({"reuse": tmp_path / "absent"}, tmp_path, "no finished run"),
+        ({"reuse": run, "overwrite": True}, run, "would replace its own input"),
+    ]:
+        with pytest.raises(NegjaxError, match=message):
+            negjax.fit(folder, **flags | changes)
+    assert not (tmp_path / "run.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ({"system": "two_pass", "scorer_size": 5}, "--scorer_size=5 means nothing"),
+        ({"cue_epochs": 5}, "--cue_epochs=5 means nothing"),
+        ({"lstm_layers": 0}, "needs an --encoder"),
+    ],
+)
+def test_settings_that_do_not_go_together_are_refused(flags, message):
+    with pytest.raises(NegjaxError, match=message):
+        Settings.of(**flags)
+
+
+@pytest.mark.parametrize("layer", ["sumoh", "scatt", "gcn"])
+def test_the_marked_cue_and_the_syntax_both_change_the_scores(layer):
+    sentence = with_chain(annotated("{I} <never> say no", "I never say <no>"))
+    settings = Settings.of(**TINY, gold_cues=True, syntax=True, graph_layer=layer)
+    (model,), _ = new_models(settings, [sentence])
+    first, second = model.rows(sentence, model.settings)
+    corpus = model.encode([first, second, first])
+    batch = corpus.batch(np.arange(3), Shape(3, 5, 0))
+    batch.graphs["syntax"][2] = batch.graphs["syntax"][2].T.copy()
+    params = jax.tree.map(lambda x: x[0], random_like(model.weight_shapes(1)))
+    scores = np.array(jax.jit(model.outputs)(params, batch))
+    assert np.abs(scores[1:] - scores[0]).max(axis=(1, 2, 3)).min() > 1e-3
+
+
+def test_the_step_lowers_for_accelerators(flags):
+    settings = Settings.of(**TINY, encoder=flags["encoder"], gold_cues=True, finetune=False)
+    sentences = sample("train", 30)
+    (model,), _ = new_models(settings, sentences)
+    trainer = Trainer(model, settings.training, sentences, parallel.Devices())
+    state = trainer.devices.place(random_like(trainer.state_shapes()))
+    batch = trainer.batch(trainer.schedule.epoch(1)[0])
+    exported = jax.export.export(jax.jit(trainer.step), platforms=["cuda", "tpu"])(state, batch)
+    assert (exported.platforms, exported.nr_devices) == (("cuda", "tpu"), 2)
