@@ -53,7 +53,10 @@ class Hints:
                 elif matched := _match(cue, words, token):
                     for member in matched:
                         place = "first" if member == token else "later"
-                        hints[member] += [place, f"{place} {' '.join(cue)}"]
+                        hints[member] += [
+                            f"{place} gapped {GAP in cue}",
+                            f"{place} {' '.join(cue)}",
+                        ]
         return [own[:MOST_HINTS] for own in hints]
 
     def _of_affix(self, affix: Piece, word: str) -> list[str]:

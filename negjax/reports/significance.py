@@ -1,11 +1,11 @@
-"""The two comparisons of Kurtz et al. (2020), section 5.4, wherever the runs allow them."""
+"""The two comparisons of Kurtz et al. (2020), section 5.4, and one of the two parsers."""
 
 import itertools
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from negjax.reports.systems import NO_SYNTAX, SHERLOCK, SPLITS, System
+from negjax.reports.systems import NO_SYNTAX, SHERLOCK, SPLITS, TWO_PASS, System
 from negjax.scoring.bootstrap import Difference, paired_bootstrap
 from negjax.scoring.report import LEVEL
 
@@ -24,6 +24,8 @@ class Comparison:
     def mark(self, system: System, split: str, measure: str) -> str:
         """`*` if a system is significantly the better of these two, and `°` if the worse."""
         if split != self.split or system not in (self.first, self.second):
+            return ""
+        if self.first.is_a(TWO_PASS):  # The marks are the paper's, and would be ambiguous.
             return ""
         difference = self.differences[measure]
         if min(difference.p, difference.p_second) >= LEVEL:
@@ -45,14 +47,17 @@ def compare_all(systems: Sequence[System], samples: int, seed: int) -> list[Comp
 
 
 def _pairs(systems: Sequence[System]) -> Iterator[tuple[System, System]]:
-    """The best parser against SHERLOCK; and, within a recipe, the GCN against no syntax."""
+    """The best graph parser against SHERLOCK and the best two-pass one; GCN against no syntax."""
     for setting in dict.fromkeys((s.place.cues, s.place.data) for s in systems):
         best_first = sorted(
             (s for s in systems if (s.place.cues, s.place.data) == setting),
             key=lambda s: (s.digest("test") is None, -s.dev_fn),
         )
-        parsers = [s for s in best_first if not s.place.system.startswith(SHERLOCK)]
-        baselines = [s for s in best_first if s not in parsers]
+        baselines = [s for s in best_first if s.is_a(SHERLOCK)]
+        two_pass = [s for s in best_first if s.is_a(TWO_PASS)]
+        parsers = [s for s in best_first if s not in baselines + two_pass]
+        if parsers and two_pass:
+            yield two_pass[0], parsers[0]
         if parsers and baselines and setting[0] == "gold":
             yield parsers[0], baselines[0]
         for recipe in dict.fromkeys(s.recipe for s in parsers):

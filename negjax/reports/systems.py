@@ -14,11 +14,11 @@ from negjax.errors import NegjaxError
 from negjax.runs.folder import RUN
 
 SPLITS = ("dev", "test")
-SHERLOCK, NO_SYNTAX = "sherlock", "no syntax"
+SHERLOCK, NO_SYNTAX, TWO_PASS = "sherlock", "no syntax", "two-pass"
 # The settings that a table's row shows, or that pooling spans. The rest are its recipe.
 _SHOWN = {
     *("system", "dataset", "train_file", "dev_file", "test_file", "score_test"),
-    *("gold_cues", "syntax", "semantics", "graph_layer", "seed", "num_seeds"),
+    *("gold_cues", "syntax", "semantics", "graph_layer", "seed", "num_seeds", "reuse"),
 }
 _KEYS = ("system", "settings", "sources", "fingerprints", "environment", "seeds")
 
@@ -64,6 +64,10 @@ class System:
     def dev_fn(self) -> float:
         """The score that the chosen seed was chosen by."""
         return float(self.chosen["dev"]["measures"]["FN"])
+
+    def is_a(self, kind: str) -> bool:
+        """Whether it is SHERLOCK, say, whatever its inputs."""
+        return self.place.system.partition(",")[0] == kind
 
     def scores(self, split: str, measure: str) -> list[float]:
         """Every seed's F1; none if the split was not scored."""
@@ -130,9 +134,13 @@ def pool(runs: Iterable[Run]) -> list[System]:
 
 def _flags(run: Run) -> str:
     changed = non_default(run.results["settings"])
-    if changed.get("gold_cues"):  # No sentence without a negation is run.
-        changed.pop("unnegated_share", None)
-    return describe({name: value for name, value in changed.items() if name not in _SHOWN})
+    if changed.get("gold_cues"):  # No sentence without a negation is run, and no pass one.
+        changed = {n: x for n, x in changed.items() if not n.startswith(("unnegated_", "cue_"))}
+    flags = describe({name: value for name, value in changed.items() if name not in _SHOWN})
+    sources = run.results["sources"]
+    if sources.get("trained_on", sources["sentences"]) != sources["sentences"]:
+        flags += f" ({' and '.join(sources['reused'].split())} trained on {sources['trained_on']})"
+    return flags
 
 
 def _version(run: Run) -> str:
@@ -145,6 +153,9 @@ def _place(results: Mapping[str, Any]) -> Place:
     graphs = " and ".join(name for name in ("syntax", "semantics") if settings[name])
     if results["system"] == SHERLOCK:
         system = SHERLOCK if graphs == "syntax" else f"{SHERLOCK}, {graphs or NO_SYNTAX}"
+    elif results["system"] == "two_pass":
+        system = f"{TWO_PASS}, {Path(settings['encoder']).name or 'BiLSTM'}"
+        system += f", {settings['graph_layer']}, {graphs}" if graphs else ""
     elif graphs or settings["gold_cues"]:
         system = f"{settings['graph_layer']}, {graphs or NO_SYNTAX}"
     else:

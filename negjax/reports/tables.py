@@ -2,10 +2,11 @@
 
 import statistics
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from negjax.reports.published import OWN_PAPER, Published
 from negjax.reports.significance import Comparison
-from negjax.reports.systems import NO_SYNTAX, SHERLOCK, SPLITS, Place, System, score_of
+from negjax.reports.systems import NO_SYNTAX, SHERLOCK, SPLITS, TWO_PASS, Place, System, score_of
 from negjax.scoring.bootstrap import Difference
 from negjax.scoring.report import LEVEL, MEASURES
 from negjax.views.documents import Table
@@ -13,7 +14,7 @@ from negjax.views.tables import p_value
 
 CUES = ("gold", "predicted")
 _SPLIT_NAMES = {"dev": "Dev", "test": "Eval"}
-_ORDER = (SHERLOCK, NO_SYNTAX, "sumoh", "scatt", "gcn")
+_ORDER = (SHERLOCK, NO_SYNTAX, "sumoh", "scatt", "gcn", TWO_PASS)
 _LEGEND = (
     "F1 by the official scorer, of the seed with the best development FN. FN B is the strict FN. "
     "The last column is our evaluation FN less the published one. A score marked * is better than "
@@ -56,7 +57,12 @@ class Tables:
         for cues in CUES:
             own = [system for system in self.systems if system.place.cues == cues]
             tables += [self._chosen(cues, own), self._spread(cues, own)] if own else []
-        tables += [self._significance(samples, seed), self._recipe_table(), self._runs()]
+        tables += [
+            self._two_pass(),
+            self._significance(samples, seed),
+            self._recipe_table(),
+            self._runs(),
+        ]
         return [table for table in tables if table.rows]
 
     def for_computing(self) -> Table:
@@ -122,6 +128,34 @@ class Tables:
         note = "The mean and sample standard deviation, for systems with several seeds."
         title = f"{cues.title()} cues, over seeds"
         return Table(title, note, heading, _without_repeats(rows), labels=3)
+
+    def _two_pass(self) -> Table:
+        columns = [("dev", "FN"), *(("test", measure) for measure in (*MEASURES, "FN B"))]
+
+        def cells(*scored: dict[str, Any]) -> Iterator[str]:
+            for split, measure in columns:
+                scores = [score_of(own[split], measure) for own in scored if split in own]
+                yield f"{statistics.fmean(scores):.2f}" if scores else ""
+            areas = [
+                own["dev"]["confidence"]["auc"] for own in scored if "confidence" in own["dev"]
+            ]
+            yield f"{statistics.fmean(areas):.1f}" if areas else ""
+
+        rows = []
+        for system in (own for own in self.systems if own.is_a(TWO_PASS)):
+            groups = [(f"seed {seed['seed']}", [seed]) for seed in system.seeds]
+            groups += [("mean", list(system.seeds))] * (len(groups) > 1)
+            ensembles = filter(None, (run.results["ensemble"] for run in system.runs))
+            groups += [("ensemble", [ensemble]) for ensemble in ensembles]
+            cues, data, name = system.place
+            title = f"{name.partition(', ')[2]}, {cues} cues ({self.recipe_of(system)})"
+            rows += [[data, title, label, *cells(*scored)] for label, scored in groups]
+        note = (
+            "An ensemble is of the seeds of one run. AUC is how often a right answer has a higher "
+            "confidence than a wrong one, where 50 is chance."
+        )
+        heading = ["Data", "System", "Of", *_headings(columns), "Dev AUC"]
+        return Table("Two-pass parsers", note, heading, _without_repeats(rows), labels=3)
 
     def _significance(self, samples: int, seed: int) -> Table:
         def name(system: System) -> str:

@@ -66,7 +66,7 @@ def test_an_unseen_affixed_word_is_told_from_a_look_alike_by_its_stem():
 
 def test_a_phrase_matches_across_a_gap_only_if_training_had_one():
     hints = hints_for("neither here at all nor there no longer more")
-    assert ("first" in hints["neither"], "later" in hints["nor"]) == (True, True)
+    assert (hints["neither"][-1], hints["nor"][-1]) == ("first neither  nor", "later neither  nor")
     assert hints["no"] == hints["more"] == []
 
 

@@ -95,6 +95,20 @@ def test_the_papers_two_tests_mark_wins_and_losses(report, tmp_path):
     }
 
 
+def test_a_two_pass_parser_has_its_own_rows_and_test_and_leaves_the_papers_alone(report, tmp_path):
+    gold = {"gold_cues": True, "syntax": True}
+    make_run(tmp_path / "runs/sherlock", {None: (40, 40)}, system="sherlock", **gold)
+    make_run(tmp_path / "runs/gcn", {1: (20, 20)}, **gold)
+    run = make_run(tmp_path / "runs/two", {1: (0, 0), 2: (0, 9)}, system="two_pass", **gold)
+    report()
+    marks = {key[0] for key, row in scores_in(tmp_path / "out").items() if row["mark"]}
+    assert marks == {"gcn, syntax", "sherlock"}
+    text = (tmp_path / "out/tables.md").read_text("utf-8")
+    assert "two-pass, BiLSTM, gcn, syntax (defaults) less gcn, syntax (defaults)" in text
+    mean = re.search(r"\| mean \|(.*)", text)[1].split("|")
+    assert float(mean[5]) == pytest.approx(run["summary"]["test"]["FN"]["mean"], abs=0.01)
+
+
 def test_data_or_vectors_of_one_name_are_told_apart_and_other_files_passed_over(report, tmp_path):
     own = {f"{split}_file": str(tmp_path / f"{split}.conllup") for split in ("train", "dev")}
     for count in (30, 40):

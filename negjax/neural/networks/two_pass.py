@@ -50,7 +50,7 @@ class CueFinder(Labeller):
     """Pass one. Hints reach the BiLSTM, and also vote directly, as in a linear classifier."""
 
     automaton = word_labels.CUES
-    prior = (0.0, -4.0, -6.0, -8.0, -8.0)
+    prior = (0.0, -4.0, -6.0, -6.0, -6.0)
 
     @nn.compact
     def __call__(self, batch: Batch, dropout_key: Array | None = None) -> Array:

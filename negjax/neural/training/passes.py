@@ -40,6 +40,7 @@ def passes_of(settings: Settings) -> list[Pass]:
         return [scopes]
     cue_network = replace(
         network,
+        forms=True,
         encoder=own.cue_encoder,
         lstm_layers=1,
         lstm_size=own.cue_lstm_size,
