@@ -60,10 +60,10 @@ def _run(runs: str, dataset: str, repeats: int, output: str) -> None:
     folders, machine = items(runs), environment("jax")
     speeds = isolated(words_a_second, folders, dataset, max(repeats, 1))
     note = (
-        "Scores are means over the seeds, on the evaluation set. Training is of all seeds, whatever "
-        f"else the machine was doing. Prediction is one seed on the development set of {dataset}, "
-        f"the median and range of {max(repeats, 1)} rounds in turns, on {machine['cores']} cores of "
-        f"{machine['processor']} with JAX {machine['jax']}."
+        "Scores are means over the seeds, on the evaluation set. Training is of all seeds, "
+        "whatever else the machine was doing. Prediction is one seed on the development set of "
+        f"{dataset}: the median and range of {max(repeats, 1)} rounds in turns, on "
+        f"{machine['cores']} cores of {machine['processor']} with JAX {machine['jax']}."
     )
     text = markdown("Models", [table(folders, speeds, note)])
     files.write_text(Path(output), text)

@@ -155,7 +155,7 @@ class TrainingSettings(Checked):
 
 @dataclass(frozen=True, kw_only=True)
 class TwoPassSettings(Checked):
-    """The two-pass parser. The other settings are pass two's, and pass one's unless given here."""
+    """The two-pass parser. Pass one has these, always embeds words, and never reads a graph."""
 
     cue_encoder: str = setting("", "Pass one's --encoder. A small one keeps it cheap.")
     cue_lstm_size: int = count(64, "Pass one's --lstm_size. It has one layer.")
@@ -247,7 +247,7 @@ _BIAFFINE = (
     *("scorer", "diagonal", "interpolation", "scorer_size"),
     *("arc_layer_dropout", "arc_scorer_dropout", "label_scorer_dropout"),
 )
-_DEFAULTS = {own.name: own.default for group in GROUPS.values() for own in fields(group)}
+DEFAULTS = {own.name: own.default for group in GROUPS.values() for own in fields(group)}
 
 
 @dataclass(frozen=True)
@@ -263,7 +263,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, value in self._unused().items():
-            if value != _DEFAULTS[name]:
+            if value != DEFAULTS[name]:
                 raise SettingsError(
                     f"{describe({name: value})} means nothing to --system={self.system.system}. "
                     "Leave it out."
@@ -316,7 +316,7 @@ class Settings:
 
 def non_default(values: Mapping[str, Any]) -> dict[str, Any]:
     """Those of some settings that are not at their defaults."""
-    return {name: value for name, value in values.items() if value != _DEFAULTS.get(name)}
+    return {name: value for name, value in values.items() if value != DEFAULTS.get(name)}
 
 
 def describe(values: Mapping[str, Any]) -> str:

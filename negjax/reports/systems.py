@@ -137,9 +137,9 @@ def _flags(run: Run) -> str:
     if changed.get("gold_cues"):  # No sentence without a negation is run, and no pass one.
         changed = {n: x for n, x in changed.items() if not n.startswith(("unnegated_", "cue_"))}
     flags = describe({name: value for name, value in changed.items() if name not in _SHOWN})
-    sources = run.results["sources"]
-    if sources.get("trained_on", sources["sentences"]) != sources["sentences"]:
-        flags += f" ({' and '.join(sources['reused'].split())} trained on {sources['trained_on']})"
+    for name, origin in run.results["sources"].get("reused", {}).items():
+        if origin["train"] != run.results["fingerprints"]["train"]:
+            flags += f" ({name} trained on {origin['sentences']}, {origin['train'][:6]})"
     return flags
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import filelock
 
 from negjax import files, formats, stored
-from negjax.config import Settings, describe
+from negjax.config import DEFAULTS, Settings, describe
 from negjax.errors import BusyError, NegjaxError
 from negjax.runs.manifest import IN_RUN, find_model
 from negjax.runs.results import Splits
@@ -68,7 +68,9 @@ class RunFolder:
             return False
         run = self.description()
         now = settings.flat()
-        if other := {name: old for name, old in run["settings"].items() if now.get(name) != old}:
+        # A setting that is newer than the run was at its default.
+        then = {name: DEFAULTS[name] for name in now} | run["settings"]
+        if other := {name: old for name, old in then.items() if now.get(name) != old}:
             raise NegjaxError(
                 f"{self.path}: holds a run with other settings ({describe(other)}). {_WAY_OUT}"
             )
@@ -85,7 +87,7 @@ class RunFolder:
         run = self.description()
         untested = replace(settings, data=replace(settings.data, score_test=False))
         if not run["settings"].get("score_test") and self.holds(untested, fingerprints):
-            if (self.path / RESULTS).exists() and not self._can_score_again(settings):
+            if (self.path / RESULTS).exists() and not self.can_score_again():
                 raise NegjaxError(
                     f"{self.latest_path}: this is gone, and the run needs it to add its test "
                     "scores. Use predict and evaluate instead."
@@ -93,16 +95,16 @@ class RunFolder:
             (self.path / RESULTS).unlink(missing_ok=True)
             self._record(settings, fingerprints, run["sources"])
 
-    def _can_score_again(self, settings: Settings) -> bool:
-        is_quick = settings.is_sherlock or bool(settings.two_pass.reuse)  # These begin afresh.
-        return is_quick or self.latest_path.exists()
+    def can_score_again(self) -> bool:
+        """Whether the run can be finished once more. SHERLOCK just trains afresh."""
+        return True
 
     def description(self) -> dict[str, Any]:
         """What `begin` recorded."""
         return stored.read_json(self.path / RUN, RUN_VERSION, "settings", "fingerprints", "sources")
 
     def begin(
-        self, settings: Settings, fingerprints: dict[str, str], sources: dict[str, str]
+        self, settings: Settings, fingerprints: dict[str, str], sources: dict[str, Any]
     ) -> None:
         """Removes any earlier run, and records this one's settings and data."""
         data = settings.data
@@ -129,7 +131,7 @@ class RunFolder:
         self._record(settings, fingerprints, sources)
 
     def _record(
-        self, settings: Settings, fingerprints: dict[str, str], sources: dict[str, str]
+        self, settings: Settings, fingerprints: dict[str, str], sources: dict[str, Any]
     ) -> None:
         run = {"settings": settings.flat(), "sources": sources, "fingerprints": fingerprints}
         stored.write_json(self.path / RUN, RUN_VERSION, run)

@@ -14,7 +14,9 @@ _FOR_SHERLOCK = ("train_file", "dev_file", "test_file", "score_test", "lemmas", 
 def grid(sweep: SweepSettings, common: Settings, **for_sherlock: Any) -> dict[str, Settings]:
     """Each run's settings, by its folder within the sweep's. Quick runs come first."""
     flags, defaults = common.flat(), Settings().flat()
-    for name, axis in (_AXES | {"system": "sherlock"}).items():
+    if common.is_sherlock:
+        raise SettingsError("A sweep is over a neural --system. Add SHERLOCK with --sherlock.")
+    for name, axis in _AXES.items():
         if flags.get(name, defaults[name]) != defaults[name]:
             raise SettingsError(f"A sweep sets --{name} itself. Use --{axis}.")
     # One's own files take the place of every dataset.
@@ -35,7 +37,8 @@ def grid(sweep: SweepSettings, common: Settings, **for_sherlock: Any) -> dict[st
     for cues, short, tree, layer in itertools.product(*axes):
         own = {"dataset": datasets[short], "gold_cues": cues == "gold", "syntax": tree == "syntax"}
         # With no graph at all, the layers are one system.
-        has_graph = own["gold_cues"] or own["syntax"] or common.network.semantics
+        has_cue_graph = own["gold_cues"] and not common.is_two_pass
+        has_graph = has_cue_graph or own["syntax"] or common.network.semantics
         name = f"{short}/{cues}_cues-{tree}" + (f"-{layer}" if has_graph else "")
         runs[name] = flags | own | ({"graph_layer": layer} if has_graph else {})
     return {name: Settings.of(**values) for name, values in runs.items()}

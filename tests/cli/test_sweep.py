@@ -19,6 +19,11 @@ def test_the_papers_protocol_is_twenty_configurations_and_two_baselines(cli):
     assert sum(name.startswith("turku/predicted_cues") for name in names) == 4
 
 
+def test_a_two_pass_parser_without_syntax_has_no_graph_layer_to_vary():
+    names = grid(SweepSettings(cues="gold", layers="sumoh,gcn"), Settings.of(system="two_pass"))
+    assert [name.partition("-")[2] for name in names] == ["no_syntax", "syntax-sumoh", "syntax-gcn"]
+
+
 @pytest.mark.parametrize(
     ("name", "flagfile", "more"),
     [

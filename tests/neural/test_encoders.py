@@ -69,7 +69,7 @@ def test_the_gradient_is_that_of_finite_differences():
 def test_treebank_tokens_reach_the_encoder_as_running_text():
     own = encoder("roberta")
     words = own.split(["``", "I", "ca", "n\u2019t", "-LRB-", "<s>", "-RRB-", ".", "''"])
-    assert own._tokenizer.decode([i for word in words for i in word]) == ' " I can\'t ( <s>)."'
+    assert own._tokenizer.decode([i for word in words for i in word]) == ' "I can\'t (<s>)."'
 
 
 @pytest.mark.parametrize("width", [0, 200])
@@ -112,7 +112,8 @@ def test_either_parser_scores_a_sentence_alike_beside_a_windowed_one(flags):
 @pytest.mark.parametrize("finetune", [True, False])
 def test_each_layer_has_its_rate_and_a_frozen_one_has_none(finetune):
     rates = {"learning_rate": 1, "encoder_learning_rate": 0.1, "layer_decay": 0.5, "l2": 0.1}
-    optimiser = make_optimiser(Settings.of(**rates).training, 9, finetune)
+    settings = Settings.of(**rates, encoder="any", finetune=finetune)
+    optimiser = make_optimiser(settings.training, 9, settings.network)
     params = {"chain": np.ones(1), "encoder": {"layers": {"a": np.ones((2, 1))}, "b": np.ones(1)}}
     gradients = params | {"encoder": jax.tree.map(lambda x: x * finetune, params["encoder"])}
     updates, _ = jax.jit(optimiser.update)(gradients, optimiser.init(params), params)

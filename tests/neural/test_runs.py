@@ -212,6 +212,9 @@ def test_other_settings_data_or_files_are_never_overwritten(cli, run, train, tmp
     assert contents(run) == before
 
     description = json.loads((run / "run.json").read_text())
+    del description["settings"]["layer_decay"]  # As if the run were older than this setting.
+    (run / "run.json").write_text(json.dumps(description))
+    assert "other settings (--layer_decay=1.0)" in train(run, "--layer_decay=0.5").err
     description["fingerprints"]["dev"] = "as it was"
     (run / "run.json").write_text(json.dumps(description))
     assert "other dev data" in train(run).err

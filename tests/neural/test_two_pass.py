@@ -12,10 +12,11 @@ from negjax import NegjaxError
 from negjax.config import Settings
 from negjax.neural import parallel
 from negjax.neural.checkpoints import Checkpoints
+from negjax.neural.encoders.pretrained import Pretrained
 from negjax.neural.inputs.corpus import Shape
 from negjax.neural.model_folder import ParserFolder
 from negjax.neural.training.loop import Trainer
-from negjax.neural.training.passes import new_models
+from negjax.neural.training.passes import new_models, passes_of
 from tests.helpers import ENCODERS, annotated, random_like, sample, with_chain
 
 TINY = {"system": "two_pass", "vectors": "none", "lemmas": False, "tags": False}
@@ -24,11 +25,16 @@ TINY |= {"gcn_size": 5, "cue_lstm_size": 6, "batch_size": 16, "num_buckets": 1}
 
 
 @pytest.fixture(scope="module")
-def flags(tiny_flags):
-    own = {name: tiny_flags[name] for name in ("train_file", "dev_file")}
+def flags(tiny_flags, tmp_path_factory):
+    """The development sentences have so few subwords that they all fit one shape."""
+    own = {"train_file": tiny_flags["train_file"], "encoder": str(ENCODERS / "bert")}
+    own["dev_file"] = str(tmp_path_factory.mktemp("data") / "dev.conllup")
+    split = Pretrained(own["encoder"]).encoder().split
+    widths = ((s, 2 + sum(map(len, split(s.forms)))) for s in sample("dev") + sample("test"))
+    negjax.write([s for s, width in widths if 16 < width <= 24], own["dev_file"])
     own |= {"epochs": 6, "cue_epochs": 4, "num_seeds": 2, "score_every": 2, "save_seconds": 0}
     own |= {"learning_rate": 0.02, "cue_learning_rate": 0.02, "adam_beta1": 0.9, "syntax": True}
-    return TINY | own | {"encoder": str(ENCODERS / "roberta"), "lstm_input_dropout": 0.1}
+    return TINY | own | {"lstm_input_dropout": 0.1, "finetune": False, "num_devices": 1}
 
 
 @pytest.fixture(scope="module")
@@ -105,13 +111,39 @@ def test_a_run_stopped_in_pass_two_resumes_to_the_same_end(run, flags, tmp_path,
     jax.tree.map(np.testing.assert_array_equal, weights_in(tmp_path), weights_in(run))
 
 
-def test_a_reused_pass_is_not_trained_and_given_cues_are_kept(run, flags, tmp_path, monkeypatch):
-    monkeypatch.delattr(Trainer, "run_steps")
-    results = negjax.fit(tmp_path, **flags, gold_cues=True, reuse=run)
-    jax.tree.map(np.testing.assert_array_equal, weights_in(tmp_path), weights_in(run)[1:])
+def test_a_frozen_encoder_keeps_its_pretrained_weights(run, flags):
+    seed = jax.tree.map(lambda x: x[1], weights_in(run)[1]["encoder"])
+    jax.tree.map(np.testing.assert_array_equal, seed, Pretrained(flags["encoder"]).weights())
+
+
+def test_passes_are_reused_through_a_gold_run_and_outlive_their_source(run, flags, tmp_path):
+    gold, again = tmp_path / "gold", tmp_path / "again"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delattr(Trainer, "run_steps")
+        results = negjax.fit(gold, **flags, gold_cues=True, reuse=run, score_test=False)
     assert results["summary"]["dev"]["CUE"]["mean"] == 100
-    assert results["sources"]["reused"] == "scopes"
-    assert 0 < results["training_seconds"] < results_in(run)["training_seconds"]
+    assert results["sources"]["reused"]["scopes"]["train"] == results["fingerprints"]["train"]
+
+    negjax.fit(again, **flags, reuse=gold, score_test=False)
+    shutil.rmtree(gold)
+    assert negjax.fit(again, **flags, reuse=gold)["seeds"] == results_in(run)["seeds"]
+    jax.tree.map(np.testing.assert_array_equal, weights_in(again), weights_in(run))
+
+
+def test_pass_two_has_the_same_settings_with_and_without_gold_cues():
+    predicted, gold = (Settings.of(**TINY, gold_cues=given) for given in (False, True))
+    assert passes_of(predicted)[1:] == passes_of(gold)
+
+
+def test_confidence_is_that_of_the_cue_times_that_of_the_rest(resolver, flags):
+    def confidences(sentences):
+        return np.array([n.confidence for s in sentences for n in s.negations])
+
+    dev, (first, second) = negjax.read(flags["dev_file"]), resolver._passes
+    (cues,) = first[0].answer(first[1], first[0].prepare(dev))
+    (rest,) = second[0].answer(second[1], second[0].prepare(cues))
+    expected = confidences(cues) * confidences(rest)
+    np.testing.assert_allclose(confidences(resolver.resolve(dev)), expected)
 
 
 def test_only_a_finished_run_with_the_same_settings_is_reused(run, flags, tmp_path):
@@ -153,7 +185,7 @@ def test_the_marked_cue_and_the_syntax_both_change_the_scores(layer):
 
 
 def test_the_step_lowers_for_accelerators(flags):
-    settings = Settings.of(**TINY, encoder=flags["encoder"], gold_cues=True, finetune=False)
+    settings = Settings.of(**TINY, encoder=flags["encoder"], gold_cues=True)
     sentences = sample("train", 30)
     (model,), _ = new_models(settings, sentences)
     trainer = Trainer(model, settings.training, sentences, parallel.Devices())

@@ -14,13 +14,18 @@ from negjax.runs.manifest import MODEL_VERSION
 
 _WORD_END = 8  # Of a word with very many subwords, only so many at either end are read.
 # An encoder has learned from running text, so treebank tokens are put back as they were written.
-_AS_WRITTEN = {"``": ' "', "''": '"', "`": " '"} | {
-    f"-{side}{kind}B-": bracket
-    for kind, pair in (("R", "()"), ("S", "[]"), ("C", "{}"))
-    for side, bracket in (("L", f" {pair[0]}"), ("R", pair[1]))
+_OPENING = {
+    "``": '"',
+    "\u201c": '"',
+    "`": "'",
+    "\u2018": "'",
+    "-LRB-": "(",
+    "-LSB-": "[",
+    "-LCB-": "{",
 }
+_OPENING |= {bracket: bracket for bracket in "([{"}
+_CLOSING = {"''": '"', "\u201d": '"', "-RRB-": ")", "-RSB-": "]", "-RCB-": "}"}
 _NO_SPACE_BEFORE = re.compile(r"[.,;:!?)\]}]+|'(s|t|m|d|re|ve|ll)?", re.IGNORECASE)
-_STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 
 class Encoder:
@@ -71,9 +76,11 @@ class Encoder:
 
 def _as_written(forms: Sequence[str]) -> list[str]:
     texts: list[str] = []
-    for form in (form.translate(_STRAIGHT) for form in forms):
+    follows_opening = False
+    for form in (form.replace("\u2019", "'") for form in forms):
         if texts and form.lower() == "n't":  # Encoders know `didn` and `'t`, not `did` and `n't`.
             texts[-1], form = texts[-1] + form[0], form[1:]
-        is_joined = _NO_SPACE_BEFORE.fullmatch(form)
-        texts.append(_AS_WRITTEN.get(form) or (form if is_joined else f" {form}"))
+        is_joined = follows_opening or form in _CLOSING or _NO_SPACE_BEFORE.fullmatch(form)
+        texts.append(("" if is_joined else " ") + (_OPENING.get(form) or _CLOSING.get(form, form)))
+        follows_opening = form in _OPENING
     return texts

@@ -81,12 +81,14 @@ def train_epochs(
 
 def _choice(line: dict[str, Any], select_by: str, goal: str) -> Choice:
     scores = line["dev"]
-    return Choice(line["seed"], line["epoch"], scores.get(select_by, scores[goal]), scores[goal])
+    measure = "arcs" if select_by == "arcs" and "arcs" in scores else goal  # Cues have no arcs.
+    return Choice(line["seed"], line["epoch"], scores[measure], scores[goal])
 
 
 def _divergence(losses: np.ndarray, seeds: range, epoch: int) -> NegjaxError:
     step, index = np.argwhere(~np.isfinite(losses.T))[0]
     return NegjaxError(
         f"Training stopped: the loss of seed {seeds[index]} is not finite at step {step + 1} "
-        f"of epoch {epoch}. Earlier checkpoints are intact. Try a lower --learning_rate."
+        f"of epoch {epoch}. Earlier checkpoints are intact. Try a lower --learning_rate, or "
+        "whichever rate is this pass's or its encoder's."
     )

@@ -11,6 +11,7 @@ from negjax.errors import NegjaxError
 from negjax.neural.checkpoints import Checkpoints
 from negjax.neural.model_folder import ModelFolder
 from negjax.runs.folder import METRICS, RunFolder
+from negjax.runs.manifest import MANIFEST
 from negjax.stored import RESULTS
 
 
@@ -63,7 +64,20 @@ class NeuralFolder(RunFolder):
         self.passes = {name: PassFolder(self, name) for name in names}
 
     def holds(self, settings: Settings, fingerprints: dict[str, str]) -> bool:
-        """Whether this very run has trained anything here. Refuses a folder with another run."""
-        is_same = super().holds(settings, fingerprints)
-        saved = (own.latest.exists() for own in self.passes.values())
-        return is_same and ((self.path / RESULTS).exists() or any(saved))
+        """Whether this very run has anything to go on from. Refuses a folder with another run."""
+        if not super().holds(settings, fingerprints):
+            return False
+        # The manifest is written once every reused pass has been copied.
+        has_copies = bool(self.reused()) and (self.model_path / MANIFEST).exists()
+        has_trained = any(own.latest.exists() for own in self.passes.values())
+        return (self.path / RESULTS).exists() or has_copies or has_trained
+
+    def can_score_again(self) -> bool:
+        """Whether every pass that was trained here still has its last state."""
+        return all(
+            own.latest.exists() or name in self.reused() for name, own in self.passes.items()
+        )
+
+    def reused(self) -> dict[str, dict[str, str]]:
+        """The passes from another run, with their `sentences` and the digest of their `train`."""
+        return dict(self.description()["sources"].get("reused", {}))

@@ -47,7 +47,7 @@ class Trainer:
         steps = self.schedule.steps_per_epoch
         self.learner = Learner(
             network=network,
-            optimiser=make_optimiser(settings, steps * settings.epochs, model.settings.finetune),
+            optimiser=make_optimiser(settings, steps * settings.epochs, model.settings),
             items_per_step=items / steps,
             precision=settings.precision,
             sum_shares=devices.sum_shares,

@@ -8,7 +8,7 @@ import numpy as np
 import optax
 from jax import Array
 
-from negjax.config import TrainingSettings
+from negjax.config import NetworkSettings, TrainingSettings
 from negjax.neural.networks.trunk import ENCODER
 from negjax.neural.parallel import Tree
 
@@ -23,7 +23,7 @@ class Average(NamedTuple):
 
 
 def make_optimiser(
-    settings: TrainingSettings, steps: int, finetune: bool = True
+    settings: TrainingSettings, steps: int, network: NetworkSettings | None = None
 ) -> optax.GradientTransformation:
     """Adam after clipping, with L2 added to the gradient as PyTorch does."""
     if settings.adam_beta1:
@@ -43,17 +43,16 @@ def make_optimiser(
         optax.scale_by_learning_rate(
             linear if settings.schedule == "linear" else settings.learning_rate
         ),
-        optax.stateless(lambda updates, _: _with_encoder_rates(updates, settings)),
     ]
-    if not finetune:  # A frozen encoder has no gradient, and takes none of Adam's time or memory.
+    if network and network.encoder and network.finetune:
+        parts.append(optax.stateless(lambda updates, _: _with_encoder_rates(updates, settings)))
+    elif network and network.encoder:  # Its gradient is zero, and costs Adam no time or memory.
         parts = [optax.masked(optax.chain(*parts), lambda tree: {x: x != ENCODER for x in tree})]
     return optax.chain(*parts, *([keep_average(settings.averaging)] if settings.averaging else []))
 
 
 def _with_encoder_rates(updates: Tree, settings: TrainingSettings) -> Tree:
     """Slows an encoder to its own rate at the top layer, and further at each one below."""
-    if not isinstance(updates, dict) or not jax.tree.leaves(updates.get(ENCODER)):
-        return updates
     layers = updates[ENCODER]["layers"]
     depths = np.arange(len(jax.tree.leaves(layers)[0]), -1, -1, dtype=np.float32)
     shares = settings.encoder_learning_rate / settings.learning_rate * settings.layer_decay**depths

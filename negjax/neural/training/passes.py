@@ -25,8 +25,11 @@ class Pass:
 
     def new_model(self, sentences: Sequence[Sentence], vectors: Vectors) -> Model:
         """The model for some training sentences."""
-        encoder = Pretrained(self.network.encoder).encoder() if self.network.encoder else None
-        return self.kind.of(sentences, self.network, vectors, encoder)
+        if not self.network.encoder:
+            return self.kind.of(sentences, self.network, vectors, None)
+        pretrained = Pretrained(self.network.encoder)
+        pretrained.weights()  # A damaged one is refused before anything is replaced or trained.
+        return self.kind.of(sentences, self.network, vectors, pretrained.encoder())
 
 
 def passes_of(settings: Settings) -> list[Pass]:

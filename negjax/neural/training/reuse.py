@@ -1,5 +1,7 @@
 """Takes passes from a finished two-pass run, so that they need not be trained again."""
 
+from typing import Any
+
 from negjax.config import Settings, describe
 from negjax.errors import NegjaxError, SettingsError
 from negjax.neural.training.folder import NeuralFolder, PassFolder
@@ -8,7 +10,7 @@ from negjax.runs.folder import RunFolder
 from negjax.stored import RESULTS
 
 
-def reusable(settings: Settings) -> tuple[dict[str, PassFolder], dict[str, str]]:
+def reusable(settings: Settings) -> tuple[dict[str, PassFolder], dict[str, Any]]:
     """The passes that `--reuse` offers, and what the run's `sources` must say of them.
 
     They must have been trained with this run's settings, or its record would be untrue.
@@ -34,9 +36,6 @@ def reusable(settings: Settings) -> tuple[dict[str, PassFolder], dict[str, str]]
                 f"{source.path}: its pass for {own.name} has other settings "
                 f"({describe(differences)}). Give the flags that it was trained with."
             )
-    names = [own.name for own in shared]
-    origin = run["sources"].get("trained_on", run["sources"]["sentences"])
-    return NeuralFolder(source.path, names).passes, {
-        "reused": " ".join(names),
-        "trained_on": origin,
-    }
+    folder = NeuralFolder(source.path, [own.name for own in shared])
+    origin = {"sentences": run["sources"]["sentences"], "train": run["fingerprints"]["train"]}
+    return folder.passes, {"reused": {n: folder.reused().get(n, origin) for n in folder.passes}}

@@ -67,7 +67,7 @@ def train(
         predictors = [Predictor(model, local) for model in models]
         try:
             for index, own in enumerate(passes):
-                if own.name in sources.get("reused", "").split():
+                if own.name in folder.reused():
                     continue
                 if own.name:
                     _log.info("Training the pass for %s.", own.name)
