@@ -30,6 +30,12 @@ def keep_freed_memory() -> None:
     mallopt(_M_TRIM_THRESHOLD, -1)
 
 
+def return_freed_memory() -> None:
+    """Hands free pages back to the system. A heap that is never trimmed grows with its gaps."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def _expects_accelerator() -> bool:
     """Goes by what is installed, since asking JAX would start its threads too soon."""
     plugins = any(importlib.util.find_spec(name) for name in ("jax_plugins", "libtpu"))

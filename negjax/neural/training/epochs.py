@@ -13,6 +13,7 @@ from negjax.config import TrainingSettings
 from negjax.errors import NegjaxError
 from negjax.neural.model_folder import Choice
 from negjax.neural.prediction import Predictor
+from negjax.neural.process import return_freed_memory
 from negjax.neural.training.folder import PassFolder
 from negjax.neural.training.loop import Trainer
 from negjax.neural.training.progress import Progress
@@ -49,6 +50,8 @@ def train_epochs(
         if done < settings.epochs:
             team.start(trainer, state)
         for epoch in range(done + 1, settings.epochs + 1):
+            del state  # With an encoder, this copy on the host takes gigabytes.
+            return_freed_memory()
             state, losses = team.run_epoch(epoch, progress.step)
             if not np.isfinite(losses).all():
                 if best is not None and best is not saved:

@@ -16,6 +16,7 @@ import numpy as np
 from negjax.errors import NegjaxError
 from negjax.neural.models.base import Model
 from negjax.neural.parallel import Devices
+from negjax.neural.process import return_freed_memory
 from negjax.neural.training.loop import Trainer
 from negjax.neural.training.step import State
 
@@ -99,4 +100,5 @@ class Team:
     def _run_epoch(self, epoch: int, after_step: Callable[[], object]) -> tuple[State, np.ndarray]:
         steps = self._trainer.schedule.epoch(epoch)
         self._state, losses = self._trainer.run_steps(self._state, steps, after_step)
+        return_freed_memory()
         return self._devices.fetch(self._state), losses
