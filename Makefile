@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+# uv leaves compiling to the first import, which every process would otherwise repeat.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test bench results requirements
+.PHONY: install demo test bench model results requirements
 
 install: $(READY)
 
@@ -17,6 +19,7 @@ $(READY): requirements.txt pyproject.toml
 	touch $@
 
 demo: $(READY)
+	$(BIN)/negjax predict --text="The letter never arrived, and nobody was surprised."
 	$(BIN)/negjax train --flagfile=experiments/demo.flags --overwrite
 	@echo; echo 'Test sentences as resolved: <cue> {scope} [event]'
 	@$(BIN)/negjax predict --checkpoint=runs/demo --ensemble --output_format=markup \
@@ -33,6 +36,9 @@ bench: $(READY)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.[bench]'
 	$(BIN)/pytest --quiet tests/benchmarks/test_baselines.py
 	$(BIN)/python -m benchmarks.run --quick --output_dir=runs/benchmarks
+
+model: $(READY)
+	$(BIN)/python -m distillation.build
 
 results: $(READY)
 	$(BIN)/negjax report --runs=experiments/results --output_dir=runs/results

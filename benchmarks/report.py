@@ -202,6 +202,31 @@ def _prediction(section: Any, _: Result) -> list[str]:
     return ["The weights are random, and find no negation.", _table(["What", "Measured"], rows)]
 
 
+def _raw_text(section: Any, _: Result) -> list[str]:
+    speeds = [[name, _spread(own)] for name, own in section["words_a_second"].items()]
+    ratio = section["vs_negspacy"]
+    speeds.append(["negjax over negspacy", _spread(ratio) if ratio else "not run"])
+    titles = {
+        "imports": '`python -c "import jax, spacy"`',
+        "command": "`negjax predict --text=...`",
+        "python": "`negjax.load()(...)` in a new interpreter",
+    }
+    starts = [
+        [
+            title,
+            _spread(section["first_answer_seconds"][name]),
+            _spread(section["vs_imports"][name]),
+        ]
+        for name, title in titles.items()
+    ]
+    return [
+        f"The bundled model, and negspacy on `en_core_web_sm`, on {section['words']:,} words of a "
+        "book, by paragraph.",
+        _table(["Tool", "Words a second"], speeds),
+        _table(["First answer, with a warm cache", "Seconds", "Times the imports"], starts),
+    ]
+
+
 def _accuracy(section: Any, result: Result) -> list[str]:
     paper = result.get("epoch", {}).get("seconds", {}).get("paper_pytorch")
     epochs = result["settings"]["epochs"]
@@ -241,5 +266,6 @@ _SECTIONS: dict[str, tuple[str, Callable[[Any, Result], list[str]]]] = {
     "parts": ("The step by part", _parts),
     "scaling": ("Scaling", _scaling),
     "prediction": ("Prediction", _prediction),
+    "raw_text": ("Raw text", _raw_text),
     "kernel": ("The scoring kernel", _kernel),
 }

@@ -11,7 +11,7 @@ from typing import Any
 from unittest import mock
 
 from benchmarks import EXPERIMENTS, report
-from benchmarks.sections import accuracy, epoch, kernel, parts, prediction, scaling
+from benchmarks.sections import accuracy, epoch, kernel, parts, prediction, raw_text, scaling
 from benchmarks.timing import isolated
 from benchmarks.workload import Workload
 from negjax import files, stored
@@ -30,6 +30,7 @@ _SECTIONS: dict[str, Callable[..., dict[str, Any]]] = {
     "kernel": kernel.measure,
     "scaling": scaling.measure,
     "prediction": prediction.measure,
+    "raw_text": raw_text.measure,
     "accuracy": accuracy.measure,
 }
 _HEADLINE = ("vs_paper_pytorch", "vs_tuned_pytorch", "share_of_matmul_rate", "vs_bilstm_arithmetic")

@@ -1,17 +1,21 @@
 """The functions whose systems and libraries are imported only when they are called."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import fields
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from negjax.annotation.resolver import Resolver
 from negjax.annotation.sentence import Sentence
+from negjax.annotation.system import System
 from negjax.config import HardwareSettings, Settings
 from negjax.errors import SettingsError
 from negjax.files import PathLike
-from negjax.runs.manifest import find_model, read_manifest
+from negjax.neural.process import cache_compilations
+from negjax.resolver import Resolver
+from negjax.runs.initial import with_initial_model
+from negjax.runs.manifest import BUNDLED, find_model, read_manifest
 
 if TYPE_CHECKING:
     from negjax.annotation.projection import Projection
@@ -21,13 +25,26 @@ SPLIT, SAMPLES = "test", 1_000_000  # What `compare` takes by default.
 ERRORS_SPLIT = "dev"  # Whoever studies the errors on a test set has tuned on it.
 
 
-def load(checkpoint: PathLike, *, ensemble: bool = False) -> Resolver:
-    """The model in a training folder: the seed chosen on dev, or the ensemble of all seeds."""
+def load(checkpoint: PathLike | None = None, *, ensemble: bool = False) -> Resolver:
+    """The bundled model, or a training folder's: the seed chosen on dev, or all as an ensemble."""
+    if checkpoint is None or checkpoint == BUNDLED:
+        return _bundled()
+    return Resolver(_system(checkpoint, ensemble))
+
+
+@cache
+def _bundled() -> Resolver:
+    return Resolver(_system(BUNDLED, ensemble=False), reload=_bundled)
+
+
+def _system(checkpoint: PathLike, ensemble: bool) -> System:
     folder = find_model(checkpoint)
     if read_manifest(folder)["system"] == "sherlock":
         from negjax.sherlock.model import Sherlock
 
-        return Sherlock.load(folder, partial(load, ensemble=ensemble))
+        return Sherlock.load(folder, partial(_system, ensemble=ensemble))
+    if "jax" not in sys.modules:  # A program that uses JAX itself keeps its own settings.
+        cache_compilations()
     from negjax.neural.resolver import NeuralResolver
 
     return NeuralResolver(folder, ensemble)
@@ -37,7 +54,7 @@ def fit(output_dir: PathLike, *, overwrite: bool = False, **flags: Any) -> dict[
     """Does what `negjax train` does with these flags, and returns what `results.json` holds."""
     names = [setting.name for setting in fields(HardwareSettings) if setting.name in flags]
     hardware = HardwareSettings(**{name: flags.pop(name) for name in names})
-    settings = Settings.of(**flags)
+    settings = Settings.of(**with_initial_model(flags))
     if settings.is_sherlock:
         if hardware.num_hosts > 1:
             raise SettingsError("SHERLOCK trains in one process. Leave out --num_hosts.")

@@ -122,6 +122,11 @@ class NetworkSettings(Checked):
 class TrainingSettings(Checked):
     """Training."""
 
+    init_from: str = setting(
+        "",
+        "Go on from a trained parser: bundled, or its folder. It brings its network, and gentler "
+        "defaults for training.",
+    )
     epochs: int = count(200, "Passes over the training sentences.")
     seed: int = count(1, "The first random seed.", least=0)
     num_seeds: int = count(1, "How many consecutive seeds to train, as one program.")
@@ -130,6 +135,7 @@ class TrainingSettings(Checked):
     unnegated_share: float = portion(
         1.0, "The share of sentences without a negation that each epoch draws."
     )
+    min_count: int = count(1, "A word or hint met fewer times gets no weights of its own.")
     learning_rate: float = positive(1e-3, "Adam's learning rate.")
     encoder_learning_rate: float = positive(7e-5, "The rate of the encoder's top layer.")
     layer_decay: float = portion(1.0, "Each lower layer's rate, as a share of the one above.")

@@ -4,7 +4,9 @@ import codecs
 import contextlib
 import gzip
 import io
+import logging
 import os
+import re
 import sys
 import uuid
 import zipfile
@@ -17,6 +19,10 @@ from negjax.errors import FormatError, NegjaxError
 
 PathLike = str | os.PathLike[str]
 STANDARD_STREAM = "-"
+PIECE, LONGEST_LINE = 100_000, 50_000_000  # In characters.
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+_log = logging.getLogger(__name__)
 
 
 def expanded(path: PathLike) -> Path:
@@ -25,21 +31,76 @@ def expanded(path: PathLike) -> Path:
 
 
 def read_lines(path: PathLike, *, zip_member: str = "") -> Iterator[str]:
-    """The lines of a text file, without their ends; `-` is standard input.
+    """The lines of a text file, without their ends; `-` is standard input."""
+    return as_lines(read_pieces(path, zip_member=zip_member), path)
 
-    Gzip, zip, UTF-16 and byte-order marks are told from the content. Lines end at LF, CRLF or CR
-    alone, never at a form feed, which is a word in the Turku data. Of several files in a zip
-    archive, the one whose name contains `zip_member` is read.
+
+def as_lines(pieces: Iterable[str], path: PathLike) -> Iterator[str]:
+    """The lines that `read_pieces` gives, made whole, and without their ends.
+
+    Lines end at LF, CRLF or CR alone, never at a form feed, which is a word in the Turku data.
+    """
+    for number, line in enumerate(whole_lines(pieces, path), start=1):
+        if not line.isascii() and _UNDECODED.search(line):
+            raise _not_text(f"{path}:{number}")
+        # Joining files that each begin with a byte-order mark leaves marks in the middle.
+        yield line.rstrip("\r\n").removeprefix("\ufeff")
+
+
+def whole_lines(pieces: Iterable[str], path: PathLike) -> Iterator[str]:
+    """Joins the pieces of each line, up to `LONGEST_LINE`."""
+    parts, number = [], 1
+    for piece in pieces:
+        parts.append(piece)
+        if piece.endswith(("\n", "\r")):
+            yield "".join(parts)
+            parts, number = [], number + 1
+        elif len(parts) * PIECE > LONGEST_LINE:
+            raise FormatError(
+                f"{path}:{number}: this line has over {LONGEST_LINE:,} characters. Put each record "
+                "on a line of its own."
+            )
+    if parts:
+        yield "".join(parts)
+
+
+def or_windows_1252(pieces: Iterable[str], path: PathLike) -> Iterator[str]:
+    """Takes the bytes that are not UTF-8 as Windows-1252, in which spreadsheets save."""
+    has_warned = False
+    for piece in pieces:
+        if not piece.isascii() and _UNDECODED.search(piece):
+            if not has_warned:
+                _log.warning("%s: this is not UTF-8, so it is read as Windows-1252.", path)
+            has_warned = True
+            piece = _UNDECODED.sub(_as_windows_1252, piece)
+        yield piece
+
+
+def _as_windows_1252(match: re.Match[str]) -> str:
+    return match[0].encode(errors="surrogateescape").decode("cp1252", errors="replace")
+
+
+def read_pieces(path: PathLike, *, zip_member: str = "") -> Iterator[str]:
+    """A file's exact text: a line at a time, with its end, and a long one in several pieces.
+
+    Gzip, zip, UTF-16 and byte-order marks are told from the content. Of several files in a zip
+    archive, the one whose name contains `zip_member` is read. A byte that is not UTF-8 is left as a
+    surrogate, for `as_lines` to refuse or `or_windows_1252` to read.
     """
     try:
         with contextlib.ExitStack() as stack:
             stream = _decompressed(path, zip_member, stack)
-            text = io.TextIOWrapper(stream, _encoding(stream.peek(4)), errors="surrogateescape")
-            for number, line in enumerate(text, start=1):
-                if not line.isascii() or "\0" in line:
-                    _check_is_text(line, f"{path}:{number}")
-                # Joining files that each begin with a byte-order mark leaves marks in the middle.
-                yield line.rstrip("\n").removeprefix("\ufeff")
+            text = io.TextIOWrapper(stream, _encoding(stream.peek(4)), "surrogateescape", "")
+            held, number = text.readline(PIECE).removeprefix("\ufeff"), 1
+            while piece := held:
+                held = ""
+                if len(piece) >= PIECE - 1 and piece.endswith("\r"):  # Perhaps half of a CRLF.
+                    held = text.readline(PIECE)
+                    piece, held = (piece + held, "") if held == "\n" else (piece, held)
+                if "\0" in piece:
+                    raise _not_text(f"{path}:{number}")
+                yield piece
+                held, number = held or text.readline(PIECE), number + piece.endswith(("\n", "\r"))
     except FileNotFoundError:
         raise NegjaxError(f"{path}: no such file. Check the path.") from None
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, UnicodeError) as error:
@@ -87,9 +148,8 @@ def _encoding(start: bytes) -> str:
     return "utf-16-be" if zeros == [True, False, True, False] else "utf-8"
 
 
-def _check_is_text(line: str, where: str) -> None:
-    if any(c == "\0" or "\udc80" <= c <= "\udcff" for c in line):
-        raise FormatError(f"{where}: this is not UTF-8 or UTF-16 text. Save the file as UTF-8.")
+def _not_text(where: str) -> FormatError:
+    return FormatError(f"{where}: this is not UTF-8 or UTF-16 text. Save the file as UTF-8.")
 
 
 @contextlib.contextmanager
@@ -116,8 +176,11 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
         ) from None
 
 
-def write_text(path: PathLike, text: str) -> None:
-    """Writes UTF-8 with LF line ends, whole or not at all; gzipped if the name ends in `.gz`."""
-    content = text.encode()
-    with replacing(path) as stream:
-        stream.write(gzip.compress(content) if str(path).lower().endswith(".gz") else content)
+def write_text(path: PathLike, text: str | Iterable[str]) -> None:
+    """Writes a text, or its parts, as UTF-8, whole or not at all; gzipped if it is named `.gz`."""
+    with replacing(path) as file, contextlib.ExitStack() as stack:
+        stream: Any = file
+        if str(path).lower().endswith(".gz"):
+            stream = stack.enter_context(gzip.GzipFile("", "wb", fileobj=file))
+        for part in [text] if isinstance(text, str) else text:
+            stream.write(part.encode(errors="backslashreplace"))

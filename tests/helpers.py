@@ -73,3 +73,13 @@ def random_like(tree):
 
 def as_flags(settings):
     return [f"--{name}={value}" for name, value in settings.items()]
+
+
+def any_text(rng):
+    """A short text of cues, blanks, marks and arbitrary characters."""
+    parts = ["no", "not ", "un", "n\u2019t", "happy", " ", " ", ". ", "\r\n", "\n\n", ":", "-", '"']
+    parts += ["e\u0301", "\U0001f469\u200d\U0001f680", "\u0130", "\ufb01", "\0", "\x1b[2J", "<b>"]
+    return "".join(
+        rng.choice(parts) if rng.random() < 0.85 else chr(rng.randrange(0x11000))
+        for _ in range(rng.randrange(14))
+    )

@@ -1,7 +1,7 @@
 """Splits an affixal cue from its stem (Kurtz et al. 2020, section 5.4)."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 from negjax.annotation.sentence import Piece, Sentence
 
@@ -20,9 +20,9 @@ class Affixes:
     whole_words: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, sentences: Iterable[Sentence]) -> "Affixes":
-        """The affixes that some training sentences have as cues."""
-        prefixes, suffixes, endings, whole = set(), set(), set(), set()
+    def of(cls, sentences: Iterable[Sentence], known: "Affixes | None" = None) -> "Affixes":
+        """The affixes that some training sentences have as cues, with any that are known."""
+        prefixes, suffixes, endings, whole = map(set, astuple(known or cls()))
         for sentence in sentences:
             for cue, *others in (negation.cue for negation in sentence.negations or ()):
                 form = sentence.tokens[cue.token].form
@@ -40,7 +40,9 @@ class Affixes:
 
     def find(self, token: int, form: str) -> Piece | None:
         """The affix of a word that is known to be a cue: the longest, and of equals a prefix."""
-        if form.lower() in self.whole_words:
+        word = form.lower()
+        may_have_one = word.startswith(self.prefixes) or any(x in word for x in self.suffixes)
+        if word in self.whole_words or not may_have_one:
             return None
         places = [(0, prefix) for prefix in self.prefixes if len(prefix) < len(form)]
         for ending in ("", *self.endings):

@@ -1,11 +1,13 @@
 """What can be said at a glance about a word that may be a cue. It assumes no one language."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 from negjax.annotation.affixes import Affixes, stem_of
-from negjax.annotation.sentence import Piece, Sentence
+from negjax.annotation.forms import standard
+from negjax.annotation.sentence import Sentence
 
 GAP = ""  # In a known cue, stands for some other words, as between *neither* and *nor*.
 MOST_HINTS = 12
@@ -13,7 +15,7 @@ _LONGEST_GAP = 12
 
 
 def known_cues(sentences: Iterable[Sentence]) -> tuple[tuple[str, ...], ...]:
-    """The cues of some sentences that are whole words or phrases, in lower case."""
+    """The cues of some sentences that are whole words or phrases, in standard form."""
     found = set()
     for sentence in sentences:
         for cue in (negation.cue for negation in sentence.negations or ()):
@@ -22,7 +24,7 @@ def known_cues(sentences: Iterable[Sentence]) -> tuple[tuple[str, ...], ...]:
                 words += [GAP] * (piece.token > before.token + 1)
                 words.append(sentence.tokens[piece.token].form)
             if len(cue) > 1 or not stem_of(cue[0], words[0]):
-                found.add(tuple(word.lower() for word in words))
+                found.add(tuple(map(standard, words)))
     return tuple(sorted(found))
 
 
@@ -36,17 +38,16 @@ class Hints:
         self, cues: Iterable[Sequence[str]], affixes: Affixes, is_word: Callable[[str], bool]
     ) -> None:
         self._affixes, self._is_word = affixes, is_word
+        self._of_word = functools.cache(self._of_affix)
         self._cues = defaultdict(list)
         for cue in cues:
             self._cues[cue[0]].append(cue)
 
     def of(self, forms: Sequence[str]) -> list[list[str]]:
         """Up to `MOST_HINTS` for each word."""
-        words = [form.lower() for form in forms]
-        hints: list[list[str]] = [[] for _ in words]
+        words = list(map(standard, forms))
+        hints = [list(self._of_word(word)) for word in words]
         for token, word in enumerate(words):
-            if affix := self._affixes.find(token, word):
-                hints[token] += self._of_affix(affix, word)
             for cue in self._cues.get(word, ()):
                 if len(cue) == 1:
                     hints[token] += _of_context(words, token)
@@ -59,7 +60,9 @@ class Hints:
                         ]
         return [own[:MOST_HINTS] for own in hints]
 
-    def _of_affix(self, affix: Piece, word: str) -> list[str]:
+    def _of_affix(self, word: str) -> list[str]:
+        if not (affix := self._affixes.find(0, word)):
+            return []
         stem = word[: affix.start] or word[affix.end :]
         kind = f"affix {'-' * bool(affix.start)}{affix.text}"
         stands = self._is_word(stem)

@@ -90,7 +90,7 @@ class Sentence:
     @property
     def forms(self) -> tuple[str, ...]:
         """The words as written."""
-        return tuple(token.form for token in self.tokens)
+        return tuple([token.form for token in self.tokens])
 
     @property
     def where(self) -> str:
@@ -103,7 +103,7 @@ class Sentence:
 
     def unannotated(self) -> "Sentence":
         """A copy that says nothing about negation."""
-        return replace(self, negations=None)
+        return self if self.negations is None else replace(self, negations=None)
 
     def cues_only(self) -> "Sentence":
         """A copy that keeps the cues, without their scopes and events."""

@@ -33,22 +33,26 @@ class Flag:
 
 @dataclass(frozen=True)
 class Command:
-    """`run` takes the flags, which `groups` lists under headings, as keyword arguments."""
+    """`run` takes the flags, which `groups` lists under headings, as keyword arguments.
+
+    With `only_given`, it is spared the optional ones that were not given, and has its own defaults.
+    """
 
     name: str
     summary: str
     example: str
     groups: dict[str, list[Flag]]
     run: Callable[..., None]
+    only_given: bool = False
 
     def __call__(self, arguments: Sequence[str]) -> None:
         """Runs the command, or prints its help."""
         if HELP.intersection(arguments):
             print(self.help())
         else:
-            self.run(**self.parse(arguments))
+            self.run(**self.parse(arguments, self.only_given))
 
-    def parse(self, arguments: Sequence[str]) -> dict[str, Any]:
+    def parse(self, arguments: Sequence[str], only_given: bool = False) -> dict[str, Any]:
         """The value of every flag. Of several values for one, the last wins."""
         known = {flag.name: flag for group in self.groups.values() for flag in group}
         values = flags.FlagValues()  # Not absl's global set, where commands would collide.
@@ -59,7 +63,11 @@ class Command:
         for flag in known.values():
             if flag.required and not values[flag.name].value:
                 raise SettingsError(f"--{flag.name} is needed. For example: {self.example}")
-        return {name: values[name].value for name in known}
+        return {
+            name: values[name].value
+            for name, flag in known.items()
+            if flag.required or values[name].present or not only_given
+        }
 
     def _apply(self, values: flags.FlagValues, words: list[str], where: str) -> None:
         see_help = f"See {self.name} --help."

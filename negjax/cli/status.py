@@ -13,7 +13,7 @@ from negjax.views.markup import printable
 def exit_status(run: Callable[[], None]) -> int:
     """0 for success, 1 for bad input and 2 for bad flags. A bug keeps its traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # Piped results are files like any other.
-        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     log = logging.getLogger("negjax")
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)

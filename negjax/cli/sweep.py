@@ -26,6 +26,8 @@ _log = logging.getLogger(__name__)
 
 def _run(output_dir: str, dry_run: bool, **flags: Any) -> None:
     sweep = SweepSettings(**{field.name: flags.pop(field.name) for field in fields(SweepSettings)})
+    if flags["init_from"]:
+        raise SettingsError("--init_from fixes the network, which a sweep varies. Use train.")
     hardware = {flag.name: flags.pop(flag.name) for flag in _HARDWARE}
     search = {name: flags.pop(name) for name in _SEARCH if sweep.sherlock}
     runs, failed = grid(sweep, Settings.of(**flags), **search), []

@@ -39,4 +39,5 @@ COMMAND = Command(
         "Hardware": flags_of(HardwareSettings),
     },
     run=_run,
+    only_given=True,
 )

@@ -10,7 +10,7 @@ from pathlib import Path
 from negjax import formats
 from negjax.annotation.sentence import Sentence
 from negjax.config import DataSettings
-from negjax.datasets.catalogue import CATALOGUE
+from negjax.datasets.catalogue import CATALOGUE, Source
 from negjax.datasets.download import download
 from negjax.datasets.local import in_data_folder
 from negjax.errors import NegjaxError, SettingsError
@@ -58,15 +58,19 @@ def check_name(name: str) -> None:
         )
 
 
+def fetch(sources: Sequence[Source]) -> dict[Source, Path]:
+    """Where some files are: in `NEGJAX_DATA`, or else downloaded."""
+    paths = {source: path for source in sources if (path := in_data_folder(source.path))}
+    return paths | download([source for source in sources if source not in paths])
+
+
 def _from_catalogue(name: str, splits: Sequence[str]) -> Dataset:
     check_name(name)
     corpus = CATALOGUE[name]
-    sources = corpus.sources(*splits)
-    paths = {source: path for source in sources if (path := in_data_folder(source.path))}
+    paths = fetch(corpus.sources(*splits))
     if altered := [source.path for source, path in paths.items() if not source.matches(path)]:
         name += f", with files in NEGJAX_DATA that are not the pinned ones ({', '.join(altered)})"
         _log.warning("Using %s. Scores may not be comparable with published ones.", name)
-    paths |= download([source for source in sources if source not in paths])
     return Dataset({split: corpus.read(split, paths) for split in splits}, name)
 
 

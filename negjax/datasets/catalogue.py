@@ -161,3 +161,19 @@ CATALOGUE = {
         is_english=False,
     ),
 }
+
+# Text without negation labels, which the bundled model's teacher annotates.
+UNLABELLED = [
+    _source("unlabelled", name, f"{_GITHUB}/{place}")
+    for name, place in {
+        "1661.txt": "GITenberg/The-Adventures-of-Sherlock-Holmes_1661/"
+        "7e5dd2703fbf503c004063e96ab7c61262375e5f",
+        "108-0.txt": "GITenberg/The-Return-of-Sherlock-Holmes_108/"
+        "723d6d49bca7b22e3b33e68af4df88ea6c12b459",
+        "64317-0.txt": "GITenberg/The-Great-Gatsby_64317/ff8d64e9a718b516f33471e11c55c01cf7511241",
+        "863-0.txt": "GITenberg/The-Mysterious-Affair-at-Styles_863/"
+        "1fc103cded9ede0834ce0861e967ac9eb3519971",
+        "en_ewt-ud-dev.conllu": "UniversalDependencies/UD_English-EWT/"
+        "15d613d8447b3478787d4c278730a1e48a945efb",
+    }.items()
+]

@@ -4,7 +4,7 @@ import itertools
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -15,7 +15,7 @@ from negjax.errors import FormatError, SettingsError
 from negjax.formats import bioscope, conllu, epe, jsonl, norec, starsem
 from negjax.formats.columns import split_cells
 
-_MOST_TITLE_LINES = 5
+MOST_TITLE_LINES = 5
 _T = TypeVar("_T")
 
 _log = logging.getLogger(__name__)
@@ -56,7 +56,14 @@ def read(path: files.PathLike, format: str | None = None) -> list[Sentence]:
 
 def read_with_format(path: files.PathLike, format: str | None = None) -> tuple[list[Sentence], str]:
     """The sentences of a file, and the name of its format."""
-    lines = files.read_lines(path)
+    sentences, name = stream(files.read_lines(path), path, format)
+    return list(sentences), name
+
+
+def stream(
+    lines: Iterator[str], path: files.PathLike, format: str | None = None
+) -> tuple[Iterator[Sentence], str]:
+    """The sentences of a file's lines, read as they are asked for, and the name of its format."""
     head: list[str] = []
     titles: list[int] = []
     for line in lines:
@@ -64,7 +71,7 @@ def read_with_format(path: files.PathLike, format: str | None = None) -> tuple[l
         if not line.strip() or line.lstrip().startswith("#"):
             continue
         names = [name for name, candidate in READERS.items() if candidate.recognises(line)]
-        could_be_title = not names and len(titles) < _MOST_TITLE_LINES and _is_prose(line)
+        could_be_title = not names and len(titles) < MOST_TITLE_LINES and _is_prose(line)
         if could_be_title:
             titles.append(len(head) - 1)
         elif names or format:
@@ -73,7 +80,7 @@ def read_with_format(path: files.PathLike, format: str | None = None) -> tuple[l
                 head[index] = ""
             name = format or names[0]
             parse = _named(READERS, name, "read").parse
-            return list(parse(itertools.chain(head, lines), str(path))), name
+            return parse(itertools.chain(head, lines), str(path)), name
         else:
             raise _unrecognised(path, head, titles[0] if titles else len(head) - 1)
     if titles:
@@ -100,12 +107,16 @@ def _named(known: Mapping[str, _T], name: str, use: str) -> _T:
     return known[name]
 
 
-def format_to_write(path: files.PathLike) -> str:
+def extension(path: files.PathLike) -> str:
+    """A file's extension, in lower case, and without `.gz`."""
+    return Path(path).name.lower().removesuffix(".gz").rpartition(".")[2].rstrip("+")
+
+
+def format_to_write(path: files.PathLike, known: Collection[str] = WRITERS) -> str:
     """The format that a file's extension stands for."""
-    name = Path(path).name.lower().removesuffix(".gz").rpartition(".")[2].rstrip("+")
-    if name not in WRITERS:
+    if (name := extension(path)) not in known:
         raise FormatError(
-            f"{path}: the extension names no format. End the name in one of {', '.join(WRITERS)}, "
+            f"{path}: the extension names no format. End the name in one of {', '.join(known)}, "
             "or name the format to write."
         )
     return name

@@ -13,6 +13,7 @@ from negjax.annotation.sentence import (
     Token,
     in_order,
 )
+from negjax.formats import texts
 from negjax.formats.records import (
     Record,
     as_extra,
@@ -34,28 +35,38 @@ def recognises(line: str) -> bool:
 
 
 def parse(lines: Iterable[str], source: str) -> Iterator[Sentence]:
-    """The sentences of a file. One without an id is numbered from 1."""
+    """The sentences of a file, numbered from 1 if they have no id. A raw text is tokenised."""
     for count, record in enumerate(read_records(lines, source), start=1):
-        version = record.optional("format_version", int)
-        if version not in (None, VERSION):
-            raise record.error(
-                f"this is format version {version}, and this negjax reads {VERSION}. Upgrade negjax"
-            )
-        record.required("tokens", list)
-        tokens = tuple(map(_token, record.children("tokens")))
-        negations = tuple(_negation(item, tokens) for item in record.children("negations"))
-        name = record.optional("id", str, int)
-        yield Sentence(
-            id=str(count if name is None else name),
-            text=record.optional("text", str),
-            tokens=tokens,
-            syntax=_arcs(record, "syntax", len(tokens)),
-            semantics=_arcs(record, "semantics", len(tokens)),
-            negations=None if record.fields.get("negations") is None else negations,
-            document=record.optional("document", str),
-            extras=_extras(record, "format_version", *_SENTENCE_KEYS),
-            source=record.where,
-        )
+        if is_tokenised(record) or not texts.has_text(record):
+            yield sentence_of(record, default_id=count)
+        else:
+            yield from texts.sentences_of(record)
+
+
+def is_tokenised(record: Record) -> bool:
+    """Whether a record is a sentence. Another tool's "tokens" are just a field of a raw text."""
+    tokens = record.fields.get("tokens")
+    return isinstance(tokens, list) and any(isinstance(t, dict) and "form" in t for t in tokens)
+
+
+def sentence_of(record: Record, default_id: int) -> Sentence:
+    """The sentence of one line."""
+    record.check_version(VERSION)
+    record.required("tokens", list)
+    tokens = tuple(map(_token, record.children("tokens")))
+    negations = tuple(_negation(item, tokens) for item in record.children("negations"))
+    name = record.optional("id", str, int)
+    return Sentence(
+        id=str(default_id if name is None else name),
+        text=record.optional("text", str),
+        tokens=tokens,
+        syntax=_arcs(record, "syntax", len(tokens)),
+        semantics=_arcs(record, "semantics", len(tokens)),
+        negations=None if record.fields.get("negations") is None else negations,
+        document=record.optional("document", str),
+        extras=_extras(record, "format_version", *_SENTENCE_KEYS),
+        source=record.where,
+    )
 
 
 def _token(record: Record) -> Token:
@@ -98,11 +109,8 @@ def _negation(record: Record, tokens: tuple[Token, ...]) -> Negation:
     for role, pieces in zip(ROLES, parts, strict=True):
         if len({piece.token for piece in pieces}) < len(pieces):
             raise record.error(f"a {role} lists one token twice. Give it one piece")
-    confidence = record.optional("confidence", float, int)
-    if confidence is not None and not 0 <= confidence <= 1:
-        raise record.error(f'"confidence" is {confidence}. It must be from 0 to 1')
     cue, scope, event = map(tuple, parts)
-    return Negation(cue, scope, event, None if confidence is None else float(confidence))
+    return Negation(cue, scope, event, record.probability("confidence"))
 
 
 def _piece(record: Record, tokens: tuple[Token, ...]) -> Piece:

@@ -49,6 +49,20 @@ class Record:
             raise self.error(f'"{name}" is missing or empty. Give it a value')
         return value
 
+    def probability(self, name: str) -> float | None:
+        """A number from 0 to 1, or None."""
+        value = self.optional(name, float, int)
+        if value is not None and not 0 <= value <= 1:
+            raise self.error(f'"{name}" is {value}. It must be from 0 to 1')
+        return None if value is None else float(value)
+
+    def check_version(self, known: int) -> None:
+        """Refuses a `format_version` other than this one."""
+        if (version := self.optional("format_version", int)) not in (None, known):
+            raise self.error(
+                f"this is format version {version}, and this negjax reads {known}. Upgrade negjax"
+            )
+
     def children(self, name: str) -> list["Record"]:
         """The objects in a list field; none if it is absent."""
         items = self.optional(name, list) or []
@@ -64,17 +78,25 @@ class Record:
 def read_records(lines: Iterable[str], source: str) -> Iterator[Record]:
     """The objects of a file that has one on each line."""
     for number, line in enumerate(lines, start=1):
-        if not line.strip() or line.lstrip().startswith("#"):
-            continue
-        where = f"{source}:{number}"
-        try:
-            fields = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", _TOO_MUCH)
-            raise FormatError(
-                f"{where}: not valid JSON ({cause}). Put one whole JSON object on each line."
-            ) from None
-        yield _record(fields, line, where)
+        if is_data(line):
+            yield read_record(line, f"{source}:{number}")
+
+
+def is_data(line: str) -> bool:
+    """Whether a line is neither blank nor a comment."""
+    return line.lstrip()[:1] not in ("", "#")
+
+
+def read_record(line: str, where: str) -> Record:
+    """The object on one line."""
+    try:
+        fields = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        cause = getattr(error, "msg", _TOO_MUCH)
+        raise FormatError(
+            f"{where}: not valid JSON ({cause}). Put one whole JSON object on each line."
+        ) from None
+    return _record(fields, line, where)
 
 
 def read_list(lines: Iterable[str], source: str) -> Iterator[Record]:

@@ -70,8 +70,7 @@ class ModelFolder:
         """Writes all but the weights, the manifest last."""
         strings = model.vocabulary.to_json() | {"vectors": model.vectors.words}
         stored.write_json(self.path / "vocabulary.json", MODEL_VERSION, strings)
-        with files.replacing(self.path / "vectors.npy") as stream:
-            np.save(stream, model.vectors.table, allow_pickle=False)
+        model.vectors.save(self.path / "vectors.npy")
         if model.encoder:
             model.encoder.save(self.path / "encoder")
         manifest = {
@@ -89,7 +88,7 @@ class ModelFolder:
         manifest = read_manifest(self.path, "seeds", "settings")
         strings = stored.read_json(self.path / "vocabulary.json", MODEL_VERSION, "vectors")
         try:
-            vectors = Vectors(strings["vectors"], np.load(self.path / "vectors.npy"))
+            vectors = Vectors.load(strings["vectors"], self.path / "vectors.npy")
             settings = NetworkSettings(**manifest["settings"])
             encoder = Encoder.load(self.path / "encoder") if settings.encoder else None
             return _KINDS[system](settings, Vocabulary.from_json(strings), vectors, encoder)
@@ -117,7 +116,7 @@ class ParserFolder:
     """A whole parser: one model folder, or a manifest beside a model folder for each pass."""
 
     def __init__(self, path: Path) -> None:
-        manifest = read_manifest(path)
+        self.path, manifest = path, read_manifest(path)
         self.needs: tuple[str, ...] = tuple(manifest["needs"])
         self._seed = manifest.get("chosen_seed")
         self.passes = [ModelFolder(path)]

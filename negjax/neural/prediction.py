@@ -1,7 +1,7 @@
 """Finds negations with given weights: each seed's own answers, or those of their ensemble."""
 
-import operator
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import jax
@@ -14,6 +14,8 @@ from negjax.neural import parallel
 from negjax.neural.inputs.buckets import Step, prediction_steps
 from negjax.neural.inputs.corpus import NO_SENTENCE, Batch, Corpus
 from negjax.neural.models.base import Model
+
+_STEPS_AHEAD = 2
 
 
 class Questions(NamedTuple):
@@ -54,15 +56,28 @@ class Predictor:
         """The answers of each seed of the placed weights, or a single list from the ensemble."""
         count = 1 if self._ensemble else parallel.count_seeds(params)
         found: list[dict[int, list[Negation]]] = [{} for _ in range(count)]
-        for step in questions.steps:
-            batch = parallel.load_batches(questions.corpus, step)
-            decisions = jax.tree.map(np.asarray, self._decide(params, batch))  # [devices, S, B, ..]
-            for device, place in np.argwhere(step.ids != NO_SENTENCE):
-                row = step.ids[device, place]
+        for step, decisions in self._decisions(params, questions):
+            leaves, structure = jax.tree.flatten(decisions)  # [devices, S, B, ...]
+            leaves = list(map(np.asarray, leaves))
+            for device, place in np.argwhere(step.ids != NO_SENTENCE).tolist():
+                row = int(step.ids[device, place])
                 for seed, by_row in enumerate(found):
-                    decision = jax.tree.map(operator.itemgetter((device, seed, place)), decisions)
+                    decision = structure.unflatten([leaf[device, seed, place] for leaf in leaves])
                     by_row[row] = list(self.model.negations(decision, questions.rows[row]))
         return [_joined(questions, by_row) for by_row in found]
+
+    def _decisions(
+        self, params: parallel.Tree, questions: Questions
+    ) -> Iterator[tuple[Step, parallel.Tree]]:
+        """Keeps a few steps under way, so that the devices work while the host reads answers."""
+        begun: deque[tuple[Step, parallel.Tree]] = deque()
+        for step in questions.steps:
+            begun.append(
+                (step, self._decide(params, parallel.load_batches(questions.corpus, step)))
+            )
+            if len(begun) > _STEPS_AHEAD:
+                yield begun.popleft()
+        yield from begun
 
 
 def _joined(questions: Questions, by_row: dict[int, list[Negation]]) -> list[Sentence]:

@@ -1,6 +1,7 @@
-"""Speed-ups that change the whole process. So commands make them, and the library does not."""
+"""Speed-ups that change the whole process. So the allocator is tuned only by commands."""
 
 import ctypes
+import gc
 import importlib.util
 import os
 import platform
@@ -14,6 +15,7 @@ def tune_process() -> None:
     """Call this before JAX is imported."""
     keep_freed_memory()
     cache_compilations()
+    gc.set_threshold(50_000)  # Importing and tracing make many objects, and few are garbage.
 
 
 def keep_freed_memory() -> None:

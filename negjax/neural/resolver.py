@@ -1,11 +1,15 @@
 """A trained parser, ready to resolve sentences."""
 
+import functools
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from negjax import files
 from negjax.annotation.needs import check_needs
 from negjax.annotation.sentence import Negation, Sentence
+from negjax.neural.forked import Deputy, jax_would_hang
 from negjax.neural.model_folder import ParserFolder
 from negjax.neural.parallel import Devices, Tree
 from negjax.neural.prediction import Predictor
@@ -14,23 +18,36 @@ from negjax.neural.prediction import Predictor
 class NeuralResolver:
     """Uses the seed chosen on development data or, as an ensemble, all seeds."""
 
+    _deputy: Deputy | None = None
+
     def __init__(self, checkpoint: files.PathLike, ensemble: bool = False) -> None:
-        folder, devices = ParserFolder.find(checkpoint), Devices()
-        models = [own.load_model() for own in folder.passes]
-        weights = [own.load_best(model) for own, model in zip(folder.passes, models, strict=True)]
-        seed = folder.chosen(weights[-1])
-        self.needs = folder.needs
-        self._passes = [
-            (Predictor(m, devices, ensemble), devices.place(w.params if ensemble else w.only(seed)))
-            for m, w in zip(models, weights, strict=True)
-        ]
+        folder = ParserFolder.find(checkpoint)
+        self.needs, self._ensemble = folder.needs, ensemble
+        self._models = [own.load_model() for own in folder.passes]
+        best = [own.load_best(m) for own, m in zip(folder.passes, self._models, strict=True)]
+        self._weights = [b.params if ensemble else b.only(folder.chosen(best[-1])) for b in best]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("_passes", "_deputy")}
 
     def resolve(self, sentences: Iterable[Sentence]) -> list[Sentence]:
         """The sentences with predicted negations in place of any that they had."""
         sentences = list(sentences)
         check_needs(sentences, self.needs)
+        if jax_would_hang():
+            if not self._deputy or self._deputy.owner != os.getpid():
+                self._deputy = Deputy(self)
+            return self._deputy.resolve(sentences)
         (first, params), *later = self._passes
         return refine(first.answer(params, first.prepare(sentences))[0], later)
+
+    @functools.cached_property
+    def _passes(self) -> list[tuple[Predictor, Tree]]:
+        devices = Devices()
+        return [
+            (Predictor(model, devices, self._ensemble), devices.place(weights))
+            for model, weights in zip(self._models, self._weights, strict=True)
+        ]
 
 
 def refine(sentences: list[Sentence], passes: Sequence[tuple[Predictor, Tree]]) -> list[Sentence]:
@@ -38,7 +55,9 @@ def refine(sentences: list[Sentence], passes: Sequence[tuple[Predictor, Tree]]) 
     for predictor, params in passes:
         (answers,) = predictor.answer(params, predictor.prepare(sentences))
         sentences = [
-            after.with_negations(map(_with_both, before.negations or (), after.negations or ()))
+            after.with_negations(map(_with_both, before.negations, after.negations or ()))
+            if before.negations
+            else before
             for before, after in zip(sentences, answers, strict=True)
         ]
     return sentences

@@ -110,8 +110,8 @@ class RunFolder:
         data = settings.data
         inputs = [data.train_file, data.dev_file, data.test_file, data.vectors]
         inputs += [settings.network.encoder, settings.two_pass.cue_encoder]
-        for checkpoint in filter(None, (settings.sherlock.cue_checkpoint, settings.two_pass.reuse)):
-            inputs.append(str(find_model(checkpoint)))
+        models = [settings.sherlock.cue_checkpoint, settings.two_pass.reuse]
+        inputs += [str(find_model(x)) for x in (*models, settings.training.init_from) if x]
         paths = [self.path / name for name in _CONTENTS]
         taken = [path for path in paths if path.exists()]
         if taken and self.path / RUN not in taken:

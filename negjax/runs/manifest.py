@@ -9,10 +9,13 @@ from negjax.errors import NegjaxError
 MODEL_VERSION = 1  # Of all the files in a model folder.
 IN_RUN = "model"  # That folder's name within a training folder.
 MANIFEST = "manifest.json"
+BUNDLED = "bundled"  # The name of the model within the package.
 
 
 def find_model(path: files.PathLike) -> Path:
     """The model in a training folder, or in a model folder moved out of one."""
+    if path == BUNDLED:
+        return Path(__file__).parents[1] / BUNDLED
     for candidate in (files.expanded(path) / IN_RUN, files.expanded(path)):
         if (candidate / MANIFEST).is_file():
             return candidate

@@ -18,6 +18,9 @@ class Crf:
         self._tagger.open_inmemory(weights)
         self._labels: list[str] = self._tagger.labels()
 
+    def __reduce__(self) -> tuple[type["Crf"], tuple[bytes]]:
+        return Crf, (self.weights,)
+
     @classmethod
     def train(
         cls,

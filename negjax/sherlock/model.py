@@ -7,8 +7,8 @@ from pathlib import Path
 
 from negjax import files
 from negjax.annotation.needs import check_needs
-from negjax.annotation.resolver import Resolver
 from negjax.annotation.sentence import Sentence, Token
+from negjax.annotation.system import System
 from negjax.errors import NegjaxError
 from negjax.runs.manifest import read_manifest, write_manifest
 from negjax.sherlock.crf import Crf
@@ -31,7 +31,7 @@ def features_of(question: Sentence, needs: Container[str]) -> list[list[str]]:
     return features(seen, [arc for graph in graphs for arc in graph])
 
 
-def questions(sentences: list[Sentence], cue_finder: Resolver | None) -> list[Sentence]:
+def questions(sentences: list[Sentence], cue_finder: System | None) -> list[Sentence]:
     """Sentences with nothing of negation but cues: their own, or those that a model finds."""
     return [s.cues_only() for s in (cue_finder.resolve(sentences) if cue_finder else sentences)]
 
@@ -43,7 +43,7 @@ class Sherlock:
     crfs: dict[str, Crf]
     own_needs: tuple[str, ...]
     stem_is_event: bool
-    cue_finder: Resolver | None
+    cue_finder: System | None
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -80,7 +80,7 @@ class Sherlock:
         write_manifest(folder, manifest)
 
     @classmethod
-    def load(cls, folder: Path, load_cue_finder: Callable[[Path], Resolver]) -> "Sherlock":
+    def load(cls, folder: Path, load_cue_finder: Callable[[Path], System]) -> "Sherlock":
         """Reads a model. CRFsuite would crash on damaged weights, so they are checked first."""
         manifest = read_manifest(folder, "settings", "sha256")
         try:

@@ -11,8 +11,8 @@ from typing import Any
 from negjax import files
 from negjax.annotation.affixes import stem_of
 from negjax.annotation.needs import check_needs
-from negjax.annotation.resolver import Resolver
 from negjax.annotation.sentence import Sentence
+from negjax.annotation.system import System
 from negjax.config import Settings
 from negjax.errors import NegjaxError
 from negjax.runs import results
@@ -32,7 +32,7 @@ def train(
     settings: Settings,
     output_dir: files.PathLike,
     overwrite: bool,
-    load: Callable[[files.PathLike], Resolver],
+    load: Callable[[files.PathLike], System],
 ) -> dict[str, Any]:
     """Trains or recalls the run in a folder, and returns what its `results.json` holds."""
     data, folder = load_checked(settings), RunFolder(output_dir)
@@ -64,8 +64,8 @@ def train(
 
 
 def _cue_finder(
-    checkpoint: str, load: Callable[[files.PathLike], Resolver], gold: results.Splits
-) -> Resolver:
+    checkpoint: str, load: Callable[[files.PathLike], System], gold: results.Splits
+) -> System:
     finder = load(checkpoint)
     if "cues" in finder.needs:
         raise NegjaxError(
@@ -87,7 +87,7 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def _search(
-    settings: Settings, train: list[Sentence], dev: list[Sentence], cue_finder: Resolver | None
+    settings: Settings, train: list[Sentence], dev: list[Sentence], cue_finder: System | None
 ) -> tuple[Sherlock, list[dict[str, Any]]]:
     """The best model, and the development scores of every pair of scope and event models."""
     # A sentence without a cue is never labelled, so none is learned from.

@@ -7,12 +7,11 @@ from collections.abc import Iterator, Sequence
 from html import escape
 
 from negjax.annotation.sentence import Negation
+from negjax.text.display import CSS
 from negjax.views.markup import printable
 
-STYLE = """
-.cue { background: #ffd9a8; font-weight: 600; }
-.scope { background: #d6e6f5; }
-.event { background: #bfe5c8; text-decoration: underline 2px; }
+STYLE = "".join(f"\n.{role} {{ {rules}; }}" for role, rules in CSS.items())
+STYLE += """
 svg.arcs { font: 13px ui-monospace, Menlo, Consolas, monospace; display: block; }
 svg.arcs path { fill: none; stroke: #7aa7d1; }
 svg.arcs path.to-event { stroke: #23803a; stroke-width: 2; }
@@ -49,22 +48,32 @@ def as_text(text: str) -> str:
 
 def diagram(forms: Sequence[str], gold: Negation | None, predicted: Negation | None) -> str:
     """Gold arcs above the words and predicted ones below. Those on one side only are dashed."""
+    return _drawn(forms, {"gold": set(_arcs(gold)), "predicted": set(_arcs(predicted))})
+
+
+def single_diagram(forms: Sequence[str], negation: Negation) -> str:
+    """One negation's arcs, above the words."""
+    return _drawn(forms, {"": set(_arcs(negation))})
+
+
+def _drawn(forms: Sequence[str], sides: dict[str, set[tuple[int, int, str]]]) -> str:
     widths = [_COLUMN * _columns(printable(form)) for form in forms]
-    starts = list(itertools.accumulate((width + _GAP for width in widths), initial=_MARGIN))
+    margin = _MARGIN if any(sides) else 0
+    starts = list(itertools.accumulate((width + _GAP for width in widths), initial=margin))
     middles = [start + width // 2 for start, width in zip(starts, widths, strict=False)]
-    above, below = set(_arcs(gold)), set(_arcs(predicted))
-    reach = max(_height(middles[head] - middles[word]) for head, word, _ in above | below) + 6
+    everywhere, anywhere = set.intersection(*sides.values()), set.union(*sides.values())
+    reach = max(_height(middles[head] - middles[word]) for head, word, _ in anywhere) + 6
     parts = []
-    for arcs, others, sign, name in ((above, below, -1, "gold"), (below, above, 1, "predicted")):
-        parts.append(f'<text class="side" y="{sign * 20 + 4}">{name}</text>')
+    for (name, arcs), sign in zip(sides.items(), (-1, 1), strict=False):
+        parts += [f'<text class="side" y="{sign * 20 + 4}">{name}</text>'] if name else []
         for arc in sorted(arcs):
-            kind = f"to-{arc[2]}" + ("" if arc in others else " differs")
+            kind = f"to-{arc[2]}" + ("" if arc in everywhere else " differs")
             path = _path(middles[arc[0]], middles[arc[1]], arc[2], sign)
             parts.append(f'<path class="{kind}" d="{path}"><title>{arc[2]}</title></path>')
     for form, start, width in zip(forms, starts, widths, strict=False):
         parts.append(f'<text x="{start}" y="4" textLength="{width}">{as_text(form)}</text>')
-    half = reach + _LINE
-    size = f'width="{starts[-1]}" height="{2 * half}" viewBox="0 {-half} {starts[-1]} {2 * half}"'
+    width, height = starts[-1], reach * len(sides) + 2 * _LINE
+    size = f'width="{width}" height="{height}" viewBox="0 {-reach - _LINE} {width} {height}"'
     return f'<svg class="arcs" role="img" aria-label="Arcs" {size}>{"".join(parts)}</svg>'
 
 

@@ -3,13 +3,15 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from negjax.views.markup import printable
 
 # A star after a figure, and an underscore within a word, mean nothing to Markdown.
 _MARKDOWN = re.compile(r"[\\`|\[\]&$~]|<(?![ \d])|(?<!\d)\*(?! )|\*(?=\w)|(?<![^\W_])_|_(?![^\W_])")
+_FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
+_NUMBER = re.compile(r"[-+]\d+([.,]\d+)?([eE][-+]?\d+)?")
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -74,12 +76,17 @@ def latex(tables: Sequence[Table]) -> str:
 
 
 def spreadsheet(table: Table) -> str:
-    """CSV, in which text that a spreadsheet would run as a formula follows an apostrophe."""
+    """The table as CSV."""
+    return "".join(map(csv_line, (table.heading, *table.rows)))
 
-    def inert(cell: str | float) -> str | float:
-        is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+
+def csv_line(cells: Iterable[object], delimiter: str = ",") -> str:
+    """A row of CSV, in which text that a spreadsheet would run follows an apostrophe."""
+
+    def inert(cell: object) -> object:
+        is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
         return f"'{cell}" if is_formula else cell
 
     stream = io.StringIO()
-    csv.writer(stream).writerows(map(inert, row) for row in (table.heading, *table.rows))
+    csv.writer(stream, delimiter=delimiter).writerow(map(inert, cells))
     return stream.getvalue()

@@ -36,5 +36,5 @@ def test_a_whole_cue_or_a_bare_affix_is_not_split(form):
 
 
 def test_a_model_keeps_its_affixes():
-    stored = json.loads(json.dumps(Vocabulary.of(NORWEGIAN).to_json()))
+    stored = json.loads(json.dumps(Vocabulary.empty().extended(NORWEGIAN).to_json()))
     assert Vocabulary.from_json(stored).affixes == Affixes.of(NORWEGIAN)

@@ -18,7 +18,9 @@ from negjax.neural.parallel import Devices
 from tests.helpers import annotated, sample
 
 SENTENCES = sample("train", longest=99)
-CORPUS = Corpus(SENTENCES, NetworkSettings(), Vocabulary.of(SENTENCES), Vectors.none())
+CORPUS = Corpus(
+    SENTENCES, NetworkSettings(), Vocabulary.empty().extended(SENTENCES), Vectors.none()
+)
 NEGATED = np.array([bool(sentence.negations) for sentence in SENTENCES])
 VECTORS = "the 1 2\n# 3 4\nParis 5 6\nthe 0 0\n. . . 7 8\nrare 9 1e1\n"
 

@@ -34,7 +34,9 @@ VARIANTS = {
 
 def build(flags):
     vectors = Vectors(["it", "warm"], np.array([[0, 0], [1, 2], [3, -1]], np.float32))
-    model = GraphModel(Settings.of(**TINY | flags).network, Vocabulary.of(SENTENCES), vectors)
+    model = GraphModel(
+        Settings.of(**TINY | flags).network, Vocabulary.empty().extended(SENTENCES), vectors
+    )
     return model, jax.tree.map(lambda x: x[0], random_like(model.weight_shapes(1)))
 
 
@@ -52,7 +54,9 @@ def outputs(model, params, ids, nodes, key=None):
 def plain_scores(model, params):
     s, indexes, tokens = model.settings, model.vocabulary.indexes, SENTENCE.tokens
     inputs = [
-        params[name]["table"][[ROOT_ID, *(indexes[name][column_values(t)[i]] for t in tokens)]]
+        params[name]["table"][
+            [ROOT_ID, *(indexes[name][column_values(t.form, t.lemma, t.tag)[i]] for t in tokens)]
+        ]
         for i, name in enumerate(COLUMNS)
         if getattr(s, name)
     ]

@@ -50,6 +50,9 @@ class Encoder:
         self.opening, self.closing = special
         self._subwords = functools.lru_cache(2**16)(self._encode)
 
+    def __reduce__(self) -> tuple[type["Encoder"], tuple[Architecture, str, np.ndarray]]:
+        return Encoder, (self.architecture, self._json, self.table)
+
     def split(self, forms: Sequence[str]) -> list[list[int]]:
         """The subwords of each word of a sentence. One of invisible characters may have none."""
         return [self._subwords(text) for text in _as_written(forms)]
@@ -76,8 +79,10 @@ class Encoder:
 
 def _as_written(forms: Sequence[str]) -> list[str]:
     texts: list[str] = []
-    follows_opening = False
-    for form in (form.replace("\u2019", "'") for form in forms):
+    follows_opening = is_quoting = False
+    for form in ("n't" if form == "nt" else form.replace("\u2019", "'") for form in forms):
+        if form == '"':
+            form, is_quoting = ("''" if is_quoting else "``"), not is_quoting
         if texts and form.lower() == "n't":  # Encoders know `didn` and `'t`, not `did` and `n't`.
             texts[-1], form = texts[-1] + form[0], form[1:]
         is_joined = follows_opening or form in _CLOSING or _NO_SPACE_BEFORE.fullmatch(form)

@@ -84,14 +84,22 @@ class Corpus:
         self.lengths = np.array([len(sentence.tokens) + 1 for sentence in sentences], np.int64)
         self._starts = np.cumsum(self.lengths) - self.lengths
         tokens = [token for sentence in sentences for token in sentence.tokens]
-        values = [column_values(token) for token in tokens]
+        types: dict[tuple[str, str | None, str | None], int] = {}  # Each is looked up only once.
+        type_ids = np.array(
+            [types.setdefault((t.form, t.lemma, t.tag), len(types)) for t in tokens], int
+        )
+        values = [column_values(*own) for own in types]
+
+        def by_node(by_type: list[int], root: int = 0) -> np.ndarray:
+            return self._by_node(np.array(by_type)[type_ids], root)
+
         self._columns = {
-            name: self._by_node([vocabulary.indexes[name][row[i]] for row in values], ROOT_ID)
+            name: by_node([vocabulary.indexes[name][row[i]] for row in values], ROOT_ID)
             for i, name in enumerate(COLUMNS)
             if getattr(settings, name)
         }
         self._vector_table = vectors.table
-        self._vector_rows = self._by_node([vectors.row(token.form) for token in tokens])
+        self._vector_rows = by_node([vectors.row(form) for form, _, _ in types])
         self._spellings = None
         if settings.characters:
             self._spellings = Spellings({t.form for t in tokens}, vocabulary.indexes["characters"])

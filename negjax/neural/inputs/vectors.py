@@ -1,13 +1,17 @@
 """Frozen word vectors, read from the text format of GloVe, word2vec and fastText."""
 
 from collections.abc import Container, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from negjax import files
+from negjax.annotation.forms import standard
 from negjax.errors import FormatError
 
 _GLOVE_MEMBER = "100d"  # The paper's size, of the four in glove.6B.zip.
+ENDING, LONGEST_ENDING = "##", 4  # The vector of ##ing stands for unknown words that end so.
+STEP = 1 / 32  # Vectors that are all small multiples of this are stored as bytes.
 
 
 class Vectors:
@@ -25,9 +29,28 @@ class Vectors:
         """Vectors of size zero, which add nothing to a network's input."""
         return cls([], np.zeros((1, 0), np.float32))
 
+    @classmethod
+    def load(cls, words: Sequence[str], path: Path) -> "Vectors":
+        """Some words with the table that `save` wrote."""
+        table = np.load(path)
+        return cls(words, table * np.float32(STEP) if table.dtype == np.int8 else table)
+
+    def save(self, path: Path) -> None:
+        """Writes the table, without loss."""
+        steps = np.clip(self.table / STEP, -128, 127).astype(np.int8)
+        is_exact = np.array_equal(steps * np.float32(STEP), self.table)
+        with files.replacing(path) as stream:
+            np.save(stream, steps if is_exact else self.table, allow_pickle=False)
+
+    def own_row(self, form: str) -> int:
+        """The row of a word as written, or else in lower case, or else in its standard form."""
+        rows = self._rows
+        return rows.get(form) or rows.get(form.lower()) or rows.get(standard(form), 0)
+
     def row(self, form: str) -> int:
-        """The row of a word as written, or else in lower case."""
-        return self._rows.get(form) or self._rows.get(form.lower(), 0)
+        """A word's own row, or else that of its longest ending."""
+        endings = (ENDING + standard(form)[-length:] for length in range(LONGEST_ENDING, 0, -1))
+        return self.own_row(form) or next(filter(None, map(self._rows.get, endings)), 0)
 
 
 def read_vectors(path: files.PathLike, first: int, wanted: Container[str]) -> Vectors:

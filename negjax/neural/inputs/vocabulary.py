@@ -1,11 +1,13 @@
 """The strings that a model knows, and their numbers."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from negjax.annotation.affixes import Affixes
-from negjax.annotation.sentence import Sentence, Token
+from negjax.annotation.forms import standard
+from negjax.annotation.sentence import Sentence
 
 # Padding is masked wherever it matters, so it shares the number of unknown strings.
 UNKNOWN_ID, ROOT_ID = 0, 1
@@ -14,9 +16,9 @@ COLUMNS = ("forms", "lemmas", "tags")
 HINTS = "hints"
 
 
-def column_values(token: Token) -> tuple[str, str, str]:
+def column_values(form: str, lemma: str | None, tag: str | None) -> tuple[str, str, str]:
     """What the model sees of a token in each of `COLUMNS`."""
-    return token.form.lower(), (token.lemma or "").lower(), token.tag or ""
+    return standard(form), (lemma or "").lower(), tag or ""
 
 
 class Index:
@@ -32,6 +34,11 @@ class Index:
     def __getitem__(self, string: str) -> int:
         return self._ids.get(string, UNKNOWN_ID)
 
+    def extended(self, strings: Iterable[str], min_count: int = 1) -> "Index":
+        """These strings with their numbers, and after them any others that are met so often."""
+        counts = Counter(string for string in strings if string not in self._ids)
+        return Index([*self.strings, *sorted(s for s, n in counts.items() if n >= min_count)])
+
 
 @dataclass(frozen=True)
 class Vocabulary:
@@ -45,13 +52,20 @@ class Vocabulary:
     cues: tuple[tuple[str, ...], ...] = ()
 
     @classmethod
-    def of(cls, sentences: Sequence[Sentence]) -> "Vocabulary":
-        """The vocabulary of some training sentences."""
+    def empty(cls) -> "Vocabulary":
+        """What a model knows before any training."""
+        return cls({name: Index(()) for name in (*COLUMNS, "characters")}, Affixes())
+
+    def extended(self, sentences: Sequence[Sentence], min_count: int = 1) -> "Vocabulary":
+        """This vocabulary, with the words, characters and affixes of some training sentences."""
         tokens = [token for sentence in sentences for token in sentence.tokens]
-        columns = zip(COLUMNS, zip(*map(column_values, tokens), strict=True), strict=True)
-        indexes = {name: Index(sorted(set(values))) for name, values in columns}
-        indexes["characters"] = Index(sorted({c for token in tokens for c in token.form}))
-        return cls(indexes, Affixes.of(sentences))
+        values = (column_values(token.form, token.lemma, token.tag) for token in tokens)
+        columns = zip(COLUMNS, zip(*values, strict=True), strict=True)
+        met = {**dict(columns), "characters": [c for token in tokens for c in token.form]}
+        indexes = {
+            name: own.extended(met.get(name, ()), min_count) for name, own in self.indexes.items()
+        }
+        return Vocabulary(indexes, Affixes.of(sentences, self.affixes), self.cues)
 
     def to_json(self) -> dict[str, Any]:
         """What a model folder stores."""

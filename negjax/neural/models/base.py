@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import jax
@@ -43,18 +43,11 @@ class Model(ABC):
                 "--vectors or --encoder."
             )
 
-    @classmethod
-    def of(
-        cls,
-        sentences: Sequence[Sentence],
-        settings: NetworkSettings,
-        vectors: Vectors,
-        encoder: Encoder | None,
-    ) -> Self:
-        """A model for some training sentences."""
+    def extended(self, sentences: Sequence[Sentence], min_count: int) -> Self:
+        """This model, with what it must know to learn from some sentences."""
         # A word that no step sees would keep its random vector. It is better off as unknown.
-        seen = [sentence for sentence in sentences if cls.rows(sentence, settings)]
-        return cls(settings, Vocabulary.of(seen), vectors, encoder)
+        seen = [sentence for sentence in sentences if self.rows(sentence, self.settings)]
+        return replace(self, vocabulary=self.vocabulary.extended(seen, min_count))
 
     @staticmethod
     def rows(sentence: Sentence, settings: NetworkSettings) -> list[Sentence]:

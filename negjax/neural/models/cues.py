@@ -1,6 +1,5 @@
 """Pass one of the two-pass parser: a row is a sentence, and its cues are found."""
 
-import functools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,10 +12,7 @@ from jax import Array
 from negjax.annotation.hints import MOST_HINTS, Hints, known_cues
 from negjax.annotation.sentence import Negation, Sentence
 from negjax.annotation.word_labels import CUES, label_cues, read_cues
-from negjax.config import NetworkSettings
-from negjax.neural.encoders.encoder import Encoder
 from negjax.neural.inputs.corpus import Batch, Corpus
-from negjax.neural.inputs.vectors import Vectors
 from negjax.neural.inputs.vocabulary import HINTS, UNKNOWN_ID, Index
 from negjax.neural.layers import chain
 from negjax.neural.models.base import Model
@@ -31,20 +27,15 @@ class CueModel(Model):
     goal = "CUE"
     network_class = CueFinder
 
-    @classmethod
-    def of(
-        cls,
-        sentences: Sequence[Sentence],
-        settings: NetworkSettings,
-        vectors: Vectors,
-        encoder: Encoder | None,
-    ) -> Self:
-        """A model that knows the cues of some training sentences, and their hints."""
-        model = super().of(sentences, settings, vectors, encoder)
-        model = replace(model, vocabulary=replace(model.vocabulary, cues=known_cues(sentences)))
-        hints = Index(sorted({hint for own in model._hints(sentences) for hint in own}))
-        indexes = model.vocabulary.indexes | {HINTS: hints}
-        return replace(model, vocabulary=replace(model.vocabulary, indexes=indexes))
+    def extended(self, sentences: Sequence[Sentence], min_count: int) -> Self:
+        """This model, with the words and cues of some sentences, and their hints."""
+        known = super().extended(sentences, min_count).vocabulary
+        known = replace(known, cues=tuple(sorted({*known.cues, *known_cues(sentences)})))
+        met = replace(self, vocabulary=known)._hints(sentences)
+        hints = known.indexes.get(HINTS, Index(())).extended(
+            (h for own in met for h in own), min_count
+        )
+        return replace(self, vocabulary=replace(known, indexes=known.indexes | {HINTS: hints}))
 
     def encode(self, rows: Sequence[Sentence]) -> Corpus:
         """Rows as arrays, with the ids of each word's hints."""
@@ -68,6 +59,8 @@ class CueModel(Model):
         self, decision: tuple[np.ndarray, np.ndarray], row: Sentence
     ) -> Iterator[Negation]:
         """A negation for each cue."""
+        if not decision[0].any():
+            return
         labels, chances = (by_node[1 : len(row.tokens) + 1].tolist() for by_node in decision)
         for cue in read_cues(labels, row.forms, self.vocabulary.affixes):
             yield Negation(cue, confidence=min(math.prod(chances[p.token] for p in cue), 1.0))
@@ -77,10 +70,10 @@ class CueModel(Model):
         return {self.goal: score(gold, answers).measures[self.goal]}
 
     def _hints(self, rows: Sequence[Sentence]) -> Iterator[list[str]]:
-        hints = Hints(self.vocabulary.cues, self.vocabulary.affixes, functools.cache(self._knows))
+        hints = Hints(self.vocabulary.cues, self.vocabulary.affixes, self._knows)
         return (own for row in rows for own in hints.of(row.forms))
 
     def _knows(self, word: str) -> bool:
-        if self.vocabulary.indexes["forms"][word] != UNKNOWN_ID or self.vectors.row(word):
+        if self.vocabulary.indexes["forms"][word] != UNKNOWN_ID or self.vectors.own_row(word):
             return True
         return self.encoder is not None and len(self.encoder.split([word])[0]) == 1

@@ -11,12 +11,10 @@ import numpy as np
 from negjax.annotation.sentence import Sentence
 from negjax.config import TrainingSettings
 from negjax.neural import parallel
-from negjax.neural.encoders.pretrained import Pretrained
 from negjax.neural.inputs.buckets import Schedule, Step
 from negjax.neural.inputs.corpus import Batch
 from negjax.neural.inputs.sampling import Slots
 from negjax.neural.models.base import Model
-from negjax.neural.networks.trunk import ENCODER
 from negjax.neural.training.optimiser import make_optimiser
 from negjax.neural.training.step import Learner, State
 
@@ -30,9 +28,11 @@ class Trainer:
         settings: TrainingSettings,
         sentences: Sequence[Sentence],
         devices: parallel.Devices,
+        first_weights: Callable[[], parallel.Tree] = dict,
     ) -> None:
+        """`first_weights` gives those of the network's modules that do not start at random."""
         self.devices, self._seeds = devices, settings.seeds
-        self._encoder = model.settings.encoder
+        self._first_weights = first_weights
         self.sentences = [row for s in sentences for row in model.rows(s, model.settings)]
         self.corpus = model.encode(self.sentences)
         negated = np.array([bool(sentence.negations) for sentence in self.sentences])
@@ -58,8 +58,8 @@ class Trainer:
     def initial_state(self) -> State:
         """Every seed's starting state, on the host."""
         state = parallel.for_each_seed(self._initialise, self._seeds)
-        if self._encoder:
-            jax.tree.map(np.copyto, state.params[ENCODER], Pretrained(self._encoder).weights())
+        for name, weights in self._first_weights().items():
+            jax.tree.map(np.copyto, state.params[name], weights)
         return state
 
     def state_shapes(self) -> State:

@@ -8,10 +8,14 @@ from negjax.config import DataSettings, NetworkSettings, Settings, TrainingSetti
 from negjax.datasets.glove import find_vectors
 from negjax.neural.encoders.pretrained import Pretrained
 from negjax.neural.inputs.vectors import Vectors, read_vectors
+from negjax.neural.inputs.vocabulary import Vocabulary
 from negjax.neural.models.base import Model
 from negjax.neural.models.cues import CueModel
 from negjax.neural.models.graph import GraphModel
 from negjax.neural.models.scopes import ScopeModel
+from negjax.neural.networks.trunk import ENCODER
+from negjax.neural.parallel import Tree
+from negjax.neural.training.initial import initial_folder, initial_weights
 
 
 @dataclass(frozen=True)
@@ -25,11 +29,24 @@ class Pass:
 
     def new_model(self, sentences: Sequence[Sentence], vectors: Vectors) -> Model:
         """The model for some training sentences."""
-        if not self.network.encoder:
-            return self.kind.of(sentences, self.network, vectors, None)
-        pretrained = Pretrained(self.network.encoder)
-        pretrained.weights()  # A damaged one is refused before anything is replaced or trained.
-        return self.kind.of(sentences, self.network, vectors, pretrained.encoder())
+        vocabulary, encoder = Vocabulary.empty(), None
+        if self.training.init_from:
+            folder = initial_folder(self.training.init_from, self.name)
+            known = folder.load_model()
+            folder.load_best(known)  # What is damaged is refused before anything is replaced.
+            vocabulary, vectors, encoder = known.vocabulary, known.vectors, known.encoder
+        elif self.network.encoder:
+            pretrained = Pretrained(self.network.encoder)
+            pretrained.weights()  # Likewise.
+            encoder = pretrained.encoder()
+        model = self.kind(self.network, vocabulary, vectors, encoder)
+        return model.extended(sentences, self.training.min_count)
+
+    def first_weights(self, model: Model) -> Tree:
+        """Those of a model's weights that do not start at random, by the name of their module."""
+        if self.training.init_from:
+            return initial_weights(self.training.init_from, self.name, model)
+        return {ENCODER: Pretrained(self.network.encoder).weights()} if model.encoder else {}
 
 
 def passes_of(settings: Settings) -> list[Pass]:
@@ -66,12 +83,15 @@ def load_vectors(settings: DataSettings, sentences: Sequence[Sentence]) -> tuple
         return Vectors.none(), description
     forms = {form for sentence in sentences for form in sentence.forms}
     vectors = read_vectors(path, settings.max_vectors, forms | {form.lower() for form in forms})
-    known = sum(vectors.row(form) > 0 for form in forms)
+    known = sum(vectors.own_row(form) > 0 for form in forms)
     kept = f"{len(vectors.words):,} kept, for {known / len(forms):.0%} of training words"
     return vectors, f"{description} ({kept})"
 
 
 def new_models(settings: Settings, sentences: Sequence[Sentence]) -> tuple[list[Model], str]:
     """A model for each pass, and a description of their word vectors."""
-    vectors, description = load_vectors(settings.data, sentences)
+    if source := settings.training.init_from:
+        vectors, description = Vectors.none(), f"those of {source}"
+    else:
+        vectors, description = load_vectors(settings.data, sentences)
     return [own.new_model(sentences, vectors) for own in passes_of(settings)], description

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from negjax import files
@@ -42,7 +43,8 @@ def train(
     common = [recipes, fingerprints, hardware.split]
 
     def trainer_of(index: int) -> Trainer:
-        return Trainer(models[index], passes[index].training, sentences, devices)
+        own, model = passes[index], models[index]
+        return Trainer(model, own.training, sentences, devices, partial(own.first_weights, model))
 
     if hardware.host > 0:
         models = new_models(settings, sentences)[0]

@@ -6,7 +6,7 @@ from typing import Protocol
 from negjax.annotation.sentence import Sentence
 
 
-class Resolver(Protocol):
+class System(Protocol):
     """Finds negations."""
 
     @property

@@ -1,0 +1,98 @@
+"""Raw text to spans with the bundled model, beside negspacy; and the time to the first answer."""
+
+import importlib.util
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import negjax
+from benchmarks.timing import Elsewhere, in_turns, spread
+from negjax import datasets, files
+from negjax.config import Settings
+from negjax.datasets.catalogue import UNLABELLED
+from negjax.text import words
+
+_PIPELINE = "en_core_web_sm"
+_EXAMPLE = "The letter never arrived, and nobody was surprised."
+
+
+def measure(settings: Settings, quick: bool) -> dict[str, Any]:
+    """Each tool has a process of its own, with the allocator that a user's program would have."""
+    repeats, texts = 2 if quick else 3, _paragraphs(10_000 if quick else 30_000)
+    count = sum(len(text.split()) for text in texts)
+    has_baseline = all(map(importlib.util.find_spec, ("negspacy", _PIPELINE)))
+    tools = {
+        name: Elsewhere(_Tool, name, texts) for name in ["negjax", "negspacy"][: 1 + has_baseline]
+    }
+    times = in_turns({name: partial(tool.call, "run") for name, tool in tools.items()}, repeats)
+    for tool in tools.values():
+        tool.close()
+    speeds = {name: spread(count / value for value in own) for name, own in times.items()}
+    return {
+        "words": count,
+        "words_a_second": speeds,
+        "vs_negspacy": _ratio(times["negspacy"], times["negjax"]) if has_baseline else None,
+        **_first_answer(repeats + 2),
+    }
+
+
+def _paragraphs(least_words: int) -> list[str]:
+    (path,) = datasets.fetch(UNLABELLED[:1]).values()
+    texts, count = [], 0
+    for text in re.split(r"\n\s*\n", "\n".join(files.read_lines(path))):
+        if count < least_words:
+            texts.append(text)
+            count += len(text.split())
+    return texts
+
+
+class _Tool:
+    def __init__(self, name: str, texts: list[str]) -> None:
+        self._texts = texts
+        self._find = self._negjax() if name == "negjax" else self._negspacy()
+
+    def run(self) -> int:
+        return self._find()
+
+    def _negjax(self) -> Callable[[], int]:
+        resolve = negjax.load()
+
+        def find() -> int:
+            words.forget()  # Or the text would be cut into words only once, in the warm-up.
+            return sum(len(document.negations) for document in resolve.pipe(self._texts))
+
+        return find
+
+    def _negspacy(self) -> Callable[[], int]:
+        import spacy
+
+        importlib.import_module("negspacy.negation")
+        nlp = spacy.load(_PIPELINE)
+        nlp.add_pipe("negex")
+        return lambda: sum(ent._.negex for doc in nlp.pipe(self._texts) for ent in doc.ents)
+
+
+def _first_answer(repeats: int) -> dict[str, Any]:
+    commands = {
+        "imports": ["-c", "import jax, spacy"],
+        "command": ["-m", "negjax", "predict", f"--text={_EXAMPLE}"],
+        "python": ["-c", f"import negjax; negjax.load()({_EXAMPLE!r})"],
+    }
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"XDG_CACHE_HOME": cache}
+        run = partial(subprocess.run, env=environment, check=True, capture_output=True)
+        calls = {name: partial(run, [sys.executable, *own]) for name, own in commands.items()}
+        times = in_turns(calls, repeats)  # Its first round fills the cache.
+    return {
+        "first_answer_seconds": {name: spread(own) for name, own in times.items()},
+        "vs_imports": {name: _ratio(own, times["imports"]) for name, own in times.items()},
+    }
+
+
+def _ratio(times: list[float], others: list[float]) -> dict[str, float]:
+    return spread(first / second for first, second in zip(times, others, strict=True))

@@ -1,0 +1,51 @@
+"""Reads texts marked <cue> {scope} [event], as `sentences/README.md` describes them."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+
+from negjax.errors import FormatError
+from negjax.text.document import Document, Span, TextNegation
+
+_OPENS = {"<": "cue", "{": "scope", "[": "event"}
+_CLOSES = {">": "cue", "}": "scope", "]": "event"}
+_MARKS = str.maketrans("", "", "<>{}[]|")
+
+
+def bare(line: str) -> str:
+    """The text of a line."""
+    return line.replace("\\n", "\n").translate(_MARKS)
+
+
+def grouped(lines: Iterable[str]) -> list[list[str]]:
+    """The lines of each text. Comments and blank lines are left out."""
+    kept = (line for line in lines if line.strip() and not line.startswith("#"))
+    return [list(own) for _, own in itertools.groupby(kept, key=bare)]
+
+
+def document(lines: Iterable[str]) -> Document:
+    """The one text that some lines mark."""
+    lines = list(lines)
+    negations = {negation for line in lines for negation in _negations(line)}
+    return Document(bare(lines[0]), tuple(sorted(negations, key=lambda n: n.cue)))
+
+
+def _negations(line: str) -> Iterator[TextNegation]:
+    text, offset = bare(line), 0
+    for part in line.replace("\\n", "\n").split("|"):
+        spans: dict[str, list[Span]] = {role: [] for role in _OPENS.values()}
+        opened: dict[str, int] = {}
+        for character in part:
+            if character in _OPENS and _OPENS[character] not in opened:
+                opened[_OPENS[character]] = offset
+            elif _CLOSES.get(character) in opened:
+                start = opened.pop(role := _CLOSES[character])
+                spans[role] += [Span(start, offset, text[start:offset])] * (start < offset)
+            elif character in _OPENS or character in _CLOSES:
+                raise FormatError(f"{line!r}: a {character} is out of place. Mend the line.")
+            else:
+                offset += 1
+        if opened or (any(spans.values()) and not spans["cue"]):
+            raise FormatError(f"{line!r}: a mark is open, or a scope has no cue. Mend the line.")
+        if spans["cue"]:
+            cue, scope, event = map(tuple, spans.values())
+            yield TextNegation(cue, scope, event)

@@ -1,0 +1,57 @@
+"""The figures on the bundled model's card."""
+
+import itertools
+from pathlib import Path
+
+import negjax
+from distillation import HERE, SENTENCES, notation
+from negjax import datasets, files, stored
+from negjax.config import DataSettings
+from negjax.scoring.confidence import confidence_scores
+from negjax.text.document import Document
+from negjax.text.words import words_of
+
+SCORES = HERE / "scores.json"
+VERSION = 1
+
+
+def write(run: Path) -> None:
+    """Scores the bundled model, which this run trained."""
+    resolver, corpus = negjax.load(), {}
+    splits = datasets.load(DataSettings()).splits
+    for split in ("dev", "test"):
+        answers = resolver.resolve(splits[split])
+        report = negjax.score(splits[split], answers)
+        corpus[split] = report.with_counts() | {
+            "confidence": confidence_scores(splits[split], answers)
+        }
+    results = stored.read_json(run / stored.RESULTS, stored.RUN_VERSION)
+    facts = {name: results[name] for name in ("chosen_seed", "environment", "training_seconds")}
+    stored.write_json(
+        SCORES, VERSION, facts | {"modern_dev": modern_dev(resolver), "conan_doyle": corpus}
+    )
+
+
+def modern_dev(resolver: negjax.Resolver) -> dict[str, dict[str, float]]:
+    """For each section of `dev.txt`, the F1 of `is_negated` over its words, from raw text."""
+    lines, scores = list(files.read_lines(SENTENCES / "dev.txt")), {}
+    starts = [index for index, line in enumerate(lines) if line.startswith("# ")]
+    for start, end in itertools.pairwise([*starts, len(lines)]):
+        gold = list(map(notation.document, notation.grouped(lines[start:end])))
+        wanted, found = _negated(gold), _negated(list(resolver.pipe(d.text for d in gold)))
+        f1 = 200 * len(wanted & found) / (len(wanted) + len(found))
+        scores[lines[start][2:]] = {
+            "texts": len(gold),
+            "negated_words": len(wanted),
+            "f1": round(f1, 2),
+        }
+    return scores
+
+
+def _negated(documents: list[Document]) -> set[tuple[int, int]]:
+    return {
+        (number, start)
+        for number, document in enumerate(documents)
+        for token, start in zip(*words_of(document.text), strict=True)
+        if document.is_negated(start, start + len(token.form))
+    }

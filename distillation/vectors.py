@@ -1,0 +1,59 @@
+"""Small word vectors, from the input embeddings of BERT's whole words."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from negjax.annotation.forms import standard
+from negjax.annotation.sentence import Sentence
+from negjax.datasets.hub import from_hub
+from negjax.neural.encoders.pretrained import Pretrained
+from negjax.neural.inputs.vectors import ENDING, LONGEST_ENDING, STEP
+
+SOURCE = "google-bert/bert-base-uncased"
+_COMPONENTS, _TAGS = 72, 24
+_LEAST_WORDS = 6  # That share an ending, for it to get a vector.
+_COMMON = 3000  # The first so many words are little like unknown ones.
+_RIDGE = 3.0
+
+
+def lines(tagged: Sequence[Sentence]) -> Iterator[str]:
+    """A file of vectors: principal components, and the directions that best tell words' tags."""
+    tokenizer = json.loads(from_hub(SOURCE, "tokenizer.json", "").read_text(encoding="utf-8"))
+    ids = {
+        standard(word): id_ for word, id_ in tokenizer["model"]["vocab"].items() if _is_whole(word)
+    }
+    words, table = list(ids), Pretrained(SOURCE).encoder().table[list(ids.values())]
+    table /= np.linalg.norm(table, axis=1, keepdims=True)
+    table -= table.mean(axis=0)
+    components = np.linalg.eigh(table.T @ table)[1][:, -_COMPONENTS:]
+    table = np.hstack([table @ components, table @ _tag_directions(words, table, tagged)])
+    table /= 2 * table.std(axis=0)
+
+    by_ending = defaultdict(list)
+    for row, word in enumerate(words[_COMMON:], start=_COMMON):
+        for length in range(1, min(LONGEST_ENDING + 1, len(word) - 1)):
+            by_ending[ENDING + word[-length:]].append(row)
+    endings = {
+        x: table[rows].mean(axis=0) for x, rows in by_ending.items() if len(rows) >= _LEAST_WORDS
+    }
+    for word, vector in (*zip(words, table, strict=True), *endings.items()):
+        steps = np.clip(np.round(vector / STEP), -127, 127)
+        yield f"{word} {' '.join(map(str, (steps * STEP).tolist()))}\n"
+
+
+def _is_whole(word: str) -> bool:
+    return word.isascii() and (word.isalnum() or len(word) == 1)
+
+
+def _tag_directions(words: list[str], table: np.ndarray, tagged: Sequence[Sentence]) -> np.ndarray:
+    """Ridge regression from a word's embedding to how often it has each of the commonest tags."""
+    counts = Counter((standard(t.form), t.tag) for s in tagged for t in s.tokens)
+    tags = [tag for tag, _ in Counter(tag for _, tag in counts).most_common(_TAGS)]
+    shares = np.array([[counts[word, tag] for tag in tags] for word in words], np.float32)
+    seen = shares.any(axis=1)
+    inputs, shares = table[seen], shares[seen] / shares[seen].sum(axis=1, keepdims=True)
+    penalty = _RIDGE * np.eye(table.shape[1])
+    return np.linalg.solve(inputs.T @ inputs + penalty, inputs.T @ (shares - shares.mean(axis=0)))

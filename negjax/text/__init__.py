@@ -1,0 +1,1 @@
+"""Raw text: its words and sentences, and the `Document` that users get back."""

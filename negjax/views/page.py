@@ -1,0 +1,45 @@
+"""Documents as one HTML page that needs no other file: highlights, tables and arcs."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from negjax.text.conversion import sentences_in
+from negjax.text.display import as_html
+from negjax.text.document import Document
+from negjax.views.arcs import STYLE, as_text, single_diagram
+
+_MOST_DIAGRAMS = 20  # In a document with more, they start folded away.
+_OPENING = f"""<!DOCTYPE html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>Negations</title>
+<style>
+body {{ font: 16px system-ui, sans-serif; max-width: 60em; margin: 2em auto; padding: 0 1em; }}
+section {{ border-top: 1px solid #ccc; margin-top: 1em; overflow-wrap: anywhere; }}
+h2, .fields, summary {{ font-size: 14px; color: #555; }}
+details {{ overflow-x: auto; margin-top: 0.5em; }}
+{STYLE}</style>
+<h1>Negations</h1>
+<p><span class="cue">cue</span> <span class="scope">scope</span>
+<span class="event">event</span></p>
+"""
+
+
+def render(records: Iterable[tuple[str, Mapping[str, object], Document]]) -> Iterator[str]:
+    """The page, a section at a time. Each record is a name, its other fields, and its document."""
+    yield _OPENING
+    for name, fields, document in records:
+        shown = (f"{key}: {value}" for key, value in fields.items() if str(value) != name)
+        yield f"<section>\n<h2>{as_text(name)}</h2>\n" if fields else "<section>\n"
+        if line := " \u00b7 ".join(item for item in shown if item != "offset: 0"):
+            yield f'<p class="fields">{as_text(line)}</p>\n'
+        yield as_html(document)
+        if document.negations:
+            opening = "details open" if len(document.negations) <= _MOST_DIAGRAMS else "details"
+            yield f"\n<{opening}><summary>Arcs</summary>\n"
+            for sentence in sentences_in(document):
+                yield from (single_diagram(sentence.forms, n) for n in sentence.negations or ())
+            yield "\n</details>"
+        yield "\n</section>\n"
+    yield "</html>\n"

@@ -1,0 +1,163 @@
+"""The bundled model, through each way of using it. One file, so that it compiles only once."""
+
+import csv
+import itertools
+import json
+import pickle
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import spacy
+from spacy.tokens import DocBin, Span
+
+import negjax
+from distillation.scores import SCORES
+from negjax import datasets
+from negjax.config import DataSettings
+from negjax.runs.manifest import BUNDLED, find_model
+from tests.helpers import any_text
+
+TEXT = "The letter never arrived, and nobody was surprised."
+
+
+def wordings(document, role):
+    return [[span.text for span in getattr(n, role)] for n in document.negations]
+
+
+def test_the_first_example():
+    doc = negjax.load()(TEXT)
+    assert wordings(doc, "cue") == [["never"], ["nobody"]]
+    assert wordings(doc, "scope") == [["The letter", "arrived"], ["was surprised"]]
+    assert all(0 < negation.confidence <= 1 for negation in doc.negations)
+
+
+def test_it_is_small():
+    assert sum(p.stat().st_size for p in find_model(BUNDLED).rglob("*") if p.is_file()) < 10**7
+
+
+def test_the_faults_that_users_report_in_other_tools():
+    with Path(__file__).with_name("user_cases.tsv").open(encoding="utf-8") as stream:
+        rows = list(csv.DictReader(stream, delimiter="\t"))
+    texts, wrong = [row["text"].replace(r"\n", "\n").replace(r"\t", "\t") for row in rows], []
+    for row, doc in zip(rows, negjax.load().pipe(texts), strict=True):
+        start = doc.text.index(row["phrase"])
+        if doc.is_negated(start, start + len(row["phrase"])) != (row["expected"] == "negated"):
+            wrong.append((row["phrase"], str(doc)))
+    assert len(rows) - len(wrong) >= 22, wrong
+
+
+def test_the_card_has_this_models_score(corpora, monkeypatch):
+    monkeypatch.setenv("NEGJAX_DATA", str(corpora))
+    dev = datasets.load(DataSettings(score_test=False)).splits["dev"]
+    published = json.loads(SCORES.read_text())["conan_doyle"]["dev"]["measures"]
+    measures = negjax.score(dev, negjax.load().resolve(dev)).measures
+    assert measures == pytest.approx(published, abs=0.7)  # One instance may round another way.
+
+
+@pytest.mark.parametrize("typed", ["doesn't", "doesn\u2019t", "doesnt", "DOESN'T", "does\r\nnot"])
+def test_offsets_index_the_users_own_string(typed):
+    text = f"\U0001f600 Cafe\u0301 open.The fan {typed} spin."
+    doc = negjax.load()(text)
+    assert doc.is_negated(len(text) - 5, len(text) - 1)
+    assert not doc.is_negated(2, 12)
+
+
+def test_any_text_gives_spans_that_slice_back():
+    rng = random.Random(1)
+    texts = ["", *(any_text(rng) for _ in range(300))]
+    documents = list(negjax.load().pipe(texts))
+    spans = [(d, s) for d in documents for n in d.negations for s in n.cue + n.scope + n.event]
+    assert [doc.text for doc in documents] == texts
+    assert len(spans) > 50
+    assert all(doc.text[span.start : span.end] == span.text != "" for doc, span in spans)
+
+
+def test_a_run_on_text_has_each_of_its_cues_once():
+    doc = negjax.load()("we waited all day and the bus did not come " * 300)
+    assert wordings(doc, "cue") == [["not"]] * 300
+    assert len({negation.cue for negation in doc.negations}) == 300
+
+
+def test_pipe_is_lazy_and_agrees_with_single_calls():
+    texts, resolve = [TEXT, "", "It is not far."], negjax.load()
+    endless = resolve.pipe(itertools.cycle(texts))
+    assert [wordings(next(endless), "scope") for _ in texts] == [
+        wordings(resolve(text), "scope") for text in texts
+    ]
+
+
+def test_what_is_no_text_is_refused_by_name():
+    with pytest.raises(negjax.NegjaxError, match="index 1 is float"):
+        list(negjax.load().pipe(["a", float("nan")]))
+    with pytest.raises(negjax.NegjaxError, match="many texts"):
+        negjax.load().pipe("a")
+
+
+def test_a_pickle_of_it_is_only_a_name():
+    assert len(pickle.dumps(negjax.load())) < 200
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_it_works_in_a_worker_forked_after_jax_has_started():
+    code = f"""
+import multiprocessing, negjax
+resolve = negjax.load()
+expected = resolve({TEXT!r})
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.map_async(resolve, [{TEXT!r}] * 2).get(200) == [expected] * 2
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=300)
+
+
+@pytest.fixture(scope="module")
+def nlp():
+    nlp = spacy.blank("en")
+    patterns = [{"label": "THING", "pattern": word} for word in ("tea", "milk")]
+    nlp.add_pipe("entity_ruler").add_patterns(patterns)
+    nlp.add_pipe("negjax")
+    return nlp
+
+
+def answers(doc):
+    return [(e.text, e._.negex, e._.negated, e._.negation_cue) for e in doc.ents]
+
+
+def test_spacy_entities_know_whether_and_why_they_are_negated(nlp, tmp_path):
+    text, expected = (
+        "We have tea. There is no milk.",
+        [("tea", False, False, None), ("milk", True, True, "no")],
+    )
+    doc, empty = nlp.pipe([text, ""])
+    assert (answers(doc), empty._.negations) == (expected, ())
+    assert doc._.negations == negjax.load()(text).negations
+    assert Span(doc, 4, 8)._.negations == doc._.negations
+
+    stored = DocBin(docs=[doc], store_user_data=True).to_bytes()
+    (copy,) = DocBin().from_bytes(stored).get_docs(nlp.vocab)
+    assert (answers(copy), copy._.negations) == (expected, doc._.negations)
+    nlp.to_disk(tmp_path)
+    assert answers(spacy.load(tmp_path)(text)) == expected
+    with pytest.raises(negjax.NegjaxError, match="has not been through negjax"):
+        answers(nlp(text, disable=["negjax"]))
+
+
+def test_going_on_from_it_teaches_a_new_cue_and_keeps_the_old(cli, tmp_path):
+    things = ["lid", "box", "fork", "roof", "door", "pump", "belt", "lamp"]
+    with (tmp_path / "mine.jsonl").open("w") as stream:
+        for thing, verb in itertools.product(things, ("Sold", "Sent", "Made")):
+            text = f"{verb} sans {thing}."
+            negation = {"cue": [[5, 9]], "scope": [[10, len(text) - 1]]}
+            print(json.dumps({"text": text, "negations": [negation]}), file=stream)
+            print(json.dumps({"text": f"{verb} with {thing}.", "negations": []}), file=stream)
+    data = [f"--{split}_file={tmp_path}/mine.jsonl" for split in ("train", "dev")]
+    flags = ["train", "--init_from=bundled", *data, f"--output_dir={tmp_path}/run"]
+    assert "which --lstm_size=7 would change" in cli(*flags, "--lstm_size=7").err
+    assert cli(*flags, "--num_buckets=1", "--num_devices=1").status == 0
+
+    adapted = pickle.loads(pickle.dumps(negjax.load(tmp_path / "run")))
+    assert not negjax.load()("Shipped sans cable.").negations
+    assert wordings(adapted("Shipped sans cable."), "scope") == [["cable"]]
+    assert wordings(adapted(TEXT), "cue") == [["never"], ["nobody"]]

@@ -1,0 +1,41 @@
+"""The directions that WORKSPACE.md gives."""
+
+import ast
+from pathlib import Path
+
+import negjax
+
+PACKAGE = Path(negjax.__file__).parent
+ORDER = [
+    *("errors", "files", "stored", "checked", "config", "annotation", "text", "formats", "scoring"),
+    *("datasets", "views", "runs", "reports", "sherlock", "neural", "resolver", "api", "bulk"),
+    *("spacy_component", "__init__", "cli"),
+]
+HOMES = {
+    **dict.fromkeys(("jax", "flax", "optax", "orbax"), ("neural",)),
+    "absl": ("cli",),
+    "pycrfsuite": ("sherlock",),
+    "spacy": ("text", "spacy_component"),
+    "tensorflow_datasets": ("datasets",),
+}
+
+
+def imports():
+    for path in PACKAGE.rglob("*.py"):
+        group = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                above = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                yield from ((path, group, f"{above}{x.name}".split(".")) for x in node.names)
+
+
+def test_a_group_imports_only_from_those_before_it():
+    for path, group, (package, *rest) in imports():
+        if package == "negjax":
+            importer = ORDER.index(group if group in ORDER else "cli")  # The rest are commands.
+            assert ORDER.index(rest[0] if rest else "__init__") <= importer, (path, rest)
+
+
+def test_each_heavy_library_has_one_home():
+    for path, group, (package, *_) in imports():
+        assert group in HOMES.get(package, [group]), (path, package)

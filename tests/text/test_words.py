@@ -1,0 +1,87 @@
+import random
+
+import pytest
+
+from negjax.annotation.forms import standard
+from negjax.text.sentences import WINDOW, sentences_of, windows_of
+from negjax.text.words import words_of
+from tests.helpers import any_text
+
+
+def cut(text):
+    words = words_of(text)
+    own = sentences_of(text, words)
+    return " / ".join(" ".join(words.tokens[i].form for i in sentence) for sentence in own)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("I can't, cannot, DON'T, dont, ISNT.", "I ca n't , can not , DO N'T , do nt , IS NT ."),
+        ("It won\u2019t, CANNOT", "It wo n\u2019t , CAN NOT"),
+        ("A non-stick, well-made pan", "A non-stick , well-made pan"),
+        ("He did not.--I did.", "He did not . / -- I did ."),
+        ("No dust.Seats are clean.no smell", "No dust . / Seats are clean . / no smell"),
+        ("pets:none;smoker-no", "pets : none ; smoker - no"),
+        ("At 10:30, 1,200 mg w/o food", "At 10:30 , 1,200 mg w/o food"),
+        ("See http://no.example.com/a?b=c now", "See http://no.example.com/a?b=c now"),
+        ('He left. "Why?" she said.', 'He left . / " Why ? " she said .'),
+        (
+            "Dr. Ash is in No. 5 today. No. He left.",
+            "Dr. Ash is in No . 5 today . / No . / He left .",
+        ),
+        ("Allergies? None. Pain? No pain.", "Allergies ? None . / Pain ? / No pain ."),
+        ("", ""),
+        (" \t\r\n\u200b", ""),
+    ],
+)
+def test_words_and_sentences(text, expected):
+    assert cut(text) == expected
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("There is no\nkey", "There is no key"),
+        ("The train did\nnot stop.", "The train did not stop ."),
+        ("no fever\nmild cough", "no fever / mild cough"),
+        ("Smoker: no\nDrinks wine", "Smoker : no / Drinks wine"),
+        ("pets:none\nage: 4", "pets : none / age : 4"),
+        ("Pets:\nnone", "Pets : none"),
+        ("- no tea\n- coffee.", "- no tea / - coffee ."),
+        ("Negative for:\n- rash\n- fever\nCough", "Negative for : - rash - fever / Cough"),
+        ("It is not\n \nhere.", "It is not / here ."),
+        ("word " * 12 + "saw\nHolmes go.", "word " * 12 + "saw Holmes go ."),
+    ],
+)
+def test_a_line_break_ends_an_item_but_not_wrapped_prose(text, expected, line_end):
+    assert cut(text.replace("\n", line_end)) == expected
+
+
+def test_any_text_is_covered_by_words_that_slice_back():
+    rng = random.Random(0)
+    for text in [any_text(rng) for _ in range(500)] + ["!" * 3000, "a" * 3000]:
+        words = words_of(text)
+        spans = [(start, words.end(i)) for i, start in enumerate(words.starts)]
+        assert [text[a:b] for a, b in spans] == [token.form for token in words.tokens]
+        assert [edge for span in spans for edge in span] == sorted(sum(spans, ()))
+        assert sum(map(str.isalnum, text)) == sum(c.isalnum() for a, b in spans for c in text[a:b])
+        assert [i for own in sentences_of(text, words) for i in own] == list(range(len(spans)))
+
+
+@pytest.mark.parametrize("length", [1, WINDOW, WINDOW + 1, 1000])
+def test_windows_answer_for_each_word_once_and_with_its_context(length):
+    sentence = range(7, 7 + length)
+    windows = list(windows_of(sentence))
+    assert [i for _, own in windows for i in own] == list(sentence)
+    for window, own in windows:
+        assert len(window) <= WINDOW
+        assert window.start <= max(own.start - 30, 7)
+        assert window.stop >= min(own.stop + 30, sentence.stop)
+
+
+def test_a_word_is_looked_up_alike_however_it_was_typed():
+    assert set(map(standard, ["n't", "N\u2019T", "nt", "n`t", "n\u00b4t"])) == {"n't"}
+    assert set(map(standard, ["NOT", "n\u00adot", "\uff4e\uff4f\uff54"])) == {"not"}
+    assert standard("(") == standard("-LRB-")
