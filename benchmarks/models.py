@@ -2,17 +2,22 @@
 
 import statistics
 import sys
+import tempfile
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import negjax
+from benchmarks.sections.prediction import save_untrained
 from benchmarks.timing import in_turns, isolated
-from negjax import datasets, files
+from distillation import scores
+from negjax import datasets, files, stored
 from negjax.checked import items
 from negjax.cli.command import Command, Flag
 from negjax.cli.status import exit_status
-from negjax.config import DataSettings
-from negjax.reports.systems import pool, read_run
+from negjax.config import DataSettings, Settings
+from negjax.reports.systems import pool, read_run, score_of
+from negjax.runs.manifest import BUNDLED, IN_RUN
 from negjax.runs.results import environment
 from negjax.views.documents import Table, markdown
 
@@ -20,25 +25,46 @@ from negjax.views.documents import Table, markdown
 def words_a_second(folders: list[str], dataset: str, repeats: int) -> dict[str, list[float]]:
     """How fast each run's chosen seed resolves the development set, once it has compiled."""
     dev = datasets.load(DataSettings(dataset=dataset, score_test=False)).splits["dev"]
-    calls = {folder: partial(negjax.load(folder).resolve, dev) for folder in folders}
+    calls = {folder: partial(_resolver(folder).resolve, dev) for folder in folders}
     words = sum(len(sentence.tokens) for sentence in dev)
     return {name: [words / t for t in times] for name, times in in_turns(calls, repeats).items()}
+
+
+def _resolver(folder: str) -> negjax.Resolver:
+    """Of a published graph parser only the results are kept, so random weights stand in."""
+    if folder != BUNDLED and not Path(folder, IN_RUN).exists():
+        results = read_run(folder).results
+        if results["system"] == "graph_parser":
+            with tempfile.TemporaryDirectory() as stand_in:
+                save_untrained(Settings.of(**results["settings"]), Path(stand_in))
+                return negjax.load(stand_in)
+    return negjax.load(folder)
+
+
+def _facts(folder: str) -> tuple[str, list[dict[str, Any]], float]:
+    """A model's name, each seed's scores on the evaluation set, and the seconds of training."""
+    if folder == BUNDLED:
+        card = stored.read_json(scores.SCORES, scores.VERSION)
+        return "bundled; predicted cues", [card["conan_doyle"]["test"]], card["training_seconds"]
+    run = read_run(folder)
+    place, results = pool([run])[0].place, run.results
+    tests = [seed["test"] for seed in results["seeds"] if "test" in seed]
+    return f"{place.system}; {place.cues} cues", tests, results["training_seconds"]
 
 
 def table(folders: list[str], speeds: dict[str, list[float]], note: str) -> Table:
     """A row for each run. Speeds are also given as ratios to the first one's, round by round."""
     rows = []
     for folder in folders:
-        run, own = read_run(folder), speeds[folder]
-        (system,) = pool([run])
-        scores = (system.scores("test", measure) for measure in ("CUE", "FN", "FN B"))
+        (name, tests, seconds), own = _facts(folder), speeds[folder]
+        by_measure = ([score_of(test, m) for test in tests] for m in ("CUE", "FN", "FN B"))
         ratios = [ours / first for ours, first in zip(own, speeds[folders[0]], strict=True)]
         rows.append(
             [
-                f"{system.place.system}; {system.place.cues} cues",
-                str(len(system.seeds)),
-                *(f"{statistics.fmean(x):.1f}" if x else "" for x in scores),
-                f"{run.results['training_seconds'] / 60:.0f}",
+                name,
+                str(len(tests)),
+                *(f"{statistics.fmean(x):.1f}" if x else "" for x in by_measure),
+                f"{seconds / 60:.0f}",
                 f"{statistics.median(own):,.0f} ({min(own):,.0f} to {max(own):,.0f})",
                 f"{statistics.median(ratios):.2f}",
             ]
@@ -76,7 +102,7 @@ COMMAND = Command(
     example="python -m benchmarks.models --runs=runs/no_syntax,runs/two_pass",
     groups={
         "Run": [
-            Flag("runs", "", "Training folders, with commas between.", required=True),
+            Flag("runs", "", "Training folders or bundled, with commas between.", required=True),
             Flag("dataset", DataSettings.dataset, "The corpus whose development set is resolved."),
             Flag("repeats", 3, "Timed rounds, after one that compiles."),
             Flag("output", "runs/benchmarks/models.md", "Where the table goes."),

@@ -19,7 +19,7 @@ from negjax.text.conversion import sentences_in
 from negjax.text.document import Document
 
 LABELS = HERE / "teacher_labels.jsonl"
-_NEGATIONS = 4500
+_NEGATIONS = 5500
 _LENGTHS = range(4, 46)
 _WEB = "unlabelled/en_ewt-ud-dev.conllu"
 _BOOK = re.compile(r"\*\*\* ?START OF[^\n]*\n(.*)\*\*\* ?END OF", re.DOTALL)
@@ -60,7 +60,7 @@ def label(teacher: str, gold: list[Sentence]) -> None:
         if count < _NEGATIONS:
             with_cues.append(_corrected(sentence, affixes))
             count += len(with_cues[-1].negations or ())
-    answers = negjax.load(folder / "scopes", ensemble=True).resolve(with_cues)
+    answers = negjax.load(folder / "scopes").resolve(with_cues)
     files.write_text(LABELS, sorted(map(_line, answers)))
 
 
@@ -93,7 +93,8 @@ def _negation(parts: list[list[int | list[int]]], forms: tuple[str, ...]) -> Neg
 
 def _affixed_words(gold: list[Sentence]) -> dict[str, tuple[int, int]]:
     """Where the affix is, in each word that the lists or the training corpus take as negated."""
-    lists, found = modern.lists(), {}
+    lists = modern.lists()
+    found: dict[str, tuple[int, int]] = {}
     for word in lists["negated_adjective"] + lists["negated_noun"]:
         text, edges = notation.bare(word), (word.index("<"), word.index(">") - 1)
         found |= dict.fromkeys(

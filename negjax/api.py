@@ -12,6 +12,7 @@ from negjax.annotation.system import System
 from negjax.config import HardwareSettings, Settings
 from negjax.errors import SettingsError
 from negjax.files import PathLike
+from negjax.neural import forked  # noqa: F401 - it must be there before any fork.
 from negjax.neural.process import cache_compilations
 from negjax.resolver import Resolver
 from negjax.runs.initial import with_initial_model

@@ -43,6 +43,14 @@ def _document(doc: Doc) -> Document:
     return _documents[doc][1]
 
 
+def _negations(doc: Doc) -> tuple[TextNegation, ...]:
+    return _document(doc).negations
+
+
+def _is_negated(span: Span) -> bool:
+    return bool(_covering(span))
+
+
 def _covering(span: Span) -> tuple[TextNegation, ...]:
     return _document(span.doc).covering(span.start_char, span.end_char)
 
@@ -55,9 +63,10 @@ def _cue(span: Span) -> str | None:
 
 
 def _add_extensions() -> None:
-    Doc.set_extension("negations", getter=lambda doc: _document(doc).negations, force=True)
+    """Not on import, which spaCy does in every program, whether it uses negjax or not."""
+    Doc.set_extension("negations", getter=_negations, force=True)
     Span.set_extension("negations", getter=_covering, force=True)
-    Span.set_extension("negated", getter=lambda span: bool(_covering(span)), force=True)
+    Span.set_extension("negated", getter=_is_negated, force=True)
     Span.set_extension("negation_cue", getter=_cue, force=True)
     if not Span.has_extension("negex"):
         Span.set_extension("negex", default=False)
@@ -87,10 +96,10 @@ class Negjax:
 
     def to_disk(self, path: str | Path, **_: Any) -> None:
         """Copies a model of the user's own, so that the saved pipeline needs nothing else."""
-        if self._checkpoint:
-            source, copy = find_model(self._checkpoint), Path(path) / IN_RUN
-            if source.resolve() != copy.resolve():
-                shutil.rmtree(copy, ignore_errors=True)
+        source, copy = self._checkpoint and find_model(self._checkpoint), Path(path) / IN_RUN
+        if not source or source.resolve() != copy.resolve():
+            shutil.rmtree(copy, ignore_errors=True)
+            if source:
                 shutil.copytree(source, copy)
 
     def from_disk(self, path: str | Path, **_: Any) -> "Negjax":
@@ -137,6 +146,3 @@ def _questions(doc: Doc, needs: Iterable[str]) -> Iterator[Question]:
 def make_component(nlp: Language, name: str, checkpoint: str | None, ensemble: bool) -> Negjax:
     """`checkpoint` is a training folder; by default, the bundled model."""
     return Negjax(checkpoint, ensemble)
-
-
-_add_extensions()  # So that a DocBin can be read without the component.

@@ -14,6 +14,9 @@ from tests.helpers import TINY, sample
 
 # Two CPU devices wherever the tests run. No test sees the corpora unless it asks for them.
 os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2", "HF_HUB_OFFLINE": "1"}
+os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = (
+    "1"  # Tiny models take longer to compile than to run.
+)
 _CORPORA = os.environ.get("NEGJAX_DATA")
 
 

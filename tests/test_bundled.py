@@ -107,6 +107,7 @@ import multiprocessing, negjax
 resolve = negjax.load()
 expected = resolve({TEXT!r})
 with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.apply_async(negjax.load, [{str(find_model(BUNDLED))!r}]).get(200).needs == ()
     assert pool.map_async(resolve, [{TEXT!r}] * 2).get(200) == [expected] * 2
 """
     subprocess.run([sys.executable, "-c", code], check=True, timeout=300)

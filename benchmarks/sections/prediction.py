@@ -38,14 +38,20 @@ def measure(settings: Settings, quick: bool) -> dict[str, Any]:
     return warm | {"first_command_seconds": spread(first), "later_command_seconds": spread(again)}
 
 
-def in_process(settings: Settings, folder: Path, repeats: int) -> dict[str, Any]:
-    """Saves a model and a sentence of median length, and times a resolver that has compiled."""
+def save_untrained(settings: Settings, folder: Path) -> Workload:
+    """Saves a graph parser with random weights, which is as fast as a trained one."""
     work, model = Workload(settings), ModelFolder(folder)
     weights = work.weights()
     for name in {"arcs", "labels"} & set(weights):
         weights[name]["biaffine"]["bias"][0] = 1e3  # No arc, as for most pairs of a trained model.
     model.save_model(work.model, range(1))
     model.save_best(Best(jax.tree.map(lambda x: x[None], weights), (Choice(0, 0, 0, 0),)))
+    return work
+
+
+def in_process(settings: Settings, folder: Path, repeats: int) -> dict[str, Any]:
+    """Saves a model and a sentence of median length, and times a resolver that has compiled."""
+    work = save_untrained(settings, folder)
     asked = [sentence for sentence in work.dev if work.model.rows(sentence, settings.network)]
     one = [sorted(asked, key=lambda sentence: len(sentence.tokens))[len(asked) // 2]]
     negjax.write(one, folder / "one.jsonl")

@@ -34,8 +34,7 @@ def from_cells(cells: Mapping[int, Mapping[str, str]], forms: Sequence[str]) -> 
         for role in ("scope", "event"):
             if role in texts:
                 parts[role].append(_locate(token, form, texts[role], after_prefix))
-    cue, scope, event = (tuple(parts[role]) for role in ROLES)
-    return Negation(cue, scope, event)
+    return Negation(tuple(parts["cue"]), tuple(parts["scope"]), tuple(parts["event"]))
 
 
 def _locate_cue(token: int, form: str, cue: str, stem: str) -> Piece:

@@ -16,9 +16,14 @@ from negjax.formats.texts import Text
 Item = Sentence | Text
 RAW = ("text", "lines", "csv")
 _HEAD = 200  # Lines in which to look for the first row of data.
-_ROW = re.compile(r"\t| _ |\*\*\*$")  # Prose may have ten words and begin with a number.
+# Prose, or a table in a note, may have ten cells and begin with a number too.
+_TOKEN = re.compile(r"\s_(\s|$)|^\S+\s+\d+\s+\d+\s.*\s\*\*\*\s*$|^\d+(\t[^\t]+){5}\t\d+\t")
 _OBJECT = re.compile(r'\s*\{\s*"')
 _BY_EXTENSION = {"csv": "csv", "tsv": "csv", "ndjson": "jsonl", "json": "jsonl"}
+
+
+def _extension(path: str) -> str:
+    return formats.extension(path.lower().removesuffix(".zip"))
 
 
 @dataclass
@@ -54,7 +59,7 @@ class Source:
             try:
                 yield from self._read(path)
             except FormatError as error:
-                yield FormatError(f"{error} Nothing after this in the file was read.")
+                yield FormatError(f"{error} The file was not read to its end.")
             except NegjaxError as error:
                 if paths == [self.path]:
                     raise
@@ -62,47 +67,45 @@ class Source:
 
     def _read(self, path: str) -> Iterator[Item | NegjaxError]:
         pieces = files.read_pieces(path)
-        head = list(itertools.islice(pieces, _HEAD))
-        self.found, pieces = (
-            self.format or self._format_of(path, head),
-            itertools.chain(head, pieces),
-        )
+        head, extension = list(itertools.islice(pieces, _HEAD)), _extension(path)
+        self.found = self.format or self._format_of(path, head)
+        pieces = itertools.chain(head, pieces)
         if self.column and self.found not in ("csv", "jsonl"):
             raise SettingsError(f"--column is for CSV and JSON Lines, but {path} is {self.found}.")
-        if self.found in RAW:
+        if self.found in (*RAW, "jsonl"):
             pieces = files.or_windows_1252(pieces, path)
+        lines = files.as_lines(pieces, path)
         if self.found == "text":
             yield from plain.whole(pieces, path)
         elif self.found == "lines":
-            yield from plain.by_line(files.as_lines(pieces, path), path)
+            yield from plain.by_line(lines, path)
         elif self.found == "csv":
-            self.delimiter, rows = spreadsheet.parse(
-                files.whole_lines(pieces, path), path, self.column
-            )
+            exact, likeliest = files.whole_lines(pieces, path), "\t" if extension == "tsv" else ","
+            self.delimiter, rows = spreadsheet.parse(exact, path, self.column, likeliest)
             yield from rows
         elif self.found == "jsonl":
-            yield from self._records(files.as_lines(pieces, path), path)
+            yield from self._records(lines, path)
         else:
-            sentences, self.found = formats.stream(
-                files.as_lines(pieces, path), path, self.format or None
-            )
+            sentences, self.found = formats.stream(lines, path, self.format or None)
             yield from sentences
 
     def _format_of(self, path: str, head: list[str]) -> str:
         """The content tells, and then the extension. What is nothing else is plain text."""
-        extension = formats.extension(path)
-        lines = [line.rstrip("\r\n") for line in head if is_data(line)][
-            : formats.MOST_TITLE_LINES + 1
-        ]
-        for line in lines:
-            for name, reader in formats.READERS.items():
-                if not reader.recognises(line):
-                    continue
-                if name in ("conllup", "conllu", "starsem"):
-                    if _ROW.search(line) and not self.column and extension not in ("csv", "tsv"):
-                        return name
-                elif line is lines[0] and (name != "jsonl" or _OBJECT.match(line)):
+        extension, lines = _extension(path), [x.rstrip("\r\n") for x in head if is_data(x)]
+        may_be_columns = not self.column and extension not in ("csv", "tsv")
+        for line in lines[: formats.MOST_TITLE_LINES + 1]:
+            name = next((n for n, reader in formats.READERS.items() if reader.recognises(line)), "")
+            if name in ("conllup", "conllu", "starsem"):
+                if may_be_columns and _TOKEN.search(line):
                     return name
+            elif name == "norec" and not any('"sent_id"' in own for own in lines):
+                if extension == "json":
+                    raise FormatError(f"{path}: this is one JSON list. Put an object on each line.")
+            elif name == "jsonl":
+                if _OBJECT.match(line) and (line is lines[0] or extension != "txt"):
+                    return name
+            elif name:
+                return name
         if extension in formats.READERS:
             return extension
         return _BY_EXTENSION.get(extension, "csv" if self.column else "text")

@@ -45,12 +45,13 @@ def _run(
         is_raw = not first or not isinstance(first[0], Sentence)
         is_read_by_eye = text is not None or (is_raw and sys.stdout.isatty())
         own = source.found if source.found in (*formats.WRITERS, "csv") else "jsonl"
+        own = "tsv" if source.delimiter == "\t" else own
         output_format = "terminal" if is_read_by_eye else own
 
     tune_process()
     resolver = api.load(checkpoint, ensemble=ensemble)
     resolved = answers(resolver, itertools.chain(first, records), skip_bad)
-    delimiter = "," if output and source.delimiter == "\t" else source.delimiter
+    delimiter = "," if source.delimiter == "\t" else source.delimiter
     colour = not output and _wants_colour()
     write(outputs.render(resolved, output_format, colour=colour, delimiter=delimiter), output)
 

@@ -4,6 +4,7 @@ Two keys are negjax's own, on the sentence. `"graph": "semantics"` says that the
 syntax, and `"annotated": false` that the absence of negations means nothing.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -23,10 +24,12 @@ from negjax.formats.records import (
 _NODE_KEYS = ("id", "form", "start", "end", "top", "properties", "edges", "negation")
 _SENTENCE_KEYS = ("id", "nodes", "document", "text", "graph", "annotated")
 
+_NODES = re.compile(r'"nodes"\s*:\s*\[')
+
 
 def recognises(line: str) -> bool:
     """Whether a line looks like a sentence in this format."""
-    return line.lstrip().startswith("{") and '"nodes"' in line and '"tokens":' not in line
+    return line.lstrip().startswith("{") and bool(_NODES.search(line)) and '"tokens":' not in line
 
 
 def parse(lines: Iterable[str], source: str) -> Iterator[Sentence]:

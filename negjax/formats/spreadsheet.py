@@ -2,8 +2,10 @@
 
 import csv
 import itertools
+import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterator
 
 from negjax.errors import FormatError, NegjaxError
 from negjax.files import LONGEST_LINE
@@ -13,61 +15,80 @@ from negjax.text.document import Document
 _DELIMITERS = ",;\t|"
 _DECLARED = re.compile(r"sep=(.)\s*", re.IGNORECASE)  # Excel's first line.
 _ABOVE = 6  # The most lines of titles and comments above the names, and the names.
+_Row = tuple[str, list[str] | FormatError]  # Its place, and its cells.
+
+_log = logging.getLogger(__name__)
 
 
 def parse(
-    lines: Iterator[str], source: str, column: str = ""
+    lines: Iterator[str], source: str, column: str = "", likeliest: str = ","
 ) -> tuple[str, Iterator[Text | FormatError]]:
     """The file's delimiter, and for each row a record or what is wrong with it."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     head, wanted = list(itertools.islice(lines, _ABOVE + 20)), column or TEXT
     declared = _DECLARED.fullmatch(head[0]) if head else None
-    for start in range(min(len(head), _ABOVE)):
-        options = {
-            d: _first_row(head[start:], d) for d in (declared[1] if declared else _DELIMITERS)
-        }
-        fitting = [d for d, names in options.items() if find_column(names, wanted) is not None]
-        if fitting:
+    delimiters = declared[1] if declared else likeliest + _DELIMITERS
+    first: list[str] = []
+    for start in range(bool(declared), min(len(head), _ABOVE)):
+        options = {d: next(csv.reader(head[start:], delimiter=d), []) for d in delimiters}
+        if fitting := [d for d, own in options.items() if find_column(own, wanted) is not None]:
             delimiter = max(fitting, key=lambda d: len(options[d]))
-            rest = itertools.chain(head[start:], lines)
-            return delimiter, _rows(rest, source, start, delimiter, wanted)
-    names = max((_first_row(head[bool(declared) :], d) for d in _DELIMITERS), key=len)
+            above = list(csv.reader(head[bool(declared) : start], delimiter=delimiter))
+            if any(
+                len(list(filter(None, row))) >= max(len(options[delimiter]), 2) for row in above
+            ):
+                break  # That was a row of data, with the name in a cell.
+            for title in filter(any, above):
+                _log.warning("%s: skipped %r, as a title.", source, title[0][:60])
+            rows = _rows(itertools.chain(head[start:], lines), source, start, delimiter)
+            return delimiter, _records(rows, wanted, delimiter)
+        first = first or max(options.values(), key=len)
     raise NegjaxError(
-        f"{source}: there is no single column {wanted!r} among {str(names)[:200]}. Name the "
+        f"{source}: there is no single column {wanted!r} among {str(first)[:200]}. Name the "
         "text's column with --column."
     )
 
 
-def _first_row(lines: list[str], delimiter: str) -> list[str]:
-    return next(csv.reader(lines, delimiter=delimiter), [])
+def _rows(lines: Iterator[str], source: str, number: int, delimiter: str) -> Iterator[_Row]:
+    """A row with a stray quote costs only its first line. With tabs, the quote is just text."""
+    again: deque[str] = deque()
+    taken: list[str] = []
 
+    def feed() -> Iterator[str]:
+        while line := again.popleft() if again else next(lines, ""):
+            taken.append(line)
+            yield line
 
-def _rows(
-    lines: Iterable[str], source: str, skipped: int, delimiter: str, wanted: str
-) -> Iterator[Text | FormatError]:
-    reader = csv.reader(lines, delimiter=delimiter, strict=delimiter != "\t")
-    names = _distinct(next(reader))
-    column = find_column(names, wanted) or wanted
     while True:
-        where = f"{source}:{skipped + reader.line_num + 1}"
+        where, number = f"{source}:{number + len(taken) + 1}", number + len(taken)
+        taken.clear()
         try:
-            cells = next(reader)
+            yield where, next(csv.reader(feed(), delimiter=delimiter, strict=True))
         except StopIteration:
             return
         except csv.Error as error:
-            cause = f"a stray quote by line {skipped + reader.line_num} ({error})"
-            yield FormatError(f"{where}: {cause}. Double it.")
-            continue
-        if not cells and len(names) > 1:
-            continue
-        if any(cell.strip() for cell in cells[len(names) :]) or 0 < len(cells) < len(names):
+            again.extendleft(reversed(taken[1:]))
+            del taken[1:]
+            fault = FormatError(f"{where}: a stray quote ({error}). Double it, or close it.")
+            yield where, taken[0].rstrip("\r\n").split("\t") if delimiter == "\t" else fault
+
+
+def _records(rows: Iterator[_Row], wanted: str, delimiter: str) -> Iterator[Text | FormatError]:
+    if isinstance(heading := next(rows)[1], FormatError):
+        raise heading
+    names = _distinct(heading)
+    column = find_column(names, wanted) or wanted
+    for where, cells in rows:
+        if isinstance(cells, FormatError):
+            yield cells
+        elif any(map(str.strip, cells[len(names) :])) or 0 < len(cells) < len(names):
             yield FormatError(
                 f"{where}: found {len(cells)} cells, but there are {len(names)} columns. Give "
                 f"each row all its cells, and put quotes around any with {delimiter!r} in it."
             )
-        else:
+        elif cells or len(names) == 1:
             fields = dict(zip(names, cells or [""], strict=False))
-            yield Text(Document(fields[column]), dict(fields), column, where)
+            yield Text(Document(fields.get(column, "")), dict(fields), column, where)
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -70,6 +70,8 @@ def read_negations(record: Record, text: str) -> tuple[TextNegation, ...]:
     negations = []
     for item in record.children("negations"):
         item.required("cue", list)
+        if unknown := item.besides(*ROLES, "confidence"):
+            raise item.error(f'a negation has "{min(unknown)}". It takes {", ".join(ROLES)}')
         cue, scope, event = (
             tuple(sorted(_span(x, item, text) for x in item.optional(role, list) or ()))
             for role in ROLES

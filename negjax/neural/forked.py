@@ -10,10 +10,9 @@ import subprocess
 import sys
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable
+from typing import Any
 
-from negjax.annotation.sentence import Sentence
-from negjax.annotation.system import System
 from negjax.errors import NegjaxError
 
 _has_lost_threads = False
@@ -35,9 +34,9 @@ def jax_would_hang() -> bool:
 
 
 class Deputy:
-    """Another process, which holds a copy of a system and resolves sentences with it."""
+    """Another process, which keeps what a function makes, and calls its methods."""
 
-    def __init__(self, system: System) -> None:
+    def __init__(self, make: Callable[..., object], *arguments: object) -> None:
         self.owner, self._lock = os.getpid(), threading.Lock()
         self._process = subprocess.Popen(
             [sys.executable, "-c", f"import {__name__} as forked; forked.serve()"],
@@ -46,25 +45,25 @@ class Deputy:
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
         )
         weakref.finalize(self, _dismiss, self._process, self.owner)
-        self._exchange(system)
+        self.call(make, *arguments)
 
-    def resolve(self, sentences: Sequence[Sentence]) -> list[Sentence]:
-        """What the system answers."""
-        return self._exchange(sentences)
-
-    def _exchange(self, message: object) -> list[Sentence]:
+    def call(self, method: str | Callable[..., object], *arguments: object) -> Any:
+        """What a method returns. A `NegjaxError` that it raises is raised here."""
         requests, replies = self._process.stdin, self._process.stdout
         assert requests and replies
         try:
             with self._lock:
-                pickle.dump(message, requests)
+                pickle.dump((method, arguments), requests)
                 requests.flush()
-                return pickle.load(replies)
+                reply = pickle.load(replies)
         except (EOFError, BrokenPipeError):
             raise NegjaxError(
                 "The process that runs JAX for this forked worker has ended. Start workers with "
                 'multiprocessing.get_context("spawn").'
             ) from None
+        if isinstance(reply, NegjaxError):
+            raise reply
+        return reply
 
 
 def _dismiss(process: "subprocess.Popen[bytes]", owner: int) -> None:
@@ -77,11 +76,16 @@ def serve() -> None:
     """A deputy's whole life."""
     with os.fdopen(os.dup(1), "wb") as replies:
         os.dup2(2, 1)  # Nothing that a library prints may get among the replies.
-        system, answers = pickle.load(sys.stdin.buffer), []
         while True:
-            pickle.dump(answers, replies)
-            replies.flush()
             try:
-                answers = system.resolve(pickle.load(sys.stdin.buffer))
+                method, arguments = pickle.load(sys.stdin.buffer)
+                if callable(method):
+                    kept, reply = method(*arguments), None
+                else:
+                    reply = getattr(kept, method)(*arguments)
+            except NegjaxError as error:
+                reply = error
             except (EOFError, KeyboardInterrupt):
                 return
+            pickle.dump(reply, replies)
+            replies.flush()

@@ -62,7 +62,9 @@ class Predictor:
             for device, place in np.argwhere(step.ids != NO_SENTENCE).tolist():
                 row = int(step.ids[device, place])
                 for seed, by_row in enumerate(found):
-                    decision = structure.unflatten([leaf[device, seed, place] for leaf in leaves])
+                    decision = jax.tree.unflatten(
+                        structure, [x[device, seed, place] for x in leaves]
+                    )
                     by_row[row] = list(self.model.negations(decision, questions.rows[row]))
         return [_joined(questions, by_row) for by_row in found]
 

@@ -1,5 +1,6 @@
 """A trained parser, ready to resolve sentences."""
 
+import copy
 import functools
 import os
 from collections.abc import Iterable, Sequence
@@ -21,6 +22,10 @@ class NeuralResolver:
     _deputy: Deputy | None = None
 
     def __init__(self, checkpoint: files.PathLike, ensemble: bool = False) -> None:
+        if jax_would_hang():
+            self._deputy = Deputy(NeuralResolver, checkpoint, ensemble)
+            vars(self).update(self._deputy.call("__getstate__"))
+            return
         folder = ParserFolder.find(checkpoint)
         self.needs, self._ensemble = folder.needs, ensemble
         self._models = [own.load_model() for own in folder.passes]
@@ -36,8 +41,8 @@ class NeuralResolver:
         check_needs(sentences, self.needs)
         if jax_would_hang():
             if not self._deputy or self._deputy.owner != os.getpid():
-                self._deputy = Deputy(self)
-            return self._deputy.resolve(sentences)
+                self._deputy = Deputy(copy.copy, self)
+            return self._deputy.call("resolve", sentences)
         (first, params), *later = self._passes
         return refine(first.answer(params, first.prepare(sentences))[0], later)
 

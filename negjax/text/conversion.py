@@ -54,13 +54,20 @@ def sentences_in(document: Document, name: str | None = None) -> list[Sentence]:
         )
         before = words.end(own[0] - 1) if own[0] else 0
         within = negations[bisect.bisect_left(firsts, before) : bisect.bisect_left(firsts, end)]
-        found = (_in_tokens(n, tokens) for n in sorted(within, key=lambda n: n.cue))
+        found = (in_tokens(n, tokens) for n in sorted(within, key=lambda n: n.cue))
         text = document.text[start:end]
         sentences.append(Sentence(str(number), text, tokens, None, tuple(found), document=name))
     return sentences
 
 
-def _in_tokens(negation: TextNegation, tokens: Sequence[Token]) -> Negation:
+def tokens_between(text: str, start: int, end: int) -> list[Token]:
+    """The tokens of a stretch of a text, with their offsets in the whole."""
+    words = words_of(text[start:end])
+    return [replace(token, start=start + offset) for token, offset in zip(*words, strict=True)]
+
+
+def in_tokens(negation: TextNegation, tokens: Sequence[Token]) -> Negation:
+    """A negation as pieces of tokens that have offsets."""
     cue, scope, event = (pieces_in(tokens, spans) for spans in negation.parts().values())
     return Negation(cue, scope, event, negation.confidence)
 

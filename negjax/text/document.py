@@ -21,13 +21,13 @@ class Span(tuple[int, int]):
 
     text: str
 
-    def __new__(cls, start: int, end: int, text: str) -> Self:
-        """`text` is the span's own."""
-        span = super().__new__(cls, (start, end))
+    def __new__(cls, start: Any, end: int | None = None, text: str = "") -> Self:
+        """`text` is the span's own. `dataclasses.asdict` gives only the pair, as one argument."""
+        span = super().__new__(cls, start if end is None else (start, end))
         span.text = text
         return span
 
-    def __getnewargs__(self) -> tuple[int, int, str]:  # type: ignore[override]
+    def __getnewargs__(self) -> tuple[int, int, str]:
         return self.start, self.end, self.text
 
     def __repr__(self) -> str:

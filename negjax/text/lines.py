@@ -11,15 +11,16 @@ _ANSWERED = re.compile(rf"[:=?-]\s*{_ANSWER.pattern}$", re.IGNORECASE)
 _OPEN_END = re.compile(
     r"""(
         , | n['\u2019]t | \b(
-            an? | the | any | its | their | his | my | our | your | and | or | but | neither | nor
-            | no | not | never | cannot | without | den(y|ies|ied) | of | for | to | with | from
-            | in | at | by | than | that | which | is | are | was | were | has | have | had
+            (?-i:a) | an | the | any | its | their | his | my | our | your | and | or | but
+            | neither | nor | no | not | never | cannot | without | den(y|ies|ied)
+            | of | for | to | with | from | in | at | by | than | that
+            | which | is | are | was | were | has | have | had
         ):?
     )$""",
     re.VERBOSE | re.IGNORECASE,
 )
 _FULL_STOP = re.compile(r"[.!?]\W*(\s|$)")
-_OPENER = re.compile(r"(The|There|This|No|Not|He|She|It|We|They|Patient|Pt|Denies|Negative)\b")
+OPENER = re.compile(r"(The|There|This|No|Not|He|She|It|We|They|Patient|Pt|Denies|Negative)\b")
 _WRAPPED = range(50, 121)  # The lengths to which editors wrap lines.
 _LOOK_AHEAD = 6  # Lines.
 
@@ -51,10 +52,11 @@ def _wraps(before: str, after: list[str]) -> bool:
     is_prose = len(before) in _WRAPPED and line[0].islower() and not _FIELD.match(before)
     if _ITEM.match(line) or _ANSWERED.search(end) or (_FIELD.match(line) and not is_prose):
         return False
-    if _OPEN_END.search(end):
+    is_capitalised = line[0].isupper() and not (line.isupper() and before.isupper())
+    if _OPEN_END.search(end) and not (is_capitalised and end.lower().endswith(" no")):
         return True
-    if line[0].isupper() and not (line.isupper() and before.isupper()):
-        return len(before) in _WRAPPED and not _OPENER.match(line)
+    if is_capitalised:
+        return len(before) in _WRAPPED and not OPENER.match(line) and _reaches_a_stop(after)
     return len(before) in _WRAPPED or (not _FIELD.match(before) and _reaches_a_stop(after))
 
 

@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from negjax.text.lines import breaks_in
+from negjax.text.lines import OPENER, breaks_in
 from negjax.text.words import Words
 
 WINDOW = 127  # The most words that a model reads at once. With the root, they fill a batch's row.
 _CLOSERS = frozenset("\"')]}_*\u201d\u2019\u00bb")
 _NUMBER = re.compile(r"\d+")
+_LETTERED = frozenset({"hepatitis", "influenza", "vitamin", "type", "group", "grade", "class"})
 _ANSWERS = frozenset({"no", "none", "nil", "never", "negative", "denied"})
 
 
@@ -37,8 +38,8 @@ def _after_stops(words: Words) -> Iterator[int]:
     """As spaCy's sentencizer, but an opening quote goes with the sentence that it opens."""
     stops, forms = _stops(), [token.form for token in words.tokens]
     end = 0
-    for stop in (index for index, form in enumerate(forms) if form in stops):
-        if stop < end:
+    for stop in (index for index, form in enumerate(forms) if form[-1] in stops):
+        if stop < end or not (forms[stop] in stops or _abbreviation_ends(forms, stop)):
             continue
         end = stop + 1
         while end < len(forms) and (
@@ -48,6 +49,13 @@ def _after_stops(words: Words) -> Iterator[int]:
             end += 1
         if end < len(forms) and not _goes_on(forms, stop, end):
             yield end
+
+
+def _abbreviation_ends(forms: list[str], stop: int) -> bool:
+    """Whether its dot is a full stop too, as in *hepatitis B. The*."""
+    before, following = forms[max(stop - 1, 0)], [*forms[stop + 1 : stop + 2], ""][0]
+    is_label = len(forms[stop]) == 2 and (before.lower() in _LETTERED or before[0].isdigit())
+    return bool(OPENER.match(following)) or (is_label and following.istitle())
 
 
 def _goes_on(forms: list[str], stop: int, end: int) -> bool:

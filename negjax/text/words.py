@@ -13,7 +13,7 @@ _ADDRESS = re.compile(r"://|www\.|\w@\w")
 # These part two words even where the writer left the space out.
 _SEPARATOR = re.compile(
     r"""(
-        --+ | \.\.+ | [;!?=|"()\[\]{}\u2013\u2014\u201c\u201d\u2026]
+        --+ | \.\.+ | [;!?=|<>"()\[\]{}\u2013\u2014\u201c\u201d\u2026]
         | (?<!\d)[,:] | [,:](?!\d)
         | (?<!\w)-(?=[^\W\d]) | (?<=\w)-(?!\w) | -(?=(?:no|none|nil)\W*$)
         | (?<=[a-z]{3})\.(?=[a-z]{2})(?!(?:com|org|net|gov|edu|io|co|txt|pdf|csv|html|py|js)\b)

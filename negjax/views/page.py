@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from negjax.text.conversion import sentences_in
+from negjax.text.conversion import in_tokens, tokens_between
 from negjax.text.display import as_html
-from negjax.text.document import Document
+from negjax.text.document import Document, TextNegation
 from negjax.views.arcs import STYLE, as_text, single_diagram
 
 _MOST_DIAGRAMS = 20  # In a document with more, they start folded away.
@@ -30,7 +30,7 @@ def render(records: Iterable[tuple[str, Mapping[str, object], Document]]) -> Ite
     """The page, a section at a time. Each record is a name, its other fields, and its document."""
     yield _OPENING
     for name, fields, document in records:
-        shown = (f"{key}: {value}" for key, value in fields.items() if str(value) != name)
+        shown = (f"{key}: {value}" for key, value in fields.items() if key.lower() != "id")
         yield f"<section>\n<h2>{as_text(name)}</h2>\n" if fields else "<section>\n"
         if line := " \u00b7 ".join(item for item in shown if item != "offset: 0"):
             yield f'<p class="fields">{as_text(line)}</p>\n'
@@ -38,8 +38,13 @@ def render(records: Iterable[tuple[str, Mapping[str, object], Document]]) -> Ite
         if document.negations:
             opening = "details open" if len(document.negations) <= _MOST_DIAGRAMS else "details"
             yield f"\n<{opening}><summary>Arcs</summary>\n"
-            for sentence in sentences_in(document):
-                yield from (single_diagram(sentence.forms, n) for n in sentence.negations or ())
+            yield from (_diagram(document.text, negation) for negation in document.negations)
             yield "\n</details>"
         yield "\n</section>\n"
     yield "</html>\n"
+
+
+def _diagram(text: str, negation: TextNegation) -> str:
+    """Over the negation's own stretch of the text, since a sentence may run on without end."""
+    tokens = tokens_between(text, *negation.extent())
+    return single_diagram([token.form for token in tokens], in_tokens(negation, tokens))

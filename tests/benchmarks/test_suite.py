@@ -6,13 +6,14 @@ import jax
 import numpy as np
 import pytest
 
-from benchmarks import EXPERIMENTS, check, report, run
+from benchmarks import EXPERIMENTS, check, models, report, run
 from benchmarks.arithmetic import batch_flops
 from benchmarks.sections import kernel, parts
 from benchmarks.sections.accuracy import learning_curve
 from benchmarks.timing import in_turns
 from negjax.config import Settings
 from negjax.neural.training.passes import new_models
+from negjax.reports.systems import read_run
 from tests.helpers import TINY, annotated, as_flags, sample
 
 SMALL = TINY | {"dataset": "sample", "characters": False, "epochs": 1}
@@ -105,3 +106,12 @@ def test_the_accelerator_check_passes_rounding_and_fails_one_wrong_array(capsys)
 def test_the_accelerator_check_does_not_pass_for_want_of_an_accelerator(capsys):
     assert check.main([]) == 1
     assert "no accelerator" in capsys.readouterr().err
+
+
+def test_the_table_of_models_has_each_ones_own_scores_and_relative_speed():
+    folder = str(EXPERIMENTS / "results/stanford_paris/gold_cues-roberta")
+    speeds = {"bundled": [100.0, 200.0], folder: [10.0, 20.0]}
+    bundled, roberta = models.table(list(speeds), speeds, "").rows
+    summary = read_run(folder).results["summary"]["test"]
+    assert (roberta[1], roberta[3]) == ("2", f"{summary['FN']['mean']:.1f}")
+    assert (bundled[-1], roberta[-1]) == ("1.00", "0.10")

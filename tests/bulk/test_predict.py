@@ -101,6 +101,21 @@ def test_a_ragged_row_is_named(tmp_path):
     assert "in.csv:6: a stray quote" in str(cut)
 
 
+def test_a_stray_quote_costs_no_other_row(tmp_path):
+    (tmp_path / "a.csv").write_text('id,text\n1,"Not\n2,fine\n3,a 5" nail\n')
+    bad, *good = read(tmp_path / "a.csv")
+    assert "a.csv:2: a stray quote" in str(bad)
+    assert [text.where[-1] + text.document.text for text in good] == ["3fine", '4a 5" nail']
+    (tmp_path / "a.tsv").write_text('text\n"Best" it is not\ntea, milk\n')
+    assert [x.document.text for x in read(tmp_path / "a.tsv")] == ['"Best" it is not', "tea, milk"]
+
+
+def test_a_row_of_data_is_never_taken_for_the_names(tmp_path):
+    (tmp_path / "a.csv").write_text("id,type,body\n1,text,Not good\n")
+    with pytest.raises(negjax.NegjaxError, match=r"no single column 'text' among .*'body'"):
+        read(tmp_path / "a.csv")
+
+
 def test_a_folder_gives_a_record_for_each_file_with_its_exact_text(cli, tmp_path):
     texts = {"a.txt": "1 cup of tea and no more than that please\r\n", "b/c": "[sic] {x}", "d": ""}
     for name, text in (texts | {".hidden": "x"}).items():

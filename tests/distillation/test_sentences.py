@@ -39,7 +39,7 @@ def test_no_training_text_repeats_a_test_case_or_a_development_text():
         cases = {row["text"] for row in csv.DictReader(stream, delimiter="\t")}
     seen = set().union(*(runs_of_words(text, 6) for text in texts))
     assert not [case for case in cases if runs_of_words(case, 6) & seen]
-    assert not {notation.document(lines).text for lines in modern.written("dev")} & texts
+    assert not {notation.bare(lines[0]) for lines in modern.written("dev")} & texts
 
 
 def test_the_teachers_labels_hold_no_text():

@@ -16,6 +16,7 @@ from negjax.neural.networks.decoding import choose_labels, to_sentence
 from negjax.neural.training.progress import Progress
 from negjax.neural.training.team import Team
 from negjax.runs.folder import RunFolder
+from negjax.text.conversion import document_of
 from tests.helpers import annotated, as_flags
 
 
@@ -271,3 +272,29 @@ def test_a_damaged_or_newer_model_is_refused(run, pattern, old, new, message):
     path.write_bytes(path.read_bytes().replace(old, new))
     with pytest.raises(negjax.NegjaxError, match=message):
         negjax.load(run)
+
+
+def test_a_model_that_needs_syntax_reads_raw_text_only_through_spacy(run, tiny_flags, tmp_path):
+    import spacy
+    from spacy.tokens import Doc
+
+    resolver, nlp = negjax.load(run), spacy.blank("en")
+    with pytest.raises(negjax.NegjaxError, match="needs lemmas and tags and syntax"):
+        resolver("It is not.")
+    nlp.add_pipe("negjax", config={"checkpoint": str(run)})
+    with pytest.raises(negjax.NegjaxError, match="the pipeline has not supplied"):
+        nlp("It is not.")
+
+    def parsed(sentence):
+        columns = {f"{x}s": [getattr(t, x) for t in sentence.tokens] for x in ("lemma", "tag")}
+        heads = [(arc.head or arc.dependent) - 1 for arc in sentence.syntax]
+        deps = [arc.label for arc in sentence.syntax]
+        return Doc(nlp.vocab, list(sentence.forms), heads=heads, deps=deps, **columns)
+
+    gold = [s for s in negjax.read(tiny_flags["dev_file"]) if len(list(parsed(s).sents)) == 1]
+    expected = [document_of(answer).negations for answer in resolver.resolve(gold)]
+    nlp.to_disk(tmp_path / "pipeline")
+    shutil.rmtree(run)
+    docs = spacy.load(tmp_path / "pipeline").pipe(map(parsed, gold))
+    assert [doc._.negations for doc in docs] == expected
+    assert any(expected)

@@ -139,7 +139,7 @@ def test_confidence_is_that_of_the_cue_times_that_of_the_rest(resolver, flags):
     def confidences(sentences):
         return np.array([n.confidence for s in sentences for n in s.negations])
 
-    dev, (first, second) = negjax.read(flags["dev_file"]), resolver._passes
+    dev, (first, second) = negjax.read(flags["dev_file"]), resolver._system._passes
     (cues,) = first[0].answer(first[1], first[0].prepare(dev))
     (rest,) = second[0].answer(second[1], second[0].prepare(cues))
     expected = confidences(cues) * confidences(rest)

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import pickle
 
@@ -51,6 +52,7 @@ def test_a_span_outside_the_text_is_refused(span):
 def test_a_span_is_a_pair_that_knows_its_text():
     (cue,) = pickle.loads(pickle.dumps(DOC)).negations[0].cue
     assert (cue, cue.start, cue.end, cue.text) == ((13, 16), 13, 16, "not")
+    assert dataclasses.asdict(DOC.negations[0])["cue"] == ((13, 16),)
 
 
 def test_tokens_and_spans_say_the_same():

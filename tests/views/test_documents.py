@@ -27,7 +27,7 @@ def test_latex_keeps_text_as_text():
     assert written in documents.latex([table(r"\input{a_b} & 5% --x")]).splitlines()
 
 
-@pytest.mark.parametrize("cell", ["=1+1", "+1", "--epochs=4", "@a", "\t=1"])
+@pytest.mark.parametrize("cell", ["=1+1", "+A1", "-1+1", "--epochs=4", "@a", "\t=1"])
 def test_a_spreadsheet_runs_no_text_and_keeps_its_numbers(cell):
     assert documents.spreadsheet(table(cell)).endswith(f"'{cell},-1.5\r\n")
 

@@ -13,7 +13,7 @@ from negjax.neural.inputs.arcs import NONE
 def choose_labels(probabilities: Array, candidates: Array, gold_cues: bool) -> Array:
     """Labels the pairs likelier to have an arc than not: [B, N, N, L] -> [B, N, N]."""
     from_word = [graph.SCOPE, graph.EVENT] + ([] if gold_cues else [graph.MULTIWORD])
-    allowed = np.zeros((probabilities.shape[-2], 1, len(graph.LABELS)), bool)  # [head, 1, label]
+    allowed = np.zeros((probabilities.shape[-3], 1, len(graph.LABELS)), bool)  # [head, 1, label]
     allowed[ROOT + 1 :, :, [graph.LABELS.index(label) for label in from_word]] = True
     allowed[ROOT, :, graph.LABELS.index(graph.CUE)] = True
     best = 1 + jnp.argmax(jnp.where(allowed, probabilities[..., 1:], -1), axis=-1)
