@@ -200,20 +200,17 @@ class SherlockSettings(Checked):
 
 
 @dataclass(frozen=True, kw_only=True)
-class HardwareSettings(Checked):
-    """Where a run trains. These change no result beyond rounding, and may differ on resuming."""
+class HostSettings(Checked):
+    """The processes that share a job."""
 
-    num_devices: int = count(0, "How many devices to use on each host; 0 for all.", least=0)
-    split: str = choice("What the devices share out", "batch", "seeds")
-    num_hosts: int = count(1, "How many processes train together.")
-    host: int = count(0, "Which of them this is. Host 0 writes the output folder.", least=0)
+    num_hosts: int = count(1, "How many processes share the work.")
+    host: int = count(0, "Which of them this is, from 0.", least=0)
     coordinator: str = setting(
         "",
         "An ADDRESS:PORT of host 0, where the hosts meet.",
         "ADDRESS:PORT",
         lambda text: not text or bool(_ADDRESS.fullmatch(text)),
     )
-    save_seconds: int = count(30, "The least time between checkpoints.", least=0)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -221,8 +218,22 @@ class HardwareSettings(Checked):
             raise SettingsError(
                 f"--host is {self.host}, but must be below --num_hosts, which is {self.num_hosts}."
             )
-        if (self.num_hosts > 1) != bool(self.coordinator):
-            raise SettingsError("--coordinator and a --num_hosts above 1 need each other.")
+        if self.coordinator and self.num_hosts == 1:
+            raise SettingsError("--coordinator needs a --num_hosts above 1.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class HardwareSettings(HostSettings):
+    """Where a run trains. These change no result beyond rounding, and may differ on resuming."""
+
+    num_devices: int = count(0, "How many devices to use on each host; 0 for all.", least=0)
+    split: str = choice("What the devices share out", "batch", "seeds")
+    save_seconds: int = count(30, "The least time between checkpoints.", least=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.num_hosts > 1 and not self.coordinator:
+            raise SettingsError("Training on several hosts needs a --coordinator.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,11 @@
 """The errors that bad input raises. A command shows one as a single line."""
 
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
 
 class NegjaxError(Exception):
     """Something that the user can put right: the message says where, what, and what to do."""
@@ -15,3 +21,11 @@ class SettingsError(NegjaxError):
 
 class BusyError(NegjaxError):
     """Another process is using a folder."""
+
+
+def attempt(read: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T | FormatError:
+    """What is read, or else what is wrong with it, so that a reader can go on to what follows."""
+    try:
+        return read(*args, **kwargs)
+    except FormatError as error:
+        return error

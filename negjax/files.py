@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import gzip
+import hashlib
 import io
 import logging
 import os
@@ -16,10 +17,11 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from negjax.errors import FormatError, NegjaxError
+from negjax.limits import LONGEST_LINE
 
 PathLike = str | os.PathLike[str]
 STANDARD_STREAM = "-"
-PIECE, LONGEST_LINE = 100_000, 50_000_000  # In characters.
+PIECE = 100_000  # In characters.
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 _log = logging.getLogger(__name__)
@@ -87,20 +89,32 @@ def read_pieces(path: PathLike, *, zip_member: str = "") -> Iterator[str]:
     archive, the one whose name contains `zip_member` is read. A byte that is not UTF-8 is left as a
     surrogate, for `as_lines` to refuse or `or_windows_1252` to read.
     """
+    with _reading(path), contextlib.ExitStack() as stack:
+        stream = _decompressed(path, zip_member, stack)
+        text = io.TextIOWrapper(stream, _encoding(stream.peek(4)), "surrogateescape", "")
+        held, number = text.readline(PIECE).removeprefix("\ufeff"), 1
+        while piece := held:
+            held = ""
+            if len(piece) >= PIECE - 1 and piece.endswith("\r"):  # Perhaps half of a CRLF.
+                held = text.readline(PIECE)
+                piece, held = (piece + held, "") if held == "\n" else (piece, held)
+            if "\0" in piece:
+                raise _not_text(f"{path}:{number}")
+            yield piece
+            held, number = held or text.readline(PIECE), number + piece.endswith(("\n", "\r"))
+
+
+def sha256(path: PathLike) -> str:
+    """The digest of a file's bytes."""
+    with _reading(path), expanded(path).open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+@contextlib.contextmanager
+def _reading(path: PathLike) -> Iterator[None]:
+    """Turns what can go wrong in reading a file into an error that names it."""
     try:
-        with contextlib.ExitStack() as stack:
-            stream = _decompressed(path, zip_member, stack)
-            text = io.TextIOWrapper(stream, _encoding(stream.peek(4)), "surrogateescape", "")
-            held, number = text.readline(PIECE).removeprefix("\ufeff"), 1
-            while piece := held:
-                held = ""
-                if len(piece) >= PIECE - 1 and piece.endswith("\r"):  # Perhaps half of a CRLF.
-                    held = text.readline(PIECE)
-                    piece, held = (piece + held, "") if held == "\n" else (piece, held)
-                if "\0" in piece:
-                    raise _not_text(f"{path}:{number}")
-                yield piece
-                held, number = held or text.readline(PIECE), number + piece.endswith(("\n", "\r"))
+        yield
     except FileNotFoundError:
         raise NegjaxError(f"{path}: no such file. Check the path.") from None
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, UnicodeError) as error:
@@ -109,13 +123,9 @@ def read_pieces(path: PathLike, *, zip_member: str = "") -> Iterator[str]:
         raise NegjaxError(f"{path}: cannot be read: {error.strerror}. Check the path.") from None
 
 
-def without_preamble(lines: Iterable[str]) -> str:
-    """The text of some lines, with `#` comments above it made blank."""
-    parts, has_begun = [], False
-    for line in lines:
-        has_begun = has_begun or line.lstrip()[:1] not in ("", "#")
-        parts.append(line if has_begun else "")
-    return "\n".join(parts)
+def note_title(where: str, title: str) -> None:
+    """Says that a line above the data is not read."""
+    _log.warning("%s: skipped %r, as a title.", where, title[:60])
 
 
 def _decompressed(path: PathLike, member: str, stack: contextlib.ExitStack) -> io.BufferedReader:
@@ -171,9 +181,15 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise NegjaxError(
-            f"{path}: cannot be written: {error.strerror}. Choose another place."
-        ) from None
+        raise unwritable(path, error) from None
+
+
+def unwritable(path: PathLike, error: OSError) -> NegjaxError:
+    """The error for a place that has refused what was written to it."""
+    return NegjaxError(
+        f"{path}: cannot be written: {error.strerror or error}. Check the free space and the "
+        "permissions, or choose another place."
+    )
 
 
 def write_text(path: PathLike, text: str | Iterable[str]) -> None:

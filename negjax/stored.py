@@ -24,7 +24,7 @@ def read_json(path: Path, version: int, *keys: str) -> dict[str, Any]:
     """Reads what `write_json` wrote, which must have this version and these keys."""
     try:
         content = json.loads("\n".join(files.read_lines(path)))
-    except ValueError:
+    except (ValueError, RecursionError):
         content = None
     found = content.get("format_version") if isinstance(content, dict) else None
     if isinstance(found, int) and found != version:

@@ -50,8 +50,11 @@ def closed_port():
 
 @pytest.fixture
 def server(tmp_path):
-    """Serves a folder on loopback, and lists the paths that were downloaded."""
-    folder, downloads, headers = tmp_path / "served", [], {}
+    """Serves a folder on loopback, and lists the paths that were downloaded.
+
+    A number put in `cut_off` ends each download after so many bytes.
+    """
+    folder, downloads, headers, cut_off = tmp_path / "served", [], {}, []
     folder.mkdir()
 
     class Handler(SimpleHTTPRequestHandler):
@@ -62,6 +65,9 @@ def server(tmp_path):
             downloads.append(self.path)
             super().do_GET()
 
+        def copyfile(self, source, target):
+            target.write(source.read(*cut_off))
+
         def end_headers(self):
             for name, value in headers.items():
                 self.send_header(name, value)
@@ -70,7 +76,9 @@ def server(tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as http:
         threading.Thread(target=http.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{http.server_port}"
-        yield SimpleNamespace(url=url, folder=folder, downloads=downloads, headers=headers)
+        yield SimpleNamespace(
+            url=url, folder=folder, downloads=downloads, headers=headers, cut_off=cut_off
+        )
         http.shutdown()
 
 

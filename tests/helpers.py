@@ -1,7 +1,10 @@
 """Short ways to write sentences and tiny models."""
 
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
+from socket import socket
 
 import numpy as np
 
@@ -83,3 +86,19 @@ def any_text(rng):
         rng.choice(parts) if rng.random() < 0.85 else chr(rng.randrange(0x11000))
         for _ in range(rng.randrange(14))
     )
+
+
+def on_two_hosts(command, first=(), second=()):
+    """Runs two processes that meet on loopback. Returns each one's status, output and messages."""
+    with socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    common = [sys.executable, "-m", "negjax", *command, "--num_hosts=2", f"--coordinator={address}"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    hosts = [subprocess.Popen([*common, *own], **pipes) for own in (first, ["--host=1", *second])]
+    try:
+        outputs = [host.communicate(timeout=400) for host in hosts]
+    finally:
+        for host in hosts:
+            host.kill()
+    return [(host.returncode, *output) for host, output in zip(hosts, outputs, strict=True)]

@@ -7,9 +7,9 @@ import negjax
 
 PACKAGE = Path(negjax.__file__).parent
 ORDER = [
-    *("errors", "files", "stored", "checked", "config", "annotation", "text", "formats", "scoring"),
-    *("datasets", "views", "runs", "reports", "sherlock", "neural", "resolver", "api", "bulk"),
-    *("spacy_component", "__init__", "cli"),
+    *("errors", "limits", "files", "stored", "checked", "config", "annotation", "text", "formats"),
+    *("scoring", "datasets", "views", "runs", "reports", "sherlock", "neural", "resolver", "api"),
+    *("bulk", "spacy_component", "__init__", "cli"),
 ]
 HOMES = {
     **dict.fromkeys(("jax", "flax", "optax", "orbax"), ("neural",)),

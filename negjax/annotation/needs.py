@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 
 from negjax.annotation.sentence import Sentence
 from negjax.errors import NegjaxError
-
-MAX_TOKENS = 1023  # Scores take memory in the square of a sentence's length.
+from negjax.limits import LONGEST_WORD, MOST_TOKENS
 
 _log = logging.getLogger(__name__)
 
@@ -38,10 +37,15 @@ def check_needs(sentences: Sequence[Sentence], needs: Sequence[str]) -> None:
             if empty:
                 _log.warning("%d of %d semantic graphs are empty.", empty, len(sentences))
     for sentence in sentences:
-        if not 0 < len(sentence.tokens) <= MAX_TOKENS:
+        if not 0 < len(sentence.tokens) <= MOST_TOKENS:
             raise NegjaxError(
                 f"{sentence.where}: this sentence has {len(sentence.tokens)} tokens, and "
-                f"negjax takes 1 to {MAX_TOKENS}. Check how the text was split into sentences."
+                f"negjax takes 1 to {MOST_TOKENS}. Check how the text was split into sentences."
+            )
+        if (longest := max(map(len, sentence.forms))) > LONGEST_WORD:
+            raise NegjaxError(
+                f"{sentence.where}: this sentence has a word of {longest:,} characters, and negjax "
+                f"takes up to {LONGEST_WORD:,}. Check how the text was split into words."
             )
         if missing := [need for need in needs if not _NEEDS[need][0](sentence)]:
             names = " and ".join(f"{need} ({_NEEDS[need][1]})" for need in missing)

@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from negjax.annotation.needs import check_needs
 from negjax.annotation.sentence import Sentence
-from negjax.bulk.sources import Item
+from negjax.bulk.sources import Item, characters
 from negjax.errors import NegjaxError
 from negjax.formats.texts import Text
 from negjax.resolver import Resolver
@@ -24,7 +24,7 @@ def answers(
     """The records with their negations, in order. A bad one ends the run, or is reported."""
     items = _good(records, resolver.needs, skip_bad)
     # Whether a file has semantic graphs at all shows only in the whole of it.
-    groups = [list(items)] if "semantics" in resolver.needs else batches(items, _characters)
+    groups = [list(items)] if "semantics" in resolver.needs else batches(items, characters)
     has_cues = False
     with tqdm(unit=" characters", unit_scale=True, disable=None, delay=2, file=sys.stderr) as bar:
         for group in groups:
@@ -37,15 +37,9 @@ def answers(
                     yield item._replace(document=next(documents))
                 else:
                     yield next(sentences)
-            bar.update(sum(map(_characters, group)))
+            bar.update(sum(map(characters, group)))
     if "cues" in resolver.needs and not has_cues:
         _log.warning("This model takes its cues from the input, which marks none.")
-
-
-def _characters(item: Item) -> int:
-    if isinstance(item, Text):
-        return len(item.document.text) + sum(len(str(x)) for x in item.other_fields().values())
-    return sum(len(token.form) + 1 for token in item.tokens)
 
 
 def _good(

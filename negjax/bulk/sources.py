@@ -10,8 +10,9 @@ from negjax import files, formats
 from negjax.annotation.sentence import Sentence
 from negjax.errors import FormatError, NegjaxError, SettingsError
 from negjax.formats import jsonl, plain, spreadsheet, texts
-from negjax.formats.records import is_data, read_record
+from negjax.formats.records import data_lines, is_data, read_record
 from negjax.formats.texts import Text
+from negjax.limits import MOST_TITLE_LINES
 
 Item = Sentence | Text
 RAW = ("text", "lines", "csv")
@@ -20,6 +21,13 @@ _HEAD = 200  # Lines in which to look for the first row of data.
 _TOKEN = re.compile(r"\s_(\s|$)|^\S+\s+\d+\s+\d+\s.*\s\*\*\*\s*$|^\d+(\t[^\t]+){5}\t\d+\t")
 _OBJECT = re.compile(r'\s*\{\s*"')
 _BY_EXTENSION = {"csv": "csv", "tsv": "csv", "ndjson": "jsonl", "json": "jsonl"}
+
+
+def characters(item: Item) -> int:
+    """About how much text a record holds."""
+    if isinstance(item, Text):
+        return len(item.document.text) + sum(len(str(x)) for x in item.other_fields().values())
+    return sum(len(token.form) + 1 for token in item.tokens)
 
 
 def _extension(path: str) -> str:
@@ -93,7 +101,7 @@ class Source:
         """The content tells, and then the extension. What is nothing else is plain text."""
         extension, lines = _extension(path), [x.rstrip("\r\n") for x in head if is_data(x)]
         may_be_columns = not self.column and extension not in ("csv", "tsv")
-        for line in lines[: formats.MOST_TITLE_LINES + 1]:
+        for line in lines[: MOST_TITLE_LINES + 1]:
             name = next((n for n, reader in formats.READERS.items() if reader.recognises(line)), "")
             if name in ("conllup", "conllu", "starsem"):
                 if may_be_columns and _TOKEN.search(line):
@@ -111,10 +119,9 @@ class Source:
         return _BY_EXTENSION.get(extension, "csv" if self.column else "text")
 
     def _records(self, lines: Iterable[str], path: str) -> Iterator[Item | NegjaxError]:
-        numbered = ((number, line) for number, line in enumerate(lines, start=1) if is_data(line))
-        for count, (number, line) in enumerate(numbered, start=1):
+        for count, (line, where) in enumerate(data_lines(lines, path), start=1):
             try:
-                record = read_record(line, f"{path}:{number}")
+                record = read_record(line, where)
                 if jsonl.is_tokenised(record) and not self.column:
                     yield jsonl.sentence_of(record, default_id=count)
                 else:

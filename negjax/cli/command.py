@@ -1,9 +1,10 @@
 """What a command is, and how its flags are parsed."""
 
 import difflib
+import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,10 @@ from absl import flags
 
 from negjax import files
 from negjax.errors import SettingsError
+from negjax.limits import MOST_TITLE_LINES
 
 HELP = {"--help", "-help", "-h", "--helpfull", "--helpshort"}
+_TITLE = re.compile(r"[A-Z][^=]*|\w+ [^\W\d]+ [^=]+")  # Not a flag that has lost its dashes.
 _DEFINE: dict[type, Callable[..., object]] = {
     bool: flags.DEFINE_bool,
     int: flags.DEFINE_integer,
@@ -29,6 +32,11 @@ class Flag:
     default: bool | int | float | str
     help: str
     required: bool = False
+
+
+def flags_of(group: Any) -> list[Flag]:
+    """A flag for each field of a class of settings."""
+    return [Flag(f.name, getattr(group, f.name), f.metadata["help"]) for f in fields(group)]
 
 
 @dataclass(frozen=True)
@@ -134,6 +142,10 @@ def _read_flagfile(
         path = parents[-1].parent / path
     if path.resolve() in parents:
         raise SettingsError(f"{where}{path} includes itself. Remove this line.")
-    for number, line in enumerate(files.read_lines(path), start=1):
-        if line.strip() and not line.strip().startswith(("#", "//")):
-            yield from _expand([line.strip()], f"{path}:{number}: ", (*parents, path.resolve()))
+    has_begun = False
+    for number, line in enumerate(map(str.strip, files.read_lines(path)), start=1):
+        if not has_begun and number <= MOST_TITLE_LINES and _TITLE.fullmatch(line):
+            files.note_title(f"{path}:{number}", line)
+        elif line and not line.startswith(("#", "//")):
+            has_begun = True
+            yield from _expand([line], f"{path}:{number}: ", (*parents, path.resolve()))

@@ -1,22 +1,28 @@
 """The `predict` command."""
 
 import itertools
+import logging
 import os
 import sys
 from collections.abc import Iterator
+from typing import Any
 
 from negjax import api, formats
 from negjax.annotation.sentence import Sentence
 from negjax.bulk import outputs
 from negjax.bulk.answers import answers
+from negjax.bulk.parts import Part, job_digest
 from negjax.bulk.sources import RAW, Item, Source
-from negjax.cli.command import Command, Flag
+from negjax.cli.command import Command, Flag, flags_of
 from negjax.cli.transfer import OUTPUT_FLAGS, output_format_for, refuse_to_replace, write
+from negjax.config import HostSettings
 from negjax.errors import NegjaxError, SettingsError
 from negjax.formats.texts import TEXT, Text
 from negjax.neural.process import tune_process
-from negjax.runs.manifest import BUNDLED
+from negjax.runs.manifest import BUNDLED, find_model
 from negjax.text.document import Document
+
+_log = logging.getLogger(__name__)
 
 
 def _run(
@@ -29,31 +35,61 @@ def _run(
     output_format: str = "",
     checkpoint: str = BUNDLED,
     ensemble: bool = False,
+    **host_flags: Any,
 ) -> None:
     if (text is None) == (not input):
         raise SettingsError(f"Give either --text or --input. For example: {COMMAND.example}")
-    output_format = output_format_for(output, output_format)
+    output_format, hosts = output_format_for(output, output_format), HostSettings(**host_flags)
     source = Source(input, input_format, column)
-    records: Iterator[Item | NegjaxError]
-    if text is None:
-        refuse_to_replace(output, *source.paths())
-        records = source.items()
-    else:
-        records = iter([Text(Document(text), {TEXT: text}, TEXT, "text")])
-    first = list(itertools.islice(records, 1))  # This tells the format, or that there is no file.
-    if not output_format:
-        is_raw = not first or not isinstance(first[0], Sentence)
-        is_read_by_eye = text is not None or (is_raw and sys.stdout.isatty())
-        own = source.found if source.found in (*formats.WRITERS, "csv") else "jsonl"
-        own = "tsv" if source.delimiter == "\t" else own
-        output_format = "terminal" if is_read_by_eye else own
+
+    def resolve(records: Iterator[Item | NegjaxError], output: str) -> None:
+        first = list(itertools.islice(records, 1))  # This tells the format, or that it is no file.
+        format = output_format or ("terminal" if text is not None else _like_input(source, first))
+        resolver = api.load(checkpoint, ensemble=ensemble)
+        resolved = answers(resolver, itertools.chain(first, records), skip_bad)
+        delimiter = "," if source.delimiter == "\t" else source.delimiter
+        colour = not output and _wants_colour()
+        write(outputs.render(resolved, format, colour=colour, delimiter=delimiter), output)
 
     tune_process()
-    resolver = api.load(checkpoint, ensemble=ensemble)
-    resolved = answers(resolver, itertools.chain(first, records), skip_bad)
-    delimiter = "," if source.delimiter == "\t" else source.delimiter
-    colour = not output and _wants_colour()
-    write(outputs.render(resolved, output_format, colour=colour, delimiter=delimiter), output)
+    if hosts.num_hosts > 1:
+        part = Part(output, hosts.host, hosts.num_hosts)
+        part.check_input(source)
+        job = job_digest(source, find_model(checkpoint), (output_format, skip_bad, ensemble))
+        if hosts.coordinator:
+            _meet(hosts, job)
+        if part.is_finished(job):
+            _log.info("%s is finished already.", part.path)
+        else:
+            resolve(part.share(source), str(part.path))
+            part.finish(job)
+    elif text is None:
+        refuse_to_replace(output, *source.paths())
+        resolve(source.items(), output)
+    else:
+        resolve(iter([Text(Document(text), {TEXT: text}, TEXT, "text")]), output)
+
+
+def _meet(settings: HostSettings, job: str) -> None:
+    from negjax.neural.hosts import Hosts
+
+    hosts = Hosts(settings)
+    dissenters = hosts.dissenters(job.encode())
+    hosts.part()
+    if dissenters:
+        raise NegjaxError(
+            f"Host {dissenters[0]} has another input, model or format than host 0. Give every host "
+            "the same files, and the same flags but for --host."
+        )
+
+
+def _like_input(source: Source, first: list[Item | NegjaxError]) -> str:
+    """The input's own format, but for raw text on a screen."""
+    if sys.stdout.isatty() and not (first and isinstance(first[0], Sentence)):
+        return "terminal"
+    if source.delimiter == "\t":
+        return "tsv"
+    return source.found if source.found in (*formats.WRITERS, "csv") else "jsonl"
 
 
 def _wants_colour() -> bool:
@@ -83,6 +119,7 @@ COMMAND = Command(
             Flag("checkpoint", BUNDLED, "A training folder, or the model folder from one."),
             Flag("ensemble", False, "Average all seeds, instead of using the one chosen on dev."),
         ],
+        "Hosts, each of which writes a part of --output": flags_of(HostSettings),
     },
     run=_run,
     only_given=True,

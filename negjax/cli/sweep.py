@@ -5,8 +5,8 @@ from dataclasses import fields
 from typing import Any
 
 from negjax import api, files
-from negjax.cli.command import Command, Flag
-from negjax.cli.train import SETTINGS_FLAGS, flags_of
+from negjax.cli.command import Command, Flag, flags_of
+from negjax.cli.train import SETTINGS_FLAGS
 from negjax.config import HardwareSettings, Settings, SweepSettings
 from negjax.errors import BusyError, NegjaxError, SettingsError
 from negjax.neural.process import tune_process

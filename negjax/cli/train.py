@@ -1,19 +1,12 @@
 """The `train` command."""
 
-from dataclasses import fields
 from typing import Any
 
 from negjax import api
-from negjax.cli.command import Command, Flag
+from negjax.cli.command import Command, Flag, flags_of
 from negjax.config import GROUPS, HardwareSettings
 from negjax.neural.process import tune_process
 from negjax.views.tables import run_tables
-
-
-def flags_of(group: Any) -> list[Flag]:
-    """A flag for each field of a class of settings."""
-    return [Flag(f.name, getattr(group, f.name), f.metadata["help"]) for f in fields(group)]
-
 
 SETTINGS_FLAGS = {
     name.replace("_", "-").capitalize(): flags_of(group) for name, group in GROUPS.items()

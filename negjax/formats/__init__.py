@@ -1,7 +1,6 @@
 """Reads and writes sentences. A format is told from the content, or from the name to write."""
 
 import itertools
-import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -14,16 +13,14 @@ from negjax.annotation.sentence import Sentence
 from negjax.errors import FormatError, SettingsError
 from negjax.formats import bioscope, conllu, epe, jsonl, norec, starsem
 from negjax.formats.columns import split_cells
+from negjax.limits import MOST_TITLE_LINES
 
-MOST_TITLE_LINES = 5
 _T = TypeVar("_T")
-
-_log = logging.getLogger(__name__)
 
 
 class _Reader(NamedTuple):
     recognises: Callable[[str], bool]
-    parse: Callable[[Iterable[str], str], Iterator[Sentence]]
+    parse: Callable[[Iterable[str], str], Iterator[Sentence | FormatError]]
 
 
 def _is_conllup(line: str) -> bool:
@@ -57,13 +54,19 @@ def read(path: files.PathLike, format: str | None = None) -> list[Sentence]:
 def read_with_format(path: files.PathLike, format: str | None = None) -> tuple[list[Sentence], str]:
     """The sentences of a file, and the name of its format."""
     sentences, name = stream(files.read_lines(path), path, format)
-    return list(sentences), name
+    return list(map(_or_raise, sentences)), name
+
+
+def _or_raise(sentence: Sentence | FormatError) -> Sentence:
+    if isinstance(sentence, FormatError):
+        raise sentence
+    return sentence
 
 
 def stream(
     lines: Iterator[str], path: files.PathLike, format: str | None = None
-) -> tuple[Iterator[Sentence], str]:
-    """The sentences of a file's lines, read as they are asked for, and the name of its format."""
+) -> tuple[Iterator[Sentence | FormatError], str]:
+    """Each sentence or what is wrong with it, read when asked for, and the name of the format."""
     head: list[str] = []
     titles: list[int] = []
     for line in lines:
@@ -76,7 +79,7 @@ def stream(
             titles.append(len(head) - 1)
         elif names or format:
             for index in titles:
-                _log.warning("%s:%d: skipped %r, as a title.", path, index + 1, head[index][:60])
+                files.note_title(f"{path}:{index + 1}", head[index])
                 head[index] = ""
             name = format or names[0]
             parse = _named(READERS, name, "read").parse
@@ -134,7 +137,7 @@ def write(sentences: Iterable[Sentence], path: files.PathLike, format: str | Non
 
 def losses(sentences: Sequence[Sentence], text: str, format: str) -> Counter[str]:
     """What rendering lost, found by reading the text back: field -> sentences affected."""
-    copies = READERS[format].parse(text.split("\n"), f"as {format}")
+    copies = map(_or_raise, READERS[format].parse(text.split("\n"), f"as {format}"))
     lost: Counter[str] = Counter()
     for sentence, copy in zip(sentences, copies, strict=False):
         kept = _facts(copy)

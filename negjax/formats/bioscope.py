@@ -13,7 +13,8 @@ from xml.parsers import expat
 from negjax.annotation.sentence import Negation, Sentence
 from negjax.annotation.spans import Span, pieces_in, tokens_in
 from negjax.errors import FormatError
-from negjax.files import without_preamble
+from negjax.formats.records import is_data
+from negjax.limits import DEEPEST
 
 _START = re.compile(r"\s*<(\?xml|!DOCTYPE|!--|Annotation)")
 _LETTERS = r"[\w\u0300-\u036f]+"  # With accents that are characters of their own.
@@ -27,7 +28,7 @@ def recognises(line: str) -> bool:
 
 def parse(lines: Iterable[str], source: str) -> Iterator[Sentence]:
     """The sentences of a file. The corpus marks no events and no affixes."""
-    return iter(_Reader(source).read(without_preamble(lines)))
+    return iter(_Reader(source).read(lines))
 
 
 @dataclass
@@ -73,16 +74,22 @@ class _Reader:
         self._document, self._marked = "", _Marked("", "")
         self._in_sentence = False
         self._parser = expat.ParserCreate()
+        self._parser.buffer_text = True
         self._parser.StartElementHandler = self._start
         self._parser.EndElementHandler = self._end
         self._parser.CharacterDataHandler = self._text
         self._parser.EntityDeclHandler = self._parser.SkippedEntityHandler = self._refuse_entity
 
-    def read(self, text: str) -> list[Sentence]:
-        content = text.lstrip()  # Nothing may come before an XML declaration.
-        self._skipped = text.count("\n", 0, len(text) - len(content))
+    def read(self, lines: Iterable[str]) -> list[Sentence]:
         try:
-            self._parser.Parse(content, True)
+            for index, line in enumerate(lines):
+                if index > self._skipped:
+                    self._parser.Parse(f"\n{line}")
+                elif is_data(line):
+                    self._parser.Parse(line.lstrip())  # Nothing may come before a declaration.
+                else:
+                    self._skipped += 1
+            self._parser.Parse("", True)
         except expat.ExpatError as error:
             cause = expat.errors.messages[error.code]
             raise FormatError(f"{self._where}: not valid XML ({cause}). Mend the line.") from None
@@ -101,6 +108,8 @@ class _Reader:
         raise FormatError(f"{self._where}: the entity {name!r} is not expanded. Write its text.")
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
+        if len(self._open) >= DEEPEST:
+            raise FormatError(f"{self._where}: this XML has over {DEEPEST} levels. Flatten it.")
         if name in ("sentence", "cue", "xcope") and self._in_sentence == (name == "sentence"):
             place = "inside" if self._in_sentence else "outside"
             raise FormatError(f"{self._where}: <{name}> is {place} a sentence. Move it.")

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from negjax.annotation.sentence import Sentence
 from negjax.errors import FormatError
+from negjax.limits import MOST_ROWS
 
 EMPTY = "_"
 
@@ -34,6 +35,14 @@ def check_filled(cells: list[str], where: str) -> None:
     if "" in cells:
         raise FormatError(
             f"{where}: column {cells.index('') + 1} is empty. Write _ where there is no value."
+        )
+
+
+def check_length(rows: int, where: str) -> None:
+    """Refuses to read on in a sentence that has so many rows already."""
+    if rows >= MOST_ROWS:
+        raise FormatError(
+            f"{where}: this sentence has over {MOST_ROWS:,} rows. Split the text into sentences."
         )
 
 

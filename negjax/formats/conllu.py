@@ -9,11 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from negjax.annotation.sentence import ROOT, Arc, Sentence, Token, in_order
-from negjax.errors import FormatError
+from negjax.errors import FormatError, attempt
 from negjax.formats import conllu_negation
 from negjax.formats.columns import (
     EMPTY,
     check_filled,
+    check_length,
     is_number,
     join_cells,
     optional,
@@ -37,6 +38,21 @@ class _Block:
     words: list[list[str]] = field(default_factory=list)
     places: list[str] = field(default_factory=list)
     others: list[tuple[str, str]] = field(default_factory=list)
+    fault: FormatError | None = None
+
+    def add(self, cells: list[str], where: str) -> None:
+        if len(cells) not in (_WIDTH, _WIDTH + 1):
+            raise FormatError(
+                f"{where}: found {len(cells)} columns, but CoNLL-U needs 10, or 11 with a negation "
+                "graph. Mend the line, or name the file's real format."
+            )
+        check_filled(cells, where)
+        if _NOT_A_WORD.fullmatch(cells[0]):
+            self.others.append((f"row after {len(self.words)}", "\t".join(cells[:_WIDTH])))
+        else:
+            _check_word(cells, self, where)
+            self.words.append(cells)
+            self.places.append(where)
 
 
 def recognises(line: str) -> bool:
@@ -52,47 +68,39 @@ def recognises(line: str) -> bool:
     return has_id and (is_numeral or not numbers_twice)
 
 
-def parse(lines: Iterable[str], source: str) -> Iterator[Sentence]:
-    """The sentences of a file. One without an id is numbered from 1."""
+def parse(lines: Iterable[str], source: str) -> Iterator[Sentence | FormatError]:
+    """Each sentence of a file, or what is wrong with it. One without an id is numbered from 1."""
     for count, block in enumerate(_blocks(lines, source), start=1):
-        yield _sentence(block, default_id=str(count))
+        yield block.fault or attempt(_sentence, block, default_id=str(count))
 
 
 def _blocks(lines: Iterable[str], source: str) -> Iterator[_Block]:
     """Goes by the IDs, so that a missing or stray blank line changes nothing."""
-    block = _Block()
+    block, has_words, after_blank = _Block(), False, False
     comments: list[str] = []
     for number, line in enumerate(lines, start=1):
         where, cells = f"{source}:{number}", split_cells(line)
         if not cells:
-            continue
-        if cells[0].startswith("#"):
+            after_blank = True
+        elif cells[0].startswith("#"):
             comments.append(line.strip("\t "))
             _check_declared_columns(comments[-1], where)
-            continue
-        if len(cells) not in (_WIDTH, _WIDTH + 1):
-            raise FormatError(
-                f"{where}: found {len(cells)} columns, but CoNLL-U needs 10, or 11 with a negation "
-                "graph. Mend the line, or name the file's real format."
-            )
-        check_filled(cells, where)
-        if block.words and re.match(r"1$|1-|0\.", cells[0]):
-            yield block
-            block = _Block()
-        block.comments += comments
-        comments = []
-        if _NOT_A_WORD.fullmatch(cells[0]):
-            block.others.append((f"row after {len(block.words)}", "\t".join(cells[:_WIDTH])))
-            continue
-        _check_word(cells, block, where)
-        block.words.append(cells)
-        block.places.append(where)
+        else:
+            is_word = not _NOT_A_WORD.fullmatch(cells[0])
+            is_astray = after_blank and is_word and cells[0] != str(len(block.words) + 1)
+            if has_words and (is_astray or re.match(r"1$|1-|0\.", cells[0])):
+                yield block
+                block, has_words = _Block(), False
+            check_length(len(block.words) + len(block.others), where)
+            block.comments += comments
+            block.fault = block.fault or attempt(block.add, cells, where)
+            comments, has_words, after_blank = [], has_words or is_word, False
     is_announced = any(_key_and_value(c)[0] in ("sent_id", "sid", "text") for c in comments)
-    if is_announced or (block.others and not block.words):
-        raise FormatError(f"{where}: the last sentence has no words. Is the file cut off?")
-    if block.words:
-        block.comments += comments
+    if has_words:
+        block.comments += [] if is_announced else comments
         yield block
+    if is_announced or (not has_words and (block.others or block.fault)):
+        raise FormatError(f"{where}: the last sentence has no words. Is the file cut off?")
 
 
 def _check_declared_columns(comment: str, where: str) -> None:

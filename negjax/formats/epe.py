@@ -11,12 +11,14 @@ from typing import Any
 
 from negjax.annotation.cells import Cells, from_cells, to_cells
 from negjax.annotation.sentence import ROLES, ROOT, Arc, Negation, Sentence, Token, in_order
+from negjax.errors import FormatError, attempt
 from negjax.formats.columns import is_number
 from negjax.formats.records import (
     Record,
     as_extra,
+    data_lines,
     from_extra,
-    read_records,
+    read_record,
     to_json,
     without_nulls,
 )
@@ -32,26 +34,30 @@ def recognises(line: str) -> bool:
     return line.lstrip().startswith("{") and bool(_NODES.search(line)) and '"tokens":' not in line
 
 
-def parse(lines: Iterable[str], source: str) -> Iterator[Sentence]:
-    """The sentences of a file."""
-    for record in read_records(lines, source):
-        record.required("nodes", list)
-        nodes = record.children("nodes")
-        tokens = tuple(_token(node, position) for position, node in enumerate(nodes))
-        arcs = _arcs(record, nodes) or None
-        is_semantic = record.fields.get("graph") == "semantics"
-        negations = tuple(_negations(nodes, [token.form for token in tokens]))
-        yield Sentence(
-            id=str(record.required("id", int, str)),
-            text=record.optional("text", str),
-            tokens=tokens,
-            syntax=None if is_semantic else arcs,
-            semantics=arcs if is_semantic else None,
-            negations=negations or (None if record.fields.get("annotated") is False else ()),
-            document=record.optional("document", str),
-            extras=as_extra("epe", record.besides(*_SENTENCE_KEYS)),
-            source=record.where,
-        )
+def parse(lines: Iterable[str], source: str) -> Iterator[Sentence | FormatError]:
+    """Each sentence of a file, or what is wrong with it."""
+    return (attempt(_sentence, line, where) for line, where in data_lines(lines, source))
+
+
+def _sentence(line: str, where: str) -> Sentence:
+    record = read_record(line, where)
+    record.required("nodes", list)
+    nodes = record.children("nodes")
+    tokens = tuple(_token(node, position) for position, node in enumerate(nodes))
+    arcs = _arcs(record, nodes) or None
+    is_semantic = record.fields.get("graph") == "semantics"
+    negations = tuple(_negations(nodes, [token.form for token in tokens]))
+    return Sentence(
+        id=str(record.required("id", int, str)),
+        text=record.optional("text", str),
+        tokens=tokens,
+        syntax=None if is_semantic else arcs,
+        semantics=arcs if is_semantic else None,
+        negations=negations or (None if record.fields.get("annotated") is False else ()),
+        document=record.optional("document", str),
+        extras=as_extra("epe", record.besides(*_SENTENCE_KEYS)),
+        source=record.where,
+    )
 
 
 def _token(node: Record, position: int) -> Token:

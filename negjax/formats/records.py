@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from negjax.errors import FormatError
-from negjax.files import without_preamble
+from negjax.limits import DEEPEST
 
 _KINDS = {
     str: "a string",
@@ -16,7 +16,7 @@ _KINDS = {
     list: "a list",
     dict: "an object",
 }
-_TOO_MUCH = "too large or too deeply nested"
+_TOO_MUCH = f"a number is too long, or it has over {DEEPEST} levels"
 _NO_SEPARATOR = re.compile(r"[^\s,]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -77,9 +77,13 @@ class Record:
 
 def read_records(lines: Iterable[str], source: str) -> Iterator[Record]:
     """The objects of a file that has one on each line."""
-    for number, line in enumerate(lines, start=1):
-        if is_data(line):
-            yield read_record(line, f"{source}:{number}")
+    return (read_record(line, where) for line, where in data_lines(lines, source))
+
+
+def data_lines(lines: Iterable[str], source: str) -> Iterator[tuple[str, str]]:
+    """The lines that are neither blank nor comments, each with its place."""
+    numbered = enumerate(lines, start=1)
+    return ((line, f"{source}:{number}") for number, line in numbered if is_data(line))
 
 
 def is_data(line: str) -> bool:
@@ -101,7 +105,9 @@ def read_record(line: str, where: str) -> Record:
 
 def read_list(lines: Iterable[str], source: str) -> Iterator[Record]:
     """The objects of a file that is one JSON list."""
-    text = without_preamble(lines)
+    given = list(lines)
+    start = next((index for index, line in enumerate(given) if is_data(line)), len(given))
+    text = "\n" * start + "\n".join(given[start:])  # Comments above the list become blank lines.
     try:
         items = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -121,9 +127,20 @@ def read_list(lines: Iterable[str], source: str) -> Iterator[Record]:
 def _record(fields: object, text: str, where: str) -> Record:
     if not isinstance(fields, dict):
         raise FormatError(f"{where}: not a JSON object. Write each sentence as one.")
+    if text.count("[") + text.count("{") > DEEPEST and _is_too_deep(fields):
+        raise FormatError(f"{where}: this JSON has over {DEEPEST} levels. Flatten it.")
     if "\\u" in text and _SURROGATE.search(to_json(fields)):
         raise FormatError(f"{where}: holds half of a \\u surrogate pair. Mend the escape.")
     return Record(fields, where)
+
+
+def _is_too_deep(fields: dict[str, Any]) -> bool:
+    level: list[Any] = [fields]
+    for _ in range(DEEPEST):
+        members = (x for own in level for x in (own.values() if isinstance(own, dict) else own))
+        if not (level := [x for x in members if isinstance(x, (dict, list))]):
+            return False
+    return True
 
 
 def to_json(value: object) -> str:

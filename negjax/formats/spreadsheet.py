@@ -2,22 +2,20 @@
 
 import csv
 import itertools
-import logging
 import re
 from collections import deque
 from collections.abc import Iterator
 
 from negjax.errors import FormatError, NegjaxError
-from negjax.files import LONGEST_LINE
+from negjax.files import note_title
 from negjax.formats.texts import TEXT, Text, find_column
+from negjax.limits import LONGEST_LINE, MOST_TITLE_LINES
 from negjax.text.document import Document
 
 _DELIMITERS = ",;\t|"
 _DECLARED = re.compile(r"sep=(.)\s*", re.IGNORECASE)  # Excel's first line.
-_ABOVE = 6  # The most lines of titles and comments above the names, and the names.
+_ABOVE = MOST_TITLE_LINES + 1  # With the row of names.
 _Row = tuple[str, list[str] | FormatError]  # Its place, and its cells.
-
-_log = logging.getLogger(__name__)
 
 
 def parse(
@@ -39,7 +37,7 @@ def parse(
             ):
                 break  # That was a row of data, with the name in a cell.
             for title in filter(any, above):
-                _log.warning("%s: skipped %r, as a title.", source, title[0][:60])
+                note_title(source, title[0])
             rows = _rows(itertools.chain(head[start:], lines), source, start, delimiter)
             return delimiter, _records(rows, wanted, delimiter)
         first = first or max(options.values(), key=len)

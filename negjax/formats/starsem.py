@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from negjax.annotation.cells import from_cells, to_cells
 from negjax.annotation.sentence import ROLES, Negation, Sentence, Token
-from negjax.errors import FormatError
+from negjax.errors import FormatError, attempt
 from negjax.formats.columns import (
     EMPTY,
     check_filled,
+    check_length,
     is_number,
     join_cells,
     optional,
@@ -37,41 +38,42 @@ def recognises(line: str) -> bool:
     return "\t" in line or is_number(cells[1]) or cells[-1] in (EMPTY, NO_NEGATION)  # Not prose.
 
 
-def parse(lines: Iterable[str], source: str) -> Iterator[Sentence]:
-    """The sentences of a file."""
+def parse(lines: Iterable[str], source: str) -> Iterator[Sentence | FormatError]:
+    """Each sentence of a file, or what is wrong with it."""
     rows: list[_Row] = []
     after_blank = False
     for number, line in enumerate(lines, start=1):
-        cells = split_cells(line)
-        if not cells:
+        row = _Row(f"{source}:{number}", split_cells(line))
+        if not row.cells:
             after_blank = True
-        elif cells[0].startswith("#"):
+        elif row.cells[0].startswith("#"):
             if recognises(line) and not line.lstrip().startswith("# "):
                 raise FormatError(
-                    f"{source}:{number}: this could be a comment or a token. Put a space after "
-                    "the # of a comment, or rename the document."
+                    f"{row.where}: this could be a comment or a token. Put a space after the # of "
+                    "a comment, or rename the document."
                 )
         else:
-            row = _checked(_Row(f"{source}:{number}", cells))
-            if rows and _starts_sentence(cells, rows[-1].cells, after_blank):
-                yield _sentence(rows)
+            if rows and _starts_sentence(row.cells, rows[-1].cells, after_blank):
+                yield attempt(_sentence, rows)
                 rows = []
+            check_length(len(rows), row.where)
             rows.append(row)
             after_blank = False
     if rows:
-        yield _sentence(rows)
+        yield attempt(_sentence, rows)
 
 
 def _starts_sentence(cells: list[str], previous: list[str], after_blank: bool) -> bool:
     """Goes by the numbering too, so that a missing or stray blank line changes nothing."""
+    if not all(len(own) >= _FIXED and is_number(own[2]) for own in (cells, previous)):
+        return after_blank
     if cells[:2] != previous[:2]:
         return True
     step = int(cells[2]) - int(previous[2])
     return step != 1 if after_blank else step < 0 and int(cells[2]) <= 1
 
 
-def _checked(row: _Row) -> _Row:
-    where, cells = row
+def _check_row(where: str, cells: list[str]) -> None:
     extra = cells[_FIXED:]
     if len(cells) < _FIXED or (len(extra) % 3 and extra != [NO_NEGATION]):
         raise FormatError(
@@ -83,13 +85,13 @@ def _checked(row: _Row) -> _Row:
         raise FormatError(f"{where}: *** means no negation, but more columns follow. Remove them.")
     if not is_number(cells[2]):
         raise FormatError(f"{where}: column 3 is {cells[2]!r}. It must be the token's number.")
-    return row
 
 
 def _sentence(rows: list[_Row]) -> Sentence:
     first = rows[0]
     tokens = []
     for position, (where, cells) in enumerate(rows):
+        _check_row(where, cells)
         if len(cells) != len(first.cells):
             raise FormatError(
                 f"{where}: found {len(cells)} columns, but this sentence began with "

@@ -6,6 +6,7 @@ devices, and do not depend on the classes that Flax and optax keep them in.
 
 import contextlib
 import shutil
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -36,10 +37,11 @@ class Checkpoints:
 
     def save(self, tree: Tree, record: dict[str, Any]) -> None:
         """Writes a new checkpoint, and only then removes the one before."""
-        path = self._folder / str(self._newest() + 1)
+        path, arrays = self._folder / str(self._newest() + 1), _by_name(tree)
         try:
             with _alone():
-                ocp.save(path, _by_name(tree), custom_metadata=record)
+                ocp.save(path, arrays, custom_metadata=record | {"crc32": _checksum(arrays)})
+            (path / "commit_success.txt").write_text("")  # Orbax's names the writer's own folders.
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
             raise NegjaxError(
                 f"{path}: cannot be saved ({_summary(error)}). Check the free space and the "
@@ -56,6 +58,8 @@ class Checkpoints:
             with _alone():
                 arrays: Any = ocp.load(path)
                 record: Any = ocp.metadata(path).custom_metadata
+            if record.pop("crc32", None) not in (None, _checksum(arrays)):
+                raise ValueError("its arrays have changed")
         except Exception as error:  # Orbax has no one error for a damaged checkpoint.
             raise NegjaxError(
                 f"{path}: this checkpoint is damaged ({_summary(error)}). Restore it from a copy, "
@@ -92,6 +96,14 @@ def _by_name(tree: Tree) -> dict[str, Any]:
         jax.tree_util.keystr(path, simple=True, separator="."): leaf
         for path, leaf in jax.tree.leaves_with_path(tree)
     }
+
+
+def _checksum(arrays: dict[str, Any]) -> int:
+    """Orbax has one for its index, but none for the arrays."""
+    total = 0
+    for name in sorted(arrays):
+        total = zlib.crc32(np.ascontiguousarray(arrays[name]).data, total)
+    return total
 
 
 def _summary(error: Exception) -> str:

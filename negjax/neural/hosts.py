@@ -1,4 +1,4 @@
-"""Lets several processes train one run, through `jax.distributed`. With one, nothing is sent."""
+"""Lets several processes work together, through `jax.distributed`. With one, nothing is sent."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
-from negjax.config import HardwareSettings
+from negjax.config import HostSettings
 from negjax.errors import NegjaxError
 
 _SHUTDOWN_SECONDS = 30  # How long a host that has stopped waits for the others to do so.
@@ -15,7 +15,7 @@ _SHUTDOWN_SECONDS = 30  # How long a host that has stopped waits for the others 
 class Hosts:
     """The processes of a run. Each must make the same calls, in the same order."""
 
-    def __init__(self, settings: HardwareSettings) -> None:
+    def __init__(self, settings: HostSettings) -> None:
         self.count, self._is_first = settings.num_hosts, settings.host == 0
         if self.count == 1:
             return
@@ -57,3 +57,7 @@ class Hosts:
         """The hosts whose digest is not the first host's."""
         digests = self.gather(np.frombuffer(digest, np.uint8)[None])
         return np.flatnonzero((digests != digests[0]).any(axis=1)).tolist()
+
+    def part(self) -> None:
+        """Lets each host go on alone, so that none waits for another or dies with it."""
+        jax.distributed.shutdown()

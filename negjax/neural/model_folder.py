@@ -23,6 +23,7 @@ from negjax.runs.manifest import MODEL_VERSION, find_model, read_manifest, write
 
 _KINDS: dict[str, type[Model]] = {kind.system: kind for kind in (GraphModel, CueModel, ScopeModel)}
 _TWO_PASS, _PASSES = "two_pass", (["cues", "scopes"], ["scopes"])
+_TABLES = ("vectors.npy", "encoder/subwords.npy")
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ class ModelFolder:
             "needs": model.settings.needs,
             "seeds": list(seeds),
             "settings": asdict(model.settings),
+            "sha256": self._digests(),
         }
         write_manifest(self.path, manifest)
 
@@ -91,11 +93,18 @@ class ModelFolder:
             vectors = Vectors.load(strings["vectors"], self.path / "vectors.npy")
             settings = NetworkSettings(**manifest["settings"])
             encoder = Encoder.load(self.path / "encoder") if settings.encoder else None
+            if manifest.get("sha256") not in (None, self._digests()):
+                raise ValueError("its vectors have changed")
             return _KINDS[system](settings, Vocabulary.from_json(strings), vectors, encoder)
         except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
             raise NegjaxError(
                 f"{self.path}: this model is damaged ({error}). Restore it from a copy."
             ) from error
+
+    def _digests(self) -> dict[str, str]:
+        return {
+            name: files.sha256(self.path / name) for name in _TABLES if (self.path / name).exists()
+        }
 
     def save_best(self, best: Best) -> None:
         """Replaces the weights."""

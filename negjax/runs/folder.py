@@ -54,9 +54,7 @@ class RunFolder:
                 f"{self.path}: another run is training here. Wait, or choose another --output_dir."
             ) from None
         except OSError as error:
-            raise NegjaxError(
-                f"{self.path}: cannot be written: {error.strerror}. Choose another --output_dir."
-            ) from None
+            raise files.unwritable(self.path, error) from None
         try:
             yield
         finally:
@@ -124,10 +122,13 @@ class RunFolder:
                 raise NegjaxError(
                     f"{name}: the run would replace its own input. Choose another --output_dir."
                 )
-        for path in taken:
-            if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path)
-            path.unlink(missing_ok=True)
+        try:
+            for path in taken:
+                if path.is_dir() and not path.is_symlink():
+                    shutil.rmtree(path)
+                path.unlink(missing_ok=True)
+        except OSError as error:
+            raise files.unwritable(self.path, error) from None
         self._record(settings, fingerprints, sources)
 
     def _record(

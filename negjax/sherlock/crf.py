@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pycrfsuite
 
+from negjax import files
+
 Features = Sequence[Sequence[str]]  # Of each token of a sentence.
 
 
@@ -38,10 +40,16 @@ class Crf:
         )
         for sentence, wanted in zip(sentences, labels, strict=True):
             trainer.append(sentence, wanted)
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "weights"
-            trainer.train(str(path))
-            return cls(path.read_bytes())
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                path = Path(folder) / "weights"
+                trainer.train(str(path))
+                weights = path.read_bytes()
+                with path.open("ab") as stream:  # CRFsuite does not say if the disk was full.
+                    stream.write(bytes(2**16))
+        except OSError as error:
+            raise files.unwritable("The temporary folder (TMPDIR)", error) from None
+        return cls(weights)
 
     def label(self, sentence: Features) -> list[str]:
         """Each token's likeliest label. SHERLOCK takes these, and not the likeliest sequence."""

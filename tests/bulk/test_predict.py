@@ -2,13 +2,15 @@ import csv
 import gzip
 import io
 import json
+import random
 from html.parser import HTMLParser
 
 import pytest
 
 import negjax
-from negjax import files
+from negjax import files, formats
 from negjax.bulk.sources import Source
+from tests.helpers import sample
 
 ROWS = [
     ["ID", "Text", "note"],
@@ -91,6 +93,40 @@ def test_a_bad_record_ends_the_run_unless_it_may_be_skipped(cli, tmp_path):
     assert [record["text"] for record in records(skipped.out)] == ["a", "c"]
     assert 'in.jsonl:3: there is no "text"' in skipped.err
     assert "skipped: 2" in skipped.err
+
+
+@pytest.mark.parametrize("name", formats.WRITERS)
+@pytest.mark.parametrize("row", [0, 1, -1])
+def test_a_broken_sentence_costs_no_other(tmp_path, name, row):
+    sentences = sample("dev", 3)
+    first, second, third = (formats.render([sentence], name) for sentence in sentences)
+    lines = second.splitlines()
+    rows = [index for index, line in enumerate(lines) if line[:1] not in ("", "#")]
+    broken = rows[row % len(rows)]
+    lines[broken] = "x\ty"
+    (tmp_path / "data").write_text(first + "\n".join(lines) + "\n" + third)
+    before, fault, after = read(tmp_path / "data")
+    assert (before.forms, after.forms) == (sentences[0].forms, sentences[2].forms)
+    assert f"data:{first.count(chr(10)) + broken + 1}: " in str(fault)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.csv", as_csv(ROWS)), ("a.jsonl", '{"id": 1, "text": "No tea."}\n' * 2)],
+    ids=["csv", "jsonl"],
+)
+def test_mutated_records_give_texts_or_a_clear_error(tmp_path, name, text):
+    rng, refused = random.Random(0), 0
+    for _ in range(400):
+        content = bytearray(text.encode())
+        start = rng.randrange(len(content))
+        content[start : start + rng.randrange(4)] = rng.choices(b'\0\r\n",;{[\\\xff1', k=2)
+        (tmp_path / name).write_bytes(content)
+        try:
+            refused += any(isinstance(x, negjax.NegjaxError) for x in read(tmp_path / name))
+        except negjax.NegjaxError:
+            refused += 1
+    assert 0 < refused < 400
 
 
 def test_a_ragged_row_is_named(tmp_path):

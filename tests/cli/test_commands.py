@@ -55,7 +55,7 @@ def test_the_flagfiles_are_the_papers_rows(layer):
 
 def test_flagfiles_nest_and_read_however_they_were_saved(tmp_path):
     settings = Settings.of(l2=1e-7, tags=False, train_file="my é.txt", dev_file="b", epochs=9)
-    text = "# Mine\n\n" + settings.to_flagfile().replace("\n", " \r\n")
+    text = "My flags\t\t\n# Mine\n\n" + settings.to_flagfile().replace("\n", " \r\n")
     (tmp_path / "inner.flags").write_bytes(text.encode("utf-16"))
     (tmp_path / "outer.flags").write_text("\ufeff--epochs=3\n--flagfile=inner.flags")
     assert settings_of("--flagfile", str(tmp_path / "outer.flags")) == settings

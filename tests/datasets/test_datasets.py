@@ -75,6 +75,16 @@ def test_a_wrong_or_absent_download_is_refused(served):
         datasets.load(DataSettings())
 
 
+def test_a_cut_off_download_is_refused_and_mended_by_the_next(served):
+    path = served.folder / "train.starsem"
+    whole = path.read_bytes()
+    served.cut_off.append(len(whole) // 2)
+    with pytest.raises(negjax.NegjaxError, match=r"cannot download .*train\.starsem"):
+        datasets.load(DataSettings())
+    served.cut_off.clear()
+    assert len(datasets.load(DataSettings()).splits["train"]) == 9
+
+
 def test_without_a_network_the_error_says_what_to_supply(cli, tmp_path):
     result = cli("train", f"--output_dir={tmp_path / 'run'}")
     assert (result.status, result.err.count("\n")) == (1, 1)

@@ -43,6 +43,12 @@ BAD = [
     ('{"tokens": [{"form": "\\ud800"}]}', "surrogate"),
     ('{"id": 1, "nodes": [{"id": 1, "form": "a", "edges": [{"target": 4}]}]}', "points to 4"),
     (STARSEM.encode() + "d 1 1 café café NN _ ***".encode("cp1252"), ":2: this is not UTF-8"),
+    (JSONL + ', "x": ' + "[" * 100 + "]" * 100 + "}", ":1: this JSON has over 100 levels"),
+    (JSONL + ', "x": ' + "[" * 100_000, "over 100 levels"),
+    ("<Annotation>" + "<a>" * 100, ":1: this XML has over 100 levels"),
+    (STARSEM * 100_001, ":100001: this sentence has over 100,000 rows"),
+    (f"{CONLLU}\n" + "1.1 a a X X _ _ _ _ _\n" * 100_000, ":100001: this sentence has over"),
+    (gzip.compress(b"a" * 51_000_000, 1), ":1: this line has over 50,000,000 characters"),
     (gzip.compress(STARSEM.encode())[:-9], "damaged or cut off"),
 ]
 

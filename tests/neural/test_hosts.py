@@ -1,9 +1,6 @@
 """Two processes that meet on loopback, against one process."""
 
 import json
-import subprocess
-import sys
-from socket import socket
 
 import jax
 import numpy as np
@@ -12,7 +9,7 @@ import pytest
 import negjax
 from negjax.config import HardwareSettings
 from negjax.neural.model_folder import ModelFolder
-from tests.helpers import as_flags
+from tests.helpers import as_flags, on_two_hosts
 
 
 @pytest.fixture(scope="module")
@@ -28,25 +25,9 @@ def alone(flags, tmp_path_factory):
 
 
 def together(flags, folders, second_only=()):
-    """Runs a host for each folder, and returns each one's exit status, output and messages."""
-    with socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
-    common = as_flags(flags | {"num_hosts": 2, "coordinator": address, "num_devices": 1})
-    command = [sys.executable, "-m", "negjax.train", *common]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    hosts = [
-        subprocess.Popen([*command, f"--output_dir={folders[0]}"], **pipes),
-        subprocess.Popen(
-            [*command, f"--output_dir={folders[1]}", "--host=1", *second_only], **pipes
-        ),
-    ]
-    try:
-        outputs = [host.communicate(timeout=400) for host in hosts]
-    finally:
-        for host in hosts:
-            host.kill()
-    return [(host.returncode, *output) for host, output in zip(hosts, outputs, strict=True)]
+    first, second = (f"--output_dir={folder}" for folder in folders)
+    command = ["train", *as_flags(flags), "--num_devices=1"]
+    return on_two_hosts(command, [first], [second, *second_only])
 
 
 def outcome(folder):
@@ -85,8 +66,8 @@ def test_hosts_that_differ_all_stop_before_writing(flags, tmp_path, flag, messag
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        ({"num_hosts": 2}, "need each other"),
-        ({"coordinator": "127.0.0.1:1"}, "need each other"),
+        ({"num_hosts": 2}, "needs a --coordinator"),
+        ({"coordinator": "127.0.0.1:1"}, "needs a --num_hosts"),
         ({"num_hosts": 2, "coordinator": "127.0.0.1"}, "ADDRESS:PORT"),
         ({"num_hosts": 2, "coordinator": "127.0.0.1:1", "host": 2}, "below --num_hosts"),
     ],

@@ -22,6 +22,7 @@ CORPUS = Corpus(
     SENTENCES, NetworkSettings(), Vocabulary.empty().extended(SENTENCES), Vectors.none()
 )
 NEGATED = np.array([bool(sentence.negations) for sentence in SENTENCES])
+ONE_DEVICE = HardwareSettings(num_devices=1)
 VECTORS = "the 1 2\n# 3 4\nParis 5 6\nthe 0 0\n. . . 7 8\nrare 9 1e1\n"
 
 
@@ -72,6 +73,17 @@ def test_an_epoch_has_every_negation_and_a_fresh_share_of_the_other_sentences():
     assert len(seen) == len(SENTENCES)
 
 
+@pytest.mark.parametrize("others", [0, 40])
+def test_a_very_long_sentence_has_a_batch_to_itself(others):
+    sentences = [*SENTENCES[:others], annotated(" ".join(["word"] * 900))]
+    corpus = Corpus(sentences, NetworkSettings(), Vocabulary.empty(), Vectors.none())
+    slots = Slots(corpus.widths, np.ones(len(sentences), bool), 1.0)
+    training = Schedule(corpus, slots, TrainingSettings(), Devices(ONE_DEVICE).share).epoch(1)
+    for steps in (training, list(prediction_steps(corpus, devices=1))):
+        assert sorted(x for step in steps for x in real(step.ids)) == list(range(len(sentences)))
+        assert [step.shape.rows for step in steps if step.shape.nodes > 32] == [1]
+
+
 def test_bucket_edges_are_the_best_of_all():
     widths = [3, 3, 4, 6, 6, 7, 11, 12, 12, 30]
 
@@ -91,7 +103,7 @@ def test_prediction_covers_every_sentence_once():
     assert {step.shape.nodes for step in steps} == {16, 32}
 
 
-@pytest.mark.parametrize("kind", ["text", "word2vec", "gzip", "zip", "windows"])
+@pytest.mark.parametrize("kind", ["text", "word2vec", "gzip", "zip", "windows", "titled"])
 def test_vectors_read_the_same_however_they_are_stored(tmp_path, kind):
     path = tmp_path / "vectors"
     if kind == "zip":
@@ -103,6 +115,7 @@ def test_vectors_read_the_same_however_they_are_stored(tmp_path, kind):
             "text": VECTORS.encode(),
             "word2vec": ("6 2\n" + VECTORS.replace("\n", " \n")).encode(),
             "gzip": gzip.compress(VECTORS.encode()),
+            "titled": ("GloVe 6B, size 2\n\n" + VECTORS.replace("\n", "\t\t\n\n")).encode("utf-16"),
             "windows": ("# My vectors\n" + VECTORS).replace("\n", "\r\n").encode("utf-8-sig"),
         }
         path.write_bytes(contents[kind])
@@ -137,3 +150,5 @@ def test_some_semantic_graphs_may_be_empty_but_none_stands_in_for_syntax():
 def test_an_unsplit_text_is_refused_before_it_fills_the_memory():
     with pytest.raises(NegjaxError, match="2000 tokens"):
         check_needs([annotated(" ".join(["word"] * 2000))], [])
+    with pytest.raises(NegjaxError, match="a word of 10,001 characters"):
+        check_needs([annotated("a" * 10_001)], [])

@@ -74,7 +74,9 @@ class Encoder:
         sizes = stored.read_json(folder / "architecture.json", MODEL_VERSION)
         del sizes["format_version"]
         tokenizer = (folder / "tokenizer.json").read_text(encoding="utf-8")
-        return cls(Architecture(**sizes), tokenizer, np.load(folder / "subwords.npy"))
+        return cls(
+            Architecture(**sizes), tokenizer, np.load(folder / "subwords.npy", allow_pickle=False)
+        )
 
 
 def _as_written(forms: Sequence[str]) -> list[str]:

@@ -13,6 +13,7 @@ _PREDICTION_NODES = 1024  # Nodes in a prediction batch, on each device.
 _FEW_NODES = 32  # In a batch for a sentence or two, which would otherwise wait for padding.
 _NARROWEST = 16
 _LANE_STEP = 16
+_WIDEST_SHARED = 256  # A wider sentence would cost every row of its training batch its square.
 
 
 class Step(NamedTuple):
@@ -42,6 +43,17 @@ def fit_buckets(widths: Sequence[int], most: int) -> list[range]:
     return best[len(widths)][1]
 
 
+def _buckets(slots: np.ndarray, widths: np.ndarray, batch_size: int, most: int) -> list[np.ndarray]:
+    """Some slots, given by rising width, as buckets of batches: [steps, B] each."""
+    if not len(slots):
+        return []
+    batch_size = min(batch_size, len(slots))
+    # The one batch that is not full takes the shortest sentences, where its gap costs least.
+    gap = np.full(-len(slots) % batch_size, NO_SENTENCE)
+    batches = np.append(gap, slots).reshape(-1, batch_size)
+    return [batches[run] for run in fit_buckets(widths[batches[:, -1]].tolist(), most)]
+
+
 class Schedule:
     """The batches of every epoch of a training run.
 
@@ -59,19 +71,17 @@ class Schedule:
     ) -> None:
         """`share` deals out ids, [steps, S, B], to devices: [steps, devices, seeds, rows]."""
         self._slots, self._seeds, self._share = slots, settings.seeds, share
-        count = len(slots.longest)
-        batch_size = min(settings.batch_size, count)
-        # The one batch that is not full takes the shortest sentences, where its gap costs least.
-        gap = np.full(-count % batch_size, NO_SENTENCE)
-        batches = np.append(gap, np.arange(count)).reshape(-1, batch_size)
-        widths = corpus.widths[slots.longest[batches[:, -1]]].tolist()
-        runs = fit_buckets(widths, settings.num_buckets)
-        self._buckets = [batches[run] for run in runs]
-        self.steps_per_epoch = len(batches)
+        widths = corpus.widths[slots.longest]
+        is_wide = widths > _WIDEST_SHARED
+        self._buckets = [
+            *_buckets(np.flatnonzero(~is_wide), widths, settings.batch_size, settings.num_buckets),
+            *_buckets(np.flatnonzero(is_wide), widths, batch_size=1, most=2),
+        ]
+        self.steps_per_epoch = sum(map(len, self._buckets))
         self.shapes = []
-        for bucket, run in enumerate(runs):
+        for bucket, members in enumerate(self._buckets):
             # Looking at every draw ahead gives a shape that fits them all, with no slack.
-            width = widths[run[-1]]
+            width = int(widths[members[-1, -1]])
             draws = (self._draw(bucket, epoch) for epoch in range(1, settings.epochs + 1))
             lane_length = max(corpus.lane_length(ids, width) for ids in draws)
             self.shapes.append(Shape(self._draw(bucket, 1).shape[-1], width, lane_length))

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from negjax.annotation.needs import MAX_TOKENS
 from negjax.annotation.sentence import Arc, Sentence
 from negjax.config import NetworkSettings
+from negjax.limits import MOST_TOKENS
 from negjax.neural.encoders.encoder import Encoder
 from negjax.neural.inputs.spellings import Spellings
 from negjax.neural.inputs.subwords import Subwords
@@ -27,7 +27,7 @@ class Shape(NamedTuple):
     @property
     def nodes(self) -> int:
         """No sentence has more, however many subwords it has."""
-        return min(self.width, MAX_TOKENS + 1)
+        return min(self.width, MOST_TOKENS + 1)
 
 
 class Batch(NamedTuple):

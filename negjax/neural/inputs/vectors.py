@@ -8,6 +8,7 @@ import numpy as np
 from negjax import files
 from negjax.annotation.forms import standard
 from negjax.errors import FormatError
+from negjax.limits import MOST_TITLE_LINES
 
 _GLOVE_MEMBER = "100d"  # The paper's size, of the four in glove.6B.zip.
 ENDING, LONGEST_ENDING = "##", 4  # The vector of ##ing stands for unknown words that end so.
@@ -32,7 +33,7 @@ class Vectors:
     @classmethod
     def load(cls, words: Sequence[str], path: Path) -> "Vectors":
         """Some words with the table that `save` wrote."""
-        table = np.load(path)
+        table = np.load(path, allow_pickle=False)
         return cls(words, table * np.float32(STEP) if table.dtype == np.int8 else table)
 
     def save(self, path: Path) -> None:
@@ -62,6 +63,9 @@ def read_vectors(path: files.PathLike, first: int, wanted: Container[str]) -> Ve
         cells = [cell for cell in line.replace("\t", " ").split(" ") if cell]
         if not cells or (not size and _is_heading(cells)):
             continue
+        if not size and number <= MOST_TITLE_LINES and _is_title(cells):
+            files.note_title(f"{path}:{number}", line)
+            continue
         size = size or len(cells) - 1
         # A few words in the larger GloVe files contain spaces.
         word, numbers = " ".join(cells[:-size]), cells[-size:]
@@ -81,6 +85,10 @@ def _is_heading(cells: list[str]) -> bool:
     """Whether a leading line is word2vec's count and size, or a comment."""
     is_counts = len(cells) == 2 and all(cell.isdigit() for cell in cells)
     return is_counts or (cells[0].startswith("#") and not all(map(_is_number, cells[1:] or [""])))
+
+
+def _is_title(cells: list[str]) -> bool:
+    return 2 * sum(map(_is_number, cells[1:])) < len(cells)
 
 
 def _is_number(cell: str) -> bool:

@@ -1,0 +1,111 @@
+"""`python -m benchmarks.kills`: kills training at random, and checks that it resumes exactly."""
+
+import json
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from negjax.cli.command import Command, Flag
+from negjax.cli.status import exit_status
+from negjax.errors import NegjaxError
+from negjax.neural.model_folder import ParserFolder
+
+_TINY = """
+--dataset=sample --vectors=none --nocharacters --embedding_size=8 --lstm_layers=1 --lstm_size=16
+--num_buckets=1 --num_seeds=2 --epochs=10 --averaging=0.1 --learning_rate=0.01 --save_seconds=0
+"""
+
+
+def _start(system: str, folder: Path) -> subprocess.Popen[bytes]:
+    flags = [*_TINY.split(), f"--system={system}", f"--output_dir={folder}"]
+    with folder.with_suffix(".log").open("w") as log:
+        return subprocess.Popen(
+            [sys.executable, "-m", "negjax.train", *flags], stdout=log, stderr=log
+        )
+
+
+def _outcome(process: subprocess.Popen[bytes], folder: Path) -> list[Any]:
+    """The scores, losses and weights with which a run ends."""
+    if process.wait():
+        raise NegjaxError(f"The run failed: {folder.with_suffix('.log').read_text()[-500:]}")
+    lines = map(json.loads, (folder / "metrics.jsonl").read_text().splitlines())
+    weights = [own.load_best(own.load_model()).params for own in ParserFolder.find(folder).passes]
+    return [
+        json.loads((folder / "results.json").read_text())["seeds"],
+        [line | {"seconds": None} for line in lines],
+        [leaf.tobytes() for leaf in jax.tree.leaves(weights)],
+    ]
+
+
+def _unsaved(folder: Path) -> set[tuple[Path, float]]:
+    """The checkpoints that have been begun, and when."""
+    try:
+        return {(path, path.stat().st_mtime) for path in folder.rglob("*orbax-checkpoint-tmp")}
+    except FileNotFoundError:  # One has just been renamed.
+        return _unsaved(folder)
+
+
+def _wait(process: subprocess.Popen[bytes], is_over: Callable[[], bool]) -> None:
+    while process.poll() is None and not is_over():
+        time.sleep(0.005)
+
+
+def _kill(
+    system: str, folder: Path, is_aimed: bool, delay: float
+) -> tuple[subprocess.Popen[bytes], bool]:
+    """Starts a run, and kills it after a delay, which `is_aimed` counts from its first save."""
+    process, before = _start(system, folder), _unsaved(folder)
+    _wait(process, lambda: not is_aimed or bool(_unsaved(folder) - before))
+    end = time.monotonic() + delay
+    _wait(process, lambda: time.monotonic() > end)
+    process.kill()
+    process.wait()
+    return process, bool(_unsaved(folder) - before)
+
+
+def _run(system: str, kills: int, seed: int) -> None:
+    rng, killed, in_saves, runs = random.Random(seed), 0, 0, 0
+    with tempfile.TemporaryDirectory() as root:
+        whole, start = Path(root, "whole"), time.monotonic()
+        process = _start(system, whole)
+        expected, seconds = _outcome(process, whole), time.monotonic() - start
+        while killed < kills:
+            runs += 1
+            folder, status = Path(root, str(runs)), -1
+            while status < 0 and killed < kills and not (folder / "results.json").exists():
+                is_aimed = killed % 2 == 1
+                delay = rng.uniform(0, 0.1 if is_aimed else seconds / 2)
+                process, was_saving = _kill(system, folder, is_aimed, delay)
+                if (status := process.returncode) < 0:
+                    killed, in_saves = killed + 1, in_saves + was_saving
+            if _outcome(process if status >= 0 else _start(system, folder), folder) != expected:
+                raise NegjaxError(f"After {killed} kills, a run ended unlike an uninterrupted one.")
+    print(
+        f"{system}: {killed} kills, {in_saves} of them within a save, over {runs} run(s). Scores, "
+        "losses and weights are those of an uninterrupted run, bit for bit."
+    )
+
+
+COMMAND = Command(
+    name="python -m benchmarks.kills",
+    summary="Kill a small run again and again, and compare its end with an uninterrupted one's.",
+    example="python -m benchmarks.kills --system=two_pass",
+    groups={
+        "Run": [
+            Flag("system", "graph_parser", "The neural system to train."),
+            Flag("kills", 20, "How many. Every second one is aimed at a save."),
+            Flag("seed", 0, "Draws the moments."),
+        ]
+    },
+    run=_run,
+)
+
+if __name__ == "__main__":
+    sys.exit(exit_status(lambda: COMMAND(sys.argv[1:])))

@@ -1,0 +1,86 @@
+"""What earlier releases stored opens whole, and what is damaged or unsafe does not open."""
+
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import negjax
+from negjax.text.conversion import document_of
+
+STORED = Path(__file__).parent / "version_1"
+SYSTEMS = ["graph_parser", "two_pass", "sherlock"]
+
+
+@pytest.fixture
+def stored(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "stored"))
+
+
+def losses(run):
+    return [
+        json.loads(line)["loss"] for line in Path(run, "metrics.jsonl").read_text().splitlines()
+    ]
+
+
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_a_model_predicts_what_it_did(name):
+    then = negjax.read(STORED / f"{name}.jsonl")
+    now = negjax.load(STORED / name, ensemble=True).resolve(negjax.read(STORED / "dev.jsonl"))
+    assert now == then
+    assert any(negation.scope for sentence in now for negation in sentence.negations)
+    new, old = ([n.confidence for s in own for n in s.negations] for own in (now, then))
+    assert new == pytest.approx(old, abs=1e-3)
+
+
+def test_runs_can_be_shown_and_reported(cli, stored):
+    for name in ("graph_parser", "sherlock"):
+        shown = cli("train", f"--flagfile={name}/train.flags", f"--output_dir={name}")
+        assert (shown.status, "finished" in shown.err) == (0, True)
+    assert cli("report", f"--runs={','.join(SYSTEMS)}", "--output_dir=report").status == 0
+
+
+def test_an_unfinished_run_resumes(cli, stored):
+    flags = "--flagfile=unfinished/train.flags", "--output_dir=unfinished", "--num_devices=1"
+    assert "Resuming after epoch 1." in cli("train", *flags).err
+    # Rounding differs between machines, and grows with each epoch.
+    assert losses("unfinished")[:4] == pytest.approx(losses("graph_parser")[:4], rel=0.01)
+
+
+def test_a_text_keeps_its_spans():
+    (sentence,) = negjax.read(STORED / "text.jsonl")
+    assert document_of(sentence).negations[0].cue == ((7, 10),)
+
+
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_a_changed_byte_in_any_weights_is_noticed(stored, name):
+    files = [path for path in Path(name, "model").rglob("*") if path.is_file()]
+    tables = [path for path in files if path.suffix in (".npy", ".crfsuite")]
+    arrays = [path for path in files if path.parent.name == "d"]
+    for path in [*tables, *sorted(arrays, key=lambda path: path.stat().st_size)[-1:]]:
+        whole = path.read_bytes()
+        place = -1 if path in tables else len(whole) // 2
+        damaged = bytearray(whole)
+        damaged[place] ^= 1
+        path.write_bytes(damaged)
+        with pytest.raises(negjax.NegjaxError, match="damaged"):
+            negjax.load(name)
+        path.write_bytes(whole)
+
+
+class Trap:
+    def __reduce__(self):
+        return Path.touch, (Path("sprung"),)
+
+
+@pytest.mark.parametrize("table", ["scopes/vectors.npy", "scopes/encoder/subwords.npy"])
+def test_loading_a_model_runs_no_code_from_it(stored, table):
+    np.save(f"two_pass/model/{table}", np.array([Trap()]), allow_pickle=True)
+    with pytest.raises(negjax.NegjaxError, match="allow_pickle"):
+        negjax.load("two_pass")
+    assert not Path("sprung").exists()
+    pickle.loads(pickle.dumps(Trap()))
+    assert Path("sprung").exists()

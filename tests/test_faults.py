@@ -1,0 +1,88 @@
+"""Bad days: a disk that fills, a place that cannot be written, Ctrl-C."""
+
+import contextlib
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from negjax.datasets import SAMPLE
+
+STORED = Path(__file__).parent / "stored/version_1"
+CONVERT = "convert", f"--input={SAMPLE}/train.conllup"
+# A process that was started in the background would ignore Ctrl-C.
+AS_IN_A_TERMINAL = """
+import runpy, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+runpy.run_module("negjax", run_name="__main__")
+"""
+
+
+@contextlib.contextmanager
+def room_for(size):
+    """A write past this size fails, as on a full disk."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def test_a_full_disk_leaves_the_old_output(cli, tmp_path):
+    (output := tmp_path / "out.jsonl").write_text("old")
+    with room_for(5000):
+        result = cli(*CONVERT, f"--output={output}")
+    assert (result.status, "out.jsonl: cannot be written" in result.err) == (1, True)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_behind_standard_output_gets_one_line():
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "negjax", *CONVERT]
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert "No space left" in result.stderr
+
+
+@pytest.mark.filterwarnings("ignore:Error writing persistent compilation cache")
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # Orbax's threads.
+@pytest.mark.parametrize(("run", "flags"), [("unfinished", []), ("sherlock", ["--overwrite"])])
+def test_a_run_goes_on_once_there_is_room_again(cli, tmp_path, monkeypatch, run, flags):
+    monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "stored"))
+    command = "train", f"--flagfile={run}/train.flags", f"--output_dir={run}", "--num_devices=1"
+    with room_for(3000):
+        stopped = cli(*command, *flags)
+    assert (stopped.status, "Check the free space" in stopped.err) == (1, True)
+    assert cli(*command).status == 0
+
+
+def test_a_folder_that_cannot_be_made_is_named(cli, tmp_path):
+    (tmp_path / "file").touch()
+    for command in (
+        (*CONVERT, f"--output={tmp_path}/file/out.jsonl"),
+        ("train", "--dataset=sample", f"--output_dir={tmp_path}/file/run"),
+    ):
+        result = cli(*command)
+        assert (result.status, result.err.count("\n")) == (1, 1)
+        assert f"{tmp_path}/file/" in result.err
+
+
+def test_ctrl_c_leaves_no_half_of_an_output(tmp_path):
+    flags = "--input=-", f"--output={tmp_path}/out.jsonl", f"--checkpoint={STORED}/sherlock"
+    with subprocess.Popen(
+        [sys.executable, "-c", AS_IN_A_TERMINAL, "predict", *flags],
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    ) as process:
+        while not any(tmp_path.iterdir()):
+            process.stdin.write((STORED / "dev.jsonl").read_bytes())
+        process.send_signal(signal.SIGINT)
+        message = process.communicate()[1].decode()
+    assert (process.returncode, message) == (130, "negjax: interrupted.\n")
+    assert list(tmp_path.iterdir()) == []
