@@ -44,6 +44,8 @@ def _run(
 
     def resolve(records: Iterator[Item | NegjaxError], output: str) -> None:
         first = list(itertools.islice(records, 1))  # This tells the format, or that it is no file.
+        if not first:
+            _log.warning("There are no records to resolve.")
         format = output_format or ("terminal" if text is not None else _like_input(source, first))
         resolver = api.load(checkpoint, ensemble=ensemble)
         resolved = answers(resolver, itertools.chain(first, records), skip_bad)

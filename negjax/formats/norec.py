@@ -20,6 +20,8 @@ def recognises(line: str) -> bool:
 def parse(lines: Iterable[str], source: str) -> Iterator[Sentence]:
     """The sentences of a file. The corpus marks no events."""
     for record in read_list(lines, source):
+        if "tokens" in record.fields:
+            raise record.error("these sentences are in one JSON list. Put each on a line instead")
         name, text = str(record.required("sent_id", str, int)), record.required("text", str)
         tokens, negations = tokens_in(text, _WORD), []
         if not tokens:

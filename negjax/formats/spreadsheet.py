@@ -14,6 +14,7 @@ from negjax.text.document import Document
 
 _DELIMITERS = ",;\t|"
 _DECLARED = re.compile(r"sep=(.)\s*", re.IGNORECASE)  # Excel's first line.
+_AFTER_QUOTE = re.compile(r'(?<=")[ \t]+(?=[\r\n]*$)')  # Blanks at the end of a line.
 _ABOVE = MOST_TITLE_LINES + 1  # With the row of names.
 _Row = tuple[str, list[str] | FormatError]  # Its place, and its cells.
 
@@ -65,6 +66,10 @@ def _rows(lines: Iterator[str], source: str, number: int, delimiter: str) -> Ite
         except StopIteration:
             return
         except csv.Error as error:
+            if (trimmed := _AFTER_QUOTE.sub("", taken[-1])) != taken[-1]:
+                again.extendleft([trimmed, *reversed(taken[:-1])])
+                taken.clear()
+                continue
             again.extendleft(reversed(taken[1:]))
             del taken[1:]
             fault = FormatError(f"{where}: a stray quote ({error}). Double it, or close it.")
@@ -79,12 +84,14 @@ def _records(rows: Iterator[_Row], wanted: str, delimiter: str) -> Iterator[Text
     for where, cells in rows:
         if isinstance(cells, FormatError):
             yield cells
+        elif len(names) > max(len(cells), 1) and not any(map(str.strip, cells)):
+            continue
         elif any(map(str.strip, cells[len(names) :])) or 0 < len(cells) < len(names):
             yield FormatError(
                 f"{where}: found {len(cells)} cells, but there are {len(names)} columns. Give "
                 f"each row all its cells, and put quotes around any with {delimiter!r} in it."
             )
-        elif cells or len(names) == 1:
+        else:
             fields = dict(zip(names, cells or [""], strict=False))
             yield Text(Document(fields.get(column, "")), dict(fields), column, where)
 

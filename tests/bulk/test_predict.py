@@ -50,8 +50,9 @@ def test_text_shows_each_cue_scope_and_event(cli):
         as_csv(ROWS, quoting=csv.QUOTE_ALL).encode("utf-8-sig"),
         ("sep=;\r\n" + as_csv(ROWS, delimiter=";")).encode(),
         gzip.compress(("My export\n\n" + as_csv(ROWS) + "\n\n").encode()),
+        as_csv(ROWS, quoting=csv.QUOTE_ALL, lineterminator=" \t\n  \n").encode(),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_csv_reads_alike_however_it_was_saved(tmp_path, content):
     (tmp_path / "my \u00e9.CSV").write_bytes(content)

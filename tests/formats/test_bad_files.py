@@ -34,6 +34,7 @@ BAD = [
     (f"# negations = 2\n{CONLLU}\n", ":2: a comment gives this sentence 2 negations"),
     ("1 No no X X _ 0 root _ NegCue=1 _\n", ":1: both MISC and column 11"),
     (JSONL + "}\n" + JSONL, ":2: not valid JSON"),
+    (f"[{JSONL}}}]", ":1: these sentences are in one JSON list"),
     (JSONL + ', "format_version": 2}', ":1: this is format version 2"),
     (JSONL + ', "syntax": [[2, 1, "x"]]}', "outside the sentence"),
     (JSONL + ', "negations": [{"cue": [{"token": 1}]}]}', "there is no token 1"),
