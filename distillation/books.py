@@ -23,8 +23,10 @@ _NEGATIONS = 5500
 _LENGTHS = range(4, 46)
 _WEB = "unlabelled/en_ewt-ud-dev.conllu"
 _BOOK = re.compile(r"\*\*\* ?START OF[^\n]*\n(.*)\*\*\* ?END OF", re.DOTALL)
-# The teacher's corpus seldom has these as cues, and the modern sentences do.
-_CONTESTED = re.compile(r"\b(den(y|ie|ying)|lack|fail|absen|free (of|from)|no longer|negative)")
+# The teacher and the modern sentences disagree on whether these are cues.
+_CONTESTED = re.compile(
+    r"\b(den(y|ie|ying)|lack|fail|absen|free (of|from)|no longer|negative|not (only|merely))"
+)
 
 
 def sentences() -> dict[str, Sentence]:
