@@ -11,7 +11,7 @@ import negjax
 from benchmarks.sections.prediction import save_untrained
 from benchmarks.timing import in_turns, isolated
 from distillation import scores
-from negjax import datasets, files, stored
+from negjax import api, datasets, files, stored
 from negjax.checked import items
 from negjax.cli.command import Command, Flag
 from negjax.cli.status import exit_status
@@ -20,6 +20,8 @@ from negjax.reports.systems import pool, read_run, score_of
 from negjax.runs.manifest import BUNDLED, IN_RUN
 from negjax.runs.results import environment
 from negjax.views.documents import Table, markdown
+
+_STAND_INS = Path("runs/benchmarks/stand_ins")
 
 
 def words_a_second(folders: list[str], dataset: str, repeats: int) -> dict[str, list[float]]:
@@ -31,14 +33,23 @@ def words_a_second(folders: list[str], dataset: str, repeats: int) -> dict[str, 
 
 
 def _resolver(folder: str) -> negjax.Resolver:
-    """Of a published graph parser only the results are kept, so random weights stand in."""
-    if folder != BUNDLED and not Path(folder, IN_RUN).exists():
-        results = read_run(folder).results
-        if results["system"] == "graph_parser":
-            with tempfile.TemporaryDirectory() as stand_in:
-                save_untrained(Settings.of(**results["settings"]), Path(stand_in))
-                return negjax.load(stand_in)
-    return negjax.load(folder)
+    """Of a published run only the results are kept, so a model of the same shape stands in."""
+    if folder == BUNDLED or Path(folder, IN_RUN).exists():
+        return negjax.load(folder)
+    settings = Settings.of(**read_run(folder).results["settings"])
+    if settings.is_two_pass:
+        return negjax.load(train_briefly(folder))
+    with tempfile.TemporaryDirectory() as stand_in:
+        save_untrained(settings, Path(stand_in))
+        return negjax.load(stand_in)
+
+
+def train_briefly(folder: str) -> Path:
+    """Pass two gets one epoch. Pass one gets all, since the cues that it finds decide the work."""
+    brief = {"epochs": 1, "num_seeds": 1, "score_test": False, "reuse": ""}
+    stand_in = _STAND_INS / Path(folder).name
+    api.fit(stand_in, **read_run(folder).results["settings"] | brief)
+    return stand_in
 
 
 def _facts(folder: str) -> tuple[str, list[dict[str, Any]], float]:
