@@ -47,13 +47,24 @@ def _expects_accelerator() -> bool:
 def cache_compilations() -> None:
     """Has JAX keep compiled programs in the user's cache, unless it has been given a place."""
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
-    if "JAX_COMPILATION_CACHE_DIR" in os.environ:
-        return
     try:
         folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "negjax" / "xla"
+        if os.environ.get("JAX_COMPILATION_CACHE_DIR", str(folder)) != str(folder):
+            return
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except (OSError, RuntimeError):  # No home, or a read-only one: each run compiles afresh.
         return
     if os.access(folder, os.W_OK):
         os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
-        os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(_CACHE_BYTES))
+        if os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(_CACHE_BYTES)) != "-1":
+            _drop_cut_off_programs(folder)
+
+
+def _drop_cut_off_programs(folder: Path) -> None:
+    """JAX never replaces a program that a kill or a full disk cut short, and warns of it for ever.
+
+    In a cache of limited size, it writes a time stamp beside each program once that is whole.
+    """
+    for program in folder.glob("*-cache"):
+        if not program.with_name(program.name.removesuffix("cache") + "atime").exists():
+            program.unlink(missing_ok=True)

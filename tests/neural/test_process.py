@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from jax._src.lru_cache import LRUCache
 
 from negjax.neural.process import cache_compilations
 
@@ -14,6 +15,16 @@ def environment(monkeypatch, tmp_path):
 def test_compiled_programs_go_to_the_users_cache(environment, tmp_path):
     cache_compilations()
     assert environment["JAX_COMPILATION_CACHE_DIR"] == str(tmp_path / "cache/negjax/xla")
+
+
+@pytest.mark.parametrize(("limit", "kept"), [("1000", {"whole"}), ("-1", {"whole", "cut"})])
+def test_a_program_that_was_cut_off_leaves_the_cache(environment, tmp_path, limit, kept):
+    environment["JAX_COMPILATION_CACHE_MAX_SIZE"] = limit
+    (folder := tmp_path / "cache/negjax/xla").mkdir(parents=True)
+    LRUCache(str(folder), max_size=int(limit)).put("whole", b"program")
+    (folder / "cut-cache").write_bytes(b"pro")
+    cache_compilations()
+    assert {path.name.removesuffix("-cache") for path in folder.glob("*-cache")} == kept
 
 
 def test_the_users_own_choice_of_cache_stands(environment):
