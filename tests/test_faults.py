@@ -1,19 +1,23 @@
 """Bad days: a disk that fills, a place that cannot be written, Ctrl-C."""
 
 import contextlib
+import math
 import resource
 import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
+import jax
 import pytest
 
 from negjax.datasets import SAMPLE
 
 STORED = Path(__file__).parent / "stored/version_1"
 CONVERT = "convert", f"--input={SAMPLE}/train.conllup"
+CACHE_AFTER = "jax_persistent_cache_min_compile_time_secs"
 # A process that was started in the background would ignore Ctrl-C.
 AS_IN_A_TERMINAL = """
 import runpy, signal
@@ -24,13 +28,19 @@ runpy.run_module("negjax", run_name="__main__")
 
 @contextlib.contextmanager
 def room_for(size):
-    """A write past this size fails, as on a full disk."""
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    """A write past this size fails, as on a full disk.
+
+    Python and JAX cache nothing meanwhile, or later tests would read the halves that they wrote.
+    """
+    before, threshold = resource.getrlimit(resource.RLIMIT_FSIZE), getattr(jax.config, CACHE_AFTER)
+    jax.config.update(CACHE_AFTER, math.inf)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
-        yield
+        with mock.patch.object(sys, "dont_write_bytecode", True):
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
+        jax.config.update(CACHE_AFTER, threshold)
 
 
 def test_a_full_disk_leaves_the_old_output(cli, tmp_path):
@@ -50,7 +60,6 @@ def test_a_full_disk_behind_standard_output_gets_one_line():
     assert "No space left" in result.stderr
 
 
-@pytest.mark.filterwarnings("ignore:Error writing persistent compilation cache")
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # Orbax's threads.
 @pytest.mark.parametrize(("run", "flags"), [("unfinished", []), ("sherlock", ["--overwrite"])])
 def test_a_run_goes_on_once_there_is_room_again(cli, tmp_path, monkeypatch, run, flags):
