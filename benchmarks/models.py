@@ -97,7 +97,7 @@ def _run(runs: str, dataset: str, repeats: int, output: str) -> None:
     folders, machine = items(runs), environment("jax")
     speeds = isolated(words_a_second, folders, dataset, max(repeats, 1))
     note = (
-        "Scores are means over the seeds, on the evaluation set. Training is of all seeds, "
+        "Scores are means over the seeds, on the evaluation set. Training is for one seed, "
         "whatever else the machine was doing. Prediction is one seed on the development set of "
         f"{dataset}: the median and range of {max(repeats, 1)} rounds in turns, on "
         f"{machine['cores']} cores of {machine['processor']} with JAX {machine['jax']}."

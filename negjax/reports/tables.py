@@ -199,7 +199,7 @@ class Tables:
                     f"{results['training_seconds']:,}",
                 ]
             )
-        note = "The seconds are what training took, whatever else the machine was doing."
+        note = "Seconds of training for one seed, whatever else the machine was doing."
         return Table(
             "Runs", note, ["Folder", "Seeds", "Hardware", "Vectors", "Seconds"], rows, labels=4
         )
