@@ -70,7 +70,7 @@ def _growth(folder: Path, words: int, most_words: int) -> Iterator[list[str]]:
     for size, commands in [*sizes, (most_words // 10, bulk), (most_words, bulk)]:
         files.write_text(folder / "book.txt", _books(size))
         for name, flags in commands.items():
-            yield [f"`{name} {' '.join(flags)}`", f"{size:,}", *_measure(folder, [name, *flags])]
+            yield [" ".join([name, *flags]), f"{size:,}", *_measure(folder, [name, *flags])]
 
 
 def _refusals(folder: Path) -> Iterator[list[str]]:
@@ -87,7 +87,7 @@ def _run(words: int, most_words: int, output: str) -> None:
         refusals = list(_refusals(Path(root)))
         growth = sorted(_growth(Path(root), words, most_words), key=lambda row: row[0])
     how = f"Whole commands on novels, with the bundled model, once each, {hardware}."
-    capped = "`convert` refuses a gigabyte of each, with its memory capped at 1 GiB."
+    capped = "convert refuses a gigabyte of each, with its memory capped at 1 GiB."
     tables = [
         Table("Large input", how, ["Command", "Words", *measures], growth, labels=1),
         Table("Past the limits", capped, ["Input", *measures], refusals, labels=1),
