@@ -90,11 +90,12 @@ class ModelFolder:
         manifest = read_manifest(self.path, "seeds", "settings")
         strings = stored.read_json(self.path / "vocabulary.json", MODEL_VERSION, "vectors")
         try:
+            # First, because NumPy has many ways to fail on a damaged header.
+            if manifest.get("sha256") not in (None, self._digests()):
+                raise ValueError("its .npy files have changed or are missing")
             vectors = Vectors.load(strings["vectors"], self.path / "vectors.npy")
             settings = NetworkSettings(**manifest["settings"])
             encoder = Encoder.load(self.path / "encoder") if settings.encoder else None
-            if manifest.get("sha256") not in (None, self._digests()):
-                raise ValueError("its vectors have changed")
             return _KINDS[system](settings, Vocabulary.from_json(strings), vectors, encoder)
         except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
             raise NegjaxError(

@@ -9,10 +9,13 @@ import numpy as np
 import pytest
 
 import negjax
+from negjax.files import sha256
+from negjax.neural.model_folder import ModelFolder
 from negjax.text.conversion import document_of
 
 STORED = Path(__file__).parent / "version_1"
 SYSTEMS = ["graph_parser", "two_pass", "sherlock"]
+TABLES = ["vectors.npy", "encoder/subwords.npy"]
 
 
 @pytest.fixture
@@ -71,14 +74,30 @@ def test_a_changed_byte_in_any_weights_is_noticed(stored, name):
         path.write_bytes(whole)
 
 
+@pytest.mark.parametrize("table", TABLES)
+def test_a_changed_byte_in_a_table_header_is_noticed(stored, table):
+    path = Path("two_pass/model/scopes", table)
+    whole = path.read_bytes()
+    for place in range(whole.index(b"\n") + 1):
+        damaged = bytearray(whole)
+        damaged[place] ^= 1
+        path.write_bytes(damaged)
+        with pytest.raises(negjax.NegjaxError, match=r"damaged .*have changed"):
+            ModelFolder(Path("two_pass/model/scopes")).load_model()
+
+
 class Trap:
     def __reduce__(self):
         return Path.touch, (Path("sprung"),)
 
 
-@pytest.mark.parametrize("table", ["scopes/vectors.npy", "scopes/encoder/subwords.npy"])
+@pytest.mark.parametrize("table", TABLES)
 def test_loading_a_model_runs_no_code_from_it(stored, table):
-    np.save(f"two_pass/model/{table}", np.array([Trap()]), allow_pickle=True)
+    folder = Path("two_pass/model/scopes")
+    before = sha256(folder / table)
+    np.save(folder / table, np.array([Trap()]), allow_pickle=True)
+    manifest = folder / "manifest.json"
+    manifest.write_text(manifest.read_text().replace(before, sha256(folder / table)))
     with pytest.raises(negjax.NegjaxError, match="allow_pickle"):
         negjax.load("two_pass")
     assert not Path("sprung").exists()
