@@ -36,19 +36,19 @@ def _resolver(folder: str) -> negjax.Resolver:
     """Of a published run only the results are kept, so a model of the same shape stands in."""
     if folder == BUNDLED or Path(folder, IN_RUN).exists():
         return negjax.load(folder)
-    settings = Settings.of(**read_run(folder).results["settings"])
+    flags = read_run(folder).results["settings"]
+    settings = Settings.of(**flags)
     if settings.is_two_pass:
-        return negjax.load(train_briefly(folder))
+        return negjax.load(_train_briefly(flags, _STAND_INS / Path(folder).name))
     with tempfile.TemporaryDirectory() as stand_in:
         save_untrained(settings, Path(stand_in))
         return negjax.load(stand_in)
 
 
-def train_briefly(folder: str) -> Path:
+def _train_briefly(flags: dict[str, Any], stand_in: Path) -> Path:
     """Pass two gets one epoch. Pass one gets all, since the cues that it finds decide the work."""
     brief = {"epochs": 1, "num_seeds": 1, "score_test": False, "reuse": ""}
-    stand_in = _STAND_INS / Path(folder).name
-    api.fit(stand_in, **read_run(folder).results["settings"] | brief)
+    api.fit(stand_in, **flags | brief)
     return stand_in
 
 
