@@ -47,7 +47,7 @@ def _resolver(folder: str) -> negjax.Resolver:
 
 def _train_briefly(flags: dict[str, Any], stand_in: Path) -> Path:
     """Pass two gets one epoch. Pass one gets all, since the cues that it finds decide the work."""
-    brief = {"epochs": 1, "num_seeds": 1, "score_test": False, "reuse": ""}
+    brief: dict[str, Any] = {"epochs": 1, "num_seeds": 1, "score_test": False, "reuse": ""}
     api.fit(stand_in, **flags | brief)
     return stand_in
 
