@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import jax
 
 from negjax.annotation.sentence import Sentence
-from negjax.neural.inputs.spellings import spell
+from negjax.neural.data.spellings import spell
 from negjax.neural.models.base import Model
 from negjax.neural.parallel import Tree
 

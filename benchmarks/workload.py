@@ -12,10 +12,10 @@ from negjax import datasets
 from negjax.annotation.needs import check_needs
 from negjax.annotation.sentence import Sentence
 from negjax.config import HardwareSettings, Settings
-from negjax.neural.inputs.buckets import Step
-from negjax.neural.inputs.corpus import NO_SENTENCE
-from negjax.neural.parallel import Devices, Tree
-from negjax.neural.training.loop import Trainer
+from negjax.neural.data.buckets import Step
+from negjax.neural.data.corpus import NO_SENTENCE
+from negjax.neural.parallel import Devices, Tree, compile_all
+from negjax.neural.training.trainer import Trainer
 from negjax.neural.training.passes import new_models
 
 _TYPICAL_BATCHES = 4
@@ -29,11 +29,15 @@ class Training:
 
     def compile(self) -> None:
         """Compiles every shape."""
-        self.trainer.compile(self.state)
+        compile_all(self.trainer.compilations())
 
-    def run(self, steps: Sequence[Step]) -> None:
-        """Trains as `train` does, the host's batching included, and waits for the devices."""
-        self.state, _ = self.trainer.run_steps(self.state, steps)
+    def run(self, steps: Sequence[Step]) -> np.ndarray:
+        """Trains as `train` does, waits for the devices, and returns the losses, [S, steps]."""
+        losses = []
+        for self.state, step_losses in self.trainer.run_steps(self.state, steps):
+            losses.append(step_losses)
+        jax.block_until_ready(self.state)
+        return np.stack(self.trainer.devices.fetch(losses), axis=1)
 
     def firsts(self) -> list[int]:
         """Where in the first epoch each shape first occurs."""
@@ -42,8 +46,15 @@ class Training:
 
     def count_nodes(self) -> tuple[int, int]:
         """The nodes of one seed's epoch: the real ones, and all, padding included."""
-        masks = [self.trainer.batch(step).mask[:, 0] for step in self.trainer.schedule.epoch(1)]
-        return sum(int(mask.sum()) for mask in masks), sum(mask.size for mask in masks)
+        steps, lengths = self.trainer.schedule.epoch(1), self.trainer.corpus.lengths
+        real = sum(int(lengths[self.first_seeds_ids(step)].sum()) for step in steps)
+        rows = self.trainer.devices.shards * np.array([step.shape.rows for step in steps])
+        return real, int(rows @ [step.shape.nodes for step in steps])
+
+    def first_seeds_ids(self, step: Step) -> np.ndarray:
+        """The sentences that the first seed takes at a step."""
+        ids = step.ids[: self.trainer.devices.shards, 0].ravel()
+        return ids[ids != NO_SENTENCE]
 
 
 class Workload:
@@ -73,6 +84,13 @@ class Workload:
         end = int(np.searchsorted(tokens, tokens[-1] / 2)) + 1
         return ordered[:end][-_TYPICAL_BATCHES * self.settings.training.batch_size :]
 
+    def typical_step(self, trainer: Trainer) -> Step:
+        """A step of the first epoch's shapes, but just as wide as the `typical` sentences."""
+        nodes = len(self.typical()[-1].tokens) + 1
+        steps = [step for step in trainer.schedule.epoch(1) if step.shape.nodes >= nodes]
+        step = min(steps, key=lambda step: step.shape)
+        return step._replace(shape=step.shape._replace(width=nodes))
+
     def training(
         self,
         sentences: Sequence[Sentence],
@@ -81,13 +99,13 @@ class Workload:
     ) -> Training:
         """Begins training from `weights`, by default on one device, with some settings changed."""
         settings = replace(self.settings.training, **changes)
-        devices = Devices(hardware or HardwareSettings(num_devices=1))
+        devices = Devices(hardware or HardwareSettings(num_devices=1), settings.num_seeds)
         trainer = Trainer(self.model, settings, sentences, devices)
-        start = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), trainer.state_shapes())
+        start = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), trainer.state_shapes)
         weights = jax.tree.map(lambda x: np.stack([x] * settings.num_seeds), self.weights())
         return Training(trainer, start._replace(params=weights))
 
-    def flops(self, trainer: Trainer, step: Step) -> dict[str, int]:
+    def flops(self, training: Training, step: Step) -> dict[str, int]:
         """The first seed's real arithmetic at a step, by module."""
-        chosen = [trainer.sentences[i] for i in step.ids[:, 0].ravel() if i != NO_SENTENCE]
+        chosen = [training.trainer.sentences[i] for i in training.first_seeds_ids(step)]
         return batch_flops(self.model, self._shapes, chosen)

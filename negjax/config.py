@@ -211,6 +211,13 @@ class HostSettings(Checked):
         "ADDRESS:PORT",
         lambda text: not text or bool(_ADDRESS.fullmatch(text)),
     )
+    coordinator_bind_address: str = setting(
+        "",
+        "The ADDRESS:PORT that host 0 listens on, if it is not --coordinator, as behind NAT or in "
+        "a container.",
+        "ADDRESS:PORT",
+        lambda text: not text or bool(_ADDRESS.fullmatch(text)),
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -220,6 +227,8 @@ class HostSettings(Checked):
             )
         if self.coordinator and self.num_hosts == 1:
             raise SettingsError("--coordinator needs a --num_hosts above 1.")
+        if self.coordinator_bind_address and not self.coordinator:
+            raise SettingsError("--coordinator_bind_address needs a --coordinator.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -227,7 +236,17 @@ class HardwareSettings(HostSettings):
     """Where a run trains. These change no result beyond rounding, and may differ on resuming."""
 
     num_devices: int = count(0, "How many devices to use on each host; 0 for all.", least=0)
-    split: str = choice("What the devices share out", "batch", "seeds")
+    split: str = choice(
+        "What is divided among the devices; auto divides the seeds as far as they go evenly, and "
+        "then each batch",
+        *("auto", "batch", "seeds"),
+    )
+    deterministic: bool = setting(
+        False, "Make a GPU give the same result on every run, at a cost in speed."
+    )
+    stream_corpus: bool = setting(
+        False, "Keep the corpus on the host and send each batch, if it does not fit on the device."
+    )
     save_seconds: int = count(30, "The least time between checkpoints.", least=0)
 
     def __post_init__(self) -> None:

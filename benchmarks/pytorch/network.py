@@ -9,7 +9,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from negjax.config import NetworkSettings
-from negjax.neural.inputs.vocabulary import COLUMNS, UNKNOWN_ID
+from negjax.neural.data.vocabulary import COLUMNS, UNKNOWN_ID
 
 Weights = dict[str, Any]  # One seed's, as Flax names them.
 

@@ -14,7 +14,7 @@ from benchmarks.ceilings import Ceilings
 from benchmarks.timing import in_turns, isolated, rounded, spread
 from benchmarks.workload import Workload
 from negjax.config import Settings
-from negjax.neural.inputs.corpus import Batch
+from negjax.neural.data.corpus import Batch
 from negjax.neural.layers.biaffine import cross_entropy
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.layers.graphs import scaled_attention, sum_of_heads

@@ -76,11 +76,11 @@ def _meet(settings: HostSettings, job: str) -> None:
     from negjax.neural.hosts import Hosts
 
     hosts = Hosts(settings)
-    dissenters = hosts.dissenters(job.encode())
-    hosts.part()
-    if dissenters:
+    mismatched = hosts.mismatched_hosts(job.encode())
+    hosts.shutdown()
+    if mismatched:
         raise NegjaxError(
-            f"Host {dissenters[0]} has another input, model or format than host 0. Give every host "
+            f"Host {mismatched[0]} has another input, model or format than host 0. Give every host "
             "the same files, and the same flags but for --host."
         )
 

@@ -17,7 +17,7 @@ from negjax.views.tables import sweep_line
 _HARDWARE = [
     flag
     for flag in flags_of(HardwareSettings)
-    if flag.name in ("num_devices", "split", "save_seconds")
+    if flag.name in ("num_devices", "split", "deterministic", "stream_corpus", "save_seconds")
 ]
 _SEARCH = ("regularisation", "crf_iterations")  # SHERLOCK's own flags.
 

@@ -1,5 +1,6 @@
 """Lets several processes work together, through `jax.distributed`. With one, nothing is sent."""
 
+import json
 from typing import Any
 
 import jax
@@ -24,7 +25,7 @@ class Hosts:
         try:
             jax.distributed.initialize(
                 coordinator_address=settings.coordinator,
-                coordinator_bind_address=settings.coordinator,
+                coordinator_bind_address=settings.coordinator_bind_address or settings.coordinator,
                 num_processes=settings.num_hosts,
                 process_id=settings.host,
                 cluster_detection_method="deactivate",
@@ -43,21 +44,28 @@ class Hosts:
                 "them the same --num_devices on CPUs, or hide GPUs with CUDA_VISIBLE_DEVICES."
             )
 
-    def from_first(self, tree: Any) -> Any:
+    def broadcast(self, tree: Any) -> Any:
         """The first host's arrays, on every host. The others give arrays of the same shapes."""
-        if self.count == 1:
+        if self.count == 1 or not jax.tree.leaves(tree):
             return tree
         return multihost_utils.broadcast_one_to_all(tree, is_source=self._is_first)
 
-    def gather(self, tree: Any) -> Any:
-        """Every host's arrays, joined in JAX's order of processes along their first axis."""
-        return tree if self.count == 1 else multihost_utils.process_allgather(tree, tiled=True)
+    def broadcast_json(self, value: Any) -> Any:
+        """The first host's value, on every host. What the others give is ignored."""
+        if self.count == 1:
+            return value
+        encoded = np.frombuffer(json.dumps(value).encode(), np.uint8)
+        size = int(self.broadcast(np.int32(len(encoded))))
+        received = self.broadcast(np.resize(encoded, size))
+        return json.loads(received.astype(np.uint8).tobytes())
 
-    def dissenters(self, digest: bytes) -> list[int]:
+    def mismatched_hosts(self, digest: bytes) -> list[int]:
         """The hosts whose digest is not the first host's."""
-        digests = self.gather(np.frombuffer(digest, np.uint8)[None])
+        if self.count == 1:
+            return []
+        digests = multihost_utils.process_allgather(np.frombuffer(digest, np.uint8))
         return np.flatnonzero((digests != digests[0]).any(axis=1)).tolist()
 
-    def part(self) -> None:
+    def shutdown(self) -> None:
         """Lets each host go on alone, so that none waits for another or dies with it."""
         jax.distributed.shutdown()

@@ -11,9 +11,9 @@ from negjax import files, stored
 from negjax.config import NetworkSettings
 from negjax.errors import NegjaxError
 from negjax.neural.checkpoints import Checkpoints
+from negjax.neural.data.vectors import Vectors
+from negjax.neural.data.vocabulary import Vocabulary
 from negjax.neural.encoders.encoder import Encoder
-from negjax.neural.inputs.vectors import Vectors
-from negjax.neural.inputs.vocabulary import Vocabulary
 from negjax.neural.models.base import Model
 from negjax.neural.models.cues import CueModel
 from negjax.neural.models.graph import GraphModel

@@ -1,67 +1,99 @@
 """Adds the seed and device axes and compiles. Every jit, pmap and vmap over seeds is here.
 
-Placed state is [devices, seeds, ...]. Either each device has all seeds and a share of every batch,
-or it has a share of the seeds and their whole batches.
+The devices form a grid of groups by shards. Each group trains its own seeds, and the devices of a
+group each take one shard of those seeds' batches and all-reduce their gradients. An array that is
+*placed* lies on the devices, with the axes [devices, seeds of a group, ...].
 """
 
 import contextlib
+import math
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any
 
 import jax
 import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from negjax.config import HardwareSettings
 from negjax.errors import SettingsError
+from negjax.neural.data.corpus import NO_SENTENCE, Batch, Corpus, Shape
+from negjax.neural.hardware import Tuning, tuning_for, warn_of_cpu_fallback
 from negjax.neural.hosts import Hosts
-from negjax.neural.inputs.buckets import Step
-from negjax.neural.inputs.corpus import NO_SENTENCE, Batch, Corpus
 from negjax.runs.results import count_cores, environment
 
 Tree = Any  # Nested containers of arrays.
 _AXIS = "devices"
 
 
-def stack(trees: Sequence[Tree]) -> Tree:
-    """Joins trees along a new first axis, on the host."""
-    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
-
-
-def for_each_seed(function: Callable[[Any], Tree], seeds: Sequence[int]) -> Tree:
-    """The results of a function of the seed, compiled once and stacked on the host."""
-    compiled = jax.jit(function)
-    return stack([compiled(np.uint32(seed)) for seed in seeds])
-
-
-def over_seeds(function: Callable[[Tree, Batch], Tree]) -> Callable[[Tree, Batch], Tree]:
-    """Runs a function for each seed along its first argument's first axis, on one batch."""
-    return jax.vmap(function, in_axes=(0, None))
-
-
-def load_batches(corpus: Corpus, step: Step) -> Batch:
-    """A step's batches, stacked along the leading axes of its ids."""
-    batches = stack(
-        [corpus.batch(ids, step.shape) for ids in step.ids.reshape(-1, step.shape.rows)]
+def load_batches(corpus: Corpus, ids: np.ndarray, shape: Shape) -> Batch:
+    """Gathers batches on the host, and stacks them along the leading axes of their ids."""
+    batches = [corpus.batch(rows, shape) for rows in ids.reshape(-1, shape.rows)]
+    return jax.tree.map(
+        lambda *leaves: np.stack(leaves).reshape(*ids.shape[:-1], *leaves[0].shape), *batches
     )
-    return jax.tree.map(lambda leaf: leaf.reshape(*step.ids.shape[:-1], *leaf.shape[1:]), batches)
 
 
-def count_seeds(placed: Tree) -> int:
-    """How many seeds some placed state holds on each device."""
-    return int(jax.tree.leaves(placed)[0].shape[1])
+def over_seeds(function: Callable[..., Tree]) -> Callable[..., Tree]:
+    """Maps a function over the first axis of its arguments. Keyword arguments are not mapped."""
+
+    def mapped(*by_seed: Tree, **shared: Tree) -> Tree:
+        if len(jax.tree.leaves(by_seed)[0]) > 1:
+            return jax.vmap(lambda *arguments: function(*arguments, **shared))(*by_seed)
+        # One seed compiles a quarter sooner without the axis.
+        result = function(*jax.tree.map(lambda leaf: leaf[0], by_seed), **shared)
+        return jax.tree.map(lambda leaf: leaf[None], result)
+
+    return mapped
 
 
-def precompile(function: Any, calls: Iterable[tuple[Tree, ...]]) -> None:
-    """Compiles a function for each of some argument lists, and runs none.
+class Program:
+    """A function on all devices, for arguments of one shape. It compiles on its first call."""
 
-    For an accelerator, several at a time. On a CPU, threads would only queue for the one arena that
-    `keep_freed_memory` leaves, and take longer than one alone.
+    def __init__(self, pmapped: Any, local_devices: int, tuning: Tuning) -> None:
+        self._pmapped, self._local_devices = pmapped, local_devices
+        self._options = dict(tuning.compiler_options)
+        self.compiled: Any = None
+
+    def __call__(self, *arguments: Tree) -> Tree:
+        """Dispatches the function on placed arguments, and returns without waiting for it."""
+        if self.compiled is None:
+            self.compile(self.lower(*arguments))
+        return self.compiled(*arguments)
+
+    def lower(self, *arguments: Tree) -> Any:
+        """Traces the function, for arguments with the shapes and types of these."""
+
+        def blank(leaf: Any) -> np.ndarray:  # pmap lowers for this host's part of each array.
+            return np.broadcast_to(np.zeros((), leaf.dtype), (self._local_devices, *leaf.shape[1:]))
+
+        return self._pmapped.lower(*jax.tree.map(blank, arguments))
+
+    def compile(self, lowered: Any) -> None:
+        """Compiles what `lower` gave."""
+        self.compiled = lowered.compile(self._options)
+
+
+Compilation = tuple[Program, tuple[Tree, ...]]  # A program, and arguments like its own.
+
+
+def compile_all(
+    compilations: Iterable[Compilation], report: Callable[[int, int], object] = lambda *_: None
+) -> None:
+    """Compiles programs on all cores, while this thread traces the next.
+
+    `report` is told how many of them are done, and how many there are.
     """
-    pool = ThreadPoolExecutor(1 if jax.default_backend() == "cpu" else count_cores())
+    waiting = {program: arguments for program, arguments in compilations if not program.compiled}
+    pool = ThreadPoolExecutor(count_cores())
     try:
-        for job in [pool.submit(function.lower(*arguments).compile) for arguments in calls]:
+        jobs: list[Any] = []
+        for program, arguments in waiting.items():
+            report(sum(job.done() for job in jobs), len(waiting))
+            jobs.append(pool.submit(program.compile, program.lower(*arguments)))
+        for job in as_completed(jobs):
             job.result()
+            report(sum(job.done() for job in jobs), len(waiting))
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -72,87 +104,173 @@ class Devices:
     Asking for several before JAX has started also splits the CPU into that many.
     """
 
-    def __init__(self, settings: HardwareSettings | None = None) -> None:
+    def __init__(
+        self,
+        settings: HardwareSettings | None = None,
+        num_seeds: int = 1,
+        tuning: Tuning | None = None,
+    ) -> None:
+        """Lays out so many seeds. With the default of one, every device has all that is placed."""
         settings = settings or HardwareSettings()
         if settings.num_devices > 1:
             with contextlib.suppress(RuntimeError):  # JAX has started.
                 jax.config.update("jax_num_cpu_devices", settings.num_devices)
         self.hosts = Hosts(settings)
+        self._devices = self._find(settings.num_devices)
+        self.total = len(self._devices)
+        self.count = self.total // self.hosts.count
+        is_local = [device.process_index == jax.process_index() for device in self._devices]
+        self._local = slice(is_local.index(True), is_local.index(True) + self.count)
+        self.platform: str = self._devices[0].platform
+        self.tuning = tuning or tuning_for(self.platform, settings.deterministic)
+
+        # With the greatest common divisor, no device repeats another's work.
+        groups = {"auto": math.gcd(num_seeds, self.total), "batch": 1, "seeds": self.total}
+        self.groups = groups[settings.split]
+        self.shards = self.total // self.groups
+        self._num_seeds = num_seeds if self.groups > 1 else None
+
+        mesh = Mesh(self._devices, (_AXIS,))
+        self._sharding = NamedSharding(mesh, PartitionSpec(_AXIS))
+        self._replicate = jax.jit(
+            lambda tree, stride: jax.tree.map(lambda leaf: leaf[::stride], tree),
+            static_argnums=1,
+            out_shardings=NamedSharding(mesh, PartitionSpec()),
+        )
+
+    def _find(self, wanted: int) -> Sequence[Any]:
+        """So many devices of each host, or all of them if that is 0."""
         found = jax.local_devices()
-        if settings.num_devices > len(found):
+        warn_of_cpu_fallback(found[0].platform)
+        if wanted > len(found):
+            raise SettingsError(f"--num_devices is {wanted}, but must be from 1 to {len(found)}.")
+        count = wanted or len(found)
+        if self.hosts.count == 1:
+            return found[:count]
+        if mismatched := self.hosts.mismatched_hosts(count.to_bytes(4)):
             raise SettingsError(
-                f"--num_devices is {settings.num_devices}, but must be from 1 to {len(found)}."
+                f"Hosts 0 and {mismatched[0]} use different numbers of devices. Give them all "
+                "the same --num_devices."
             )
-        self.count = settings.num_devices or len(found)
-        self.total = self.count * self.hosts.count
-        self._devices = found[: self.count]
-        if self.hosts.count > 1:
-            if disagree := self.hosts.dissenters(self.count.to_bytes(4)):
-                raise SettingsError(
-                    f"Hosts 0 and {disagree[0]} use different numbers of devices. Give them all "
-                    "the same --num_devices."
-                )
-            by_host = (jax.local_devices(host) for host in range(self.hosts.count))
-            self._devices = [device for own in by_host for device in own[: self.count]]
-        first = self._devices.index(found[0])
-        self._own = slice(first, first + self.count)
-        self._splits_seeds = settings.split == "seeds"
-        self._identity = self._map(lambda tree: tree)
+        return [x for host in range(self.hosts.count) for x in jax.local_devices(host)[:count]]
 
     def environment(self) -> dict[str, Any]:
         """The devices, and the rest of the hardware and versions."""
         devices = f"{self.total} x {self._devices[0].device_kind}"
         return {"devices": devices, "hosts": self.hosts.count} | environment("jax", "flax", "optax")
 
-    def check_seeds(self, seeds: int) -> None:
-        """Refuses a number of seeds that cannot be split as asked."""
-        if self._splits_seeds and seeds % self.total:
-            raise SettingsError(
-                f"--split=seeds cannot share {seeds} seeds evenly among {self.total} devices. "
-                "Change --num_seeds or --num_devices, or use --split=batch."
-            )
+    def describe(self, num_seeds: int) -> str:
+        """Which devices are in use, and how they divide so many seeds."""
+        text = f"{self.total} x {self._devices[0].device_kind}"
+        if self.hosts.count > 1:
+            text += f" on {self.hosts.count} hosts"
+        if self.total > 1:
+            batch = f"1/{self.shards}" if self.shards > 1 else "the whole"
+            seeds = math.ceil(num_seeds / self.groups)
+            text += f", each with {seeds} of the {num_seeds} seed(s) and {batch} of every batch"
+        return text
 
-    def share(self, ids: np.ndarray) -> np.ndarray:
-        """Deals out sentences to all hosts' devices: [..., S, B] -> [..., total, seeds, rows]."""
-        *outer, seeds, rows = ids.shape
-        if self._splits_seeds:
-            return ids.reshape(*outer, self.total, -1, rows)
-        gap = np.full((*outer, seeds, -rows % self.total), NO_SENTENCE)
-        return np.append(ids, gap, axis=-1).reshape(*outer, seeds, self.total, -1).swapaxes(-3, -2)
+    # ---- Within a program ----
 
-    def own(self, step: Step) -> Step:
-        """This host's part of a step that `share` dealt out."""
-        return step._replace(ids=step.ids[self._own])
+    def program(self, function: Callable[..., Tree], donate: Sequence[int] = ()) -> Program:
+        """A function of one device's arrays, on all devices. It uses up the donated arguments."""
+        pmapped = jax.pmap(function, _AXIS, devices=self._devices, donate_argnums=tuple(donate))
+        return Program(pmapped, self.count, self.tuning)
+
+    def all_reduce(self, tree: Tree) -> Tree:
+        """Adds up what the devices of each group computed from their shards of a batch."""
+        if self.shards == 1:
+            return tree
+        groups = np.arange(self.total).reshape(self.groups, self.shards).tolist()
+        return jax.lax.psum(tree, _AXIS, axis_index_groups=groups if self.groups > 1 else None)
+
+    # ---- From the host to the devices ----
+
+    def shard(self, ids: np.ndarray) -> np.ndarray:
+        """Deals out sentences to all hosts' devices: [steps, S, B] -> [steps, total, seeds, rows]."""
+        steps, seeds, rows = ids.shape
+        gap = np.full((steps, seeds, -rows % self.shards), NO_SENTENCE)
+        by_group = np.append(ids, gap, axis=-1)[:, self._seeds_by_group(seeds)]
+        by_shard = by_group.reshape(*by_group.shape[:3], self.shards, -1).swapaxes(2, 3)
+        return by_shard.reshape(steps, self.total, *by_shard.shape[3:])
+
+    def local(self, by_device: np.ndarray) -> np.ndarray:
+        """This host's part of an array: [total, ...] -> [count, ...]."""
+        return by_device[self._local]
+
+    def send(self, tree: Tree) -> Tree:
+        """Copies [count, ...] to this host's devices. Every copy to the devices is made here."""
+        return jax.tree.map(
+            lambda leaf: jax.make_array_from_process_local_data(self._sharding, leaf), tree
+        )
+
+    def broadcast(self, tree: Tree) -> Tree:
+        """Gives every device a copy of some arrays that have no seed axis."""
+        return self.send(jax.tree.map(lambda x: np.broadcast_to(x, (self.count, *x.shape)), tree))
 
     def place(self, tree: Tree) -> Tree:
-        """Puts [S, ...] on the devices. Given NumPy state, a step would compile a second time."""
+        """Gives each device its seeds of some arrays, [S, ...]."""
 
-        def lay_out(leaf: np.ndarray) -> np.ndarray:
-            if self._splits_seeds:
-                return leaf.reshape(self.total, len(leaf) // self.total, *leaf.shape[1:])[self._own]
-            return np.repeat(leaf[None], self.count, axis=0)
+        def place_leaf(leaf: np.ndarray) -> jax.Array:
+            seeds = np.repeat(self._seeds_by_group(len(leaf)), self.shards, axis=0)
+            return self.send(np.asarray(leaf)[self.local(seeds)])
 
-        return self._identity(jax.tree.map(lambda leaf: lay_out(np.asarray(leaf)), tree))
+        return jax.tree.map(place_leaf, tree)
 
-    def fetch(self, placed: Tree) -> Tree:
-        """Undoes `place`, making a copy on every host."""
-        if self._splits_seeds:
-            return self.hosts.gather(jax.tree.map(lambda x: np.concatenate(np.asarray(x)), placed))
-        return jax.tree.map(lambda leaf: np.array(leaf.addressable_shards[0].data)[0], placed)
+    def placed_shapes(self, tree: Tree) -> Tree:
+        """The shapes that `place` would give."""
 
-    def sum_shares(self, tree: Tree) -> Tree:
-        """Within a step, adds up what the devices computed from their shares of a batch."""
-        return tree if self._splits_seeds or self.total == 1 else jax.lax.psum(tree, _AXIS)
+        def placed(leaf: Any) -> jax.ShapeDtypeStruct:
+            seeds = math.ceil(leaf.shape[0] / self.groups)
+            return jax.ShapeDtypeStruct((self.total, seeds, *leaf.shape[1:]), leaf.dtype)
 
-    def compile_step(self, step: Callable[[Tree, Batch], Tree]) -> Callable[[Tree, Batch], Tree]:
-        """Runs a training step for all seeds, each with its own batch. It uses up the state."""
-        return self._map(jax.vmap(step), donate_argnums=0)
+        return jax.tree.map(placed, tree)
 
-    def compile_prediction(
-        self, predict: Callable[[Tree, Batch], Tree], finish: Callable[[Tree, Batch], Tree]
-    ) -> Callable[[Tree, Batch], Tree]:
-        """Runs `predict` for all seeds on one batch, then `finish` on their stacked outputs."""
-        return self._map(lambda params, batch: finish(over_seeds(predict)(params, batch), batch))
+    def count_seeds(self, placed: Tree) -> int:
+        """How many seeds some placed arrays hold."""
+        return self._num_seeds or int(jax.tree.leaves(placed)[0].shape[1])
 
-    def _map(self, function: Callable[..., Tree], **options: Any) -> Callable[..., Tree]:
-        return jax.pmap(function, axis_name=_AXIS, devices=self._devices, **options)
+    def _seeds_by_group(self, seeds: int) -> np.ndarray:
+        """Each group's seed indexes. Where they do not divide evenly, the last seed is repeated."""
+        padded = np.arange(seeds + -seeds % self.groups)
+        return np.minimum(padded, seeds - 1).reshape(self.groups, -1)
+
+    # ---- From the devices to the host ----
+
+    def all_gather(self, placed: Tree, sharded: bool = False) -> Tree:
+        """Makes placed arrays readable by `fetch`, on any host and in any thread.
+
+        Every host must call this in the same order. It does not wait, and on one host it does
+        nothing. Unless the arrays are `sharded`, the devices of a group hold the same values.
+        """
+        if self.hosts.count == 1:
+            return placed
+        return self._replicate(placed, 1 if sharded else self.shards)
+
+    def fetch(self, gathered: Tree) -> Tree:
+        """Undoes `place`, reading one device of each group."""
+
+        def fetch_leaf(leaf: jax.Array) -> np.ndarray:
+            if self.hosts.count > 1:
+                by_group = list(self.receive(leaf))
+            else:
+                shards = {shard.device: shard.data for shard in leaf.addressable_shards}
+                by_group = [self.receive(shards[x])[0] for x in self._devices[:: self.shards]]
+            return np.concatenate(by_group)[: self._num_seeds]
+
+        return jax.tree.map(fetch_leaf, gathered)
+
+    def fetch_sharded(self, gathered: Tree) -> Tree:
+        """Joins the shards of a batch's results: [devices, seeds, rows, ...] -> [S, B, ...]."""
+
+        def fetch_leaf(leaf: jax.Array) -> np.ndarray:
+            _, seeds, rows, *rest = leaf.shape
+            grid = self.receive(leaf).reshape(self.groups, self.shards, seeds, rows, *rest)
+            joined = grid.swapaxes(1, 2).reshape(self.groups * seeds, self.shards * rows, *rest)
+            return joined[: self._num_seeds]
+
+        return jax.tree.map(fetch_leaf, gathered)
+
+    def receive(self, array: jax.Array) -> np.ndarray:
+        """Waits for an array, and copies it. Every copy to the host is made here."""
+        return np.asarray(array)

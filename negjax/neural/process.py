@@ -15,6 +15,8 @@ def tune_process() -> None:
     """Call this before JAX is imported."""
     keep_freed_memory()
     cache_compilations()
+    # XLA would log pages about a full GPU before raising the error that negjax explains.
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     gc.set_threshold(50_000)  # Importing and tracing make many objects, and few are garbage.
 
 
@@ -24,7 +26,7 @@ def keep_freed_memory() -> None:
     On a CPU, each step takes a few hundred megabytes and frees them, and faulting them in afresh
     costs a fifth of its time.
     """
-    if platform.libc_ver()[0] != "glibc" or _expects_accelerator():
+    if platform.libc_ver()[0] != "glibc" or expects_accelerator():
         return
     mallopt = ctypes.CDLL(None).mallopt
     mallopt(_M_ARENA_MAX, 1)  # Other threads' arenas map large blocks whatever they are told.
@@ -38,10 +40,16 @@ def return_freed_memory() -> None:
         ctypes.CDLL(None).malloc_trim(0)
 
 
-def _expects_accelerator() -> bool:
-    """Goes by what is installed, since asking JAX would start its threads too soon."""
+def expects_accelerator() -> bool:
+    """Whether JAX has an accelerator plugin to use. Asking JAX would start its threads too soon."""
     plugins = any(importlib.util.find_spec(name) for name in ("jax_plugins", "libtpu"))
     return plugins and os.environ.get("JAX_PLATFORMS") != "cpu"
+
+
+def allocate_gpu_memory_on_demand() -> None:
+    """Keeps JAX from reserving 75% of a GPU when it starts, unless the user has chosen a share."""
+    if not {"XLA_PYTHON_CLIENT_MEM_FRACTION", "XLA_CLIENT_MEM_FRACTION"} & set(os.environ):
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
 def cache_compilations() -> None:

@@ -11,9 +11,15 @@ from negjax import files
 from negjax.annotation.needs import check_needs
 from negjax.annotation.sentence import Negation, Sentence
 from negjax.neural.forked import Deputy, jax_would_hang
+from negjax.neural.hardware import explaining_out_of_memory
 from negjax.neural.model_folder import ParserFolder
 from negjax.neural.parallel import Devices, Tree
-from negjax.neural.prediction import Predictor
+from negjax.neural.predict import Predictor
+from negjax.neural.process import allocate_gpu_memory_on_demand
+
+_OUT_OF_MEMORY = (
+    "Free some of it, leave out --ensemble, or set JAX_PLATFORMS=cpu to predict on the CPU."
+)
 
 
 class NeuralResolver:
@@ -26,6 +32,7 @@ class NeuralResolver:
             self._deputy = Deputy(NeuralResolver, checkpoint, ensemble)
             vars(self).update(self._deputy.call("__getstate__"))
             return
+        allocate_gpu_memory_on_demand()
         folder = ParserFolder.find(checkpoint)
         self.needs, self._ensemble = folder.needs, ensemble
         self._models = [own.load_model() for own in folder.passes]
@@ -43,11 +50,13 @@ class NeuralResolver:
             if not self._deputy or self._deputy.owner != os.getpid():
                 self._deputy = Deputy(copy.copy, self)
             return self._deputy.call("resolve", sentences)
-        (first, params), *later = self._passes
-        return refine(first.answer(params, first.prepare(sentences))[0], later)
+        with explaining_out_of_memory(_OUT_OF_MEMORY):
+            (first, params), *later = self._passes
+            return refine(first.answer(params, first.prepare(sentences))[0], later)
 
     @functools.cached_property
     def _passes(self) -> list[tuple[Predictor, Tree]]:
+        allocate_gpu_memory_on_demand()  # An unpickled resolver has not done so yet.
         devices = Devices()
         return [
             (Predictor(model, devices, self._ensemble), devices.place(weights))

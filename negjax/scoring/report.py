@@ -70,6 +70,12 @@ def score(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Report:
     return Report(_rows(total), _sentences(counts), nis, counts, credits)
 
 
+def measures_of(total: Counts) -> dict[str, float]:
+    """What `Report.measures` gives, from the sum of the sentences' counts."""
+    rows = _rows(total)
+    return {name: rows[row]["f1"] for name, row in MEASURES.items()}
+
+
 def _check_comparable(gold: Sequence[Sentence], system: Sequence[Sentence]) -> None:
     remedy = "Score files that have the same sentences and tokens."
     for wanted, found in zip(gold, system, strict=False):

@@ -4,7 +4,7 @@ import pytest
 
 from negjax.annotation import graph
 from negjax.annotation.affixes import ENGLISH, Affixes
-from negjax.neural.inputs.vocabulary import Vocabulary
+from negjax.neural.data.vocabulary import Vocabulary
 from tests.helpers import annotated, sample
 
 NORWEGIAN = [

@@ -12,7 +12,7 @@ from benchmarks.pytorch.network import TorchParser, implements
 from benchmarks.pytorch.training import TorchTrainer
 from benchmarks.workload import Workload
 from negjax.config import Settings
-from negjax.neural.inputs.corpus import Shape
+from negjax.neural.data.corpus import Shape
 from tests.helpers import TINY, random_like
 
 IDS = np.array([0, 5, 9, 14, 33])

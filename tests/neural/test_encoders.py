@@ -13,8 +13,8 @@ from safetensors.numpy import load_file, save_file
 from negjax import NegjaxError, Token
 from negjax.config import Settings
 from negjax.neural.encoders.pretrained import Pretrained
-from negjax.neural.inputs.corpus import NO_SENTENCE, Shape
-from negjax.neural.inputs.subwords import Subwords
+from negjax.neural.data.corpus import NO_SENTENCE, Shape
+from negjax.neural.data.subwords import Subwords
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.layers.transformer import Transformer
 from negjax.neural.training.optimiser import make_optimiser

@@ -9,11 +9,11 @@ import pytest
 from negjax import Arc, NegjaxError, Token
 from negjax.annotation.needs import check_needs
 from negjax.config import HardwareSettings, NetworkSettings, TrainingSettings
-from negjax.neural.inputs.buckets import Schedule, fit_buckets, prediction_steps
-from negjax.neural.inputs.corpus import NO_SENTENCE, Corpus
-from negjax.neural.inputs.sampling import Slots
-from negjax.neural.inputs.vectors import Vectors, read_vectors
-from negjax.neural.inputs.vocabulary import Vocabulary
+from negjax.neural.data.buckets import Schedule, fit_buckets, prediction_steps
+from negjax.neural.data.corpus import NO_SENTENCE, Corpus
+from negjax.neural.data.sampling import Slots
+from negjax.neural.data.vectors import Vectors, read_vectors
+from negjax.neural.data.vocabulary import Vocabulary
 from negjax.neural.parallel import Devices
 from tests.helpers import annotated, sample
 

@@ -3,8 +3,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from negjax.neural.inputs.spellings import Spellings
-from negjax.neural.inputs.vocabulary import ROOT_ID, UNKNOWN_ID, Index
+from negjax.neural.data.spellings import Spellings
+from negjax.neural.data.vocabulary import ROOT_ID, UNKNOWN_ID, Index
 from negjax.neural.layers import graphs
 from negjax.neural.layers.biaffine import PairScorer
 from negjax.neural.layers.dropout import Dropout

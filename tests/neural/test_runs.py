@@ -10,7 +10,7 @@ import pytest
 
 import negjax
 from negjax.neural.checkpoints import Checkpoints
-from negjax.neural.inputs.corpus import Shape
+from negjax.neural.data.corpus import Shape
 from negjax.neural.model_folder import ModelFolder
 from negjax.neural.networks.decoding import choose_labels, to_sentence
 from negjax.neural.training.progress import Progress

@@ -3,8 +3,8 @@
 from flax import linen as nn
 from jax import Array
 
-from negjax.neural.inputs.spellings import Spelling
-from negjax.neural.inputs.vocabulary import UNKNOWN_ID
+from negjax.neural.data.spellings import Spelling
+from negjax.neural.data.vocabulary import UNKNOWN_ID
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.layers.lstm import Lstm
 
@@ -33,6 +33,7 @@ class CharacterEmbedding(nn.Module):
     input_dropout: float
     recurrent_dropout: float
     output_dropout: float
+    unroll: int = 1
 
     @nn.compact
     def __call__(self, spelling: Spelling, dropout: Dropout) -> Array:
@@ -40,7 +41,7 @@ class CharacterEmbedding(nn.Module):
         shape = (self.characters, self.character_size)
         inputs = self.param("table", nn.initializers.normal(1.0), shape)[spelling.characters]
         inputs = dropout.features(inputs, spelling.owners, self.input_dropout)
-        lstm = Lstm(self.lstm_size, self.recurrent_dropout, name="lstm")
+        lstm = Lstm(self.lstm_size, self.recurrent_dropout, self.unroll, name="lstm")
         states = lstm(inputs[None], spelling.continues[None], dropout)
         last = states.reshape(-1, self.lstm_size)[spelling.ends]
         last = dropout.features(last, spelling.words, self.output_dropout)

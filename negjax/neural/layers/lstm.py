@@ -13,6 +13,7 @@ class Lstm(nn.Module):
 
     size: int
     recurrent_dropout: float
+    unroll: int = 1
 
     @nn.compact
     def __call__(self, inputs: Array, carries: Array, dropout: Dropout) -> Array:
@@ -25,7 +26,7 @@ class Lstm(nn.Module):
             recurrent=dropout.weights(recurrent, self.recurrent_dropout),
             bias=self.param("bias", nn.initializers.zeros, (count, gates)),
         )
-        return run_lstms(weights, inputs, carries[..., None].astype(inputs.dtype))
+        return run_lstms(weights, inputs, carries[..., None].astype(inputs.dtype), self.unroll)
 
 
 class BiLstm(nn.Module):
@@ -35,6 +36,7 @@ class BiLstm(nn.Module):
     size: int
     input_dropout: float
     recurrent_dropout: float
+    unroll: int = 1
 
     @nn.compact
     def __call__(self, inputs: Array, mask: Array, sentence_ids: Array, dropout: Dropout) -> Array:
@@ -44,7 +46,7 @@ class BiLstm(nn.Module):
         carries = jnp.pad(jnp.stack([real, real[::-1]])[:, :-1], ((0, 0), (1, 0), (0, 0)))
         for layer in range(self.layers):
             states = dropout.features(states, sentence_ids, self.input_dropout)
-            lstm = Lstm(self.size, self.recurrent_dropout, name=f"layer_{layer}")
+            lstm = Lstm(self.size, self.recurrent_dropout, self.unroll, name=f"layer_{layer}")
             forward, backward = lstm(jnp.stack([states, states[::-1]]), carries, dropout)
             states = jnp.concatenate([forward, backward[::-1]], axis=-1)
         return states.swapaxes(0, 1) * mask[..., None]

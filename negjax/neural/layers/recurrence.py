@@ -5,12 +5,14 @@ outside the loop. Axis `R` holds independent LSTMs, such as two directions, whic
 Gates lie along the last axis in PyTorch's order: input, forget, candidate, output.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
+from jax.custom_batching import custom_vmap
 
 
 class Weights(NamedTuple):
@@ -22,28 +24,66 @@ class Weights(NamedTuple):
 
 
 class _Trace(NamedTuple):
-    """What each step computed: [R, T, B, 4H], then [R, T, B, H] twice."""
+    """What the gradient needs of each step."""
 
-    gates: Array
-    memories: Array
-    states: Array
+    activations: Array  # [R, T, B, 5H]: the four gates, and the cell before the step
+    states: Array  # [R, T, B, H]
 
 
 _Saved = tuple[Weights, Array, Array, _Trace]
 
 
-def _at(sequence: Array, time: Array) -> Array:
-    return lax.dynamic_index_in_dim(sequence, time, axis=1, keepdims=False)
+def _scan(
+    step: Callable[[Any, Any], tuple[Any, Any]],
+    carry: Any,
+    inputs: Any,
+    outputs: Any,
+    unroll: int,
+    reverse: bool = False,
+) -> Any:
+    """Like `lax.scan`, but along axis 1, and into `outputs`, whose contents are ignored.
+
+    `lax.scan` would move time to the front, which copies every array. Each iteration of this loop
+    takes `unroll` steps, and writes their results as one slice.
+    """
+    length = jax.tree.leaves(inputs)[0].shape[1]
+    along_time: dict[str, Any] = {"axis": 1, "allow_negative_indices": False}
+
+    def take_steps(start: Array | int, count: int, carry: Any, outputs: Any) -> tuple[Any, Any]:
+        results: list[Any] = [None] * count
+        for offset in reversed(range(count)) if reverse else range(count):
+            read = partial(
+                lax.dynamic_index_in_dim, index=start + offset, keepdims=False, **along_time
+            )
+            carry, results[offset] = step(carry, jax.tree.map(read, inputs))
+        stacked = jax.tree.map(lambda *steps: jnp.stack(steps, axis=1), *results)
+        write = partial(lax.dynamic_update_slice_in_dim, start_index=start, **along_time)
+        return carry, jax.tree.map(write, outputs, stacked)
+
+    def iteration(done: Array, loop: tuple[Any, Any]) -> tuple[Any, Any]:
+        start = length - (done + 1) * unroll if reverse else done * unroll
+        return take_steps(start, unroll, *loop)
+
+    iterations, rest = divmod(length, unroll)
+    if iterations:
+        carry, outputs = lax.fori_loop(0, iterations, iteration, (carry, outputs))
+    if rest:
+        carry, outputs = take_steps(0 if reverse else length - rest, rest, carry, outputs)
+    return outputs
 
 
-def _put(sequence: Array, time: Array, value: Array) -> Array:
-    return lax.dynamic_update_index_in_dim(sequence, value, time, axis=1)
+def _gates(*terms: Array) -> tuple[Array, Array, Array, Array]:
+    """The four gates, whose logits are the sum of some terms.
 
+    Each gate is summed apart, so that a GPU needs one kernel for all that follows a step's product.
+    """
 
-def _activate(logits: Array) -> Array:
-    """All four gates with one tanh, since sigmoid(x) = tanh(x / 2) / 2 + 1 / 2."""
-    scale = np.repeat(np.array([0.5, 0.5, 1, 0.5], logits.dtype), logits.shape[-1] // 4)
-    return jnp.tanh(logits * scale) * scale + (1 - scale)
+    def sigmoid(x: Array) -> Array:  # XLA's tanh is quicker than its exponential and a division.
+        return jnp.tanh(x * 0.5) * 0.5 + 0.5
+
+    by_gate = zip(*(jnp.split(term, 4, axis=-1) for term in terms), strict=True)
+    input_gate, forget_gate, candidate, output_gate = (sum(x[1:], x[0]) for x in by_gate)
+    return sigmoid(input_gate), sigmoid(forget_gate), jnp.tanh(candidate), sigmoid(output_gate)
 
 
 def _outer_sum(inputs: Array, d_logits: Array) -> Array:
@@ -51,71 +91,105 @@ def _outer_sum(inputs: Array, d_logits: Array) -> Array:
     return lax.dot_general(inputs, d_logits, (((1, 2), (1, 2)), ((0,), (0,))))
 
 
-def _forward(weights: Weights, inputs: Array, carries: Array) -> tuple[Array, _Saved]:
-    # Indexing in place, where `lax.scan` would move time to the front, saves copying each array.
-    def step(time: Array, loop: tuple[Array, Array, _Trace]) -> tuple[Array, Array, _Trace]:
-        state, memory, trace = loop
-        carry = _at(carries, time)
-        recurrent = (state * carry) @ weights.recurrent
-        gates = _activate(_at(trace.gates, time) + recurrent + weights.bias[:, None])
-        write, keep, candidate, read = jnp.split(gates, 4, axis=-1)
-        memory = keep * memory * carry + write * candidate
-        state = read * jnp.tanh(memory)
-        written = (
-            _put(old, time, new) for old, new in zip(trace, (gates, memory, state), strict=True)
-        )
-        return state, memory, _Trace(*written)
+def _vmap_as_more_lstms(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Has `vmap` fold its axis into `R`, since the LSTMs of other seeds are just more LSTMs.
 
+    JAX's own rule would turn every slice in the loop into a gather or a scatter, which takes longer
+    to compile and doubles the number of kernels.
+    """
+    wrapped = custom_vmap(function)
+
+    @wrapped.def_vmap
+    def rule(size: int, is_batched: Any, *arguments: Any) -> tuple[Any, Any]:
+        def fold(array: Array, has_axis: bool) -> Array:
+            batched = array if has_axis else jnp.broadcast_to(array, (size, *array.shape))
+            return batched.reshape(-1, *batched.shape[2:])
+
+        results = wrapped(*jax.tree.map(fold, list(arguments), is_batched))
+        unfolded = jax.tree.map(lambda array: array.reshape(size, -1, *array.shape[1:]), results)
+        return unfolded, jax.tree.map(lambda _: True, results)
+
+    return wrapped
+
+
+@partial(jax.jit, static_argnums=0)  # The layers of a stack then share one trace.
+def _forward_loop(
+    unroll: int, recurrent: Array, bias: Array, projected: Array, carries: Array
+) -> _Trace:
+    def step(before: tuple[Array, Array], now: tuple[Array, Array]) -> tuple[Any, _Trace]:
+        projection, carry = now
+        previous_state, previous_cell = (x * carry for x in before)
+        gates = _gates(projection, bias[:, None], previous_state @ recurrent)
+        input_gate, forget_gate, candidate, output_gate = gates
+        cell = forget_gate * previous_cell + input_gate * candidate
+        state = output_gate * jnp.tanh(cell)
+        return (state, cell), _Trace(jnp.concatenate([*gates, previous_cell], axis=-1), state)
+
+    steps, size = projected.shape[:-1], recurrent.shape[1]
+    blank = _Trace(*(lax.empty((*steps, width), projected.dtype) for width in (5 * size, size)))
+    zeros = jnp.zeros_like(blank.states[:, 0])
+    return _scan(step, (zeros, zeros), (projected, carries), blank, unroll)
+
+
+@partial(jax.jit, static_argnums=0)
+def _backward_loop(
+    unroll: int, recurrent: Array, carries: Array, trace: _Trace, d_states: Array
+) -> Array:
+    """The gradient of the logits, [R, T, B, 4H]."""
+    transposed = recurrent.swapaxes(1, 2)
+
+    def step(after: tuple[Array, Array], now: Any) -> tuple[Any, Array]:
+        activations, carry, d_output = now
+        input_gate, forget_gate, candidate, output_gate, previous_cell = jnp.split(
+            activations, 5, axis=-1
+        )
+        squashed = jnp.tanh(forget_gate * previous_cell + input_gate * candidate)
+        d_state = after[0] + d_output
+        d_cell = after[1] + d_state * output_gate * (1 - squashed**2)
+        by_gate = [
+            d_cell * candidate * input_gate * (1 - input_gate),
+            d_cell * previous_cell * forget_gate * (1 - forget_gate),
+            d_cell * input_gate * (1 - candidate**2),
+            d_state * squashed * output_gate * (1 - output_gate),
+        ]
+        d_logits = jnp.concatenate(by_gate, axis=-1)
+        return ((d_logits @ transposed) * carry, d_cell * forget_gate * carry), d_logits
+
+    zeros = jnp.zeros_like(d_states[:, 0])
+    by_step = trace.activations, carries, d_states
+    blank = lax.empty((*d_states.shape[:-1], recurrent.shape[2]), d_states.dtype)
+    return _scan(step, (zeros, zeros), by_step, blank, unroll, reverse=True)
+
+
+def _forward(weights: Weights, inputs: Array, carries: Array, unroll: int) -> tuple[Array, _Saved]:
     projected = jnp.einsum("rtbf,rfg->rtbg", inputs, weights.input)
-    zeros = jnp.zeros((*inputs.shape[:-1], weights.recurrent.shape[1]), inputs.dtype)
-    # Each step's gates take the place of its projected inputs.
-    start = zeros[:, 0], zeros[:, 0], _Trace(projected, zeros, zeros)
-    trace = lax.fori_loop(0, inputs.shape[1], step, start)[2]
+    loop = _vmap_as_more_lstms(partial(_forward_loop, unroll))
+    trace = loop(weights.recurrent, weights.bias, projected, carries)
     return trace.states, (weights, inputs, carries, trace)
 
 
-def _backward(saved: _Saved, d_states: Array) -> tuple[Weights, Array, None]:
+def _backward(unroll: int, saved: _Saved, d_states: Array) -> tuple[Weights, Array, None]:
     weights, inputs, carries, trace = saved
-    transposed = weights.recurrent.swapaxes(1, 2)
-    last = inputs.shape[1] - 1
-
-    def step(done: Array, loop: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        d_state, d_memory, d_logits = loop
-        time = last - done
-        carry = _at(carries, time)
-        write, keep, candidate, read = jnp.split(_at(trace.gates, time), 4, axis=-1)
-        before = _at(trace.memories, jnp.maximum(time - 1, 0)) * carry
-        squashed = jnp.tanh(_at(trace.memories, time))
-        d_state += _at(d_states, time)
-        d_memory += d_state * read * (1 - squashed**2)
-        by_gate = [
-            d_memory * candidate * write * (1 - write),
-            d_memory * before * keep * (1 - keep),
-            d_memory * write * (1 - candidate**2),
-            d_state * squashed * read * (1 - read),
-        ]
-        d_now = jnp.concatenate(by_gate, axis=-1)
-        return (d_now @ transposed) * carry, d_memory * keep * carry, _put(d_logits, time, d_now)
-
-    zeros = jnp.zeros_like(d_states[:, 0])
-    d_logits = lax.fori_loop(0, last + 1, step, (zeros, zeros, jnp.zeros_like(trace.gates)))[2]
-    previous = jnp.roll(trace.states, 1, axis=1) * carries
+    loop = _vmap_as_more_lstms(partial(_backward_loop, unroll))
+    d_logits = loop(weights.recurrent, carries, trace, d_states)
+    previous_states = jnp.roll(trace.states, 1, axis=1) * carries
     d_weights = Weights(
         input=_outer_sum(inputs, d_logits),
-        recurrent=_outer_sum(previous, d_logits),
+        recurrent=_outer_sum(previous_states, d_logits),
         bias=d_logits.sum(axis=(1, 2)),
     )
     return d_weights, jnp.einsum("rtbg,rfg->rtbf", d_logits, weights.input), None
 
 
-@jax.custom_vjp
-def run_lstms(weights: Weights, inputs: Array, carries: Array) -> Array:
+@partial(jax.custom_vjp, nondiff_argnums=(3,))
+def run_lstms(weights: Weights, inputs: Array, carries: Array, unroll: int = 1) -> Array:
     """Runs R LSTMs from left to right: [R, T, B, D] -> [R, T, B, H].
 
     `carries` is [R, T, B, 1]. A step starts from the state before it where this is 1, and from
-    zero where it is 0, as it must be at the first step.
+    zero where it is 0, as it must be at the first step. `unroll` is the number of time steps in
+    one iteration of the compiled loop.
     """
-    return _forward(weights, inputs, carries)[0]
+    return _forward(weights, inputs, carries, unroll)[0]
 
 
 run_lstms.defvjp(_forward, _backward)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import numpy as np
@@ -12,14 +12,25 @@ from jax import Array
 from negjax.annotation.sentence import Negation, Sentence, Token
 from negjax.config import NetworkSettings
 from negjax.errors import SettingsError
+from negjax.neural.data.corpus import Batch, Corpus
+from negjax.neural.data.vectors import Vectors
+from negjax.neural.data.vocabulary import Vocabulary
 from negjax.neural.encoders.encoder import Encoder
-from negjax.neural.inputs.corpus import Batch, Corpus, Shape
-from negjax.neural.inputs.vectors import Vectors
-from negjax.neural.inputs.vocabulary import Vocabulary
 from negjax.neural.networks.trunk import Trunk
 from negjax.neural.parallel import Tree
-from negjax.scoring.arcs import arc_f1
-from negjax.scoring.report import score
+from negjax.scoring.report import MEASURES
+
+
+class Decision(NamedTuple):
+    """A network's answer for a batch or for one row, in the compact form that the host fetches."""
+
+    labels: Any  # A byte for each node, or for each pair of nodes.
+    confidence: Any = None
+
+    def at(self, seed: int, row: int) -> "Decision":
+        """One seed's decision for one row, from the decisions of a batch, [S, B, ...]."""
+        confidence = None if self.confidence is None else self.confidence[seed, row]
+        return Decision(self.labels[seed, row], confidence)
 
 
 @dataclass(frozen=True)
@@ -30,9 +41,11 @@ class Model(ABC):
     vocabulary: Vocabulary
     vectors: Vectors
     encoder: Encoder | None = None
+    lstm_unroll: int = 1  # This changes only the speed, and is not stored.
 
     system: ClassVar[str]  # Its name in a manifest.
     goal: ClassVar[str] = "FN"  # The development score that chooses among seeds.
+    dev_measures: ClassVar[tuple[str, ...]] = ("arcs", *MEASURES)  # What each epoch reports.
     network_class: ClassVar[type[Trunk]]
 
     def __post_init__(self) -> None:
@@ -58,7 +71,8 @@ class Model(ABC):
     def network(self) -> Trunk:
         """The network, ready to be applied to weights."""
         architecture = self.encoder.architecture if self.encoder else None
-        return self.network_class(self.settings, self.vocabulary.indexes, architecture)
+        indexes = self.vocabulary.indexes
+        return self.network_class(self.settings, indexes, architecture, self.lstm_unroll)
 
     def for_training(self, corpus: Corpus, ids: np.ndarray) -> tuple[Trunk, int]:
         """The network to train on an epoch's rows, and how many items its loss sums over."""
@@ -77,23 +91,17 @@ class Model(ABC):
         return self.network.apply({"params": params}, batch)
 
     @abstractmethod
-    def decide(self, outputs: Array, batch: Batch) -> Tree:
+    def decide(self, outputs: Array, batch: Batch) -> Decision:
         """On the device, the labels that some outputs favour, [B, ...]."""
 
     @abstractmethod
-    def negations(self, decision: Tree, row: Sentence) -> Iterable[Negation]:
+    def negations(self, decision: Decision, row: Sentence) -> Iterable[Negation]:
         """On the host, what one row's decision comes to."""
-
-    def dev_scores(self, gold: Sequence[Sentence], answers: Sequence[Sentence]) -> dict[str, float]:
-        """One seed's arc F1 and official measures."""
-        arcs = arc_f1(gold, answers, self.settings.gold_cues)
-        return {"arcs": round(arcs, 4), **score(gold, answers).measures}
 
     def example_batch(self) -> Batch:
         """The smallest batch, which is enough to give the weights their shapes."""
         corpus, ids = self.encode([Sentence("example", None, (Token("a"),))]), np.array([0])
-        width = int(corpus.widths[0])
-        return corpus.batch(ids, Shape(1, width, corpus.lane_length(ids, width)))
+        return corpus.batch(ids, corpus.smallest_shape(ids))
 
     def weight_shapes(self, seeds: int) -> Tree:
         """The shapes of so many seeds' weights, without computing any."""

@@ -12,12 +12,11 @@ from jax import Array
 from negjax.annotation.hints import MOST_HINTS, Hints, known_cues
 from negjax.annotation.sentence import Negation, Sentence
 from negjax.annotation.word_labels import CUES, label_cues, read_cues
-from negjax.neural.inputs.corpus import Batch, Corpus
-from negjax.neural.inputs.vocabulary import HINTS, UNKNOWN_ID, Index
+from negjax.neural.data.corpus import Batch, Corpus
+from negjax.neural.data.vocabulary import HINTS, UNKNOWN_ID, Index
 from negjax.neural.layers import chain
-from negjax.neural.models.base import Model
+from negjax.neural.models.base import Decision, Model
 from negjax.neural.networks.two_pass import CueFinder
-from negjax.scoring.report import score
 
 
 class CueModel(Model):
@@ -25,6 +24,7 @@ class CueModel(Model):
 
     system = "cue_finder"
     goal = "CUE"
+    dev_measures = (goal,)
     network_class = CueFinder
 
     def extended(self, sentences: Sequence[Sentence], min_count: int) -> Self:
@@ -45,29 +45,24 @@ class CueModel(Model):
         for word, own in enumerate(self._hints(rows)):
             if own:
                 hints[word, : len(own)] = [self.vocabulary.indexes[HINTS][hint] for hint in own]
-        corpus.describe_words(labels, hints=hints)
+        corpus.set_token_targets(labels, hints=hints)
         return corpus
 
-    def decide(self, outputs: Array, batch: Batch) -> tuple[Array, Array]:
+    def decide(self, outputs: Array, batch: Batch) -> Decision:
         """Each node's label on the best path, and that label's probability."""
         active = self.network.active(batch)
         labels = chain.best_labels(CUES, outputs, active)
         marginals = chain.marginals(CUES, outputs, active)
-        return labels, jnp.take_along_axis(marginals, labels[..., None], axis=-1)[..., 0]
+        confidence = jnp.take_along_axis(marginals, labels[..., None], axis=-1)[..., 0]
+        return Decision(labels.astype(jnp.int8), confidence)
 
-    def negations(
-        self, decision: tuple[np.ndarray, np.ndarray], row: Sentence
-    ) -> Iterator[Negation]:
+    def negations(self, decision: Decision, row: Sentence) -> Iterator[Negation]:
         """A negation for each cue."""
-        if not decision[0].any():
+        if not decision.labels.any():
             return
         labels, chances = (by_node[1 : len(row.tokens) + 1].tolist() for by_node in decision)
         for cue in read_cues(labels, row.forms, self.vocabulary.affixes):
             yield Negation(cue, confidence=min(math.prod(chances[p.token] for p in cue), 1.0))
-
-    def dev_scores(self, gold: Sequence[Sentence], answers: Sequence[Sentence]) -> dict[str, float]:
-        """The one measure that this pass decides."""
-        return {self.goal: score(gold, answers).measures[self.goal]}
 
     def _hints(self, rows: Sequence[Sentence]) -> Iterator[list[str]]:
         hints = Hints(self.vocabulary.cues, self.vocabulary.affixes, self._knows)

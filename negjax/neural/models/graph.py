@@ -7,9 +7,9 @@ import numpy as np
 from jax import Array
 
 from negjax.annotation.sentence import Negation, Sentence
-from negjax.neural.inputs.arcs import ArcCorpus
-from negjax.neural.inputs.corpus import Batch, Corpus
-from negjax.neural.models.base import Model
+from negjax.neural.data.arcs import ArcCorpus
+from negjax.neural.data.corpus import Batch, Corpus
+from negjax.neural.models.base import Decision, Model
 from negjax.neural.networks.decoding import choose_labels, to_sentence
 from negjax.neural.networks.graph_parser import GraphParser
 from negjax.neural.networks.trunk import Trunk
@@ -35,10 +35,11 @@ class GraphModel(Model):
         """A distribution over labels for each pair."""
         return self.network.apply({"params": params}, batch, method="probabilities")
 
-    def decide(self, outputs: Array, batch: Batch) -> Array:
+    def decide(self, outputs: Array, batch: Batch) -> Decision:
         """Each pair's label."""
-        return choose_labels(outputs, self.network.candidates(batch), self.settings.gold_cues)
+        candidates = self.network.candidates(batch)
+        return Decision(choose_labels(outputs, candidates, self.settings.gold_cues))
 
-    def negations(self, decision: np.ndarray, row: Sentence) -> Iterable[Negation]:
+    def negations(self, decision: Decision, row: Sentence) -> Iterable[Negation]:
         """The negations of the graph."""
-        return to_sentence(decision, row, self.vocabulary.affixes).negations or ()
+        return to_sentence(decision.labels, row, self.vocabulary.affixes).negations or ()

@@ -4,16 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from negjax.annotation.affixes import stem_of
 from negjax.annotation.sentence import Negation, Sentence
 from negjax.annotation.word_labels import SCOPES, label_scope, read_scope
 from negjax.config import NetworkSettings
-from negjax.neural.inputs.corpus import Batch, Corpus
+from negjax.neural.data.corpus import Batch, Corpus
 from negjax.neural.layers import chain
-from negjax.neural.models.base import Model
+from negjax.neural.models.base import Decision, Model
 from negjax.neural.networks.two_pass import AFFIXED_WORD, CUE_WORD, UNMARKED, ScopeFinder
 
 
@@ -40,19 +39,19 @@ class ScopeModel(Model):
                 has_stem = stem_of(piece, row.tokens[piece.token].form)
                 own[piece.token] = AFFIXED_WORD if has_stem else CUE_WORD
             marks += own
-        corpus.describe_words(labels, marks=marks)
+        corpus.set_token_targets(labels, marks=marks)
         return corpus
 
-    def decide(self, outputs: Array, batch: Batch) -> tuple[Array, Array]:
+    def decide(self, outputs: Array, batch: Batch) -> Decision:
         """The best path's labels, and its probability."""
         active = self.network.active(batch)
         labels = chain.best_labels(SCOPES, outputs, active)
-        return labels, jnp.exp(chain.log_probability(SCOPES, outputs, active, labels))
+        confidence = jnp.exp(chain.log_probability(SCOPES, outputs, active, labels))
+        return Decision(labels.astype(jnp.int8), confidence)
 
-    def negations(
-        self, decision: tuple[np.ndarray, np.ndarray], row: Sentence
-    ) -> Iterator[Negation]:
+    def negations(self, decision: Decision, row: Sentence) -> Iterator[Negation]:
         """The row's one negation, with its scope and event."""
-        labels, chance = decision[0][1 : len(row.tokens) + 1].tolist(), float(decision[1])
+        labels = decision.labels[1 : len(row.tokens) + 1].tolist()
+        chance = float(decision.confidence)
         for given in row.negations or ():
             yield replace(read_scope(labels, given.cue, row.forms), confidence=min(chance, 1.0))

@@ -7,7 +7,7 @@ from jax import Array
 from negjax.annotation import graph
 from negjax.annotation.affixes import Affixes, stem_of
 from negjax.annotation.sentence import ROOT, Arc, Sentence
-from negjax.neural.inputs.arcs import NONE
+from negjax.neural.data.arcs import NONE
 
 
 def choose_labels(probabilities: Array, candidates: Array, gold_cues: bool) -> Array:

@@ -9,8 +9,8 @@ from flax import linen as nn
 from jax import Array
 
 from negjax.annotation.sentence import ROOT
-from negjax.neural.inputs.arcs import NONE, NUM_LABELS
-from negjax.neural.inputs.corpus import Batch
+from negjax.neural.data.arcs import NONE, NUM_LABELS
+from negjax.neural.data.corpus import Batch
 from negjax.neural.layers.biaffine import PairScorer, cross_entropy
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.networks.trunk import Trunk

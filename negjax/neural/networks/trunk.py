@@ -8,8 +8,8 @@ from flax import linen as nn
 from jax import Array
 
 from negjax.config import NetworkSettings
-from negjax.neural.inputs.corpus import Batch
-from negjax.neural.inputs.vocabulary import Index
+from negjax.neural.data.corpus import Batch
+from negjax.neural.data.vocabulary import Index
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.layers.embeddings import CharacterEmbedding, TypeEmbedding
 from negjax.neural.layers.graphs import GraphConvolution, scaled_attention, sum_of_heads
@@ -25,6 +25,7 @@ class Trunk(nn.Module):
     settings: NetworkSettings
     indexes: Mapping[str, Index]
     architecture: Architecture | None = None
+    lstm_unroll: int = 1
 
     def loss(self, batch: Batch, dropout_key: Array | None = None) -> Array:
         """The loss, summed over the batch."""
@@ -41,7 +42,7 @@ class Trunk(nn.Module):
         states = jnp.concatenate(parts, axis=-1)
         if s.lstm_layers:
             rates = s.lstm_input_dropout, s.lstm_recurrent_dropout
-            lstm = BiLstm(s.lstm_layers, s.lstm_size, *rates, name="lstm")
+            lstm = BiLstm(s.lstm_layers, s.lstm_size, *rates, self.lstm_unroll, name="lstm")
             states = lstm(states, batch.mask, batch.sentence_ids, dropout)
         features = [states]
         # Syntax and semantics share a layer, and add up. Cues get their own, to stay distinct.
@@ -84,6 +85,7 @@ class Trunk(nn.Module):
                 input_dropout=s.char_input_dropout,
                 recurrent_dropout=s.char_recurrent_dropout,
                 output_dropout=s.char_output_dropout,
+                unroll=self.lstm_unroll,
                 name="characters",
             )
             parts.append(characters(batch.spelling, dropout))

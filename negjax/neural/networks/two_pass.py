@@ -8,8 +8,8 @@ from jax import Array
 
 from negjax.annotation import word_labels
 from negjax.annotation.sentence import ROOT
-from negjax.neural.inputs.corpus import Batch
-from negjax.neural.inputs.vocabulary import HINTS, UNKNOWN_ID
+from negjax.neural.data.corpus import Batch
+from negjax.neural.data.vocabulary import HINTS, UNKNOWN_ID
 from negjax.neural.layers import chain
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.networks.trunk import Trunk
@@ -56,7 +56,9 @@ class CueFinder(Labeller):
     def __call__(self, batch: Batch, dropout_key: Array | None = None) -> Array:
         """Scores, [B, N, Q, L]."""
         dropout, labels = Dropout(dropout_key), len(self.prior)
-        ids = dropout.types(batch.facts["hints"], UNKNOWN_ID, self.settings.embedding_dropout)
+        ids = dropout.types(
+            batch.token_features["hints"], UNKNOWN_ID, self.settings.embedding_dropout
+        )
         shape = len(self.indexes[HINTS]), labels + _HINT_SIZE
         table = self.param("hints", nn.initializers.zeros, shape) * _HINT_GAIN
         hints = jnp.sum(table[ids], axis=2, where=(ids != UNKNOWN_ID)[..., None])
@@ -74,7 +76,7 @@ class ScopeFinder(Labeller):
     @nn.compact
     def __call__(self, batch: Batch, dropout_key: Array | None = None) -> Array:
         """Scores, [B, N, Q, L]."""
-        dropout, marks = Dropout(dropout_key), batch.facts["marks"]
+        dropout, marks = Dropout(dropout_key), batch.token_features["marks"]
 
         def embed(name: str, size: int, deviation: float) -> Array:
             table = self.param(name, nn.initializers.normal(deviation), (len(MARKS) - 1, size))
@@ -88,4 +90,4 @@ class ScopeFinder(Labeller):
     @nn.nowrap
     def active(self, batch: Batch) -> Array:
         """The chain passes over a cue's own words, so a scope runs on across them."""
-        return super().active(batch) & (batch.facts["marks"] != CUE_WORD)
+        return super().active(batch) & (batch.token_features["marks"] != CUE_WORD)

@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 
-from negjax.neural.inputs.vocabulary import UNKNOWN_ID
+from negjax.neural.data.vocabulary import UNKNOWN_ID
 from negjax.neural.model_folder import ModelFolder, ParserFolder
 from negjax.neural.models.base import Model
 from negjax.neural.parallel import Tree

@@ -5,7 +5,8 @@ from typing import Any
 
 from negjax.annotation.sentence import Sentence
 from negjax.neural.model_folder import Best
-from negjax.neural.prediction import Predictor
+from negjax.neural.parallel import compile_all
+from negjax.neural.predict import Predictor
 from negjax.neural.resolver import refine
 from negjax.neural.training.folder import NeuralFolder
 from negjax.runs import results
@@ -36,7 +37,9 @@ def _answers(
     """The answers of each seed, or of all seeds together, by split."""
     first, place = predictors[0], predictors[0].devices.place
     params = place(weights[0].params)
-    by_split = [first.answer(params, first.prepare(sentences)) for sentences in gold.values()]
+    questions = [first.prepare(sentences) for sentences in gold.values()]
+    compile_all(job for split in questions for job in first.compilations(params, split))
+    by_split = [first.answer(params, split) for split in questions]
     answers = []
     for seed, own in enumerate(zip(*by_split, strict=True)):
         later = [

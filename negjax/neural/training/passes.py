@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from negjax.annotation.sentence import Sentence
 from negjax.config import DataSettings, NetworkSettings, Settings, TrainingSettings
 from negjax.datasets.glove import find_vectors
+from negjax.neural.data.vectors import Vectors, read_vectors
+from negjax.neural.data.vocabulary import Vocabulary
 from negjax.neural.encoders.pretrained import Pretrained
-from negjax.neural.inputs.vectors import Vectors, read_vectors
-from negjax.neural.inputs.vocabulary import Vocabulary
 from negjax.neural.models.base import Model
 from negjax.neural.models.cues import CueModel
 from negjax.neural.models.graph import GraphModel

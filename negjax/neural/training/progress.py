@@ -1,4 +1,4 @@
-"""Shows how training is going: a bar in a terminal, and a line for each epoch in a log."""
+"""Shows how training is going: a bar in a terminal, and lines in a log."""
 
 import logging
 import statistics
@@ -8,6 +8,8 @@ from typing import Any, Self
 
 from tqdm import tqdm
 
+_COMPILING_LOG_SECONDS = 15  # The least time between two lines about compiling.
+
 _log = logging.getLogger(__name__)
 
 
@@ -15,8 +17,9 @@ class Progress:
     """The development scores shown are means over the seeds."""
 
     def __init__(self, done: int, epochs: int, steps_per_epoch: int) -> None:
-        self._epochs = epochs
+        self._done, self._epochs = done, epochs
         self._times = [time.monotonic()]
+        self._logged_at: float | None = None
         self._bar = tqdm(
             desc="compiling",
             initial=done * steps_per_epoch,
@@ -26,14 +29,34 @@ class Progress:
             dynamic_ncols=True,
             disable=None,  # Unless standard error is a terminal.
         )
-        if self._bar.disable and done < epochs:
-            _log.info("The first epoch also compiles each batch shape, and so takes longer.")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._bar.close()
+
+    def compiling(self, done: int, total: int) -> None:
+        """Shows how many of the programs have been compiled."""
+        now = time.monotonic()
+        if not self._bar.disable:
+            self._bar.set_description_str(f"compiling {done}/{total}")
+        elif self._logged_at is None:
+            _log.info("Compiling %d programs, most of them for one batch shape each.", total)
+            self._logged_at = now
+        elif now - self._logged_at >= _COMPILING_LOG_SECONDS:
+            _log.info("Compiled %d of %d.", done, total)
+            self._logged_at = now
+
+    def start_training(self) -> None:
+        """Shows that compiling is over."""
+        status = f"epoch {self._done + 1}/{self._epochs}"
+        if self._bar.disable:
+            _log.info("Compiled in %.0f s. Training %s.", time.monotonic() - self._times[0], status)
+        else:
+            self._bar.set_description_str(status)
+            self._bar.unpause()  # The time left is then estimated from steps alone.
+        self._times = [time.monotonic()]
 
     def step(self) -> None:
         """Counts one step."""

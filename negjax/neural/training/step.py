@@ -1,20 +1,28 @@
-"""One optimiser step for one seed, on one device's share of the batch."""
+"""One optimiser step for one seed, and the optimiser that the training settings describe."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import Array
 
-from negjax.neural.inputs.corpus import Batch
+from negjax.config import NetworkSettings, TrainingSettings
+from negjax.neural.data.corpus import Batch
 from negjax.neural.networks.trunk import ENCODER, Trunk
 from negjax.neural.parallel import Tree
-from negjax.neural.training.optimiser import Average
 
 PRECISIONS = {"native": "default", "float32": "highest", "bfloat16": "BF16_BF16_F32"}
+_WARM_UP = 0.05  # The share of a linear schedule's steps in which the rate rises.
+
+
+class Average(NamedTuple):
+    """A running average of the weights, over so many steps."""
+
+    weights: Tree
+    steps: Array
 
 
 class State(NamedTuple):
@@ -43,7 +51,6 @@ class Learner:
     optimiser: optax.GradientTransformation
     items_per_step: float
     precision: str
-    sum_shares: Callable[[Tree], Tree]
 
     def initial_state(self, example: Batch, seed: Array) -> State:
         """The state that a seed starts from."""
@@ -52,7 +59,7 @@ class Learner:
         return State(params, self.optimiser.init(params), jax.random.key_data(dropout_key))
 
     def gradient(self, params: Tree, batch: Batch, key: Array | None) -> tuple[Array, Tree]:
-        """The loss on one device's share of a batch, and its gradient."""
+        """The loss on one device's shard of a batch, and its gradient."""
 
         def loss_of(params: Tree) -> Tree:
             if ENCODER in params and not self.network.settings.finetune:
@@ -63,15 +70,78 @@ class Learner:
         with jax.default_matmul_precision(PRECISIONS[self.precision]):
             return jax.value_and_grad(loss_of)(params)
 
-    def update(self, state: State, gradients: Tree) -> State:
-        """The state after the optimiser has followed a gradient."""
+    @staticmethod
+    def dropout_key(state_key: Array) -> Array:
+        """The key of the next step's dropout masks."""
+        return _split(state_key)[0]
+
+    def update(self, state: State, loss: Array, gradients: Tree) -> tuple[State, Array]:
+        """The state after following a gradient, and the loss, or NaN if that is not finite."""
         with jax.named_scope("optimiser"):
             updates, optimiser = self.optimiser.update(gradients, state.optimiser, state.params)
-            return State(optax.apply_updates(state.params, updates), optimiser, state.key)
-
-    def step(self, state: State, batch: Batch) -> tuple[State, Array]:
-        """The next state, and the loss, which is NaN if the gradient is not finite."""
-        key, next_key = jax.random.key_data(jax.random.split(jax.random.wrap_key_data(state.key)))
-        loss, gradients = self.sum_shares(self.gradient(state.params, batch, key))
+            params = optax.apply_updates(state.params, updates)
         loss = jnp.where(jnp.isfinite(optax.tree.norm(gradients)), loss, jnp.nan)
-        return self.update(state, gradients)._replace(key=next_key), loss
+        return State(params, optimiser, _split(state.key)[1]), loss
+
+
+def _split(key: Array) -> Array:
+    return jax.random.key_data(jax.random.split(jax.random.wrap_key_data(key)))
+
+
+def make_optimiser(
+    settings: TrainingSettings, steps: int, network: NetworkSettings | None = None
+) -> optax.GradientTransformation:
+    """Adam after clipping, with L2 added to the gradient as PyTorch does."""
+    if settings.adam_beta1:
+        adam = optax.scale_by_adam(settings.adam_beta1, settings.adam_beta2)
+    else:  # The same updates, without storing a mean gradient that is just the last one.
+        adam = optax.scale_by_rms(settings.adam_beta2, eps_in_sqrt=False, bias_correction=True)
+    rising = max(round(_WARM_UP * steps), 1)
+
+    def linear(done: Array) -> Array:
+        falling = (steps - done) / (steps - rising + 1)
+        return settings.learning_rate * jnp.minimum((done + 1) / rising, falling)
+
+    parts = [
+        optax.clip_by_global_norm(settings.gradient_clip),
+        optax.add_decayed_weights(settings.l2),
+        adam,
+        optax.scale_by_learning_rate(
+            linear if settings.schedule == "linear" else settings.learning_rate
+        ),
+    ]
+    if network and network.encoder and network.finetune:
+        parts.append(optax.stateless(lambda updates, _: _with_encoder_rates(updates, settings)))
+    elif network and network.encoder:  # Its gradient is zero, and costs Adam no time or memory.
+        parts = [optax.masked(optax.chain(*parts), lambda tree: {x: x != ENCODER for x in tree})]
+    return optax.chain(*parts, *([keep_average(settings.averaging)] if settings.averaging else []))
+
+
+def _with_encoder_rates(updates: Tree, settings: TrainingSettings) -> Tree:
+    """Slows an encoder to its own rate at the top layer, and further at each one below."""
+    layers = updates[ENCODER]["layers"]
+    depths = np.arange(len(jax.tree.leaves(layers)[0]), -1, -1, dtype=np.float32)
+    shares = settings.encoder_learning_rate / settings.learning_rate * settings.layer_decay**depths
+    encoder = jax.tree.map(lambda x: x * shares[0], updates[ENCODER])
+    encoder["layers"] = jax.tree.map(
+        lambda x: x * shares[1:].reshape(-1, *[1] * (x.ndim - 1)), layers
+    )
+    return updates | {ENCODER: encoder}
+
+
+def keep_average(memory: float) -> optax.GradientTransformation:
+    """Changes no update, but averages the weights that they lead to (Shamir and Zhang 2013).
+
+    The average reaches back about `memory` of the steps so far. A fixed decay, as in `optax.ema`,
+    would need another value for each length of run.
+    """
+
+    def init(params: Tree) -> Average:
+        return Average(jax.tree.map(jnp.zeros_like, params), jnp.zeros((), jnp.int32))
+
+    def update(updates: Tree, state: Tree, params: Tree = None) -> tuple[Tree, Average]:
+        latest, share = optax.apply_updates(params, updates), 1 / (1 + memory * state.steps)
+        average = optax.incremental_update(latest, state.weights, share)
+        return updates, Average(average, state.steps + 1)
+
+    return optax.GradientTransformation(init, update)

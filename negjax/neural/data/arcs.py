@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from negjax.annotation import graph
-from negjax.annotation.sentence import Sentence
+from negjax.annotation.sentence import ROOT, Sentence
 from negjax.config import NetworkSettings
-from negjax.neural.inputs.corpus import Batch, Corpus, Graphs, Shape
+from negjax.neural.data.corpus import Corpus
+from negjax.neural.data.ragged import Graphs
 
 NONE = 0  # The label of a pair of nodes with no arc. Those of `graph.LABELS` follow it.
 NUM_LABELS = 1 + len(graph.LABELS)
@@ -21,24 +22,22 @@ class ArcCorpus(Corpus):
         self, sentences: Sequence[Sentence], settings: NetworkSettings, *inputs: Any
     ) -> None:
         super().__init__(sentences, settings, *inputs)
-        self._targets = Graphs(_targets(sentence, settings.gold_cues) for sentence in sentences)
+        graphs = self.arrays.graphs
         if settings.gold_cues:
-            self._graphs["cues"] = Graphs.unlabelled(graph.encode(s.cues_only()) for s in sentences)
+            cues = Graphs.unlabelled(graph.encode(s.cues_only()) for s in sentences)
+            graphs = graphs | {"cues": cues}
+        targets = Graphs.of(_targets(sentence, settings.gold_cues) for sentence in sentences)
+        self.arrays = self.arrays._replace(graphs=graphs, targets=targets)
 
     def label_counts(self, ids: np.ndarray) -> np.ndarray:
         """How many of the pairs that the loss covers in these sentences have each label: [L]."""
-        labels = np.concatenate([self._targets.graphs[i] for i in ids])[:, 2]
+        labels = np.concatenate([self.arrays.targets.arcs_of(i) for i in ids])[:, 2]
         counts = np.bincount(labels, minlength=NUM_LABELS)
         heads = self.lengths[ids]
-        if "cues" in self._graphs:
-            heads = np.array([np.sum(self._graphs["cues"].graphs[i][:, 0] == 0) for i in ids])
+        if cues := self.arrays.graphs.get("cues"):
+            heads = np.array([np.sum(cues.arcs_of(i)[:, 0] == ROOT) for i in ids])
         counts[NONE] = np.sum(heads * (self.lengths[ids] - 1)) - len(labels)
         return counts
-
-    def batch(self, ids: np.ndarray, shape: Shape) -> Batch:
-        """These sentences, [B], padded to a shape."""
-        targets = self._targets.dense(ids, shape.nodes, np.int8)
-        return super().batch(ids, shape)._replace(targets=targets)
 
 
 def _targets(sentence: Sentence, gold_cues: bool) -> list[tuple[int, int, int]]:

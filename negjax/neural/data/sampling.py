@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 
-class Slots:
+class SentenceSampler:
     """The places in an epoch, by rising length. `longest` is the longest sentence that each takes.
 
     A sentence with a negation has a place of its own. The others take turns in theirs with

@@ -1,0 +1,67 @@
+"""What differs between platforms: their tuning, and how they say that something is wrong."""
+
+import contextlib
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+import jax
+
+from negjax.errors import NegjaxError
+from negjax.neural.process import expects_accelerator
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tuning:
+    """Choices that change the speed of a platform, and no result beyond rounding."""
+
+    lstm_unroll: int  # Time steps in one iteration of an LSTM's compiled loop.
+    flops_per_compilation: float  # The training that one more batch shape takes as long as.
+    prediction_nodes: int  # Nodes in one device's prediction batch.
+    steps_in_flight: int  # The host dispatches so many steps ahead of the devices.
+    compiler_options: Mapping[str, bool | int | str] = field(default_factory=dict)
+
+
+# A CPU is limited by arithmetic, so it pads as little as it can.
+CPU = Tuning(lstm_unroll=1, flops_per_compilation=4e11, prediction_nodes=1024, steps_in_flight=2)
+# An accelerator is limited by the number of kernels, and spends much of a run compiling.
+ACCELERATOR = Tuning(
+    lstm_unroll=4, flops_per_compilation=1e14, prediction_nodes=4096, steps_in_flight=64
+)
+GPU = replace(
+    ACCELERATOR,
+    compiler_options={"xla_gpu_enable_triton_gemm": False, "xla_gpu_autotune_level": 0},
+)
+_DETERMINISTIC = {"xla_gpu_deterministic_ops": True, "xla_gpu_autotune_level": 0}
+
+
+def tuning_for(platform: str, deterministic: bool = False) -> Tuning:
+    """The tuning of a JAX platform. Only a GPU needs to be told to repeat its results."""
+    if platform not in ("gpu", "cuda"):
+        return CPU if platform == "cpu" else ACCELERATOR
+    if deterministic:
+        return replace(GPU, compiler_options={**GPU.compiler_options, **_DETERMINISTIC})
+    return GPU
+
+
+def warn_of_cpu_fallback(platform: str) -> None:
+    """Warns if JAX is on the CPU although it has a plugin for an accelerator."""
+    if platform == "cpu" and expects_accelerator() and jax.config.jax_platforms != "cpu":
+        _log.warning(
+            "JAX has an accelerator plugin, but found no accelerator and is using the CPU. Check "
+            "the driver: CUDA 13 needs version 580 or later, and negjax's cuda12 extra suits "
+            "older ones. Set JAX_PLATFORMS=cpu if you want the CPU."
+        )
+
+
+@contextlib.contextmanager
+def explaining_out_of_memory(remedy: str) -> Iterator[None]:
+    """Turns XLA's report of a device that is out of memory into one line."""
+    try:
+        yield
+    except (jax.errors.JaxRuntimeError, ValueError) as error:  # `device_put` raises the second.
+        if "RESOURCE_EXHAUSTED" not in str(error) and "out of memory" not in str(error).lower():
+            raise
+        raise NegjaxError(f"The device ran out of memory. {remedy}") from error

@@ -1,0 +1,68 @@
+"""Saves a pass's checkpoints and metrics in the background, while training goes on."""
+
+import math
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any, Self
+
+from negjax.neural.model_folder import Best
+from negjax.neural.parallel import Devices
+from negjax.neural.process import return_freed_memory
+from negjax.neural.training.folder import PassFolder
+from negjax.neural.training.step import State
+
+_METRICS_SECONDS = 2  # The least time between two rewrites of metrics.jsonl.
+
+
+class Checkpointer:
+    """Writes in one thread, and so in order. Leaving its `with` block waits for that thread.
+
+    The best weights are saved before the state. If a kill comes between the two, the resumed run
+    repeats some epochs, finds the same scores in them, and so keeps the same weights.
+    """
+
+    def __init__(self, folder: PassFolder, devices: Devices, save_seconds: int) -> None:
+        self._folder, self._devices, self._save_seconds = folder, devices, save_seconds
+        self._thread = ThreadPoolExecutor(1, "negjax-saving")
+        self._jobs: list[Future[None]] = []
+        self._checkpoint_at = self._metrics_at = -math.inf
+        self._saved_choices: object = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self._thread.shutdown()
+        if error is None:
+            self._raise_failures()
+
+    def is_due(self, is_last: bool) -> bool:
+        """Whether the epoch that is ending gets a checkpoint. If so, the next interval begins."""
+        if not is_last and time.perf_counter() - self._checkpoint_at < self._save_seconds:
+            return False
+        # On a slow disk, waiting here keeps copies of the state from piling up.
+        self._raise_failures(wait=True)
+        self._checkpoint_at = time.perf_counter()
+        return True
+
+    def save(self, best: Best | None, state: State | None, history: Sequence[Any]) -> None:
+        """Begins to save the metrics so far, and the best weights and the state if given."""
+        self._raise_failures()
+        if best or state or time.perf_counter() - self._metrics_at >= _METRICS_SECONDS:
+            self._metrics_at = time.perf_counter()
+            self._jobs.append(self._thread.submit(self._write, best, state, list(history)))
+
+    def _write(self, best: Best | None, state: State | None, history: list[Any]) -> None:
+        if best and best.choices != self._saved_choices:
+            self._folder.model.save_best(replace(best, params=self._devices.fetch(best.params)))
+            self._saved_choices = best.choices
+        if state:
+            self._folder.latest.save(self._devices.fetch(state), {"history": history})
+            return_freed_memory()
+        self._folder.write_metrics(history)
+
+    def _raise_failures(self, wait: bool = False) -> None:
+        while self._jobs and (wait or self._jobs[0].done()):
+            self._jobs.pop(0).result()

@@ -1,0 +1,98 @@
+"""Scores the development set during training, from the weights where they lie."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from negjax.annotation.sentence import Negation, Sentence
+from negjax.neural.data.buckets import Step
+from negjax.neural.data.corpus import Batch
+from negjax.neural.models.base import Decision
+from negjax.neural.parallel import Compilation, Tree
+from negjax.neural.predict import Predictor, rows_of
+from negjax.scoring import official
+from negjax.scoring.arcs import arc_f1, count_arcs
+from negjax.scoring.report import measures_of
+
+_CELLS = [(row, column) for row in official.ROWS for column in official.COLUMNS]
+_CACHE_SIZE = 50_000  # In sentences' answers.
+
+
+class DevScorer:
+    """The official scores of every seed, in two halves: one for the devices, one for the host.
+
+    Most answers repeat between seeds and between epochs, so each distinct answer to a sentence is
+    decoded and counted only once.
+    """
+
+    def __init__(
+        self, predictor: Predictor, gold: Sequence[Sentence], stream_corpus: bool = False
+    ) -> None:
+        """The batches stay on the devices, or with `stream_corpus` are sent afresh each time."""
+        self.model = predictor.model
+        self._predictor, self._gold, self._stream_corpus = predictor, gold, stream_corpus
+        self.questions = predictor.prepare(gold)
+        self._placed_batches: dict[int, Batch] = {}
+        self._cache: dict[tuple[int | bytes, ...], np.ndarray] = {}
+        # For each row: its step, its place in that step, and the part of its labels that is real.
+        self._places = {
+            row: (index, place, slice(len(self.questions.rows[row].tokens) + 1))
+            for index, step in enumerate(self.questions.steps)
+            for place, row in rows_of(step)
+        }
+
+    def compilations(self, weights: Tree) -> Iterator[Compilation]:
+        """The programs that `predict` runs."""
+        return self._predictor.compilations(weights, self.questions)
+
+    def predict(self, weights: Tree) -> list[Decision]:
+        """Dispatches the network on every batch, and returns without waiting for it."""
+        decisions = [
+            self._predictor.program(weights, step.shape)(weights, self._batch(index, step))
+            for index, step in enumerate(self.questions.steps)
+        ]
+        return self._predictor.devices.all_gather(decisions, sharded=True)
+
+    def score(self, decisions: list[Decision]) -> list[dict[str, float]]:
+        """Fetches what `predict` gave, and returns each seed's measures."""
+        fetched = self._predictor.devices.fetch_sharded(decisions)
+        if len(self._cache) > _CACHE_SIZE:
+            self._cache.clear()
+        scores = []
+        for seed in range(len(fetched[0].labels)):
+            by_sentence = [self._counts(fetched, seed, i) for i in range(len(self._gold))]
+            matched_arcs, all_arcs, *cells = np.sum(by_sentence, axis=0).tolist()
+            measures = measures_of(Counter(dict(zip(_CELLS, cells, strict=True))))
+            measures["arcs"] = round(arc_f1(matched_arcs, all_arcs), 4)
+            scores.append({name: measures[name] for name in self.model.dev_measures})
+        return scores
+
+    def _batch(self, index: int, step: Step) -> Batch:
+        batch = self._placed_batches.get(index)
+        if batch is None:
+            batch = self._predictor.devices.send(self._predictor.batch(self.questions, step))
+            if not self._stream_corpus:
+                self._placed_batches[index] = batch
+        return batch
+
+    def _counts(self, decisions: list[Decision], seed: int, sentence: int) -> np.ndarray:
+        """The arc counts and then the official counts of one seed's answer to one sentence."""
+        rows = self.questions.rows_by_sentence[sentence]
+        key = (sentence, *[self._labels(decisions, seed, row) for row in rows])
+        if key not in self._cache:
+            negations: list[Negation] = []
+            for row in rows:
+                step, place, _ = self._places[row]
+                decision = decisions[step].at(seed, place)
+                negations += self.model.negations(decision, self.questions.rows[row])
+            answer = self.questions.sentences[sentence].with_negations(negations)
+            arcs = count_arcs(self._gold[sentence], answer, self.model.settings.gold_cues)
+            counts = official.count(self._gold[sentence], answer)
+            self._cache[key] = np.array([*arcs, *(counts[cell] for cell in _CELLS)])
+        return self._cache[key]
+
+    def _labels(self, decisions: list[Decision], seed: int, row: int) -> bytes:
+        step, place, real = self._places[row]
+        labels = decisions[step].labels[seed, place]
+        return labels[(real,) * labels.ndim].tobytes()

@@ -1,0 +1,106 @@
+"""Keeps the hosts of a run in step. The first leads, and alone reads and writes the folder.
+
+All hosts run the same training loop. Wherever the first one decides something, or may fail, it
+sends the others a message. So they need no shared disk, and they stop when it does.
+"""
+
+import hashlib
+import json
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import Any, Self
+
+import jax
+import numpy as np
+
+from negjax.errors import NegjaxError
+from negjax.neural.hosts import Hosts
+from negjax.neural.model_folder import Best, Choice
+from negjax.neural.models.base import Model
+from negjax.neural.training.dev_scores import DevScorer
+from negjax.neural.training.loop import Start, TrainingLoop
+from negjax.neural.training.step import State
+from negjax.neural.training.trainer import Trainer
+
+_FINISHED, _FAILED, _COMPARE = "finished", "failed", "compare"
+
+_log = logging.getLogger(__name__)
+
+
+def digest(models: Sequence[Model], description: Any) -> bytes:
+    """Differs between hosts unless they have the same vectors, and the same JSON description."""
+    text = json.dumps([description, [model.vectors.words for model in models]], sort_keys=True)
+    total = hashlib.sha256(text.encode())
+    for model in models:
+        total.update(model.vectors.table.tobytes())
+        total.update(model.encoder.table.tobytes() if model.encoder else b"")
+    return total.digest()
+
+
+class HostCoordinator:
+    """The first host's side. Leaving its `with` block tells the others how the run ended."""
+
+    def __init__(self, hosts: Hosts) -> None:
+        self._hosts = hosts
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        # After anything else, such as Ctrl-C, the others may be in mid-step and not listening.
+        if error is None or isinstance(error, NegjaxError):
+            self._hosts.broadcast_json(_FAILED if error else _FINISHED)
+
+    def compare(self, local_digest: bytes) -> None:
+        """Refuses hosts that would train something else."""
+        self._hosts.broadcast_json(_COMPARE)
+        if mismatched := self._hosts.mismatched_hosts(local_digest):
+            raise NegjaxError(
+                f"Host {mismatched[0]} has other settings, sentences or vectors than host 0. Give "
+                "every host the same files, and the same flags but for --host."
+            )
+
+    def start_pass(self, index: int, start: Start) -> None:
+        """Tells the others which of the run's passes is trained next, and from what."""
+        choices = start.best and [asdict(choice) for choice in start.best.choices]
+        self._hosts.broadcast_json({"pass": index, "epoch": start.epoch, "choices": choices})
+        self._hosts.broadcast((start.state, start.best and start.best.params))
+
+    def announce_checkpoint(self, is_wanted: bool) -> bool:
+        """Tells the others whether the epoch that is ending gets a checkpoint."""
+        self._hosts.broadcast_json(is_wanted)
+        return is_wanted
+
+    def announce_epoch_recorded(self) -> None:
+        """Lets the others go on after an epoch's results."""
+        self._hosts.broadcast_json(True)
+
+
+def follow(
+    hosts: Hosts, prepare_pass: Callable[[int], tuple[Trainer, DevScorer]], local_digest: bytes
+) -> None:
+    """What every host but the first does, from the start of a run to its end."""
+
+    def receive() -> Any:
+        if (message := hosts.broadcast_json(None)) == _FAILED:
+            raise NegjaxError("Host 0 has stopped the run. Its message says why.")
+        return message
+
+    _log.info("Training with host 0, which shows the progress and writes the results.")
+    while (message := receive()) != _FINISHED:
+        if message == _COMPARE:
+            hosts.mismatched_hosts(local_digest)
+            continue
+        trainer, dev = prepare_pass(message["pass"])
+        loop = TrainingLoop(trainer, dev, _receive_start(hosts, message, trainer.state_shapes))
+        loop.compile()
+        for _ in loop.epochs(wants_checkpoint=lambda _: receive()):
+            receive()
+
+
+def _receive_start(hosts: Hosts, message: dict[str, Any], shapes: State) -> Start:
+    expected = shapes if message["epoch"] else None, shapes.weights if message["choices"] else None
+    state, weights = hosts.broadcast(jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), expected))
+    best = weights and Best(weights, tuple(Choice(**choice) for choice in message["choices"]))
+    return Start(message["epoch"], state, best)

@@ -1,0 +1,148 @@
+"""The compiled training step of all seeds, and the corpus that it gathers its batches from."""
+
+import functools
+import math
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import jax
+import numpy as np
+
+from negjax.annotation.sentence import Sentence
+from negjax.config import TrainingSettings
+from negjax.neural.data.buckets import Schedule, Step
+from negjax.neural.data.corpus import Batch, CorpusArrays, Shape
+from negjax.neural.data.sampling import SentenceSampler
+from negjax.neural.models.base import Model
+from negjax.neural.parallel import Compilation, Devices, Program, Tree, load_batches, over_seeds
+from negjax.neural.training.step import Learner, State, make_optimiser
+
+
+class Trainer:
+    """Trains all seeds of a model at once. The state, which is placed, goes in and comes out.
+
+    A step is two programs. The gradient is compiled for each batch shape, and the update only once.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        settings: TrainingSettings,
+        sentences: Sequence[Sentence],
+        devices: Devices,
+        first_weights: Callable[[], Tree] = dict,
+        stream_corpus: bool = False,
+    ) -> None:
+        """`first_weights` gives those of the network's modules that do not start at random.
+
+        With `stream_corpus`, the corpus stays on the host, which gathers and sends every batch.
+        """
+        model = replace(model, lstm_unroll=devices.tuning.lstm_unroll)
+        self.devices, self.settings = devices, settings
+        self._first_weights, self._stream_corpus = first_weights, stream_corpus
+        self.sentences = [row for s in sentences for row in model.rows(s, model.settings)]
+        self.corpus = model.encode(self.sentences)
+        negated = np.array([bool(sentence.negations) for sentence in self.sentences])
+        sampler = SentenceSampler(self.corpus.widths, negated, settings.unnegated_share)
+        # A sentence that is left out still counts towards its batch, or there would be far
+        # fewer steps than the paper takes.
+        rows = math.ceil(settings.batch_size * len(sampler.longest) / len(sentences))
+        # Roughly, a node meets each weight in one product forwards, and in two backwards.
+        flops_per_node = 6 * sum(leaf.size for leaf in jax.tree.leaves(model.weight_shapes(1)))
+        self.schedule = Schedule(
+            self.corpus,
+            sampler,
+            replace(settings, batch_size=rows),
+            devices.shard,
+            nodes_per_compilation=devices.tuning.flops_per_compilation / flops_per_node,
+        )
+        network, items = model.for_training(self.corpus, sampler.longest)
+        steps = self.schedule.steps_per_epoch
+        self.learner = Learner(
+            network=network,
+            optimiser=make_optimiser(settings, steps * settings.epochs, model.settings),
+            items_per_step=items / steps,
+            precision=settings.precision,
+        )
+        self._seeds = np.array(settings.seeds, np.uint32)
+        self._initialise = functools.partial(self.learner.initial_state, model.example_batch())
+        self._initialise_program = devices.program(over_seeds(self._initialise))
+        self._gradient_programs: dict[Shape, Program] = {}
+        self.update_program = devices.program(self._update, donate=[0])
+
+    @functools.cached_property
+    def state_shapes(self) -> State:
+        """The shapes of the state as the host has it, [S, ...]."""
+        return jax.eval_shape(jax.vmap(self._initialise), self._seeds)
+
+    def initial_state(self) -> State:
+        """Every seed's starting state."""
+        state = self._initialise_program(self.devices.place(self._seeds))
+        for name, weights in self._first_weights().items():
+            shapes = self.state_shapes.params[name]
+            by_seed = jax.tree.map(lambda x, like: np.broadcast_to(x, like.shape), weights, shapes)
+            state.params[name] = self.devices.place(by_seed)
+        return state
+
+    def compilations(self, initialise: bool = False) -> Iterator[Compilation]:
+        """The programs of a step for every shape, and perhaps that of the starting state."""
+        if initialise:
+            yield self._initialise_program, (self.devices.placed_shapes(self._seeds),)
+        for step in {step.shape: step for step in self.schedule.epoch(1)}.values():
+            yield self.gradient_compilation(step)
+        yield self.update_compilation()
+
+    def gradient_compilation(self, step: Step) -> Compilation:
+        """The first program of a step, and arguments with the shapes that it takes."""
+        state = self.devices.placed_shapes(self.state_shapes)
+        corpus = jax.tree.map(lambda leaf: leaf[None], self.corpus.arrays)
+        inputs = self._host_inputs(step), None if self._stream_corpus else corpus
+        return self._gradient_program(step.shape), (state.params, state.key, *inputs)
+
+    def update_compilation(self) -> Compilation:
+        """The second program of a step, and arguments with the shapes that it takes."""
+        state = self.devices.placed_shapes(self.state_shapes)
+        losses = self.devices.placed_shapes(self._seeds.astype(np.float32))
+        return self.update_program, (state, losses, state.params)
+
+    def run_steps(self, state: State, steps: Sequence[Step]) -> Iterator[tuple[State, jax.Array]]:
+        """Dispatches some steps, and yields the state and the losses that each will leave.
+
+        Each step uses up the state before it. The host waits only when it is far enough ahead.
+        """
+        in_flight: deque[jax.Array] = deque()
+        for step in steps:
+            inputs = self.devices.send(self._host_inputs(step))
+            gradient = self._gradient_program(step.shape)
+            state, losses = self.update_program(
+                state, *gradient(state.params, state.key, inputs, self._placed_corpus)
+            )
+            in_flight.append(losses)
+            if len(in_flight) > self.devices.tuning.steps_in_flight:
+                in_flight.popleft().block_until_ready()
+            yield state, losses
+
+    @functools.cached_property
+    def _placed_corpus(self) -> CorpusArrays | None:
+        return None if self._stream_corpus else self.devices.broadcast(self.corpus.arrays)
+
+    def _host_inputs(self, step: Step) -> np.ndarray | Batch:
+        """What this host sends for a step: sentence ids, or whole batches if it streams."""
+        ids = self.devices.local(step.ids)
+        return load_batches(self.corpus, ids, step.shape) if self._stream_corpus else ids
+
+    def _gradient_program(self, shape: Shape) -> Program:
+        def gradient_of_seed(params: Tree, key: Tree, inputs: Tree, corpus: Tree) -> Tree:
+            batch = inputs if corpus is None else corpus.batch(inputs, shape)
+            return self.learner.gradient(params, batch, self.learner.dropout_key(key))
+
+        def gradient(params: Tree, key: Tree, inputs: Tree, corpus: Tree) -> Tree:
+            return over_seeds(gradient_of_seed)(params, key, inputs, corpus=corpus)
+
+        if shape not in self._gradient_programs:
+            self._gradient_programs[shape] = self.devices.program(gradient)
+        return self._gradient_programs[shape]
+
+    def _update(self, state: State, losses: jax.Array, gradients: Tree) -> tuple[State, jax.Array]:
+        return over_seeds(self.learner.update)(state, *self.devices.all_reduce((losses, gradients)))
