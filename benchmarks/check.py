@@ -30,14 +30,13 @@ def outcome(settings: Settings, precision: str, num_devices: int) -> dict[str, T
     )
     trainer, steps = training.trainer, training.trainer.schedule.epoch(1)
     ids = np.arange(min(len(trainer.sentences), settings.training.batch_size))
-    nodes = steps[0].shape.nodes
-    shape = steps[0].shape._replace(lane_length=trainer.corpus.lane_length(ids, nodes))
+    shape = trainer.corpus.smallest_shape(ids)
     learner = replace(trainer.learner, items_per_step=1.0)
     key = np.array([1, 2], np.uint32)
     loss, gradient = jax.jit(learner.gradient)(
         work.weights(), trainer.corpus.batch(ids, shape), key
     )
-    losses = trainer.run_steps(training.state, steps)[1]
+    losses = training.run(steps)
     return jax.device_get({"loss": loss, "gradient": gradient, "losses while training": losses})
 
 

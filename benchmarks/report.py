@@ -161,7 +161,7 @@ def _scaling(section: Any, _: Result) -> list[str]:
         return _table([title, "ms a step", "Times the first", "Compiling, s"], rows)
 
     titles = {"batch": "Devices that split a batch", "seeds": "Devices that split four seeds"}
-    header = ["Sentences", "One epoch, s", "Times the first", "Planning all epochs, s"]
+    header = ["Sentences", "One epoch, s", "Times the first", "Preparing, s"]
     corpus = [
         [
             f"{row['sentences']:,}",

@@ -15,8 +15,8 @@ from negjax.config import HardwareSettings, Settings
 from negjax.neural.data.buckets import Step
 from negjax.neural.data.corpus import NO_SENTENCE
 from negjax.neural.parallel import Devices, Tree, compile_all
-from negjax.neural.training.trainer import Trainer
 from negjax.neural.training.passes import new_models
+from negjax.neural.training.trainer import Trainer
 
 _TYPICAL_BATCHES = 4
 
@@ -34,7 +34,8 @@ class Training:
     def run(self, steps: Sequence[Step]) -> np.ndarray:
         """Trains as `train` does, waits for the devices, and returns the losses, [S, steps]."""
         losses = []
-        for self.state, step_losses in self.trainer.run_steps(self.state, steps):
+        for state, step_losses in self.trainer.run_steps(self.state, steps):
+            self.state = state
             losses.append(step_losses)
         jax.block_until_ready(self.state)
         return np.stack(self.trainer.devices.fetch(losses), axis=1)

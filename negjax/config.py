@@ -62,9 +62,19 @@ class NetworkSettings(Checked):
     forms: bool = setting(True, "Embed the lower-cased word.")
     lemmas: bool = setting(True, "Embed the lemma.")
     tags: bool = setting(True, "Embed the part-of-speech tag (XPOS).")
+    merge_numbers: bool = setting(False, "Give all numbers one word and one lemma embedding.")
     characters: bool = setting(True, "Run an LSTM over each word's characters.")
+    char_convolution: bool = setting(
+        False, "Put a convolution of width 3 before the character LSTM."
+    )
     syntax: bool = setting(False, "Give the graph layer the dependency syntax (HEAD).")
     semantics: bool = setting(False, "Give the graph layer the semantic graph (DEPS).")
+    learn_syntax: bool = setting(
+        False,
+        "Learn to parse the syntax too, and give the graph layer that prediction. Only the "
+        "training sentences then need trees.",
+    )
+    syntax_weight: float = positive(1.0, "The weight of the syntax's loss, with --learn_syntax.")
     gold_cues: bool = setting(False, "Take cues from the input; find only scopes and events.")
 
     encoder: str = setting(
@@ -77,6 +87,10 @@ class NetworkSettings(Checked):
     )
     scorer: str = choice("One softmax, or arcs and labels apart", "joint", "factorised")
     diagonal: bool = setting(False, "Give each label a diagonal matrix, not a full one.")
+    scorer_bias: bool = setting(
+        True, "Give each label's score linear terms and a bias, besides its bilinear term."
+    )
+    cue_threshold: float = fraction(0.5, "The probability above which a word is taken for a cue.")
     interpolation: float = fraction(0.025, "The label loss's share, in the factorised scorer.")
 
     embedding_size: int = count(100, "Size of each word, lemma, tag and spelling embedding.")
@@ -89,6 +103,17 @@ class NetworkSettings(Checked):
     scorer_size: int = count(200, "Size of the head and dependent layers.")
 
     embedding_dropout: float = fraction(0.2, "Share of word, lemma and tag types hidden a step.")
+    char_type_dropout: float = fraction(
+        0.0, "Share of word types whose character vector is hidden in a step."
+    )
+    dropped_vector: bool = setting(
+        False,
+        "Learn a separate vector for hidden types. Otherwise they get the unknown word's "
+        "embedding, and a character vector of zeros.",
+    )
+    recurrent_dropout_mask: str = choice(
+        "What recurrent dropout drops from the hidden-to-hidden matrix", "weights", "units"
+    )
     encoder_dropout: float = fraction(0.1, "Dropout in the encoder.")
     char_input_dropout: float = fraction(0.3, "Dropout on the character LSTM's input.")
     char_recurrent_dropout: float = fraction(0.3, "DropConnect in the character LSTM.")
@@ -104,6 +129,10 @@ class NetworkSettings(Checked):
         super().__post_init__()
         if not (self.lstm_layers or self.encoder):
             raise SettingsError("--lstm_layers is 0, which needs an --encoder to read the context.")
+        if self.syntax and self.learn_syntax:
+            raise SettingsError(
+                "--learn_syntax predicts the trees that --syntax would read. Add --nosyntax."
+            )
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -136,6 +165,9 @@ class TrainingSettings(Checked):
         1.0, "The share of sentences without a negation that each epoch draws."
     )
     min_count: int = count(1, "A word or hint met fewer times gets no weights of its own.")
+    word_min_count: int = count(
+        1, "Like --min_count, but for words and lemmas alone, and not for tags or characters."
+    )
     learning_rate: float = positive(1e-3, "Adam's learning rate.")
     encoder_learning_rate: float = positive(7e-5, "The rate of the encoder's top layer.")
     layer_decay: float = portion(1.0, "Each lower layer's rate, as a share of the one above.")
@@ -280,7 +312,8 @@ GROUPS = {
 }
 _SHARED = ("lemmas", "tags", "syntax", "semantics", "gold_cues")
 _BIAFFINE = (
-    *("scorer", "diagonal", "interpolation", "scorer_size"),
+    *("scorer", "diagonal", "scorer_bias", "interpolation", "scorer_size"),
+    *("cue_threshold", "learn_syntax", "syntax_weight"),
     *("arc_layer_dropout", "arc_scorer_dropout", "label_scorer_dropout"),
 )
 DEFAULTS = {own.name: own.default for group in GROUPS.values() for own in fields(group)}

@@ -79,7 +79,7 @@ def measure(settings: Settings) -> dict[str, Any]:
         work.model, settings.training, work.sentences, _AbsentH100(HardwareSettings(), seeds)
     )
     step = work.typical_step(trainer)
-    programs = {}
+    programs: dict[str, dict[str, Any]] = {}
     for name, (program, arguments) in {
         "gradient": trainer.gradient_compilation(step),
         "update": trainer.update_compilation(),

@@ -72,7 +72,7 @@ class TorchTrainer:
         """These sentences, padded to the longest, on the device."""
         lengths = self._corpus.lengths[ids]
         nodes = int(lengths.max())
-        batch = self._corpus.batch(ids, Shape(len(ids), nodes, lane_length=0))
+        batch = self._corpus.batch(ids, Shape(len(ids), nodes, lanes=0))
         distinct, words = np.unique(self._words[ids, :nodes], return_inverse=True)
         ends = () if self._packed else _WORD_GROUPS
         groups = np.split(distinct, np.searchsorted(self._word_lengths[distinct], ends, "right"))

@@ -39,7 +39,7 @@ def _measure(settings: Settings, repeats: int) -> dict[str, Any]:
         epochs = [1 + index % settings.training.epochs for index in range(repeats)]
         rounds = [_race(contenders, epoch, ceilings) for epoch in epochs]
 
-    steps = [work.flops(ours.trainer, step) for step in schedule.epoch(1)]
+    steps = [work.flops(ours, step) for step in schedule.epoch(1)]
     flops, lstm_flops = sum(sum(s.values()) for s in steps), sum(s["lstm"] for s in steps)
     nodes, places = ours.count_nodes()
     ratios = {
@@ -57,7 +57,7 @@ def _measure(settings: Settings, repeats: int) -> dict[str, Any]:
         "bilstm_flops": lstm_flops,
         "nodes": nodes,
         "padding_share": rounded(1 - nodes / places),
-        "shapes": len(schedule.shapes),
+        "shapes": len(set(schedule.shapes)),
         "baselines": about_baselines,
     }
 

@@ -14,7 +14,7 @@ from benchmarks.ceilings import Ceilings
 from benchmarks.timing import in_turns, isolated, rounded, spread
 from benchmarks.workload import Workload
 from negjax.config import Settings
-from negjax.neural.data.corpus import Batch
+from negjax.neural.data.corpus import Batch, CorpusArrays
 from negjax.neural.layers.biaffine import cross_entropy
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.layers.graphs import scaled_attention, sum_of_heads
@@ -46,7 +46,8 @@ def measure_parts(settings: Settings, repeats: int) -> dict[str, Any]:
     training = work.training(work.typical(), num_buckets=1, num_seeds=1)
     trainer = training.trainer
     step = trainer.schedule.epoch(1)[0]
-    batch, state = jax.tree.map(lambda x: np.array(x)[0, 0], (trainer.batch(step), training.state))
+    batch = trainer.corpus.batch(step.ids[0, 0], step.shape)
+    state = jax.tree.map(lambda x: np.array(x)[0, 0], training.state)
 
     calls: dict[str, Callable[[], object]] = {"whole step": lambda: training.run([step])}
     for name, (module, arguments) in _modules(work.model.network, weights, batch).items():
@@ -57,10 +58,12 @@ def measure_parts(settings: Settings, repeats: int) -> dict[str, Any]:
     gradients = jax.device_put(weights)
 
     def optimise() -> Tree:
-        states.append(update(states.pop(), gradients))
+        states.append(update(states.pop(), 0.0, gradients)[0])
         return states
 
-    calls |= {"optimiser": optimise, "host: cutting the batch": lambda: trainer.batch(step)}
+    gather = jax.jit(CorpusArrays.batch, static_argnums=2)
+    inputs = jax.device_put((trainer.corpus.arrays, step.ids[0, 0]))
+    calls |= {"optimiser": optimise, "gathering the batch": partial(gather, *inputs, step.shape)}
     if arcs := [graph.astype(np.float32) for graph in batch.graphs.values()]:
         hidden = np.ones((*batch.mask.shape, 2 * settings.network.lstm_size), np.float32)
         for name, layer in {
@@ -76,7 +79,7 @@ def measure_parts(settings: Settings, repeats: int) -> dict[str, Any]:
 
     times = in_turns(calls | {"multiply": ceilings.multiply}, repeats)
     rate = ceilings.flops / float(np.median(times.pop("multiply")))
-    flops = {_TITLES[name]: count for name, count in work.flops(trainer, step).items()}
+    flops = {_TITLES[name]: count for name, count in work.flops(training, step).items()}
     flops["whole step"] = sum(flops.values())
     return {
         "shape": step.shape._asdict(),

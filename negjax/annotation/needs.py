@@ -25,6 +25,7 @@ _NEEDS: dict[str, tuple[Callable[[Sentence], bool], str, str]] = {
     "semantics": (lambda s: s.semantics is not None, "CoNLL-U's DEPS column", "--nosemantics"),
     "cues": (lambda s: s.negations is not None, "the negation columns", "--nogold_cues"),
 }
+_NEEDS["trees to learn from"] = (*_NEEDS["syntax"][:2], "--nolearn_syntax")
 
 
 def check_needs(sentences: Sequence[Sentence], needs: Sequence[str]) -> None:

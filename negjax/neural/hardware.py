@@ -48,7 +48,7 @@ def tuning_for(platform: str, deterministic: bool = False) -> Tuning:
 
 def warn_of_cpu_fallback(platform: str) -> None:
     """Warns if JAX is on the CPU although it has a plugin for an accelerator."""
-    if platform == "cpu" and expects_accelerator() and jax.config.jax_platforms != "cpu":
+    if platform == "cpu" and expects_accelerator() and jax.config.values["jax_platforms"] != "cpu":
         _log.warning(
             "JAX has an accelerator plugin, but found no accelerator and is using the CPU. Check "
             "the driver: CUDA 13 needs version 580 or later, and negjax's cuda12 extra suits "

@@ -187,7 +187,7 @@ class Devices:
     # ---- From the host to the devices ----
 
     def shard(self, ids: np.ndarray) -> np.ndarray:
-        """Deals out sentences to all hosts' devices: [steps, S, B] -> [steps, total, seeds, rows]."""
+        """Deals out sentences to all devices: [steps, S, B] -> [steps, total, seeds, rows]."""
         steps, seeds, rows = ids.shape
         gap = np.full((steps, seeds, -rows % self.shards), NO_SENTENCE)
         by_group = np.append(ids, gap, axis=-1)[:, self._seeds_by_group(seeds)]

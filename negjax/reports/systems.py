@@ -18,8 +18,10 @@ SHERLOCK, NO_SYNTAX, TWO_PASS = "sherlock", "no syntax", "two-pass"
 # The settings that a table's row shows, or that pooling spans. The rest are its recipe.
 _SHOWN = {
     *("system", "dataset", "train_file", "dev_file", "test_file", "score_test"),
-    *("gold_cues", "syntax", "semantics", "graph_layer", "seed", "num_seeds", "reuse"),
+    *("gold_cues", "syntax", "learn_syntax", "semantics", "graph_layer"),
+    *("seed", "num_seeds", "reuse"),
 }
+_GRAPHS = {"syntax": "syntax", "learn_syntax": "learned syntax", "semantics": "semantics"}
 _KEYS = ("system", "settings", "sources", "fingerprints", "environment", "seeds")
 
 _log = logging.getLogger(__name__)
@@ -150,7 +152,7 @@ def _version(run: Run) -> str:
 
 def _place(results: Mapping[str, Any]) -> Place:
     settings = results["settings"]
-    graphs = " and ".join(name for name in ("syntax", "semantics") if settings[name])
+    graphs = " and ".join(name for flag, name in _GRAPHS.items() if settings.get(flag))
     if results["system"] == SHERLOCK:
         system = SHERLOCK if graphs == "syntax" else f"{SHERLOCK}, {graphs or NO_SYNTAX}"
     elif results["system"] == "two_pass":

@@ -11,6 +11,8 @@ def load_checked(settings: Settings) -> datasets.Dataset:
     data = datasets.load(settings.data)
     for sentences in data.splits.values():
         check_needs(sentences, settings.network.needs)
+    if settings.network.learn_syntax:
+        check_needs(data.splits["train"], ["trees to learn from"])
     try:
         formats.render([*data.splits["dev"], *data.splits.get("test", ())], "starsem")
     except FormatError as error:

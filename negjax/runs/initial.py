@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from negjax.config import DEFAULTS, describe
+from negjax.config import DEFAULTS, NetworkSettings, describe
 from negjax.errors import SettingsError
 from negjax.runs.manifest import find_model, read_manifest
 
@@ -18,6 +18,7 @@ _RECIPE = {
     "adam_beta1": 0.9,
     "select_by": "fn",
 }
+_CHANGEABLE = ("finetune", "cue_threshold", "syntax_weight")  # Like dropout, they shape no weights.
 _CUE_RECIPE = {"cue_learning_rate": 2e-3, "cue_encoder_learning_rate": 2e-5}
 
 
@@ -25,8 +26,9 @@ def with_initial_model(flags: Mapping[str, Any]) -> dict[str, Any]:
     """The given flags, with the network of the model that they start from, if any."""
     if not (source := flags.get("init_from")):
         return dict(flags)
-    network = _network_of(source)
-    fixed = {n: v for n, v in network.items() if not n.endswith("dropout") and n != "finetune"}
+    # A setting that is newer than the model was at its default.
+    network = vars(NetworkSettings()) | _network_of(source)
+    fixed = {n: v for n, v in network.items() if "dropout" not in n and n not in _CHANGEABLE}
     fixed |= {name: DEFAULTS[name] for name in ("vectors", "max_vectors", "reuse")}
     if other := {
         name: flags[name] for name in fixed if flags.get(name, fixed[name]) != fixed[name]

@@ -8,16 +8,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from negjax.neural.training.optimiser import make_optimiser
 from safetensors.numpy import load_file, save_file
 
 from negjax import NegjaxError, Token
 from negjax.config import Settings
-from negjax.neural.encoders.pretrained import Pretrained
 from negjax.neural.data.corpus import NO_SENTENCE, Shape
 from negjax.neural.data.subwords import Subwords
+from negjax.neural.encoders.pretrained import Pretrained
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.layers.transformer import Transformer
-from negjax.neural.training.optimiser import make_optimiser
 from negjax.neural.training.passes import new_models
 from tests.helpers import ENCODERS, annotated, random_like
 

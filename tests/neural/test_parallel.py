@@ -6,12 +6,12 @@ import jax
 import numpy as np
 import optax
 import pytest
+from negjax.neural.training.optimiser import make_optimiser
 
 from negjax import NegjaxError
 from negjax.config import HardwareSettings, Settings
 from negjax.neural.parallel import Devices
 from negjax.neural.training.loop import Trainer
-from negjax.neural.training.optimiser import make_optimiser
 from negjax.neural.training.passes import new_models
 from negjax.neural.training.step import State
 from tests.helpers import TINY, annotated, random_like, sample

@@ -7,6 +7,7 @@ import shutil
 import jax
 import numpy as np
 import pytest
+from negjax.neural.training.team import Team
 
 import negjax
 from negjax.neural.checkpoints import Checkpoints
@@ -14,7 +15,6 @@ from negjax.neural.data.corpus import Shape
 from negjax.neural.model_folder import ModelFolder
 from negjax.neural.networks.decoding import choose_labels, to_sentence
 from negjax.neural.training.progress import Progress
-from negjax.neural.training.team import Team
 from negjax.runs.folder import RunFolder
 from negjax.text.conversion import document_of
 from tests.helpers import annotated, as_flags

@@ -1,7 +1,7 @@
 import numpy as np
+from negjax.neural.training.selection import keep_best
 
 from negjax.neural.model_folder import Choice
-from negjax.neural.training.selection import keep_best
 
 
 def after(best, epoch, scores, fns):

@@ -12,8 +12,8 @@ from negjax import NegjaxError
 from negjax.config import Settings
 from negjax.neural import parallel
 from negjax.neural.checkpoints import Checkpoints
-from negjax.neural.encoders.pretrained import Pretrained
 from negjax.neural.data.corpus import Shape
+from negjax.neural.encoders.pretrained import Pretrained
 from negjax.neural.model_folder import ParserFolder
 from negjax.neural.training.loop import Trainer
 from negjax.neural.training.passes import new_models, passes_of

@@ -13,6 +13,7 @@ from negjax.neural.data.ragged import Graphs
 
 NONE = 0  # The label of a pair of nodes with no arc. Those of `graph.LABELS` follow it.
 NUM_LABELS = 1 + len(graph.LABELS)
+GOLD_SYNTAX = "gold_syntax"  # The graph that learned syntax is trained on. Only the loss reads it.
 
 
 class ArcCorpus(Corpus):
@@ -26,6 +27,8 @@ class ArcCorpus(Corpus):
         if settings.gold_cues:
             cues = Graphs.unlabelled(graph.encode(s.cues_only()) for s in sentences)
             graphs = graphs | {"cues": cues}
+        if settings.learn_syntax:
+            graphs = graphs | {GOLD_SYNTAX: Graphs.unlabelled(s.syntax or () for s in sentences)}
         targets = Graphs.of(_targets(sentence, settings.gold_cues) for sentence in sentences)
         self.arrays = self.arrays._replace(graphs=graphs, targets=targets)
 

@@ -106,7 +106,7 @@ class Corpus:
         type_ids = np.array(
             [types.setdefault((t.form, t.lemma, t.tag), len(types)) for t in tokens], int
         )
-        values = [column_values(*word_type) for word_type in types]
+        values = [column_values(*word_type, settings.merge_numbers) for word_type in types]
 
         def by_node(by_type: Sequence[int] | np.ndarray, root: int = 0) -> np.ndarray:
             return self._by_node(np.array(by_type)[type_ids], root)

@@ -11,9 +11,8 @@ import numpy as np
 
 from negjax.annotation.sentence import Arc
 
-PADDING = (
-    -1
-)  # As an index, this finds the empty sequence or the blank item that each array ends in.
+# As an index, this finds the empty sequence or the blank item that each array ends in.
+PADDING = -1
 
 
 class Ragged(NamedTuple):

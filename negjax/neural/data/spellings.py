@@ -27,6 +27,7 @@ class Spelling(NamedTuple):
     characters: Any  # [T, W]
     owners: Any  # [T, W], the word that each character belongs to
     continues: Any  # [T, W], false at a word's first character
+    is_real: Any  # [T, W], false at the unused steps after a word
     words: Any  # [B, N], each node's word
     ends: Any  # [B, N], where each node's word ends in the flattened [T, W]
 
@@ -44,8 +45,8 @@ class Spellings(NamedTuple):
         ordered = sorted(forms, key=lambda form: (-len(form), form))
         spelt = [[ROOT_ID], *(spell(form, characters) for form in ordered)]
         table = np.zeros((len(spelt), LANE_LENGTH), np.int32)
-        for row, word in zip(table, spelt, strict=True):
-            row[: len(word)] = word
+        for row, word in enumerate(spelt):
+            table[row, : len(word)] = word
         lengths = np.array([max(len(word), 1) for word in spelt], np.int32)
         groups = np.sum(lengths[:, None] <= _SLOT_SIZES[1:], axis=1, dtype=np.int32)
         groups[0] = 0
@@ -89,7 +90,8 @@ class Spellings(NamedTuple):
         position = (ranks - first_ranks[group]) * slot_sizes[group] + self.lengths[words] - 1
         end_lane, end_step = xp.divmod(position, LANE_LENGTH)
         ends = (end_step * lanes + first_lanes[group] + end_lane).astype(np.int32)
-        return Spelling(self.characters[owners, offsets], owners, offsets > 0, words, ends)
+        is_real = offsets < self.lengths[owners]
+        return Spelling(self.characters[owners, offsets], owners, offsets > 0, is_real, words, ends)
 
 
 def spell(form: str, characters: Index) -> list[int]:

@@ -1,5 +1,6 @@
 """The strings that a model knows, and their numbers."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
@@ -14,10 +15,15 @@ UNKNOWN_ID, ROOT_ID = 0, 1
 _RESERVED = 2
 COLUMNS = ("forms", "lemmas", "tags")
 HINTS = "hints"
+_NUMBER = re.compile(r"\d+([.,]\d+)*")
 
 
-def column_values(form: str, lemma: str | None, tag: str | None) -> tuple[str, str, str]:
+def column_values(
+    form: str, lemma: str | None, tag: str | None, merge_numbers: bool = False
+) -> tuple[str, str, str]:
     """What the model sees of a token in each of `COLUMNS`."""
+    if merge_numbers and _NUMBER.fullmatch(form):
+        return "0", "0", tag or ""
     return standard(form), (lemma or "").lower(), tag or ""
 
 
@@ -56,14 +62,25 @@ class Vocabulary:
         """What a model knows before any training."""
         return cls({name: Index(()) for name in (*COLUMNS, "characters")}, Affixes())
 
-    def extended(self, sentences: Sequence[Sentence], min_count: int = 1) -> "Vocabulary":
-        """This vocabulary, with the words, characters and affixes of some training sentences."""
+    def extended(
+        self,
+        sentences: Sequence[Sentence],
+        min_count: int = 1,
+        word_min_count: int = 1,
+        merge_numbers: bool = False,
+    ) -> "Vocabulary":
+        """This vocabulary, with the words, characters and affixes of some training sentences.
+
+        Every string must occur `min_count` times, and a form or lemma `word_min_count` times too.
+        """
         tokens = [token for sentence in sentences for token in sentence.tokens]
-        values = (column_values(token.form, token.lemma, token.tag) for token in tokens)
+        values = (column_values(t.form, t.lemma, t.tag, merge_numbers) for t in tokens)
         columns = zip(COLUMNS, zip(*values, strict=True), strict=True)
         met = {**dict(columns), "characters": [c for token in tokens for c in token.form]}
+        least = dict.fromkeys(("forms", "lemmas"), max(min_count, word_min_count))
         indexes = {
-            name: own.extended(met.get(name, ()), min_count) for name, own in self.indexes.items()
+            name: index.extended(met.get(name, ()), least.get(name, min_count))
+            for name, index in self.indexes.items()
         }
         return Vocabulary(indexes, Affixes.of(sentences, self.affixes), self.cues)
 

@@ -17,11 +17,13 @@ def cross_entropy(scores: Array, targets: Array) -> Array:
 class Biaffine(nn.Module):
     """Scores each label for each pair of nodes as `h U d + h u + d v + b`.
 
-    Only `b` starts away from zero, at `prior`, which has a value for each label.
+    Only `b` starts away from zero, at `prior`, which has a value for each label. Without
+    `use_bias`, the score is `h U d` alone.
     """
 
     prior: tuple[float, ...]
     diagonal: bool = False
+    use_bias: bool = True
 
     @nn.compact
     def __call__(self, heads: Array, dependents: Array) -> Array:
@@ -34,6 +36,8 @@ class Biaffine(nn.Module):
             # as many as a diagonal. Unscaled, its scores overshoot at each step for many epochs.
             tensor = self.param("tensor", zeros, (size, labels, size)) * size**-0.5
             queries = jnp.einsum("bhf,flg->bhlg", heads, tensor)
+        if not self.use_bias:
+            return jnp.einsum("bhlg,bdg->bhdl", queries, dependents)
         queries += self.param("dependent", zeros, (labels, size))
         by_head = heads @ self.param("head", zeros, (labels, size)).T
         by_head += self.param("bias", lambda _: jnp.array(self.prior, jnp.float32))
@@ -48,6 +52,7 @@ class PairScorer(nn.Module):
     diagonal: bool
     layer_dropout: float
     scorer_dropout: float
+    use_bias: bool = True
 
     @nn.compact
     def __call__(self, states: Array, sentence_ids: Array, dropout: Dropout) -> Array:
@@ -56,4 +61,5 @@ class PairScorer(nn.Module):
         states = dropout.features(states, ids, self.layer_dropout)
         both = nn.Dense(2 * self.size, name="heads_and_dependents")(states)
         both = dropout.features(both, ids, self.scorer_dropout)
-        return Biaffine(self.prior, self.diagonal, name="biaffine")(*jnp.split(both, 2, axis=-1))
+        biaffine = Biaffine(self.prior, self.diagonal, self.use_bias, name="biaffine")
+        return biaffine(*jnp.split(both, 2, axis=-1))

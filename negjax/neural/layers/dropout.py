@@ -40,11 +40,22 @@ class Dropout:
         rows = jnp.arange(weights.size // weights.shape[-1]).reshape(weights.shape[:-1])
         return self.features(weights, rows, rate)
 
+    def units(self, weights: Array, rate: float) -> Array:
+        """Drops whole rows of matrices, [R, H, D], and so hidden units, for the whole step."""
+        if self._key is None or rate == 0:
+            return weights
+        kept = self._kept(self._key, jnp.arange(len(weights)), weights.shape[1], rate)
+        return weights * (kept[..., None] / (1 - rate))
+
+    def kept_types(self, ids: Array, rate: float) -> Array:
+        """Whether each id is kept, which is the same wherever it occurs."""
+        if self._key is None or rate == 0:
+            return jnp.ones(ids.shape, bool)
+        return self._kept(self._key, ids, 1, rate)[..., 0]
+
     def types(self, ids: Array, replacement: int, rate: float) -> Array:
         """Replaces some ids, each wherever it occurs."""
-        if self._key is None or rate == 0:
-            return ids
-        return jnp.where(self._kept(self._key, ids, 1, rate)[..., 0], ids, replacement)
+        return jnp.where(self.kept_types(ids, rate), ids, replacement)
 
     def _kept(self, key: Array, ids: Array, size: int, rate: float) -> Array:
         """Which of `size` places each id keeps: [...] -> [..., size]."""

@@ -1,5 +1,6 @@
 """Word representations: learned by type, and built from characters."""
 
+import jax.numpy as jnp
 from flax import linen as nn
 from jax import Array
 
@@ -10,17 +11,24 @@ from negjax.neural.layers.lstm import Lstm
 
 
 class TypeEmbedding(nn.Module):
-    """An embedding that hides whole types for a step, which trains the unknown word's vector."""
+    """An embedding that hides whole types for a step.
+
+    A hidden type gets the unknown word's vector, which trains it, or else a `dropped_vector`.
+    """
 
     types: int
     size: int
     type_dropout: float
+    dropped_vector: bool = False
 
     @nn.compact
     def __call__(self, ids: Array, dropout: Dropout) -> Array:
         """[B, N] -> [B, N, size]."""
-        ids = dropout.types(ids, UNKNOWN_ID, self.type_dropout)
-        return self.param("table", nn.initializers.normal(1.0), (self.types, self.size))[ids]
+        table = self.param("table", nn.initializers.normal(1.0), (self.types, self.size))
+        if not self.dropped_vector:
+            return table[dropout.types(ids, UNKNOWN_ID, self.type_dropout)]
+        dropped = self.param("dropped", nn.initializers.normal(1.0), (self.size,))
+        return jnp.where(dropout.kept_types(ids, self.type_dropout)[..., None], table[ids], dropped)
 
 
 class CharacterEmbedding(nn.Module):
@@ -33,6 +41,10 @@ class CharacterEmbedding(nn.Module):
     input_dropout: float
     recurrent_dropout: float
     output_dropout: float
+    type_dropout: float = 0.0
+    dropped_vector: bool = False
+    drop_units: bool = False
+    convolution: bool = False
     unroll: int = 1
 
     @nn.compact
@@ -40,9 +52,26 @@ class CharacterEmbedding(nn.Module):
         """The spelling of [B, N] nodes -> [B, N, size]."""
         shape = (self.characters, self.character_size)
         inputs = self.param("table", nn.initializers.normal(1.0), shape)[spelling.characters]
+        if self.convolution:
+            inputs = nn.Dense(self.character_size, name="convolution")(_windows(inputs, spelling))
         inputs = dropout.features(inputs, spelling.owners, self.input_dropout)
-        lstm = Lstm(self.lstm_size, self.recurrent_dropout, self.unroll, name="lstm")
+        lstm = Lstm(
+            self.lstm_size, self.recurrent_dropout, self.unroll, self.drop_units, name="lstm"
+        )
         states = lstm(inputs[None], spelling.continues[None], dropout)
         last = states.reshape(-1, self.lstm_size)[spelling.ends]
         last = dropout.features(last, spelling.words, self.output_dropout)
-        return nn.Dense(self.size, name="output")(last)
+        vectors = nn.Dense(self.size, name="output")(last)
+        dropped: Array | float = 0.0
+        if self.dropped_vector:
+            dropped = self.param("dropped", nn.initializers.zeros, (self.size,))
+        is_kept = dropout.kept_types(spelling.words, self.type_dropout)
+        return jnp.where(is_kept[..., None], vectors, dropped)
+
+
+def _windows(inputs: Array, spelling: Spelling) -> Array:
+    """Each character between its neighbours, or zeros at a word's ends: [T, W, D] -> [T, W, 3D]."""
+    has_previous = (spelling.continues & spelling.is_real)[..., None]
+    previous = jnp.roll(inputs, 1, axis=0) * has_previous
+    following = jnp.roll(inputs * has_previous, -1, axis=0)
+    return jnp.concatenate([previous, inputs, following], axis=-1)

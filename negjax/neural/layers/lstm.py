@@ -14,6 +14,7 @@ class Lstm(nn.Module):
     size: int
     recurrent_dropout: float
     unroll: int = 1
+    drop_units: bool = False  # Recurrent dropout drops hidden units, and not single weights.
 
     @nn.compact
     def __call__(self, inputs: Array, carries: Array, dropout: Dropout) -> Array:
@@ -21,9 +22,10 @@ class Lstm(nn.Module):
         count, gates = inputs.shape[0], 4 * self.size
         uniform = nn.initializers.lecun_uniform(batch_axis=0)
         recurrent = self.param("recurrent", uniform, (count, self.size, gates))
+        drop = dropout.units if self.drop_units else dropout.weights
         weights = Weights(
             input=self.param("input", uniform, (count, inputs.shape[-1], gates)),
-            recurrent=dropout.weights(recurrent, self.recurrent_dropout),
+            recurrent=drop(recurrent, self.recurrent_dropout),
             bias=self.param("bias", nn.initializers.zeros, (count, gates)),
         )
         return run_lstms(weights, inputs, carries[..., None].astype(inputs.dtype), self.unroll)
@@ -37,6 +39,7 @@ class BiLstm(nn.Module):
     input_dropout: float
     recurrent_dropout: float
     unroll: int = 1
+    drop_units: bool = False  # Recurrent dropout drops hidden units, and not single weights.
 
     @nn.compact
     def __call__(self, inputs: Array, mask: Array, sentence_ids: Array, dropout: Dropout) -> Array:
@@ -46,7 +49,13 @@ class BiLstm(nn.Module):
         carries = jnp.pad(jnp.stack([real, real[::-1]])[:, :-1], ((0, 0), (1, 0), (0, 0)))
         for layer in range(self.layers):
             states = dropout.features(states, sentence_ids, self.input_dropout)
-            lstm = Lstm(self.size, self.recurrent_dropout, self.unroll, name=f"layer_{layer}")
+            lstm = Lstm(
+                self.size,
+                self.recurrent_dropout,
+                self.unroll,
+                self.drop_units,
+                name=f"layer_{layer}",
+            )
             forward, backward = lstm(jnp.stack([states, states[::-1]]), carries, dropout)
             states = jnp.concatenate([forward, backward[::-1]], axis=-1)
         return states.swapaxes(0, 1) * mask[..., None]

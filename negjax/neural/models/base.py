@@ -56,11 +56,15 @@ class Model(ABC):
                 "--vectors or --encoder."
             )
 
-    def extended(self, sentences: Sequence[Sentence], min_count: int) -> Self:
+    def extended(
+        self, sentences: Sequence[Sentence], min_count: int, word_min_count: int = 1
+    ) -> Self:
         """This model, with what it must know to learn from some sentences."""
         # A word that no step sees would keep its random vector. It is better off as unknown.
         seen = [sentence for sentence in sentences if self.rows(sentence, self.settings)]
-        return replace(self, vocabulary=self.vocabulary.extended(seen, min_count))
+        merge_numbers = self.settings.merge_numbers
+        vocabulary = self.vocabulary.extended(seen, min_count, word_min_count, merge_numbers)
+        return replace(self, vocabulary=vocabulary)
 
     @staticmethod
     def rows(sentence: Sentence, settings: NetworkSettings) -> list[Sentence]:

@@ -27,9 +27,11 @@ class CueModel(Model):
     dev_measures = (goal,)
     network_class = CueFinder
 
-    def extended(self, sentences: Sequence[Sentence], min_count: int) -> Self:
+    def extended(
+        self, sentences: Sequence[Sentence], min_count: int, word_min_count: int = 1
+    ) -> Self:
         """This model, with the words and cues of some sentences, and their hints."""
-        known = super().extended(sentences, min_count).vocabulary
+        known = super().extended(sentences, min_count, word_min_count).vocabulary
         known = replace(known, cues=tuple(sorted({*known.cues, *known_cues(sentences)})))
         met = replace(self, vocabulary=known)._hints(sentences)
         hints = known.indexes.get(HINTS, Index(())).extended(

@@ -37,8 +37,8 @@ class GraphModel(Model):
 
     def decide(self, outputs: Array, batch: Batch) -> Decision:
         """Each pair's label."""
-        candidates = self.network.candidates(batch)
-        return Decision(choose_labels(outputs, candidates, self.settings.gold_cues))
+        s, candidates = self.settings, self.network.candidates(batch)
+        return Decision(choose_labels(outputs, candidates, s.gold_cues, s.cue_threshold))
 
     def negations(self, decision: Decision, row: Sentence) -> Iterable[Negation]:
         """The negations of the graph."""

@@ -10,14 +10,21 @@ from negjax.annotation.sentence import ROOT, Arc, Sentence
 from negjax.neural.data.arcs import NONE
 
 
-def choose_labels(probabilities: Array, candidates: Array, gold_cues: bool) -> Array:
-    """Labels the pairs likelier to have an arc than not: [B, N, N, L] -> [B, N, N]."""
+def choose_labels(
+    probabilities: Array, candidates: Array, gold_cues: bool, cue_threshold: float = 0.5
+) -> Array:
+    """Labels the pairs likelier to have an arc than not: [B, N, N, L] -> [B, N, N].
+
+    An arc from the root, which makes a cue, needs a probability above `cue_threshold` instead.
+    """
     from_word = [graph.SCOPE, graph.EVENT] + ([] if gold_cues else [graph.MULTIWORD])
     allowed = np.zeros((probabilities.shape[-3], 1, len(graph.LABELS)), bool)  # [head, 1, label]
     allowed[ROOT + 1 :, :, [graph.LABELS.index(label) for label in from_word]] = True
     allowed[ROOT, :, graph.LABELS.index(graph.CUE)] = True
     best = 1 + jnp.argmax(jnp.where(allowed, probabilities[..., 1:], -1), axis=-1)
-    return jnp.where(candidates & (probabilities[..., NONE] < 0.5), best, NONE).astype(jnp.int8)
+    threshold = np.where(np.arange(len(allowed)) == ROOT, cue_threshold, 0.5)[:, None]
+    has_arc = probabilities[..., NONE] < 1 - threshold
+    return jnp.where(candidates & has_arc, best, NONE).astype(jnp.int8)
 
 
 def to_sentence(labels: np.ndarray, question: Sentence, affixes: Affixes) -> Sentence:

@@ -36,19 +36,35 @@ class Trunk(nn.Module):
         self, batch: Batch, dropout: Dropout, more: Sequence[Array] = (), marks: Array | None = None
     ) -> Array:
         """[B, N, D]. `more` inputs join the embeddings, and `marks` are added to the encoder's."""
+        states = self.contextualise(batch, dropout, more, marks)
+        return self.with_graph_features(states, batch.graphs, batch.mask)
+
+    @nn.nowrap
+    def contextualise(
+        self, batch: Batch, dropout: Dropout, more: Sequence[Array] = (), marks: Array | None = None
+    ) -> Array:
+        """The states before any graph layer, [B, N, D]."""
         s, parts = self.settings, [*self._embed(batch, dropout), *more]
         if self.architecture:
             parts.append(self._encode(self.architecture, batch, dropout, marks))
         states = jnp.concatenate(parts, axis=-1)
         if s.lstm_layers:
             rates = s.lstm_input_dropout, s.lstm_recurrent_dropout
-            lstm = BiLstm(s.lstm_layers, s.lstm_size, *rates, self.lstm_unroll, name="lstm")
+            drop_units = s.recurrent_dropout_mask == "units"
+            lstm = BiLstm(
+                s.lstm_layers, s.lstm_size, *rates, self.lstm_unroll, drop_units, name="lstm"
+            )
             states = lstm(states, batch.mask, batch.sentence_ids, dropout)
+        return states
+
+    @nn.nowrap
+    def with_graph_features(self, states: Array, graphs: Mapping[str, Array], mask: Array) -> Array:
+        """The states, and beside them what the graph layers draw from some graphs, [B, N, N]."""
         features = [states]
         # Syntax and semantics share a layer, and add up. Cues get their own, to stay distinct.
         for name, kinds in (("graphs", ("syntax", "semantics")), ("cues", ("cues",))):
-            if graphs := [batch.graphs[kind] for kind in kinds if kind in batch.graphs]:
-                features.append(self._graph_features(name, graphs, states, batch.mask))
+            if present := [graphs[kind] for kind in kinds if kind in graphs]:
+                features.append(self._graph_features(name, present, states, mask))
         return jnp.concatenate(features, axis=-1)
 
     @nn.nowrap
@@ -74,7 +90,9 @@ class Trunk(nn.Module):
         parts = []
         for name, ids in sorted(batch.columns.items()):
             types = len(self.indexes[name])
-            embedding = TypeEmbedding(types, s.embedding_size, s.embedding_dropout, name=name)
+            embedding = TypeEmbedding(
+                types, s.embedding_size, s.embedding_dropout, s.dropped_vector, name=name
+            )
             parts.append(embedding(ids, dropout))
         if s.characters:
             characters = CharacterEmbedding(
@@ -85,6 +103,10 @@ class Trunk(nn.Module):
                 input_dropout=s.char_input_dropout,
                 recurrent_dropout=s.char_recurrent_dropout,
                 output_dropout=s.char_output_dropout,
+                type_dropout=s.char_type_dropout,
+                dropped_vector=s.dropped_vector,
+                drop_units=s.recurrent_dropout_mask == "units",
+                convolution=s.char_convolution,
                 unroll=self.lstm_unroll,
                 name="characters",
             )

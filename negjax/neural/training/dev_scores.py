@@ -34,7 +34,7 @@ class DevScorer:
         self._predictor, self._gold, self._stream_corpus = predictor, gold, stream_corpus
         self.questions = predictor.prepare(gold)
         self._placed_batches: dict[int, Batch] = {}
-        self._cache: dict[tuple[int | bytes, ...], np.ndarray] = {}
+        self._cache: dict[tuple[int, tuple[bytes, ...]], np.ndarray] = {}
         # For each row: its step, its place in that step, and the part of its labels that is real.
         self._places = {
             row: (index, place, slice(len(self.questions.rows[row].tokens) + 1))
@@ -79,7 +79,7 @@ class DevScorer:
     def _counts(self, decisions: list[Decision], seed: int, sentence: int) -> np.ndarray:
         """The arc counts and then the official counts of one seed's answer to one sentence."""
         rows = self.questions.rows_by_sentence[sentence]
-        key = (sentence, *[self._labels(decisions, seed, row) for row in rows])
+        key = sentence, tuple([self._labels(decisions, seed, row) for row in rows])
         if key not in self._cache:
             negations: list[Negation] = []
             for row in rows:

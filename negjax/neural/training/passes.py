@@ -40,7 +40,7 @@ class Pass:
             pretrained.weights()  # Likewise.
             encoder = pretrained.encoder()
         model = self.kind(self.network, vocabulary, vectors, encoder)
-        return model.extended(sentences, self.training.min_count)
+        return model.extended(sentences, self.training.min_count, self.training.word_min_count)
 
     def first_weights(self, model: Model) -> Tree:
         """Those of a model's weights that do not start at random, by the name of their module."""

@@ -168,7 +168,7 @@ def _resume(
 
 def _metrics(epoch: Epoch, seeds: range, seconds: float) -> list[dict[str, Any]]:
     """An epoch's lines of `metrics.jsonl`."""
-    scores = epoch.scores or [None] * len(seeds)
+    scores: Sequence[Any] = epoch.scores or [None] * len(seeds)
     return [
         {
             "epoch": epoch.number,
