@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+JAX_VERSION = $(shell $(BIN)/python -c 'from importlib.metadata import version; print(version("jaxlib"))')
 # uv leaves compiling to the first import, which every process would otherwise repeat.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test bench model results requirements
+.PHONY: install demo test bench bench-accelerator model results requirements
 
 install: $(READY)
 
@@ -36,6 +37,15 @@ bench: $(READY)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.[bench]'
 	$(BIN)/pytest --quiet tests/benchmarks/test_baselines.py
 	$(BIN)/python -m benchmarks.run --quick --output_dir=runs/benchmarks
+
+# XLA's GPU compiler needs no GPU. It gets a folder of its own, or JAX would look for one at every
+# start. A CUDA plugin that is already installed serves as well.
+bench-accelerator: $(READY)
+	$(BIN)/python -c 'import jax_plugins' 2>/dev/null || $(BIN)/python -m pip install --quiet \
+		--disable-pip-version-check --no-deps --upgrade --target=.venv/cuda-compiler \
+		jax-cuda13-plugin==$(JAX_VERSION) jax-cuda13-pjrt==$(JAX_VERSION) \
+		'nvidia-cuda-nvcc==13.0.*' 'nvidia-nvvm==13.0.*'
+	$(BIN)/python -m benchmarks.accelerator
 
 model: $(READY)
 	$(BIN)/python -m distillation.build

@@ -27,6 +27,9 @@ def markdown(result: Result) -> str:
         ["Data", "{sentences}; vectors: {vectors}".format(**result["sources"])],
         ["Seeds, precision", "{num_seeds} from {seed}, {precision}".format(**result["settings"])],
     ]
+    if peaks := result.get("peak_gigabytes"):
+        by_section = ", ".join(f"{name} {peak:.1f}" for name, peak in peaks.items())
+        facts.append(["Peak memory, GB", by_section])
     blocks = [
         "# Benchmarks",
         "Written by the command below. Figures are medians, with the range of the repeats in "
@@ -38,6 +41,8 @@ def markdown(result: Result) -> str:
         if name in result:
             picture = [f"![{title}]({name}.png)"] if name in plots.PLOTS else []
             blocks += [f"## {title}", *body(result[name], result), *picture]
+        elif reason := result.get("skipped", {}).get(name):
+            blocks += [f"## {title}", f"This section was skipped. {reason}"]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -53,6 +58,34 @@ def _number(value: float) -> str:
 def _spread(figures: dict[str, float], scale: float = 1) -> str:
     median, low, high = (_number(scale * figures[name]) for name in ("median", "min", "max"))
     return median if figures["count"] == 1 else f"{median} ({low} to {high})"
+
+
+def _launches(section: Any, _: Result) -> list[str]:
+    rows = [
+        [name, f"{sum(program['launches'].values()):,}", _number(program["temporary_mb"])]
+        for name, program in section["programs"].items()
+    ]
+    text = (
+        "These are counts from XLA's compiler, for a step on {rows} sentences of {width} nodes. "
+        "Nothing was run or timed."
+    ).format(**section["shape"])
+    rows.append(["whole step", f"{section['launches']:,}", ""])
+    return [text, _table(["Program", "Kernel launches", "Temporary memory, MB"], rows)]
+
+
+def _host(section: Any, _: Result) -> list[str]:
+    rows = [
+        ["Seconds an epoch, mean with the checkpoint", _number(section["mean_seconds"])],
+        ["Seconds an epoch, median", _spread(section["seconds"])],
+        ["Copied to the device in an epoch, MB", _number(section["megabytes"]["to_device"])],
+        ["Copied to the host in an epoch, MB", _number(section["megabytes"]["to_host"])],
+    ]
+    text = (
+        "The training loop, timed on a device that answers at once: {epochs} epochs of "
+        "{steps_per_epoch} steps, each scored\non the development set, and one checkpoint. No real "
+        "device waits longer for this host. The bytes are\ncounted in epochs without a checkpoint."
+    ).format(**section)
+    return [text, _table(["What", "Measured"], rows)]
 
 
 def _epoch(section: Any, result: Result) -> list[str]:
@@ -261,6 +294,8 @@ def _accuracy(section: Any, result: Result) -> list[str]:
 
 
 _SECTIONS: dict[str, tuple[str, Callable[[Any, Result], list[str]]]] = {
+    "launches": ("A step compiled for an H100", _launches),
+    "host": ("The host's share of an epoch", _host),
     "epoch": ("A training epoch", _epoch),
     "accuracy": ("Time to accuracy", _accuracy),
     "parts": ("The step by part", _parts),

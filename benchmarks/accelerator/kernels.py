@@ -3,20 +3,27 @@
 The compiler needs no GPU and no driver, only JAX's CUDA plugin and `ptxas`. Nothing is run.
 """
 
+import importlib.util
+import os
 import re
+import sys
 import time
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from jax.experimental import topologies
 
-from benchmarks.timing import rounded
+from benchmarks.timing import isolated, rounded
 from benchmarks.workload import Workload
 from negjax.config import HardwareSettings, Settings
+from negjax.errors import NegjaxError
 from negjax.neural.parallel import Devices
 from negjax.neural.training.trainer import Trainer
 
+# The Makefile installs the plugin here, where other processes do not look for an accelerator.
+COMPILER = Path(sys.prefix, "cuda-compiler")
 # An H100 SXM, as the compiler describes a device.
 _H100 = """
 platform_name: "CUDA"
@@ -72,8 +79,19 @@ def count_launches(hlo: str) -> Counter[str]:
     return launches(entry)
 
 
-def measure(settings: Settings) -> dict[str, Any]:
+def measure(settings: Settings, quick: bool) -> dict[str, Any]:
     """The launches, the memory and the compiling time of both programs of a typical step."""
+    if COMPILER.is_dir():
+        return isolated(_measure, settings, str(COMPILER), JAX_PLATFORMS="cpu")
+    if importlib.util.find_spec("jax_plugins") is None:
+        raise NegjaxError("It needs JAX's CUDA plugin, which make bench-accelerator installs.")
+    return isolated(_measure, settings, "", JAX_PLATFORMS="cpu")
+
+
+def _measure(settings: Settings, compiler: str) -> dict[str, Any]:
+    if compiler:
+        sys.path.append(compiler)
+        os.environ["CUDA_ROOT"] = str(Path(compiler, "nvidia", "cu13"))
     work, seeds = Workload(settings), settings.training.num_seeds
     trainer = Trainer(
         work.model, settings.training, work.sentences, _AbsentH100(HardwareSettings(), seeds)

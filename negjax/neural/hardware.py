@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -56,12 +57,18 @@ def warn_of_cpu_fallback(platform: str) -> None:
         )
 
 
+def is_out_of_memory(error: Exception) -> bool:
+    """Whether XLA raised this error for lack of memory. `device_put` raises a `ValueError`."""
+    is_from_xla = isinstance(error, jax.errors.JaxRuntimeError | ValueError)
+    return is_from_xla and bool(re.search("RESOURCE_EXHAUSTED|[Oo]ut of memory", str(error)))
+
+
 @contextlib.contextmanager
 def explaining_out_of_memory(remedy: str) -> Iterator[None]:
     """Turns XLA's report of a device that is out of memory into one line."""
     try:
         yield
-    except (jax.errors.JaxRuntimeError, ValueError) as error:  # `device_put` raises the second.
-        if "RESOURCE_EXHAUSTED" not in str(error) and "out of memory" not in str(error).lower():
+    except Exception as error:
+        if not is_out_of_memory(error):
             raise
         raise NegjaxError(f"The device ran out of memory. {remedy}") from error

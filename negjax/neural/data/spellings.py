@@ -48,7 +48,7 @@ class Spellings(NamedTuple):
         for row, word in enumerate(spelt):
             table[row, : len(word)] = word
         lengths = np.array([max(len(word), 1) for word in spelt], np.int32)
-        groups = np.sum(lengths[:, None] <= _SLOT_SIZES[1:], axis=1, dtype=np.int32)
+        groups = (lengths[:, None] <= _SLOT_SIZES[1:]).sum(axis=1).astype(np.int32)
         groups[0] = 0
         return cls(table, lengths, groups), {form: i for i, form in enumerate(ordered, start=1)}
 
