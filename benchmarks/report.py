@@ -75,15 +75,18 @@ def _launches(section: Any, _: Result) -> list[str]:
 
 def _host(section: Any, _: Result) -> list[str]:
     rows = [
-        ["Seconds an epoch, mean with the checkpoint", _number(section["mean_seconds"])],
-        ["Seconds an epoch, median", _spread(section["seconds"])],
+        [
+            f"Seconds an epoch that a device waits, at {1e3 * section['step_seconds']:g} ms a step",
+            _number(section["waited_seconds"]),
+        ],
+        ["The same for a device that takes no time at all", _number(section["all_host_seconds"])],
         ["Copied to the device in an epoch, MB", _number(section["megabytes"]["to_device"])],
         ["Copied to the host in an epoch, MB", _number(section["megabytes"]["to_host"])],
     ]
     text = (
-        "The training loop, timed on a device that answers at once: {epochs} epochs of "
-        "{steps_per_epoch} steps, each scored\non the development set, and one checkpoint. No real "
-        "device waits longer for this host. The bytes are\ncounted in epochs without a checkpoint."
+        "The real training loop, timed on this host with a simulated device: the mean of {epochs} "
+        "epochs of {steps_per_epoch} steps,\neach scored on the development set, with one "
+        "checkpoint. The bytes are those of an epoch without one."
     ).format(**section)
     return [text, _table(["What", "Measured"], rows)]
 

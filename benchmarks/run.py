@@ -72,7 +72,7 @@ ACCELERATOR = Suite(
     accelerator_sections=("epoch", "scaling"),
     headline={
         "h100_kernels_per_step": ("launches", "launches"),
-        "host_seconds_per_epoch": ("host", "mean_seconds"),
+        "host_seconds_per_epoch": ("host", "waited_seconds"),
         "transfer_mb_per_epoch": ("host", "total_megabytes"),
     },
     flags=("--num_seeds=10", "--quick"),

@@ -28,7 +28,18 @@ _log = logging.getLogger(__name__)
 
 
 def expanded(path: PathLike) -> Path:
-    """A path with `~` resolved where it can be, since a shell leaves it alone after `--flag=`."""
+    """A path with `~` resolved where it can be, since a shell leaves it alone after `--flag=`.
+
+    Raises:
+        NegjaxError: If it is a URL, which would otherwise name a local folder such as `gs:`.
+    """
+    # `pathlib` keeps one slash of a URL's two. A single letter is a Windows drive.
+    url = re.match(r"([A-Za-z][A-Za-z0-9+.-]+:)/(/?)", os.fspath(path))
+    if url and (url[2] or not Path(url[1]).is_dir()):
+        raise NegjaxError(
+            f"{path}: negjax reads and writes local paths, and this is a URL. Use a local "
+            "path, or mount the storage as a folder."
+        )
     return Path(os.path.expanduser(path))  # noqa: PTH111 - pathlib's raises for an unknown user.
 
 

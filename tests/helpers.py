@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 from socket import socket
+from unittest import mock
 
 import numpy as np
 
@@ -72,6 +73,23 @@ def random_like(tree):
     return jax.tree.map(
         lambda x: rng.normal(0, 0.3, x.shape).astype(jax.dtypes.canonicalize_dtype(x.dtype)), tree
     )
+
+
+def export_step(trainer, platforms):
+    """Both programs of a training step, lowered together for other platforms."""
+    import jax
+
+    from negjax.neural.parallel import Program
+
+    def step(state):
+        return next(trainer.run_steps(state, trainer.schedule.epoch(1)[:1]))
+
+    def inline(program, *arguments):
+        return program.pmapped(*arguments)
+
+    state = trainer.devices.place(random_like(trainer.state_shapes))
+    with mock.patch.object(Program, "__call__", inline):
+        return jax.export.export(jax.jit(step), platforms=platforms)(state)
 
 
 def as_flags(settings):

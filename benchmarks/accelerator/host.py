@@ -1,9 +1,9 @@
-"""Measures what the host does in an epoch, by running the training loop on an instant device.
+"""Measures how long a device waits for the host, by running the training loop on a simulated one.
 
 Everything on the host is what `train` runs: planning, sending, dispatching, fetching, decoding,
 scoring, logging and saving. Only the compiled programs are stand-ins, which take their real
-arguments and answer at once. So an epoch lasts as long as the host's work, which is the longest
-that any real device could wait for it.
+arguments and compute nothing. The simulated device spends a fixed time on each training step and
+none on anything else, so the rest of an epoch is time in which it waits.
 """
 
 import itertools
@@ -11,20 +11,21 @@ import logging
 import statistics
 import tempfile
 import time
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import jax
 import numpy as np
 
-from benchmarks.timing import isolated, rounded, spread
+from benchmarks.timing import isolated, rounded
 from benchmarks.workload import Workload
-from negjax.annotation.sentence import ROOT, Sentence
+from negjax.annotation.sentence import ROOT
 from negjax.config import HardwareSettings, Settings
 from negjax.errors import SettingsError
 from negjax.neural.data.arcs import NONE
+from negjax.neural.data.buckets import Step
 from negjax.neural.data.corpus import NO_SENTENCE
 from negjax.neural.hardware import ACCELERATOR
 from negjax.neural.models.base import Decision
@@ -34,8 +35,12 @@ from negjax.neural.training.dev_scores import DevScorer
 from negjax.neural.training.folder import NeuralFolder
 from negjax.neural.training.multihost import HostCoordinator
 from negjax.neural.training.run import train_pass
+from negjax.neural.training.step import State
 from negjax.neural.training.trainer import Trainer
 
+# The faster a device, the longer it waits. This leaves it about 2 microseconds for each kernel of a
+# step, which is hardly more than a GPU needs to start one.
+_STEP_SECONDS = 0.002
 # With epochs of a second, the default --save_seconds makes one checkpoint in so many.
 _EPOCHS_PER_CHECKPOINT = 30
 # A trained parser gets about half of the negations wrong, and finds a false cue in few sentences.
@@ -43,10 +48,10 @@ _WRONG_SCOPES, _FALSE_CUES = 0.5, 0.03
 _CUE, _SCOPE = 1, 2  # Arc labels.
 
 
-class _InstantProgram(Program):
+class _StandInProgram(Program):
     """Dispatches a program that has the real one's arrays going in and out, but no arithmetic."""
 
-    def __init__(self, real: Program, devices: "_InstantDevices") -> None:
+    def __init__(self, real: Program, devices: "_SimulatedDevices") -> None:
         self._real, self._devices, self.compiled = real, devices, None
 
     def __call__(self, *arguments: Tree) -> Tree:
@@ -70,16 +75,18 @@ class _InstantProgram(Program):
         self.compiled = self._stand_in.compiled
 
 
-class _InstantDevices(Devices):
+class _SimulatedDevices(Devices):
     """One device with an accelerator's tuning, which counts the bytes that it is sent and sends."""
 
     def __init__(self, num_seeds: int) -> None:
         super().__init__(HardwareSettings(num_devices=1), num_seeds, ACCELERATOR)
         self.copied: Counter[str] = Counter()
+        self.step_seconds = 0.0
+        self.busy_until = 0.0  # By `time.perf_counter`.
         self._arrays: dict[Any, jax.Array] = {}
 
     def program(self, function: Callable[..., Tree], donate: Sequence[int] = ()) -> Program:
-        return _InstantProgram(super().program(function), self)
+        return _StandInProgram(super().program(function), self)
 
     def send(self, tree: Tree) -> Tree:
         self.copied["to_device"] += sum(leaf.nbytes for leaf in jax.tree.leaves(tree))
@@ -89,6 +96,11 @@ class _InstantDevices(Devices):
         self.copied["to_host"] += array.nbytes
         return super().receive(array).copy()  # A CPU's arrays would otherwise need no copying.
 
+    def take_step(self) -> None:
+        """Queues a training step, and holds the host back as a real queue would."""
+        self.busy_until = max(self.busy_until, time.perf_counter()) + self.step_seconds
+        _sleep_until(self.busy_until - self.tuning.steps_in_flight * self.step_seconds)
+
     def random_array(self, like: Any) -> jax.Array:
         """An array on the device. Zeros would be quicker to compress and save than real weights."""
         if (key := (like.shape, like.dtype)) not in self._arrays:
@@ -97,12 +109,25 @@ class _InstantDevices(Devices):
         return self._arrays[key]
 
 
+class _SimulatedTrainer(Trainer):
+    """Tells the simulated device of each step."""
+
+    devices: _SimulatedDevices
+
+    def run_steps(self, state: State, steps: Sequence[Step]) -> Iterator[tuple[State, jax.Array]]:
+        for result in super().run_steps(state, steps):
+            self.devices.take_step()
+            yield result
+
+
 class _ErringScorer(DevScorer):
     """Scores the gold graphs with fresh mistakes in each epoch, as a trained parser makes them."""
 
-    def __init__(self, predictor: Predictor, gold: Sequence[Sentence], seeds: int, epochs: int):
-        super().__init__(predictor, gold)
-        rng, model = np.random.default_rng(0), predictor.model
+    def __init__(self, work: Workload, devices: _SimulatedDevices, epochs: int) -> None:
+        gold, model, seeds = work.dev, work.model, work.settings.training.num_seeds
+        super().__init__(Predictor(model, devices), gold)
+        self._devices, self._ready_at = devices, deque[float]()
+        rng = np.random.default_rng(0)
         corpus = model.encode([row for s in gold for row in model.rows(s, model.settings)])
 
         def decision(ids: np.ndarray, shape: Any) -> Decision:
@@ -114,20 +139,25 @@ class _ErringScorer(DevScorer):
                     arcs[heads[0], word] = NONE if arcs[heads[0], word] else _SCOPE
                 elif rng.random() < _FALSE_CUES:
                     arcs[ROOT, word] = _CUE
-            return predictor.devices.send(Decision(labels[None]))
+            return devices.send(Decision(labels[None]))
 
         steps = self.questions.steps
         self._epochs = [[decision(x.ids[0], x.shape) for x in steps] for _ in range(epochs)]
 
     def predict(self, weights: Tree) -> list[Decision]:
         super().predict(weights)
+        self._ready_at.append(self._devices.busy_until)
         return self._epochs.pop()
+
+    def score(self, decisions: list[Decision]) -> list[dict[str, float]]:
+        _sleep_until(self._ready_at.popleft())
+        return super().score(decisions)
 
 
 class _Stopwatch(HostCoordinator):
     """Notes the time and the bytes copied so far, whenever an epoch has been recorded."""
 
-    def __init__(self, devices: _InstantDevices) -> None:
+    def __init__(self, devices: _SimulatedDevices) -> None:
         super().__init__(devices.hosts)
         self._devices = devices
         self.times: list[float] = []
@@ -136,6 +166,10 @@ class _Stopwatch(HostCoordinator):
     def announce_epoch_recorded(self) -> None:
         self.times.append(time.perf_counter())
         self.copied.append(Counter(dict(self._devices.copied)))
+
+    def seconds_per_epoch(self) -> float:
+        """The mean over all epochs but the first."""
+        return (self.times[-1] - self.times[0]) / (len(self.times) - 1)
 
 
 def measure(settings: Settings, quick: bool) -> dict[str, Any]:
@@ -149,16 +183,11 @@ def measure_epochs(settings: Settings, epochs: int) -> dict[str, Any]:
         raise SettingsError("The host's work is measured only for --system=graph_parser.")
     logging.getLogger("negjax").setLevel(logging.WARNING)
     work, training = Workload(settings), replace(settings.training, epochs=1 + epochs)
-    devices = _InstantDevices(training.num_seeds)
-    trainer = Trainer(work.model, training, work.sentences, devices)
-    predictor = Predictor(work.model, devices)
-    dev = _ErringScorer(predictor, work.dev, training.num_seeds, training.epochs)
-    stopwatch = _Stopwatch(devices)
-    with tempfile.TemporaryDirectory() as path, jax.transfer_guard_host_to_device("disallow"):
-        folder = NeuralFolder(path, [""]).passes[""]
-        # The last epoch waits for the first one's checkpoint, and no other is due between them.
-        train_pass(folder, trainer, dev, coordinator=stopwatch, index=0, save_seconds=10**9)
-    copied = [after - before for before, after in itertools.pairwise(stopwatch.copied)]
+    devices = _SimulatedDevices(training.num_seeds)
+    trainer = _SimulatedTrainer(work.model, training, work.sentences, devices)
+    steps = trainer.schedule.steps_per_epoch
+    instant, fast = (_train(work, trainer, seconds) for seconds in (0.0, _STEP_SECONDS))
+    copied = [after - before for before, after in itertools.pairwise(fast.copied)]
     # The median is an epoch in which no checkpoint is fetched.
     megabytes = {
         direction: statistics.median(epoch[direction] for epoch in copied) / 1e6
@@ -166,9 +195,27 @@ def measure_epochs(settings: Settings, epochs: int) -> dict[str, Any]:
     }
     return {
         "epochs": epochs,
-        "steps_per_epoch": trainer.schedule.steps_per_epoch,
-        "mean_seconds": rounded((stopwatch.times[-1] - stopwatch.times[0]) / epochs),
-        "seconds": spread(np.diff(stopwatch.times).tolist()),
+        "steps_per_epoch": steps,
+        "step_seconds": _STEP_SECONDS,
+        "waited_seconds": rounded(max(fast.seconds_per_epoch() - steps * _STEP_SECONDS, 0)),
+        "all_host_seconds": rounded(instant.seconds_per_epoch()),
         "megabytes": {direction: rounded(value) for direction, value in megabytes.items()},
         "total_megabytes": rounded(sum(megabytes.values())),
     }
+
+
+def _train(work: Workload, trainer: _SimulatedTrainer, step_seconds: float) -> _Stopwatch:
+    """Runs all epochs, and refuses any copy to the device that would not be counted."""
+    trainer.devices.step_seconds = step_seconds
+    dev = _ErringScorer(work, trainer.devices, trainer.settings.epochs)
+    stopwatch = _Stopwatch(trainer.devices)
+    with tempfile.TemporaryDirectory() as path, jax.transfer_guard_host_to_device("disallow"):
+        folder = NeuralFolder(path, [""]).passes[""]
+        # The last epoch waits for the first one's checkpoint, and no other is due between them.
+        train_pass(folder, trainer, dev, coordinator=stopwatch, index=0, save_seconds=10**9)
+    return stopwatch
+
+
+def _sleep_until(moment: float) -> None:
+    if (seconds := moment - time.perf_counter()) > 0:
+        time.sleep(seconds)

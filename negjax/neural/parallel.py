@@ -51,7 +51,7 @@ class Program:
     """A function on all devices, for arguments of one shape. It compiles on its first call."""
 
     def __init__(self, pmapped: Any, local_devices: int, tuning: Tuning) -> None:
-        self._pmapped, self._local_devices = pmapped, local_devices
+        self.pmapped, self._local_devices = pmapped, local_devices
         self._options = dict(tuning.compiler_options)
         self.compiled: Any = None
 
@@ -67,7 +67,7 @@ class Program:
         def blank(leaf: Any) -> np.ndarray:  # pmap lowers for this host's part of each array.
             return np.broadcast_to(np.zeros((), leaf.dtype), (self._local_devices, *leaf.shape[1:]))
 
-        return self._pmapped.lower(*jax.tree.map(blank, arguments))
+        return self.pmapped.lower(*jax.tree.map(blank, arguments))
 
     def compile(self, lowered: Any) -> None:
         """Compiles what `lower` gave."""
@@ -200,6 +200,8 @@ class Devices:
 
     def send(self, tree: Tree) -> Tree:
         """Copies [count, ...] to this host's devices. Every copy to the devices is made here."""
+        if self.hosts.count == 1:
+            return jax.device_put(tree, self._sharding)
         return jax.tree.map(
             lambda leaf: jax.make_array_from_process_local_data(self._sharding, leaf), tree
         )

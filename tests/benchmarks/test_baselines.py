@@ -12,7 +12,6 @@ from benchmarks.pytorch.network import TorchParser, implements
 from benchmarks.pytorch.training import TorchTrainer
 from benchmarks.workload import Workload
 from negjax.config import Settings
-from negjax.neural.data.corpus import Shape
 from tests.helpers import TINY, random_like
 
 IDS = np.array([0, 5, 9, 14, 33])
@@ -27,8 +26,7 @@ def workload():
 def our_route():
     work = workload()
     corpus, weights = work.model.encode(work.sentences), random_like(work.weights())
-    nodes = int(corpus.lengths[IDS].max())
-    batch = corpus.batch(IDS, Shape(len(IDS), nodes, corpus.lane_length(IDS, nodes)))
+    batch = corpus.batch(IDS, corpus.smallest_shape(IDS))
 
     def loss_and_scores(params):
         return work.model.network.apply(

@@ -1,12 +1,17 @@
 """The suite counts and compares correctly. No test looks at how long anything took."""
 
 import json
+import subprocess
+import sys
 
 import jax
 import numpy as np
+import psutil
 import pytest
 
 from benchmarks import EXPERIMENTS, check, models, report, run
+from benchmarks.accelerator import host
+from benchmarks.accelerator.kernels import count_launches
 from benchmarks.arithmetic import batch_flops
 from benchmarks.sections import kernel, parts
 from benchmarks.sections.accuracy import learning_curve
@@ -115,3 +120,42 @@ def test_the_table_of_models_has_each_ones_own_scores_and_relative_speed():
     summary = read_run(folder).results["summary"]["test"]
     assert (roberta[1], roberta[3]) == ("2", f"{summary['FN']['mean']:.1f}")
     assert (bundled[-1], roberta[-1]) == ("1.00", "0.10")
+
+
+def test_a_loops_launches_count_at_every_turn():
+    hlo = """
+%fused (a: f32[2]) -> f32[2] {
+  ROOT %n = f32[2]{0} negate(%a)
+}
+%body (p: (s32[], f32[2])) -> (s32[], f32[2]) {
+  %g = (f32[2]{0}, s8[4]{0}) custom-call(%p), custom_call_target="__cublas$gemm"
+  %b = f32[2]{0} bitcast(%g)
+  ROOT %f = f32[2]{0} fusion(%b), kind=kLoop, calls=%fused
+}
+ENTRY %main (x: f32[2]) -> f32[2] {
+  %c = f32[2]{0} copy(%x)
+  ROOT %w = (s32[], f32[2]{0}) while(%c), body=%body, backend_config={"known_trip_count":{"n":"6"}}
+}
+"""
+    assert count_launches(hlo) == {"copy": 1, "custom-call": 6, "fusion": 6}
+    with pytest.raises(ValueError, match="not fixed"):
+        count_launches(hlo.replace("known_trip_count", "other"))
+
+
+def test_an_epoch_sends_only_sentence_ids_and_fetches_only_labels_and_losses():
+    result = host.measure_epochs(Settings.of(**SMALL | {"num_seeds": 2}), epochs=5)
+    steps, megabytes = result["steps_per_epoch"], result["megabytes"]
+    assert megabytes["to_device"] * 1e6 == pytest.approx(steps * 2 * 8 * 4, abs=5)
+    assert megabytes["to_host"] * 1e6 == pytest.approx(2 * (128 * 32 * 32 + steps * 4), rel=1e-3)
+
+
+def test_a_section_that_outgrows_the_memory_is_stopped_and_said_to_be_skipped():
+    result = {"peak_gigabytes": {}, "skipped": {}}
+    limit = psutil.Process().memory_info().rss / 1e9 + 0.2
+    hungry = [sys.executable, "-c", "import time; held = b'x' * 400_000_000; time.sleep(60)"]
+    run.run_section("kernel", lambda: subprocess.run(hungry, check=True), limit, result)
+    run.run_section("parts", lambda: "measured", limit, result)
+    assert (result["parts"], list(result["skipped"])) == ("measured", ["kernel"])
+    assert "needs more than" in result["skipped"]["kernel"]
+    with pytest.raises(ZeroDivisionError):
+        run.run_section("epoch", lambda: 1 / 0, limit, result)

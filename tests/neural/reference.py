@@ -34,21 +34,27 @@ def bilstm(params, states):
 
 
 def spelling(params, characters):
-    return dense(params["output"], lstm(params["lstm"], 0, params["table"][characters])[-1])
+    inputs = params["table"][characters]
+    if "convolution" in params:
+        padded = np.pad(inputs, ((1, 1), (0, 0)))
+        inputs = [
+            dense(params["convolution"], padded[i : i + 3].ravel()) for i in range(len(inputs))
+        ]
+    return dense(params["output"], lstm(params["lstm"], 0, inputs)[-1])
 
 
 def sum_of_heads(arcs, states):
-    """`arcs` is a set of (head, dependent)."""
+    """`arcs` gives the weight of each (head, dependent) that has an arc."""
     sums = np.zeros_like(states)
-    for head, dependent in arcs:
-        sums[dependent] += states[head]
+    for (head, dependent), weight in arcs.items():
+        sums[dependent] += weight * states[head]
     return sums
 
 
 def scaled_attention(arcs, states, scale):
     nodes = range(len(states))
     return np.array(
-        [softmax(np.array([scale * ((h, d) in arcs) for h in nodes])) @ states for d in nodes]
+        [softmax(np.array([scale * arcs.get((h, d), 0) for h in nodes])) @ states for d in nodes]
     )
 
 
@@ -56,9 +62,9 @@ def gcn(params, arcs, states):
     for level in range(len(params) - 1):
         w_head, w_dependent, w_self = np.split(params[f"level_{level}"]["kernel"], 3, axis=1)
         total = states @ w_self
-        for head, dependent in arcs:
-            total[dependent] += states[head] @ w_head
-            total[head] += states[dependent] @ w_dependent
+        for (head, dependent), weight in arcs.items():
+            total[dependent] += weight * states[head] @ w_head
+            total[head] += weight * states[dependent] @ w_dependent
         states = np.maximum(total, 0)
     return dense(params["output"], states)
 
@@ -71,7 +77,9 @@ def pair_scores(params, states):
     def score(label, h, d):
         tensor = p["tensor"]
         matrix = np.diag(tensor[label]) if tensor.ndim == 2 else tensor[:, label] / np.sqrt(len(h))
+        if "bias" not in p:
+            return h @ matrix @ d
         return h @ matrix @ d + h @ p["head"][label] + d @ p["dependent"][label] + p["bias"][label]
 
-    labels = range(len(p["bias"]))
+    labels = range(p["tensor"].shape[-2])
     return np.array([[[score(x, h, d) for x in labels] for d in dependents] for h in heads])

@@ -8,7 +8,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from negjax.neural.training.optimiser import make_optimiser
 from safetensors.numpy import load_file, save_file
 
 from negjax import NegjaxError, Token
@@ -19,6 +18,7 @@ from negjax.neural.encoders.pretrained import Pretrained
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.layers.transformer import Transformer
 from negjax.neural.training.passes import new_models
+from negjax.neural.training.step import make_optimiser
 from tests.helpers import ENCODERS, annotated, random_like
 
 ONLY_ENCODER = {"forms": False, "lemmas": False, "tags": False, "characters": False}

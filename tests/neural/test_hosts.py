@@ -1,6 +1,7 @@
 """Two processes that meet on loopback, against one process."""
 
 import json
+from unittest import mock
 
 import jax
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 import negjax
 from negjax.config import HardwareSettings
+from negjax.neural.hosts import Hosts
 from negjax.neural.model_folder import ModelFolder
 from tests.helpers import as_flags, on_two_hosts
 
@@ -66,6 +68,7 @@ def test_hosts_that_differ_all_stop_before_writing(flags, tmp_path, flag, messag
 @pytest.mark.parametrize(
     ("values", "message"),
     [
+        ({"coordinator_bind_address": "127.0.0.1:1"}, "needs a --coordinator"),
         ({"num_hosts": 2}, "needs a --coordinator"),
         ({"coordinator": "127.0.0.1:1"}, "needs a --num_hosts"),
         ({"num_hosts": 2, "coordinator": "127.0.0.1"}, "ADDRESS:PORT"),
@@ -75,3 +78,21 @@ def test_hosts_that_differ_all_stop_before_writing(flags, tmp_path, flag, messag
 def test_host_flags_must_fit_together(values, message):
     with pytest.raises(negjax.NegjaxError, match=message):
         HardwareSettings(**values)
+
+
+@pytest.mark.parametrize(("flag", "bound"), [("", "127.0.0.1:1"), ("127.0.0.1:2", "127.0.0.1:2")])
+def test_the_coordinator_may_listen_on_another_address_than_it_advertises(flag, bound):
+    settings = HardwareSettings(
+        num_hosts=2, coordinator="127.0.0.1:1", coordinator_bind_address=flag
+    )
+    with (
+        mock.patch("jax.distributed.initialize", side_effect=RuntimeError) as initialize,
+        mock.patch("jax.config.update"),
+        pytest.raises(negjax.NegjaxError, match="Cannot join"),
+    ):
+        Hosts(settings)
+    given = initialize.call_args.kwargs
+    assert (given["coordinator_address"], given["coordinator_bind_address"]) == (
+        "127.0.0.1:1",
+        bound,
+    )

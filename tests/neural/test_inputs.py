@@ -3,19 +3,22 @@ import itertools
 import zipfile
 from dataclasses import replace
 
+import jax
 import numpy as np
 import pytest
 
 from negjax import Arc, NegjaxError, Token
 from negjax.annotation.needs import check_needs
 from negjax.config import HardwareSettings, NetworkSettings, TrainingSettings
+from negjax.neural.data.arcs import ArcCorpus
 from negjax.neural.data.buckets import Schedule, fit_buckets, prediction_steps
-from negjax.neural.data.corpus import NO_SENTENCE, Corpus
-from negjax.neural.data.sampling import Slots
+from negjax.neural.data.corpus import NO_SENTENCE, Corpus, CorpusArrays
+from negjax.neural.data.sampling import SentenceSampler
 from negjax.neural.data.vectors import Vectors, read_vectors
 from negjax.neural.data.vocabulary import Vocabulary
+from negjax.neural.encoders.pretrained import Pretrained
 from negjax.neural.parallel import Devices
-from tests.helpers import annotated, sample
+from tests.helpers import ENCODERS, annotated, sample
 
 SENTENCES = sample("train", longest=99)
 CORPUS = Corpus(
@@ -26,14 +29,13 @@ ONE_DEVICE = HardwareSettings(num_devices=1)
 VECTORS = "the 1 2\n# 3 4\nParis 5 6\nthe 0 0\n. . . 7 8\nrare 9 1e1\n"
 
 
-def schedule(seeds, devices=1, share=1.0, split="batch"):
+def schedule(seeds, devices=1, share=1.0, split="batch", **options):
     settings = TrainingSettings(
         batch_size=11, num_buckets=3, seed=seeds[0], num_seeds=len(seeds), epochs=40
     )
     hardware = HardwareSettings(num_devices=devices, split=split)
-    return Schedule(
-        CORPUS, Slots(CORPUS.lengths, NEGATED, share), settings, Devices(hardware).share
-    )
+    sampler = SentenceSampler(CORPUS.lengths, NEGATED, share)
+    return Schedule(CORPUS, sampler, settings, Devices(hardware, len(seeds)).shard, **options)
 
 
 def real(ids):
@@ -77,11 +79,45 @@ def test_an_epoch_has_every_negation_and_a_fresh_share_of_the_other_sentences():
 def test_a_very_long_sentence_has_a_batch_to_itself(others):
     sentences = [*SENTENCES[:others], annotated(" ".join(["word"] * 900))]
     corpus = Corpus(sentences, NetworkSettings(), Vocabulary.empty(), Vectors.none())
-    slots = Slots(corpus.widths, np.ones(len(sentences), bool), 1.0)
-    training = Schedule(corpus, slots, TrainingSettings(), Devices(ONE_DEVICE).share).epoch(1)
-    for steps in (training, list(prediction_steps(corpus, devices=1))):
+    slots = SentenceSampler(corpus.widths, np.ones(len(sentences), bool), 1.0)
+    training = Schedule(corpus, slots, TrainingSettings(), Devices(ONE_DEVICE).shard).epoch(1)
+    for steps in (training, list(prediction_steps(corpus, devices=1, nodes=1024))):
         assert sorted(x for step in steps for x in real(step.ids)) == list(range(len(sentences)))
         assert [step.shape.rows for step in steps if step.shape.nodes > 32] == [1]
+
+
+def test_costly_compiling_merges_shapes_and_changes_no_batch():
+    apart, merged = (schedule([1], nodes_per_compilation=cost).epoch(3) for cost in (1, 1e9))
+    assert [len({step.shape for step in steps}) for steps in (apart, merged)] == [3, 1]
+    assert [step.ids.tolist() for step in apart] == [step.ids.tolist() for step in merged]
+
+
+def test_a_batch_with_more_characters_than_estimated_gets_a_larger_shape():
+    plan = schedule([1])
+    plan.shapes = [shape._replace(lanes=4) for shape in plan.shapes]
+    for ids, shape in plan.epoch(1):
+        assert shape.lanes >= CORPUS.count_lanes(ids, shape.width).max() > 4
+
+
+def test_the_device_gathers_the_batch_that_the_host_does():
+    settings = NetworkSettings(syntax=True, gold_cues=True, encoder=str(ENCODERS / "bert"))
+    vectors = Vectors(["the", "not"], np.array([[0], [1], [2]], np.float32))
+    inputs = Vocabulary.empty().extended(SENTENCES), vectors, Pretrained(settings.encoder).encoder()
+    corpus, ids = ArcCorpus(SENTENCES, settings, *inputs), np.array([5, NO_SENTENCE, 0, 77, 5])
+    shape = corpus.smallest_shape(ids)
+    on_device = jax.jit(CorpusArrays.batch, static_argnums=2)(corpus.arrays, ids, shape)
+    jax.tree.map(np.testing.assert_array_equal, on_device, corpus.batch(ids, shape))
+    arcs = {arc[:2] for arc in SENTENCES[77].syntax}
+    assert set(map(tuple, np.argwhere(on_device.graphs["syntax"][3]).tolist())) == arcs
+    assert not on_device.mask[1].any()
+
+
+def test_a_minimum_count_for_words_spares_characters_and_numbers_can_share_an_entry():
+    sentences = [annotated("no No 221 1,895.5 quiz")]
+    indexes = Vocabulary.empty().extended(sentences, word_min_count=2, merge_numbers=True).indexes
+    assert indexes["forms"].strings == indexes["lemmas"].strings == ["0", "no"]
+    assert "q" in indexes["characters"].strings
+    assert "q" not in Vocabulary.empty().extended(sentences, 2).indexes["characters"].strings
 
 
 def test_bucket_edges_are_the_best_of_all():
@@ -98,7 +134,7 @@ def test_bucket_edges_are_the_best_of_all():
 
 
 def test_prediction_covers_every_sentence_once():
-    steps = list(prediction_steps(CORPUS, devices=2))
+    steps = list(prediction_steps(CORPUS, devices=2, nodes=1024))
     assert real(np.concatenate([step.ids.ravel() for step in steps])) == list(range(len(SENTENCES)))
     assert {step.shape.nodes for step in steps} == {16, 32}
 

@@ -28,6 +28,15 @@ VARIANTS = {
     "gcn": ALL_GRAPHS,
     "sumoh, factorised": {"syntax": True, "graph_layer": "sumoh", "scorer": "factorised"},
     "scatt, diagonal": ALL_GRAPHS | {"graph_layer": "scatt", "diagonal": True},
+    "the authors' code": {
+        **dict.fromkeys(("char_convolution", "dropped_vector", "diagonal"), True),
+        **{"char_type_dropout": 0.5, "recurrent_dropout_mask": "units", "scorer_bias": False},
+    },
+    **{
+        f"{layer}, learned syntax": {"learn_syntax": True, "syntax_weight": 3, "graph_layer": layer}
+        | {"characters": False}
+        for layer in ("sumoh", "scatt", "gcn")
+    },
     "words alone": {"lemmas": False, "tags": False, "characters": False, "semantics": True},
 }
 
@@ -42,7 +51,7 @@ def build(flags):
 
 def outputs(model, params, ids, nodes, key=None):
     corpus, ids = model.encode(SENTENCES), np.array(ids)
-    batch = corpus.batch(ids, Shape(len(ids), nodes, corpus.lane_length(ids, nodes)))
+    batch = corpus.batch(ids, corpus.smallest_shape(ids, nodes))
 
     def methods(network):
         return network(batch, key), network.probabilities(batch), network.loss(batch, key)
@@ -52,6 +61,7 @@ def outputs(model, params, ids, nodes, key=None):
 
 
 def plain_scores(model, params):
+    """The scores, and the loss of any learned syntax."""
     s, indexes, tokens = model.settings, model.vocabulary.indexes, SENTENCE.tokens
     inputs = [
         params[name]["table"][
@@ -67,7 +77,7 @@ def plain_scores(model, params):
     states = reference.bilstm(params["lstm"], np.hstack(inputs))
 
     def layer(name, arcs):
-        arcs = {arc[:2] for arc in arcs}
+        arcs = arcs if isinstance(arcs, dict) else {arc[:2]: 1 for arc in arcs}
         if s.graph_layer == "gcn":
             return reference.gcn(params[name], arcs, states)
         if s.graph_layer == "scatt":
@@ -75,24 +85,30 @@ def plain_scores(model, params):
         return reference.sum_of_heads(arcs, states)
 
     graphs = [getattr(SENTENCE, name) for name in ("syntax", "semantics") if getattr(s, name)]
+    syntax_loss = 0
+    if s.learn_syntax:
+        by_dependent = reference.pair_scores(params["syntax"], states)[..., 0].T
+        heads = {d: reference.softmax(by_dependent[d]) for d in range(1, NODES)}
+        graphs.append({(h, d): heads[d][h] for d in heads for h in range(NODES)})
+        syntax_loss = -sum(np.log(heads[arc.dependent][arc.head]) for arc in SENTENCE.syntax)
     features = [states] + ([sum(layer("graphs", arcs) for arcs in graphs)] if graphs else [])
     features += [layer("cues", [(0, 3), (3, 3), (3, 5)])] if s.gold_cues else []
     scorers = ["arcs", "labels"] if s.scorer == "factorised" else ["labels"]
-    return np.dstack([reference.pair_scores(params[x], np.hstack(features)) for x in scorers])
+    scores = [reference.pair_scores(params[name], np.hstack(features)) for name in scorers]
+    return np.dstack(scores), s.syntax_weight * syntax_loss
 
 
 @pytest.mark.parametrize("flags", VARIANTS.values(), ids=VARIANTS)
 def test_scores_probabilities_and_loss_are_the_formulas(flags):
     model, params = build(flags)
     scores, probabilities, loss = outputs(model, params, [0], NODES)
-    expected = plain_scores(model, params)
+    expected, total = plain_scores(model, params)
     np.testing.assert_allclose(scores[0], expected, rtol=1e-3, atol=1e-3)
 
     gold = {arc[:2]: 1 + graph.LABELS.index(arc.label) for arc in graph.encode(SENTENCE)}
     heads = range(NODES)
     if model.settings.gold_cues:
         heads, gold = [3], {(3, 1): 2, (3, 2): 2, (3, 4): 3, (3, 6): 3}
-    total = 0
     for head, dependent in ((h, d) for h in heads for d in range(1, NODES)):
         pair, label = expected[head, dependent], gold.get((head, dependent), 0)
         if model.settings.scorer == "joint":
@@ -107,7 +123,9 @@ def test_scores_probabilities_and_loss_are_the_formulas(flags):
     assert loss == pytest.approx(total, rel=1e-3)
 
 
-@pytest.mark.parametrize("name", ["gcn", "sumoh, factorised", "scatt, diagonal"])
+@pytest.mark.parametrize(
+    "name", ["gcn", "sumoh, factorised", "the authors' code", "scatt, learned syntax"]
+)
 def test_a_sentence_scores_the_same_alone_and_in_a_wider_bucket_dropout_included(name):
     model, params = build(VARIANTS[name])
     key = np.array([3, 4], np.uint32)
@@ -154,3 +172,19 @@ def test_an_arc_needs_even_odds_and_a_label_that_its_head_allows():
     candidates = np.array([[[False, True, True]] * 2])
     assert choose_labels(probabilities, candidates, False).tolist() == [[[[0, 1, 0], [0, 4, 0]]]]
     assert choose_labels(probabilities, candidates, True)[0, 0, 1].tolist() == [0, 3, 0]
+
+
+def test_the_cue_threshold_governs_only_the_arcs_from_the_root():
+    probabilities = np.empty((1, 2, 2, 5))
+    probabilities[...] = [0.3, 0.3, 0.4, 0, 0]
+    candidates = np.array([[[False, True]] * 2])
+    assert choose_labels(probabilities, candidates, False, 0.6).tolist() == [[[0, 1], [0, 2]]]
+    assert choose_labels(probabilities, candidates, False, 0.8).tolist() == [[[0, 0], [0, 2]]]
+
+
+def test_learned_syntax_never_reads_the_trees_of_what_it_predicts():
+    model, params = build(VARIANTS["gcn, learned syntax"])
+    corpus, ids = model.encode([SENTENCE, replace(SENTENCE, syntax=None)]), np.arange(2)
+    with_tree, without = jax.jit(model.outputs)(params, corpus.batch(ids, Shape(2, NODES, 0)))
+    np.testing.assert_allclose(with_tree, without, atol=1e-6)
+    assert "syntax" not in model.settings.needs

@@ -1,36 +1,49 @@
 """The compiled path gives the results of the plain one, whatever the seeds and devices."""
 
 import functools
+import os
+import subprocess
+import sys
+from dataclasses import replace
 
 import jax
 import numpy as np
 import optax
 import pytest
-from negjax.neural.training.optimiser import make_optimiser
 
-from negjax import NegjaxError
 from negjax.config import HardwareSettings, Settings
+from negjax.neural.hardware import GPU
 from negjax.neural.parallel import Devices
-from negjax.neural.training.loop import Trainer
 from negjax.neural.training.passes import new_models
-from negjax.neural.training.step import State
-from tests.helpers import TINY, annotated, random_like, sample
+from negjax.neural.training.step import State, make_optimiser
+from negjax.neural.training.trainer import Trainer
+from tests.helpers import TINY, annotated, export_step, sample
 
 
-@functools.cache
-def trainer_for(num_devices, split="batch", **flags):
+def new_trainer(devices, stream_corpus=False, **flags):
     settings = Settings.of(**TINY | {"syntax": True, "batch_size": 7, "epochs": 2} | flags)
     sentences = sample("train", 30)
-    devices = Devices(HardwareSettings(num_devices=num_devices, split=split))
-    return Trainer(new_models(settings, sentences)[0][0], settings.training, sentences, devices)
+    model = new_models(settings, sentences)[0][0]
+    return Trainer(model, settings.training, sentences, devices, stream_corpus=stream_corpus)
 
 
-@functools.cache
-def trained(num_devices, **flags):
-    trainer = trainer_for(num_devices, **flags)
-    state = trainer.devices.place(trainer.initial_state())
-    state, losses = trainer.run_steps(state, trainer.schedule.epoch(1) + trainer.schedule.epoch(2))
-    return trainer.devices.fetch(state).params, losses
+def devices_for(count, num_seeds, split="auto", tuning=None):
+    return Devices(HardwareSettings(num_devices=count, split=split), num_seeds, tuning)
+
+
+def train(trainer):
+    """The first weights, the last ones, and each step's loss. No copy to a device is implicit."""
+    fetch, state = trainer.devices.fetch, trainer.initial_state()
+    first = jax.tree.map(np.copy, fetch(state.params))
+    steps = trainer.schedule.epoch(1) + trainer.schedule.epoch(2)
+    with jax.transfer_guard_host_to_device("disallow"):
+        states, losses = zip(*trainer.run_steps(state, steps), strict=True)
+    return first, fetch(states[-1].params), np.stack(fetch(losses), axis=1)
+
+
+@pytest.fixture(scope="module")
+def three_seeds():
+    return train(new_trainer(devices_for(1, 3), num_seeds=3))
 
 
 def assert_same(ours, theirs):
@@ -38,15 +51,45 @@ def assert_same(ours, theirs):
         np.testing.assert_allclose(one, other, rtol=1e-4, atol=2e-5)
 
 
-def test_a_seed_trains_the_same_alone_and_in_an_ensemble():
-    both = trained(1, seed=1, num_seeds=2)
-    assert_same(trained(1, seed=2), jax.tree.map(lambda x: x[1:], both))
-    assert not np.allclose(*both[0]["lstm"]["layer_0"]["input"], atol=0.01)
+def test_a_seed_trains_the_same_alone_with_a_gpus_tuning_as_in_an_ensemble(three_seeds):
+    devices = devices_for(1, 1, tuning=replace(GPU, compiler_options={}))
+    alone = train(new_trainer(devices, seed=2))
+    assert_same(alone, jax.tree.map(lambda x: x[1:2], three_seeds))
+    assert not np.allclose(*three_seeds[1]["lstm"]["layer_0"]["input"][:2], atol=0.01)
 
 
-@pytest.mark.parametrize("flags", [{}, {"split": "seeds"}], ids=["batch", "seeds"])
-def test_two_devices_train_as_one(flags):
-    assert_same(trained(2, seed=1, num_seeds=2, **flags), trained(1, seed=1, num_seeds=2))
+@pytest.mark.parametrize(("split", "stream_corpus"), [("batch", True), ("seeds", False)])
+def test_two_devices_train_as_one(three_seeds, split, stream_corpus):
+    trainer = new_trainer(devices_for(2, 3, split), stream_corpus, num_seeds=3)
+    assert_same(train(trainer), three_seeds)
+
+
+def test_every_weight_learns(three_seeds):
+    moved = jax.tree.map(lambda a, b: np.abs(a - b).max() > 1e-3, *three_seeds[:2])
+    assert [path for path, has_moved in jax.tree.leaves_with_path(moved) if not has_moved] == []
+
+
+def check_ten_seeds_on_many_devices():
+    """Every device has work, and each seed's shards add up to its whole batch."""
+    ids = np.arange(1, 501).reshape(1, 10, 50)
+    for count, split, grid in [(4, "auto", (2, 2)), (8, "auto", (2, 4)), (4, "seeds", (4, 1))]:
+        devices = devices_for(count, 10, split)
+        assert (devices.groups, devices.shards) == grid
+        (shards,) = devices.shard(ids)
+        assert (shards > 0).any(axis=-1).all()
+        program = devices.program(functools.partial(add_up, devices))
+        totals = devices.fetch(program(devices.send(shards), devices.place(np.arange(10))))
+        assert totals.tolist() == (ids[0].sum(axis=1) * np.arange(10)).tolist()
+
+
+def add_up(devices, shard, weights):
+    return devices.all_reduce(shard.clip(0).sum(axis=1) * weights)
+
+
+def test_ten_seeds_use_all_of_four_or_eight_devices():
+    code = "from tests.neural.test_parallel import *; check_ten_seeds_on_many_devices()"
+    variables = os.environ | {"JAX_NUM_CPU_DEVICES": "8"}
+    subprocess.run([sys.executable, "-c", code], env=variables, check=True)
 
 
 @pytest.mark.parametrize(
@@ -56,32 +99,21 @@ def test_sentences_that_are_left_out_make_batches_smaller_not_fewer(flags, rows)
     sentences = [annotated("{It is} <not> .")] * 20 + [annotated("All is well .")] * 60
     settings = Settings.of(**TINY | {"epochs": 1} | flags)
     model = new_models(settings, sentences)[0][0]
-    schedule = Trainer(model, settings.training, sentences, trainer_for(1, seed=2).devices).schedule
+    schedule = Trainer(model, settings.training, sentences, devices_for(1, 1)).schedule
     assert (schedule.shapes[0].rows, schedule.steps_per_epoch) == (rows, 80 / 8)
 
 
-def test_seeds_must_split_evenly():
-    with pytest.raises(NegjaxError, match="3 seeds evenly among 2 devices"):
-        Devices(HardwareSettings(split="seeds")).check_seeds(3)
-
-
-def test_every_weight_learns():
-    start = trainer_for(1, seed=2).initial_state().params
-    moved = jax.tree.map(lambda a, b: np.abs(a - b).max() > 1e-3, start, trained(1, seed=2)[0])
-    assert [path for path, has_moved in jax.tree.leaves_with_path(moved) if not has_moved] == []
-
-
-@pytest.mark.parametrize("platform", ["cuda", "tpu"])
-@pytest.mark.parametrize("flags", [{}, {"split": "seeds", "precision": "bfloat16"}])
-def test_the_step_lowers_for_accelerators_with_its_split_and_precision(platform, flags):
-    trainer = trainer_for(2, seed=1, num_seeds=2, **flags)
-    state = trainer.devices.place(random_like(trainer.state_shapes()))
-    batch = trainer.batch(trainer.schedule.epoch(1)[0])
-    exported = jax.export.export(jax.jit(trainer.step), platforms=[platform])(state, batch)
-    assert (exported.platforms, exported.nr_devices) == ((platform,), 2)
-    assert ("all_reduce" in exported.mlir_module()) == (not flags)
-    products = [line for line in exported.mlir_module().splitlines() if "dot_general %" in line]
-    assert {"lhs_precision_type = bf16" in line for line in products} == {bool(flags)}
+@pytest.mark.parametrize(("split", "precision"), [("batch", "native"), ("auto", "bfloat16")])
+def test_the_step_lowers_for_accelerators_with_its_split_and_precision(split, precision):
+    trainer = new_trainer(devices_for(2, 2, split), num_seeds=2, precision=precision)
+    exported = export_step(trainer, ["cuda", "tpu"])
+    assert (exported.platforms, exported.nr_devices) == (("cuda", "tpu"), 2)
+    module = exported.mlir_module()
+    assert ("all_reduce" in module) == (split == "batch")
+    # Two products build adjacency matrices from zeros and small whole numbers, in any precision.
+    products = [line for line in module.splitlines() if "dot_general %" in line]
+    rounded = sum("lhs_precision_type = bf16" in line for line in products)
+    assert rounded == (len(products) - 2 if precision == "bfloat16" else 0)
 
 
 @pytest.mark.parametrize("beta1", [0.0, 0.9])

@@ -3,7 +3,7 @@ import os
 import pytest
 from jax._src.lru_cache import LRUCache
 
-from negjax.neural.process import cache_compilations
+from negjax.neural.process import allocate_gpu_memory_on_demand, cache_compilations
 
 
 @pytest.fixture
@@ -37,3 +37,17 @@ def test_a_cache_that_cannot_be_made_is_done_without(environment, tmp_path):
     (tmp_path / "cache").write_text("a file")
     cache_compilations()
     assert "JAX_COMPILATION_CACHE_DIR" not in environment
+
+
+@pytest.mark.parametrize(
+    ("chosen", "preallocate"),
+    [
+        ({}, "false"),
+        ({"XLA_PYTHON_CLIENT_PREALLOCATE": "true"}, "true"),
+        ({"XLA_PYTHON_CLIENT_MEM_FRACTION": "0.1"}, None),
+    ],
+)
+def test_a_gpus_memory_is_not_reserved_unless_the_user_asks(environment, chosen, preallocate):
+    environment |= chosen
+    allocate_gpu_memory_on_demand()
+    assert environment.get("XLA_PYTHON_CLIENT_PREALLOCATE") == preallocate

@@ -1,20 +1,24 @@
 """Whole runs: what they leave, how they resume, and what they refuse."""
 
+import itertools
 import json
 import re
 import shutil
+from pathlib import Path
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
-from negjax.neural.training.team import Team
 
 import negjax
+from negjax.datasets import SAMPLE
 from negjax.neural.checkpoints import Checkpoints
-from negjax.neural.data.corpus import Shape
 from negjax.neural.model_folder import ModelFolder
 from negjax.neural.networks.decoding import choose_labels, to_sentence
+from negjax.neural.training.loop import TrainingLoop
 from negjax.neural.training.progress import Progress
+from negjax.neural.training.trainer import Trainer
 from negjax.runs.folder import RunFolder
 from negjax.text.conversion import document_of
 from tests.helpers import annotated, as_flags
@@ -109,7 +113,7 @@ def test_a_moved_model_predicts_what_its_run_did_without_a_look_at_gold(
 def test_the_ensemble_averages_probabilities(run, tiny_flags):
     model, gold = ModelFolder(run / "model").load_model(), negjax.read(tiny_flags["dev_file"])
     corpus, ids = model.encode(gold), np.arange(len(gold))
-    batch = corpus.batch(ids, Shape(len(ids), 16, corpus.lane_length(ids, 16)))
+    batch = corpus.batch(ids, corpus.smallest_shape(ids, 16))
     apply = jax.jit(lambda p: model.network.apply({"params": p}, batch, method="probabilities"))
     first, second = (apply(jax.tree.map(lambda x, i=i: x[i], weights_in(run))) for i in (0, 1))
     labels = choose_labels((first + second) / 2, model.network.candidates(batch), False)
@@ -146,14 +150,14 @@ def test_a_run_interrupted_between_its_two_saves_resumes_to_the_same_end(run, tr
 
 
 def test_a_run_that_saves_seldom_keeps_its_best_when_it_diverges_and_resumes(run, train, tmp_path):
-    run_epoch, folder = Team.run_epoch, tmp_path / "seldom"
+    run_steps, folder, epochs = Trainer.run_steps, tmp_path / "seldom", itertools.count(1)
 
-    def diverge(self, epoch, after_step):
-        state, losses = run_epoch(self, epoch, after_step)
-        return state, losses * (np.nan if epoch == 5 else 1)
+    def diverge(self, *arguments):
+        factor = np.nan if next(epochs) == 5 else 1
+        return ((state, losses * factor) for state, losses in run_steps(self, *arguments))
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Team, "run_epoch", diverge)
+        patch.setattr(Trainer, "run_steps", diverge)
         assert "not finite at step 1 of epoch 5" in train(folder, "--save_seconds=9999").err
     model = ModelFolder(folder / "model")
     assert all(choice.epoch > 1 for choice in model.load_best(model.load_model()).choices)
@@ -236,6 +240,33 @@ def test_what_could_not_be_written_at_the_end_is_refused_at_the_start(train, tmp
     result = train(tmp_path / "run", f"--test_file={tmp_path}/test.jsonl", "--nosyntax")
     assert "test.jsonl:1: '\\t' is blank" in result.err
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("url", ["gs://bucket/run", Path("s3://bucket/run")])
+def test_a_url_never_becomes_a_local_folder(cli, train, url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for result in (
+        train(url),
+        cli("sweep", f"--output_dir={url}", "--datasets=sample"),
+        cli("convert", f"--input={SAMPLE}/dev.conllup", f"--output={url}.jsonl"),
+    ):
+        assert result.status == 1
+        assert "this is a URL" in result.err.splitlines()[-1]
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_full_device_gives_one_line_with_the_flags_to_lower(train, tmp_path, monkeypatch):
+    monkeypatch.setattr(TrainingLoop, "compile", lambda *_: jnp.ones((2**30, 2**20)).sum().item())
+    result = train(tmp_path / "run")
+    assert result.status == 1
+    assert "Devices: 2 x cpu, each with 1 of the 2 seed(s)" in result.err
+    assert "out of memory. Lower --num_seeds or --batch_size" in result.err.splitlines()[-1]
+    assert "Traceback" not in result.err
+
+
+def test_learned_syntax_needs_trees_to_train_on(run, train, tmp_path):
+    flags = f"--train_file={run}/dev.starsem", "--nosyntax", "--learn_syntax"
+    assert "train with --nolearn_syntax" in train(tmp_path / "other", *flags).err
 
 
 def test_overwriting_keeps_other_files_and_a_diverging_run_stops(run, train):

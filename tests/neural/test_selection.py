@@ -1,16 +1,67 @@
+"""What the loop keeps of each epoch, and the development scores that it chooses by."""
+
+from types import SimpleNamespace
+
 import numpy as np
-from negjax.neural.training.selection import keep_best
+import pytest
 
-from negjax.neural.model_folder import Choice
-
-
-def after(best, epoch, scores, fns):
-    choices = [Choice(i, epoch, *pair) for i, pair in enumerate(zip(scores, fns, strict=True))]
-    return keep_best(best, {"w": np.full((3, 2), epoch)}, choices)
+import negjax
+from negjax.config import HardwareSettings, Settings
+from negjax.neural.models.base import Decision
+from negjax.neural.parallel import Devices, Program
+from negjax.neural.predict import Predictor
+from negjax.neural.training.dev_scores import DevScorer
+from negjax.neural.training.loop import Start, TrainingLoop
+from negjax.neural.training.passes import new_models
+from negjax.neural.training.step import State
+from tests.helpers import TINY, sample
 
 
 def test_seeds_keep_their_own_epochs_and_fn_chooses_among_them():
-    best = after(after(None, 1, [5, 5, 5], [1, 8, 2]), 2, [6, 4, 5], [3, 9, 9])
-    assert [choice.epoch for choice in best.choices] == best.params["w"][:, 0].tolist() == [2, 1, 1]
-    assert best.chosen == 1
-    assert after(best, 3, [0, 0, 0], [9, 9, 9]) is best
+    """Each epoch adds 1 to the weight, so a kept weight tells its epoch."""
+    devices = Devices(HardwareSettings(split="seeds"), 3)
+    arcs_and_fn = [[(5, 1), (5, 8), (5, 2)], [(6, 3), (4, 9), (5, 9)], [(0, 9)] * 3]
+    scores = iter([[{"arcs": a, "FN": fn} for a, fn in epoch] for epoch in arcs_and_fn])
+    step = devices.program(lambda s: (s._replace(params=s.params + 1), s.params), donate=[0])
+    trainer = SimpleNamespace(
+        devices=devices,
+        settings=Settings.of(num_seeds=3, epochs=3).training,
+        schedule=SimpleNamespace(epoch=lambda _: None),
+        run_steps=lambda state, _: [step(state)],
+    )
+    dev = SimpleNamespace(
+        model=SimpleNamespace(goal="FN"), predict=lambda x: [x], score=lambda _: next(scores)
+    )
+    start = Start(state=State(np.zeros(3, np.float32), (None,), None))
+    _, second, third = TrainingLoop(trainer, dev, start).epochs(lambda epoch: epoch == 2)
+    epochs = [choice.epoch for choice in third.best.choices]
+    assert epochs == devices.fetch(third.best.params).tolist() == [2, 1, 1]
+    assert third.best.chosen == 1
+    assert third.best is second.best
+    assert (devices.fetch(second.state).params.tolist(), third.state) == ([2, 2, 2], None)
+
+
+@pytest.mark.parametrize("gold_cues", [False, True])
+def test_development_scores_are_the_official_ones_however_answers_repeat(monkeypatch, gold_cues):
+    gold, rng = sample("dev", longest=99), np.random.default_rng(0)
+    (model,), _ = new_models(Settings.of(**TINY, gold_cues=gold_cues), gold)
+    devices = Devices(HardwareSettings(split="batch"), 3)
+    predictor = Predictor(model, devices)
+    dev = DevScorer(predictor, gold)
+    corpus = model.encode([row for s in gold for row in model.rows(s, model.settings)])
+
+    def flawed(step):
+        """The gold labels, with some arcs lost and some rows blank: [devices, S, B, N, N]."""
+        labels = np.stack([[corpus.batch(ids, step.shape).targets] * 3 for ids in step.ids])
+        labels *= (rng.random(labels.shape) < 0.9) & (rng.random((*labels.shape[:3], 1, 1)) < 0.8)
+        return devices.send(Decision(labels))
+
+    for _ in range(3):
+        decisions = [flawed(step) for step in dev.questions.steps]
+        waiting = iter(decisions)
+        monkeypatch.setattr(Program, "__call__", lambda *_, waiting=waiting: next(waiting))
+        monkeypatch.setattr(Predictor, "compilations", lambda *_: ())
+        by_seed = predictor.answer(devices.place(np.zeros(3)), dev.questions)
+        for ours, answers in zip(dev.score(decisions), by_seed, strict=True):
+            assert 10 < ours["FN"] < ours.pop("arcs") < 100
+            assert ours == negjax.score(gold, answers).measures

@@ -15,9 +15,9 @@ from negjax.neural.checkpoints import Checkpoints
 from negjax.neural.data.corpus import Shape
 from negjax.neural.encoders.pretrained import Pretrained
 from negjax.neural.model_folder import ParserFolder
-from negjax.neural.training.loop import Trainer
 from negjax.neural.training.passes import new_models, passes_of
-from tests.helpers import ENCODERS, annotated, random_like, sample, with_chain
+from negjax.neural.training.trainer import Trainer
+from tests.helpers import ENCODERS, annotated, export_step, random_like, sample, with_chain
 
 TINY = {"system": "two_pass", "vectors": "none", "lemmas": False, "tags": False}
 TINY |= {"characters": False, "embedding_size": 8, "lstm_layers": 1, "lstm_size": 12}
@@ -84,9 +84,9 @@ def test_a_moved_model_answers_as_its_run_did_with_a_confidence(run, resolver, f
 def test_pass_two_sees_a_sentence_once_for_each_cue(resolver, flags, monkeypatch):
     load, rows = parallel.load_batches, {"hints": 0, "marks": 0}
 
-    def counted(corpus, step):
-        batch = load(corpus, step)
-        rows[next(iter(batch.facts))] += batch.mask.any(axis=-1).sum()
+    def counted(*arguments):
+        batch = load(*arguments)
+        rows[next(iter(batch.token_features))] += batch.mask.any(axis=-1).sum()
         return batch
 
     monkeypatch.setattr(parallel, "load_batches", counted)
@@ -162,6 +162,8 @@ def test_only_a_finished_run_with_the_same_settings_is_reused(run, flags, tmp_pa
     [
         ({"system": "two_pass", "scorer_size": 5}, "--scorer_size=5 means nothing"),
         ({"cue_epochs": 5}, "--cue_epochs=5 means nothing"),
+        ({"system": "two_pass", "learn_syntax": True}, "--learn_syntax means nothing"),
+        ({"syntax": True, "learn_syntax": True}, "Add --nosyntax"),
         ({"lstm_layers": 0}, "needs an --encoder"),
     ],
 )
@@ -189,7 +191,5 @@ def test_the_step_lowers_for_accelerators(flags):
     sentences = sample("train", 30)
     (model,), _ = new_models(settings, sentences)
     trainer = Trainer(model, settings.training, sentences, parallel.Devices())
-    state = trainer.devices.place(random_like(trainer.state_shapes()))
-    batch = trainer.batch(trainer.schedule.epoch(1)[0])
-    exported = jax.export.export(jax.jit(trainer.step), platforms=["cuda", "tpu"])(state, batch)
+    exported = export_step(trainer, ["cuda", "tpu"])
     assert (exported.platforms, exported.nr_devices) == (("cuda", "tpu"), 2)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import negjax
-from negjax.scoring.arcs import arc_f1
+from negjax.scoring.arcs import arc_f1, count_arcs
 from tests.helpers import annotated
 
 CASES = Path(__file__).with_name("cases")
@@ -92,6 +92,6 @@ def test_sentence_counts_add_up_to_the_table():
 
 
 def test_arc_f1_gives_no_credit_for_given_cues():
-    gold, system = [annotated("{It} <never> {[rains]}")], [annotated("{It} <never> {rains}")]
-    assert arc_f1(gold, system, gold_cues=False) == pytest.approx(200 / 3)
-    assert arc_f1(gold, system, gold_cues=True) == 50
+    gold, system = annotated("{It} <never> {[rains]}"), annotated("{It} <never> {rains}")
+    assert arc_f1(*count_arcs(gold, system, gold_cues=False)) == pytest.approx(200 / 3)
+    assert arc_f1(*count_arcs(gold, system, gold_cues=True)) == 50

@@ -158,7 +158,7 @@ class Corpus:
         if self.arrays.spellings is None:
             return np.zeros(ids.shape[:-1], int)
         nodes = self.arrays.sentences.indexes(ids, Shape(0, width, 0).nodes)
-        return self.arrays.spellings.count_lanes(self.arrays.words[nodes])
+        return self.arrays.spellings.count_lanes(self.arrays.words.take(nodes))
 
     def smallest_shape(self, ids: np.ndarray, width: int = 0) -> Shape:
         """The smallest shape of at least this width that holds some batches, [..., B]."""

@@ -26,4 +26,6 @@ class SentenceSampler:
 
     def fill(self, slots: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A sentence for each of these slots."""
+        if len(self._starts) == len(self._sentences):  # Each has a slot of its own.
+            return self._sentences[self._starts[slots]]
         return self._sentences[rng.integers(self._starts[slots], self._ends[slots])]

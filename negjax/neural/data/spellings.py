@@ -55,8 +55,10 @@ class Spellings(NamedTuple):
     def count_lanes(self, words: np.ndarray) -> np.ndarray:
         """On the host, how many lanes each of some batches needs: [..., B, N] -> [...]."""
         ordered = np.sort(words.reshape(-1, words.shape[-2] * words.shape[-1]))
-        is_new = np.diff(ordered, prepend=-1) != 0
-        cells = np.nonzero(is_new)[0] * len(_GROUPS) + self.groups[ordered[is_new]]
+        is_new = np.ones(ordered.shape, bool)
+        np.not_equal(ordered[:, 1:], ordered[:, :-1], out=is_new[:, 1:])
+        firsts = np.flatnonzero(is_new)
+        cells = firsts // ordered.shape[1] * len(_GROUPS) + self.groups.take(ordered.take(firsts))
         counts = np.bincount(cells, minlength=len(ordered) * len(_GROUPS))
         counts = counts.reshape(*words.shape[:-2], len(_GROUPS))
         return np.sum(-(-counts // _WORDS_PER_LANE), axis=-1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from negjax.annotation.sentence import Negation, Sentence
 from negjax.neural.data.buckets import Step
-from negjax.neural.data.corpus import Batch
+from negjax.neural.data.corpus import NO_SENTENCE, Batch
 from negjax.neural.models.base import Decision
 from negjax.neural.parallel import Compilation, Tree
 from negjax.neural.predict import Predictor, rows_of
@@ -23,7 +23,7 @@ class DevScorer:
     """The official scores of every seed, in two halves: one for the devices, one for the host.
 
     Most answers repeat between seeds and between epochs, so each distinct answer to a sentence is
-    decoded and counted only once.
+    decoded and counted only once. The commonest, which is blank, is recognised in bulk.
     """
 
     def __init__(
@@ -35,6 +35,10 @@ class DevScorer:
         self.questions = predictor.prepare(gold)
         self._placed_batches: dict[int, Batch] = {}
         self._cache: dict[tuple[int, tuple[bytes, ...]], np.ndarray] = {}
+        self._blank_counts = np.zeros((len(gold), 2 + len(_CELLS)), int)
+        self._has_blank_counts = np.zeros(len(gold), bool)
+        row_counts = [len(rows) for rows in self.questions.rows_by_sentence]
+        self._sentence_of_row = np.repeat(np.arange(len(gold)), row_counts)
         # For each row: its step, its place in that step, and the part of its labels that is real.
         self._places = {
             row: (index, place, slice(len(self.questions.rows[row].tokens) + 1))
@@ -60,9 +64,13 @@ class DevScorer:
         if len(self._cache) > _CACHE_SIZE:
             self._cache.clear()
         scores = []
-        for seed in range(len(fetched[0].labels)):
-            by_sentence = [self._counts(fetched, seed, i) for i in range(len(self._gold))]
-            matched_arcs, all_arcs, *cells = np.sum(by_sentence, axis=0).tolist()
+        for seed, is_blank in enumerate(self._find_blank_answers(fetched)):
+            for sentence in np.flatnonzero(is_blank & ~self._has_blank_counts).tolist():
+                self._blank_counts[sentence] = self._counts(fetched, seed, sentence)
+            self._has_blank_counts |= is_blank
+            others = [self._counts(fetched, seed, i) for i in np.flatnonzero(~is_blank).tolist()]
+            total = self._blank_counts.sum(axis=0, where=is_blank[:, None]) + np.sum(others, 0, int)
+            matched_arcs, all_arcs, *cells = total.tolist()
             measures = measures_of(Counter(dict(zip(_CELLS, cells, strict=True))))
             measures["arcs"] = round(arc_f1(matched_arcs, all_arcs), 4)
             scores.append({name: measures[name] for name in self.model.dev_measures})
@@ -75,6 +83,16 @@ class DevScorer:
             if not self._stream_corpus:
                 self._placed_batches[index] = batch
         return batch
+
+    def _find_blank_answers(self, decisions: list[Decision]) -> np.ndarray:
+        """Whether all of a seed's labels for a sentence are zero: [S, sentences]."""
+        is_blank = np.ones((len(decisions[0].labels), len(self._gold)), bool)
+        for step, (labels, _) in zip(self.questions.steps, decisions, strict=True):
+            rows = step.ids.ravel()
+            has_labels = labels.reshape(*labels.shape[:2], -1).any(axis=-1)
+            seeds, places = np.nonzero(has_labels & (rows != NO_SENTENCE))
+            is_blank[seeds, self._sentence_of_row[rows[places]]] = False
+        return is_blank
 
     def _counts(self, decisions: list[Decision], seed: int, sentence: int) -> np.ndarray:
         """The arc counts and then the official counts of one seed's answer to one sentence."""
