@@ -7,7 +7,6 @@ import shutil
 from pathlib import Path
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -256,7 +255,10 @@ def test_a_url_never_becomes_a_local_folder(cli, train, url, tmp_path, monkeypat
 
 
 def test_a_full_device_gives_one_line_with_the_flags_to_lower(train, tmp_path, monkeypatch):
-    monkeypatch.setattr(TrainingLoop, "compile", lambda *_: jnp.ones((2**30, 2**20)).sum().item())
+    def run_out(*_):
+        raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory allocating 9 bytes.")
+
+    monkeypatch.setattr(TrainingLoop, "compile", run_out)
     result = train(tmp_path / "run")
     assert result.status == 1
     assert "Devices: 2 x cpu, each with 1 of the 2 seed(s)" in result.err
