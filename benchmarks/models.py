@@ -60,7 +60,7 @@ def _facts(folder: str) -> tuple[str, list[dict[str, Any]], float]:
     run = read_run(folder)
     place, results = pool([run])[0].place, run.results
     tests = [seed["test"] for seed in results["seeds"] if "test" in seed]
-    return f"{place.system}; {place.cues} cues", tests, results["training_seconds"]
+    return f"{place.system}; {place.cues} cues", tests, run.seconds
 
 
 def table(folders: list[str], speeds: dict[str, list[float]], note: str) -> Table:
@@ -95,11 +95,12 @@ def table(folders: list[str], speeds: dict[str, list[float]], note: str) -> Tabl
 
 def _run(runs: str, dataset: str, repeats: int, output: str) -> None:
     folders, machine = items(runs), environment("jax")
-    speeds = isolated(words_a_second, folders, dataset, max(repeats, 1))
+    rounds = max(repeats, 1)
+    speeds = isolated(words_a_second, folders, dataset, rounds)
     note = (
-        "Scores are means over the seeds, on the evaluation set. Training is for one seed, "
-        "whatever else the machine was doing. Prediction is one seed on the development set of "
-        f"{dataset}: the median and range of {max(repeats, 1)} rounds in turns, on "
+        "Scores are means over the seeds, on the evaluation set. The training time is the whole "
+        "run's, for all its seeds, on a machine that may be shared. Prediction is one seed on the "
+        f"development set of {dataset}: the median and range of {rounds} rounds in turns, on "
         f"{machine['cores']} cores of {machine['processor']} with JAX {machine['jax']}."
     )
     text = markdown("Models", [table(folders, speeds, note)])

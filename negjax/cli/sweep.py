@@ -31,6 +31,7 @@ def _run(output_dir: str, dry_run: bool, **flags: Any) -> None:
     hardware = {flag.name: flags.pop(flag.name) for flag in _HARDWARE}
     search = {name: flags.pop(name) for name in _SEARCH if sweep.sherlock}
     runs, failed = grid(sweep, Settings.of(**flags), **search), []
+    folder = files.expanded(output_dir)
     if dry_run:
         print("\n".join(runs))
         return
@@ -38,7 +39,7 @@ def _run(output_dir: str, dry_run: bool, **flags: Any) -> None:
     for number, (name, settings) in enumerate(runs.items(), start=1):
         _log.info("Run %d of %d: %s.", number, len(runs), name)
         try:
-            results = api.fit(files.expanded(output_dir) / name, **settings.flat(), **hardware)
+            results = api.fit(folder / name, **settings.flat(), **hardware)
         except BusyError:
             _log.info("Another process is training %s.", name)
         except SettingsError:

@@ -44,6 +44,14 @@ class Hosts:
                 "them the same --num_devices on CPUs, or hide GPUs with CUDA_VISIBLE_DEVICES."
             )
 
+    def wait_for(self, tree: Any) -> Any:
+        """With several hosts, waits until some arrays are computed. It returns the arrays.
+
+        Programs that do not depend on each other may run in any order, so a collective operation
+        has to end before an unrelated one is dispatched, or the hosts would mix up their messages.
+        """
+        return tree if self.count == 1 else jax.block_until_ready(tree)
+
     def broadcast(self, tree: Any) -> Any:
         """The first host's arrays, on every host. The others give arrays of the same shapes."""
         if self.count == 1 or not jax.tree.leaves(tree):

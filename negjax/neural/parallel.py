@@ -242,12 +242,12 @@ class Devices:
     def all_gather(self, placed: Tree, sharded: bool = False) -> Tree:
         """Makes placed arrays readable by `fetch`, on any host and in any thread.
 
-        Every host must call this in the same order. It does not wait, and on one host it does
-        nothing. Unless the arrays are `sharded`, the devices of a group hold the same values.
+        Every host must call this in the same order. On one host it does nothing. Unless the
+        arrays are `sharded`, the devices of a group hold the same values.
         """
         if self.hosts.count == 1:
             return placed
-        return self._replicate(placed, 1 if sharded else self.shards)
+        return self.hosts.wait_for(self._replicate(placed, 1 if sharded else self.shards))
 
     def fetch(self, gathered: Tree) -> Tree:
         """Undoes `place`, reading one device of each group."""

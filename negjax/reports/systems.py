@@ -47,6 +47,11 @@ class Run:
         """Which word vectors it had, without the count of those that it kept."""
         return str(self.results["sources"]["vectors"]).rsplit(" (", 1)[0]
 
+    @property
+    def seconds(self) -> int:
+        """How long all its seeds took to train. The file stores that time divided by the seeds."""
+        return int(self.results["training_seconds"] * len(self.results["seeds"]))
+
 
 @dataclass(frozen=True, eq=False)
 class System:

@@ -196,10 +196,10 @@ class Tables:
                     ", ".join(seeds),
                     ", ".join(filter(None, [hardware, machine.get("devices")])),
                     run.vectors,
-                    f"{results['training_seconds']:,}",
+                    f"{run.seconds:,}",
                 ]
             )
-        note = "Seconds of training for one seed, whatever else the machine was doing."
+        note = "Seconds that each run took to train all its seeds, on a machine that may be shared."
         return Table(
             "Runs", note, ["Folder", "Seeds", "Hardware", "Vectors", "Seconds"], rows, labels=4
         )

@@ -72,7 +72,7 @@ def test_every_weight_learns(three_seeds):
 def check_ten_seeds_on_many_devices():
     """Every device has work, and each seed's shards add up to its whole batch."""
     ids = np.arange(1, 501).reshape(1, 10, 50)
-    for count, split, grid in [(4, "auto", (2, 2)), (8, "auto", (2, 4)), (4, "seeds", (4, 1))]:
+    for count, split, grid in [(8, "auto", (2, 4)), (4, "auto", (2, 2)), (4, "seeds", (4, 1))]:
         devices = devices_for(count, 10, split)
         assert (devices.groups, devices.shards) == grid
         (shards,) = devices.shard(ids)
@@ -110,10 +110,10 @@ def test_the_step_lowers_for_accelerators_with_its_split_and_precision(split, pr
     assert (exported.platforms, exported.nr_devices) == (("cuda", "tpu"), 2)
     module = exported.mlir_module()
     assert ("all_reduce" in module) == (split == "batch")
-    # Two products build adjacency matrices from zeros and small whole numbers, in any precision.
+    # On each platform, two products build adjacency matrices. They are exact in any precision.
     products = [line for line in module.splitlines() if "dot_general %" in line]
     rounded = sum("lhs_precision_type = bf16" in line for line in products)
-    assert rounded == (len(products) - 2 if precision == "bfloat16" else 0)
+    assert rounded == (len(products) - 4 if precision == "bfloat16" else 0)
 
 
 @pytest.mark.parametrize("beta1", [0.0, 0.9])

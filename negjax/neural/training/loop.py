@@ -100,6 +100,7 @@ class TrainingLoop:
                     if previous and may_yield_early and previous.result.done():
                         yield self._finish(previous)
                         previous = None
+                self._devices.hosts.wait_for(state)
                 if previous:
                     yield self._finish(previous)
                     previous = None
