@@ -26,7 +26,13 @@ class Tuning:
 
 
 # A CPU is limited by arithmetic, so it pads as little as it can.
-CPU = Tuning(lstm_unroll=1, flops_per_compilation=4e11, prediction_nodes=1024, steps_in_flight=2)
+CPU = Tuning(
+    lstm_unroll=1,
+    flops_per_compilation=4e11,
+    prediction_nodes=1024,
+    steps_in_flight=2,
+    compiler_options={"xla_cpu_prefer_vector_width": 512},  # Ignored without AVX-512.
+)
 # An accelerator is limited by the number of kernels, and spends much of a run compiling.
 ACCELERATOR = Tuning(
     lstm_unroll=4, flops_per_compilation=1e14, prediction_nodes=4096, steps_in_flight=64

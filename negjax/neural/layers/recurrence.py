@@ -24,9 +24,14 @@ class Weights(NamedTuple):
 
 
 class _Trace(NamedTuple):
-    """What the gradient needs of each step."""
+    """What the gradient needs of each step.
 
-    activations: Array  # [R, T, B, 5H]: the four gates, and the cell before the step
+    The activations are the four gates and the cell before the step, each [R, T, B, H]. An unrolled
+    loop joins them into one array, which an accelerator writes with one kernel. A CPU keeps them
+    apart, because it reads slices of a joined array several times more slowly.
+    """
+
+    activations: tuple[Array, ...]
     states: Array  # [R, T, B, H]
 
 
@@ -123,10 +128,16 @@ def _forward_loop(
         input_gate, forget_gate, candidate, output_gate = gates
         cell = forget_gate * previous_cell + input_gate * candidate
         state = output_gate * jnp.tanh(cell)
-        return (state, cell), _Trace(jnp.concatenate([*gates, previous_cell], axis=-1), state)
+        activations = (*gates, previous_cell)
+        kept = (jnp.concatenate(activations, axis=-1),) if is_joined else activations
+        return (state, cell), _Trace(kept, state)
 
-    steps, size = projected.shape[:-1], recurrent.shape[1]
-    blank = _Trace(*(lax.empty((*steps, width), projected.dtype) for width in (5 * size, size)))
+    def empty(width: int) -> Array:
+        return lax.empty((*projected.shape[:-1], width), projected.dtype)
+
+    size, is_joined = recurrent.shape[1], unroll > 1
+    widths = [5 * size] if is_joined else [size] * 5
+    blank = _Trace(tuple(map(empty, widths)), empty(size))
     zeros = jnp.zeros_like(blank.states[:, 0])
     return _scan(step, (zeros, zeros), (projected, carries), blank, unroll)
 
@@ -140,9 +151,9 @@ def _backward_loop(
 
     def step(after: tuple[Array, Array], now: Any) -> tuple[Any, Array]:
         activations, carry, d_output = now
-        input_gate, forget_gate, candidate, output_gate, previous_cell = jnp.split(
-            activations, 5, axis=-1
-        )
+        if len(activations) == 1:
+            activations = jnp.split(activations[0], 5, axis=-1)
+        input_gate, forget_gate, candidate, output_gate, previous_cell = activations
         squashed = jnp.tanh(forget_gate * previous_cell + input_gate * candidate)
         d_state = after[0] + d_output
         d_cell = after[1] + d_state * output_gate * (1 - squashed**2)
