@@ -1,7 +1,9 @@
+import gc
 import os
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from importlib.metadata import version
 from pathlib import Path
 from socket import socket
 from types import SimpleNamespace
@@ -14,9 +16,16 @@ from tests.helpers import TINY, sample
 
 # Two CPU devices wherever the tests run. No test sees the corpora unless it asks for them.
 os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2", "HF_HUB_OFFLINE": "1"}
-os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = (
-    "1"  # Tiny models take longer to compile than to run.
-)
+# Tiny models take far longer to compile than to run, so the tests ask for the quickest compiling.
+os.environ |= {
+    "JAX_DISABLE_MOST_OPTIMIZATIONS": "1",
+    "JAX_TRACEBACK_IN_LOCATIONS_LIMIT": "0",
+    "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+    "XLA_FLAGS": "--xla_cpu_parallel_codegen_split_count=1",
+}
+if version("jaxlib").startswith("0.10."):  # Later versions refuse this flag.
+    os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
+gc.set_threshold(50_000)  # Tracing makes many objects, and few are garbage.
 _CORPORA = os.environ.get("NEGJAX_DATA")
 
 
@@ -25,7 +34,8 @@ def _shared_compilations(tmp_path_factory):
     """Keeps out of the user's cache, and compiles a program once for all tests and subprocesses."""
     import jax
 
-    folder = str(tmp_path_factory.mktemp("xla"))
+    base = tmp_path_factory.getbasetemp()
+    folder = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "xla")
     os.environ["JAX_COMPILATION_CACHE_DIR"] = folder
     jax.config.update("jax_compilation_cache_dir", folder)
 

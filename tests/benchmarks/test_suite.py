@@ -145,8 +145,8 @@ ENTRY %main (x: f32[2]) -> f32[2] {
 def test_an_epoch_sends_only_sentence_ids_and_fetches_only_labels_and_losses():
     result = host.measure_epochs(Settings.of(**SMALL | {"num_seeds": 2}), epochs=5)
     steps, megabytes = result["steps_per_epoch"], result["megabytes"]
-    # Four bytes for each sentence of each seed's batches, and a byte for each seed that improves.
-    assert 0.9 * steps * 2 * 8 * 4 < megabytes["to_device"] * 1e6 <= steps * 2 * 8 * 4 + 2
+    # Each sentence is a four-byte id. An epoch is recorded at some point during the next one.
+    assert megabytes["to_device"] * 1e6 == pytest.approx(steps * 2 * 8 * 4, rel=0.5)
     assert megabytes["to_host"] * 1e6 == pytest.approx(2 * (128 * 32 * 32 + steps * 4), rel=1e-3)
 
 
