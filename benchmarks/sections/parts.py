@@ -82,7 +82,7 @@ def measure_parts(settings: Settings, repeats: int) -> dict[str, Any]:
     flops = {_TITLES[name]: count for name, count in work.flops(training, step).items()}
     flops["whole step"] = sum(flops.values())
     return {
-        "shape": step.shape._asdict(),
+        "shape": {"rows": step.shape.rows, "nodes": step.shape.width, "lanes": step.shape.lanes},
         "padding_share": rounded(1 - batch.mask.mean()),
         "rows": [
             {

@@ -24,6 +24,12 @@ from tests.helpers import TINY, annotated, as_flags, sample
 SMALL = TINY | {"dataset": "sample", "characters": False, "epochs": 1}
 
 
+def reported(section, measured):
+    """A published report, with one section measured afresh."""
+    published = EXPERIMENTS.parent / "benchmarks/results/raw_text/benchmarks.json"
+    return report.markdown(json.loads(published.read_text(encoding="utf-8")) | {section: measured})
+
+
 def test_the_suite_writes_its_headline_report_plots_and_trace(tmp_path):
     flags = [*as_flags(SMALL | {"output_dir": tmp_path}), "--sections=epoch", "--profile"]
     assert run.main([*flags, "--quick"]) == 0
@@ -74,14 +80,16 @@ def test_every_kernel_variant_gives_the_gradient_of_the_one_that_training_runs()
     result = kernel.measure_sizes([kernel.Size(6, 3, 4, 2)], features=8, repeats=1)
     errors = {row["variant"]: row["error"] for row in result["rows"]}
     assert errors.keys() == kernel.VARIANTS.keys()
+    assert "| 6, 3, 4, 2 | heads first |" in reported("kernel", result)
     for name, error in errors.items():
         assert 1e-4 < error < 3e-2 if "bfloat16" in name else error < 1e-5
 
 
 def test_the_parts_are_the_networks_own_modules():
-    rows = parts.measure_parts(Settings.of(**SMALL | {"gold_cues": True}), repeats=1)["rows"]
-    with_arithmetic = [row["part"] for row in rows if row["share_of_matmul_rate"]]
+    result = parts.measure_parts(Settings.of(**SMALL | {"gold_cues": True}), repeats=1)
+    with_arithmetic = [row["part"] for row in result["rows"] if row["share_of_matmul_rate"]]
     assert with_arithmetic == ["whole step", "BiLSTM", "GCN over cues", "scorer and loss"]
+    assert "| GCN over cues |" in reported("parts", result)
 
 
 def test_calls_take_turns_after_a_round_that_is_not_counted():
