@@ -77,9 +77,7 @@ def test_a_long_sentence_is_windowed_and_every_subword_counts_once(width):
     own = encoder("roberta")
     subwords, widths = Subwords.of([LONG], own)
     assert widths[0] > 2 * own.architecture.positions
-    vectors, mask, nodes, shares = (
-        x[0] for x in subwords.pack(np.array([0]), width or widths[0])
-    )
+    vectors, mask, nodes, shares = (x[0] for x in subwords.pack(np.array([0]), width or widths[0]))
     assert mask.shape[1] == own.architecture.positions
     for node, word in enumerate([[own.opening], *own.split(LONG.forms)]):
         mean = np.einsum("wp,wpf->f", shares * (nodes == node), vectors)
