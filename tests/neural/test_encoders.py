@@ -8,22 +8,26 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+import tokenizers
 from safetensors.numpy import load_file, save_file
 
 from negjax import NegjaxError, Token
 from negjax.config import Settings
 from negjax.neural.data.corpus import NO_SENTENCE, Shape
 from negjax.neural.data.subwords import Subwords
+from negjax.neural.encoders.encoder import Encoder
 from negjax.neural.encoders.pretrained import Pretrained
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.layers.transformer import Transformer
 from negjax.neural.training.passes import new_models
 from negjax.neural.training.step import make_optimiser
-from tests.helpers import ENCODERS, annotated, random_like
+from tests.helpers import ENCODERS, annotated, random_like, sample
 
 ONLY_ENCODER = {"forms": False, "lemmas": False, "tags": False, "characters": False}
 ONLY_ENCODER |= {"vectors": "none", "lstm_layers": 0, "encoder": ENCODERS / "roberta"}
 LONG = annotated("{It is} <not> " + " ".join(f"{{word{n}}}" for n in range(20)))
+TEXT = "He said \"no\" to it, and didn't (ever) see Anna's door."
+FORMS = "He said `` no '' to it , and did n't -LRB- ever -RRB- see Anna 's door ."
 
 
 def encoder(family):
@@ -70,6 +74,44 @@ def test_treebank_tokens_reach_the_encoder_as_running_text():
     own = encoder("roberta")
     words = own.split(["``", "I", "ca", "n\u2019t", "-LRB-", "<s>", "-RRB-", ".", "''"])
     assert own._tokenizer.decode([i for word in words for i in word]) == ' "I can\'t (<s>)."'
+
+
+def sentencepiece_folder(path, family):
+    """The tiny RoBERTa, with a SentencePiece tokeniser in either of the layouts that exist."""
+    folder = shutil.copytree(ENCODERS / "roberta", path / family)
+    config = json.loads((folder / "config.json").read_text()) | {"model_type": family}
+    (folder / "config.json").write_text(json.dumps(config))
+    tokenizer, splitters = tokenizers.SentencePieceBPETokenizer(), tokenizers.pre_tokenizers
+    if family == "xlm-roberta":
+        steps = [splitters.WhitespaceSplit(), splitters.Metaspace()]
+        tokenizer.pre_tokenizer = splitters.Sequence(steps)
+    corpus = [" ".join(sentence.forms) for sentence in sample("train")] + [" ".join(TEXT)]
+    special = ["<s>", "</s>", "<unk>"]
+    tokenizer.train_from_iterator(corpus, 300, special_tokens=special, show_progress=False)
+    tokenizer.post_processor = tokenizers.processors.RobertaProcessing(("</s>", 1), ("<s>", 0))
+    tokenizer.save(str(folder / "tokenizer.json"))
+    return folder
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta", "camembert"])
+def test_words_get_the_subwords_of_their_whole_sentence_after_saving_too(family, tmp_path):
+    is_stored = (ENCODERS / family).exists()
+    folder = ENCODERS / family if is_stored else sentencepiece_folder(tmp_path, family)
+    tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+    expected = tokenizer.encode(f" {TEXT}", add_special_tokens=False).ids
+    Pretrained(str(folder)).encoder().save(tmp_path / "saved")
+    words = Encoder.load(tmp_path / "saved").split(FORMS.split())
+    assert [subword for word in words for subword in word] == expected
+
+
+def test_a_model_stored_with_an_unchanged_tokeniser_keeps_its_subwords(tmp_path):
+    folder = sentencepiece_folder(tmp_path, "xlm-roberta")
+    Pretrained(str(folder)).encoder().save(tmp_path / "saved")
+    shutil.copy(folder / "tokenizer.json", tmp_path / "saved")
+    tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+    expected = [tokenizer.encode(word, add_special_tokens=False).ids for word in ("it", ",")]
+    assert Encoder.load(tmp_path / "saved").split(["it", ","]) == expected
+    assert Pretrained(str(folder)).encoder().split(["it", ","]) != expected
 
 
 @pytest.mark.parametrize("width", [0, 200])

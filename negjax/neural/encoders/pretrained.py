@@ -58,7 +58,7 @@ class Pretrained:
         tokenizer = "\n".join(files.read_lines(path))
         table = self._tensor("embeddings.word_embeddings.weight", -1, self._architecture.size)
         try:
-            return Encoder(self._architecture, tokenizer, table)
+            return Encoder(self._architecture, _marking_only_spaces(tokenizer), table)
         except ValueError as error:
             raise NegjaxError(f"{path}: cannot be used: {error}. {_REMEDY}") from None
 
@@ -137,3 +137,20 @@ class Pretrained:
         ):
             raise NegjaxError(f"{path}: has no {name} that fits {_CONFIG}. Fetch both again.")
         return found[0].astype(np.float32)
+
+
+def _marking_only_spaces(tokenizer: str) -> str:
+    """Changes a SentencePiece tokenizer.json so that it marks a word's start only after a space.
+
+    It would otherwise mark the start of every text. Words are encoded one at a time, so a comma or
+    a clitic would get a mark that it never has in a sentence. A model stores the changed file, and
+    so always splits words as it did in training.
+    """
+    match content := json.loads(tokenizer):
+        case {
+            "pre_tokenizer": {"type": "Metaspace", "replacement": mark}
+            | {"pretokenizers": [{"type": "WhitespaceSplit"}, {"replacement": mark}]}
+        }:
+            metaspace = {"type": "Metaspace", "replacement": mark, "prepend_scheme": "never"}
+            return json.dumps(content | {"pre_tokenizer": metaspace}, ensure_ascii=False)
+    return tokenizer
