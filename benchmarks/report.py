@@ -100,6 +100,7 @@ def _epoch(section: Any, result: Result) -> list[str]:
     ]
     facts = [
         ["Epochs timed", times["negjax"]["count"]],
+        ["Devices that negjax uses", section.get("devices", 1)],
         ["Baselines, each timed on one seed", section["baselines"]],
         ["Large matrix product, GFLOP/s", _spread(section["matmul_gflops"])],
         [

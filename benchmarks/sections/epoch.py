@@ -12,8 +12,9 @@ import numpy as np
 
 from benchmarks.ceilings import Ceilings
 from benchmarks.timing import Elsewhere, isolated, rounded, seconds, spread
-from benchmarks.workload import Training, Workload
-from negjax.config import Settings
+from benchmarks.workload import Workload
+from negjax.config import HardwareSettings, Settings
+from negjax.neural.process import best_cpu_devices
 
 _TURNS = 12  # The contenders take so many turns at each epoch.
 # What lists the steps of an epoch, and what runs some of them.
@@ -22,16 +23,19 @@ Contender = tuple[Callable[[int], Sequence[Any]], Callable[[Any], object]]
 
 def measure(settings: Settings, quick: bool) -> dict[str, Any]:
     """Seconds an epoch, and the ratios within each epoch. A baseline trains its seeds in turn."""
-    return isolated(_measure, settings, 1 if quick else 3)
+    devices = best_cpu_devices(settings)  # As the `train` command chooses.
+    return isolated(
+        _measure, settings, devices, 1 if quick else 3, JAX_NUM_CPU_DEVICES=str(devices)
+    )
 
 
-def _measure(settings: Settings, repeats: int) -> dict[str, Any]:
+def _measure(settings: Settings, devices: int, repeats: int) -> dict[str, Any]:
     work, seeds = Workload(settings), settings.training.num_seeds
     ceilings = Ceilings(settings.training.precision)
-    ours = work.training(work.sentences)
+    ours = work.training(work.sentences, HardwareSettings(num_devices=devices))
     schedule, compile_seconds = ours.trainer.schedule, seconds(ours.compile)
     with ExitStack() as cleanup:
-        baselines, about_baselines = _baselines(work, ours, cleanup)
+        baselines, about_baselines = _baselines(work, cleanup)
         contenders: dict[str, Contender] = {"negjax": (schedule.epoch, ours.run), **baselines}
         for steps_of, run in contenders.values():
             run([steps_of(1)[index] for index in ours.firsts()])
@@ -58,6 +62,7 @@ def _measure(settings: Settings, repeats: int) -> dict[str, Any]:
         "nodes": nodes,
         "padding_share": rounded(1 - nodes / places),
         "shapes": len(set(schedule.shapes)),
+        "devices": devices,
         "baselines": about_baselines,
     }
 
@@ -75,9 +80,7 @@ def _race(contenders: dict[str, Contender], epoch: int, ceilings: Ceilings) -> d
     return totals | {"rate": ceilings.flops / float(np.median(products))}
 
 
-def _baselines(
-    work: Workload, ours: Training, cleanup: ExitStack
-) -> tuple[dict[str, Contender], str]:
+def _baselines(work: Workload, cleanup: ExitStack) -> tuple[dict[str, Contender], str]:
     """The baselines that can run here, and their version or the reason why there are none."""
     if importlib.util.find_spec("torch") is None:
         return {}, "not run: PyTorch is not installed (make bench adds it)"
@@ -96,7 +99,7 @@ def _baselines(
     common = work.model, work.settings.training, work.sentences, work.weights()
     # The tuned one shares our allocator setting. The authors made none.
     paper = cleanup.enter_context(closing(Elsewhere(TorchTrainer, *common, None, device)))
-    tuned = TorchTrainer(*common, ours.trainer.schedule, device)
+    tuned = TorchTrainer(*common, work.training(work.sentences).trainer.schedule, device)
     baselines: dict[str, Contender] = {
         "paper_pytorch": (partial(paper.call, "epoch"), partial(paper.call, "run_steps")),
         "tuned_pytorch": (tuned.epoch, tuned.run_steps),

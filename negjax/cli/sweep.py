@@ -9,7 +9,7 @@ from negjax.cli.command import Command, Flag, flags_of
 from negjax.cli.train import SETTINGS_FLAGS
 from negjax.config import HardwareSettings, Settings, SweepSettings
 from negjax.errors import BusyError, NegjaxError, SettingsError
-from negjax.neural.process import tune_process
+from negjax.neural.process import split_cpu, tune_process
 from negjax.runs.grid import grid
 from negjax.views.markup import printable
 from negjax.views.tables import sweep_line
@@ -36,6 +36,8 @@ def _run(output_dir: str, dry_run: bool, **flags: Any) -> None:
         print("\n".join(runs))
         return
     tune_process()
+    if not hardware["num_devices"]:
+        split_cpu(*(settings for settings in runs.values() if not settings.is_sherlock))
     for number, (name, settings) in enumerate(runs.items(), start=1):
         _log.info("Run %d of %d: %s.", number, len(runs), name)
         try:

@@ -4,8 +4,9 @@ from typing import Any
 
 from negjax import api
 from negjax.cli.command import Command, Flag, flags_of
-from negjax.config import GROUPS, HardwareSettings
-from negjax.neural.process import tune_process
+from negjax.config import GROUPS, HardwareSettings, Settings
+from negjax.neural.process import split_cpu, tune_process
+from negjax.runs.initial import with_initial_model
 from negjax.views.tables import run_tables
 
 SETTINGS_FLAGS = {
@@ -13,9 +14,12 @@ SETTINGS_FLAGS = {
 }
 
 
-def _run(output_dir: str, **flags: Any) -> None:
+def _run(output_dir: str, overwrite: bool = False, **flags: Any) -> None:
     tune_process()
-    if results := api.fit(output_dir, **flags):
+    if not flags.get("num_devices") and flags.get("num_hosts", 1) == 1:
+        settings = {name: flags[name] for name in flags if name not in vars(HardwareSettings())}
+        split_cpu(Settings.of(**with_initial_model(settings)))
+    if results := api.fit(output_dir, overwrite=overwrite, **flags):
         print(run_tables(results), end="")
 
 

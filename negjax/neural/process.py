@@ -7,8 +7,12 @@ import os
 import platform
 from pathlib import Path
 
+from negjax.config import Settings
+from negjax.runs.results import count_cores
+
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # From glibc's malloc.h.
 _CACHE_BYTES = 2**30
+_SMALLEST_SPLIT_BATCH = 50
 
 
 def tune_process() -> None:
@@ -18,6 +22,31 @@ def tune_process() -> None:
     # XLA would log pages about a full GPU before raising the error that negjax explains.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     gc.set_threshold(50_000)  # Importing and tracing make many objects, and few are garbage.
+
+
+def split_cpu(*runs: Settings) -> None:
+    """Has JAX treat the CPU as two devices, if that makes all of some runs quicker.
+
+    Call this before JAX is imported. A number of devices that the user has given JAX stands.
+    """
+    is_chosen = "force_host_platform_device_count" in os.environ.get("XLA_FLAGS", "")
+    if not is_chosen and all(best_cpu_devices(run) > 1 for run in runs):
+        os.environ.setdefault("JAX_NUM_CPU_DEVICES", "2")
+
+
+def best_cpu_devices(settings: Settings) -> int:
+    """How many devices a CPU should be, to train a graph parser soonest.
+
+    Many of a step's operations are too small to share between cores, and two devices overlap them.
+    But devices that share a seed both update its weights, which costs more than it gains if the
+    batch is small or the model has an encoder.
+    """
+    network, training = settings.network, settings.training
+    if expects_accelerator() or count_cores() < 2 or network.encoder or settings.is_two_pass:
+        return 1
+    runs_every_sentence = training.unnegated_share == 1 and not network.gold_cues
+    has_large_batches = runs_every_sentence and training.batch_size >= _SMALLEST_SPLIT_BATCH
+    return 2 if has_large_batches or training.num_seeds % 2 == 0 else 1
 
 
 def keep_freed_memory() -> None:

@@ -3,6 +3,8 @@ import os
 import pytest
 from jax._src.lru_cache import LRUCache
 
+from negjax.config import Settings
+from negjax.neural import process
 from negjax.neural.process import allocate_gpu_memory_on_demand, cache_compilations
 
 
@@ -51,3 +53,25 @@ def test_a_gpus_memory_is_not_reserved_unless_the_user_asks(environment, chosen,
     environment |= chosen
     allocate_gpu_memory_on_demand()
     assert environment.get("XLA_PYTHON_CLIENT_PREALLOCATE") == preallocate
+
+
+@pytest.mark.parametrize(
+    ("flags", "cores", "variables", "devices"),
+    [
+        ({}, 2, {}, "2"),
+        ({"gold_cues": True, "num_seeds": 10}, 16, {}, "2"),
+        ({}, 1, {}, None),
+        ({"gold_cues": True}, 2, {}, None),
+        ({"unnegated_share": 0.3, "num_seeds": 3}, 2, {}, None),
+        ({"encoder": "any", "num_seeds": 2}, 2, {}, None),
+        ({}, 2, {"JAX_NUM_CPU_DEVICES": "4"}, "4"),
+        ({}, 2, {"XLA_FLAGS": "--xla_force_host_platform_device_count=4"}, None),
+    ],
+)
+def test_a_cpu_becomes_two_devices_only_where_that_is_quicker(
+    environment, monkeypatch, flags, cores, variables, devices
+):
+    monkeypatch.setattr(process, "count_cores", lambda: cores)
+    environment |= variables | {"JAX_PLATFORMS": "cpu"}
+    process.split_cpu(Settings.of(), Settings.of(**flags))
+    assert environment.get("JAX_NUM_CPU_DEVICES") == devices
