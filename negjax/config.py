@@ -267,7 +267,12 @@ class HostSettings(Checked):
 class HardwareSettings(HostSettings):
     """Where a run trains. These change no result beyond rounding, and may differ on resuming."""
 
-    num_devices: int = count(0, "How many devices to use on each host; 0 for all.", least=0)
+    num_devices: int = count(
+        0,
+        "How many devices to use on each host; 0 for all. A CPU is split into so many, or by "
+        "default into two where that is quicker.",
+        least=0,
+    )
     split: str = choice(
         "What is divided among the devices; auto divides the seeds as far as they go evenly, and "
         "then each batch",

@@ -166,8 +166,9 @@ class Devices:
             text += f" on {self.hosts.count} hosts"
         if self.total > 1:
             batch = f"1/{self.shards}" if self.shards > 1 else "the whole"
-            seeds = math.ceil(num_seeds / self.groups)
-            text += f", each with {seeds} of the {num_seeds} seed(s) and {batch} of every batch"
+            count = math.ceil(num_seeds / self.groups)
+            seeds = f"{count} of the {num_seeds} seed(s) and " if self.groups > 1 else ""
+            text += f", each with {seeds}{batch} of every batch"
         return text
 
     # ---- Within a program ----
