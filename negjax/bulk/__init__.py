@@ -1,1 +1,1 @@
-"""Prediction over files of any size: their records in, and each kind of output."""
+"""Prediction over files of any size: reads records, resolves them in batches, and writes them."""

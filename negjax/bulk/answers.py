@@ -1,4 +1,4 @@
-"""Resolves a stream of records, a batch at a time."""
+"""Finds the negations in a stream of records, one batch at a time."""
 
 import logging
 import sys
@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from negjax.annotation.needs import check_needs
 from negjax.annotation.sentence import Sentence
-from negjax.bulk.sources import Item, characters
+from negjax.bulk.sources import Item, count_characters
 from negjax.errors import NegjaxError
 from negjax.formats.texts import Text
 from negjax.resolver import Resolver
@@ -18,34 +18,40 @@ from negjax.views.markup import printable
 _log = logging.getLogger(__name__)
 
 
-def answers(
+def resolve_records(
     resolver: Resolver, records: Iterable[Item | NegjaxError], skip_bad: bool
 ) -> Iterator[Item]:
-    """The records with their negations, in order. A bad one ends the run, or is reported."""
-    items = _good(records, resolver.needs, skip_bad)
-    # Whether a file has semantic graphs at all shows only in the whole of it.
-    groups = [list(items)] if "semantics" in resolver.needs else batches(items, characters)
+    """Yields the records in order, with their predicted negations.
+
+    A bad record raises an error, or is logged and skipped if `skip_bad` is set.
+    """
+    items = _valid_records(records, resolver.needs, skip_bad)
+    # An empty semantic graph looks like a missing one. Only the whole input shows whether it has
+    # semantic graphs at all, so a model that needs them gets it as a single batch.
+    groups = [list(items)] if "semantics" in resolver.needs else batches(items, count_characters)
     has_cues = False
     with tqdm(unit=" characters", unit_scale=True, disable=None, delay=2, file=sys.stderr) as bar:
         for group in groups:
             texts = [item.document.text for item in group if isinstance(item, Text)]
-            given = [item for item in group if isinstance(item, Sentence)]
-            has_cues = has_cues or any(sentence.negations for sentence in given)
-            documents, sentences = resolver.pipe(texts), iter(given and resolver.resolve(given))
+            sentences = [item for item in group if isinstance(item, Sentence)]
+            has_cues = has_cues or any(sentence.negations for sentence in sentences)
+            documents = resolver.pipe(texts)
+            resolved_sentences = iter(sentences and resolver.resolve(sentences))
             for item in group:
                 if isinstance(item, Text):
                     yield item._replace(document=next(documents))
                 else:
-                    yield next(sentences)
-            bar.update(sum(map(characters, group)))
+                    yield next(resolved_sentences)
+            bar.update(sum(map(count_characters, group)))
     if "cues" in resolver.needs and not has_cues:
-        _log.warning("This model takes its cues from the input, which marks none.")
+        _log.warning("This model takes its cues from the input, but the input marks no cues.")
 
 
-def _good(
+def _valid_records(
     records: Iterable[Item | NegjaxError], needs: Iterable[str], skip_bad: bool
 ) -> Iterator[Item]:
-    needs, skipped = [need for need in needs if need != "semantics"], 0
+    needs = [need for need in needs if need != "semantics"]
+    skipped = 0
     for record in records:
         try:
             if isinstance(record, NegjaxError):
@@ -54,7 +60,7 @@ def _good(
                 check_needs([record], needs)
         except NegjaxError as error:
             if not skip_bad:
-                raise type(error)(f"{error} --skip_bad goes on without it.") from None
+                raise type(error)(f"{error} Use --skip_bad to skip bad records.") from None
             _log.warning("Skipped: %s", printable(str(error)))
             skipped += 1
         else:

@@ -1,4 +1,4 @@
-"""Resolved records as the text of each output format, a piece at a time."""
+"""Renders resolved records in each output format, as a stream of strings."""
 
 import logging
 from collections import Counter
@@ -20,9 +20,9 @@ from negjax.views.documents import csv_line
 from negjax.views.markup import marked_up, printable
 
 NAMES = (*formats.WRITERS, "csv", "tsv", "html", "terminal", "markup")
-_ADDED = [f"negation_{name}" for name in ("count", "cues", "scopes", "events", "spans")]
-_OTHERS = "other_fields"
-_CHECKED_AT_ONCE = 200
+_NEGATION_COLUMNS = [f"negation_{name}" for name in ("count", "cues", "scopes", "events", "spans")]
+_OVERFLOW_COLUMN = "other_fields"
+_LOSS_CHECK_BATCH_SIZE = 200
 
 _log = logging.getLogger(__name__)
 
@@ -30,19 +30,19 @@ _log = logging.getLogger(__name__)
 def render(
     items: Iterable[Item], format: str, *, colour: bool = False, delimiter: str = ","
 ) -> Iterator[str]:
-    """The output. At its end, the log says what the format could not hold."""
+    """Yields the output in pieces, and then logs anything that a sentence format left out."""
     if format == "jsonl":
         return (texts.render(x) if isinstance(x, Text) else jsonl.render(x) for x in items)
     if format in ("csv", "tsv"):
         return _rows(map(_as_text, items), "\t" if format == "tsv" else delimiter)
     if format == "html":
-        return page.render((t.name, t.other_fields(), t.document) for t in map(_as_text, items))
+        return page.render((t.name, t.metadata(), t.document) for t in map(_as_text, items))
     if format == "terminal":
-        return _screen(map(_as_text, items), colour)
+        return _terminal_blocks(map(_as_text, items), colour)
     sentences = (s for item in items for s in _as_sentences(item, format))
     if format == "markup":
         return map(marked_up, sentences)
-    return formats.WRITERS[format](_checked(sentences, format))
+    return formats.WRITERS[format](_warn_of_losses(sentences, format))
 
 
 def _as_text(item: Item) -> Text:
@@ -57,17 +57,20 @@ def _as_sentences(item: Item, format: str) -> Iterator[Sentence]:
     if isinstance(item, Sentence):
         yield item
         return
-    others = item.other_fields()
+    metadata = item.metadata()
     if not format.startswith("conllu"):
-        is_named = others.keys() <= {"id", "offset"}
-        yield from (replace(s, extras=()) if is_named else s for s in texts.as_sentences(item))
+        # The id and offset are already in each sentence's document name, so they need no extras.
+        only_identifies = metadata.keys() <= {"id", "offset"}
+        for sentence in texts.as_sentences(item):
+            yield replace(sentence, extras=()) if only_identifies else sentence
         return
-    comments = (("comment", f"# record = {to_json(others)}"),) if others else ()
+    # CoNLL-U takes the metadata as a comment, and the tokens' offsets in MISC.
+    comments = (("comment", f"# record = {to_json(metadata)}"),) if metadata else ()
     for sentence in texts.as_sentences(item):
-        joined = {a.start for a, b in pairwise(sentence.tokens) if a.end == b.start}
+        no_space_after = {a.start for a, b in pairwise(sentence.tokens) if a.end == b.start}
         tokens = []
         for token in sentence.tokens:
-            space = "SpaceAfter=No|" if token.start in joined else ""
+            space = "SpaceAfter=No|" if token.start in no_space_after else ""
             misc = (("misc", f"{space}TokenRange={token.start}:{token.end}"),)
             tokens.append(replace(token, start=None, end=None, extras=misc))
         name = f"{sentence.document}-{sentence.id}".replace(" ", "_")
@@ -75,38 +78,48 @@ def _as_sentences(item: Item, format: str) -> Iterator[Sentence]:
         yield replace(sentence, id=name, text=text, tokens=tuple(tokens), extras=comments)
 
 
-def _checked(sentences: Iterable[Sentence], format: str) -> Iterator[Sentence]:
+def _warn_of_losses(sentences: Iterable[Sentence], format: str) -> Iterator[Sentence]:
+    """Yields the sentences unchanged, and then logs which fields `format` could not store."""
     lost: Counter[str] = Counter()
-    for group in groups(sentences, lambda _: 1, _CHECKED_AT_ONCE):
+    for group in groups(sentences, lambda _: 1, _LOSS_CHECK_BATCH_SIZE):
         lost += formats.losses(group, formats.render(group, format), format)
         yield from group
     if lost:
-        parts = ", ".join(f"{name} ({count:,})" for name, count in lost.items())
+        counts = ", ".join(f"{name} ({count:,})" for name, count in lost.items())
         _log.warning(
-            "Sentences with something that %s cannot hold: %s. jsonl holds everything.",
+            "The %s format cannot store these fields in full (sentences affected): %s. Write jsonl "
+            "to keep everything.",
             format,
-            parts,
+            counts,
         )
 
 
-def _screen(records: Iterable[Text], colour: bool) -> Iterator[str]:
+def _terminal_blocks(records: Iterable[Text], colour: bool) -> Iterator[str]:
     for index, text in enumerate(records):
-        heading = f"{printable(text.name)}:\n" if text.other_fields() else ""
+        heading = f"{printable(text.name)}:\n" if text.metadata() else ""
         yield "\n" * bool(index) + heading + for_terminal(text.document, colour)
 
 
 def _rows(records: Iterable[Text], delimiter: str) -> Iterator[str]:
-    """A row for each record. The first one's fields are the columns, and others share the last."""
-    names: list[str] = []
+    """Yields a CSV header, and then a row for each record.
+
+    The first record's fields become the columns. Any other field of a later record goes into the
+    last column, as JSON.
+    """
+    columns: list[str] = []
     for text in records:
-        fields = {k: v for k, v in text.own_fields().items() if k not in _ADDED}
-        if not names:
-            names = [name for name in fields if name != _OTHERS]
-            yield csv_line([*names, *_ADDED, _OTHERS], delimiter)
+        fields = {k: v for k, v in text.user_fields().items() if k not in _NEGATION_COLUMNS}
+        if not columns:
+            columns = [name for name in fields if name != _OVERFLOW_COLUMN]
+            yield csv_line([*columns, *_NEGATION_COLUMNS, _OVERFLOW_COLUMN], delimiter)
         negations = text.document.negations
-        cells = [fields.pop(name, None) for name in names] + [len(negations)]
+        cells = [fields.pop(name, None) for name in columns] + [len(negations)]
         for role in ("cue", "scope", "event"):
             cells.append(" | ".join(wording(negation.parts()[role]) for negation in negations))
-        cells += [[negation.to_dict() for negation in negations], fields.pop(_OTHERS, None)]
-        cells[-1] = (fields | ({_OTHERS: cells[-1]} if cells[-1] else {})) if fields else cells[-1]
+        cells.append([negation.to_dict() for negation in negations])
+        # The record may have an overflow column already, if it is the output of an earlier run.
+        overflow = fields.pop(_OVERFLOW_COLUMN, None)
+        if fields:
+            overflow = fields | ({_OVERFLOW_COLUMN: overflow} if overflow else {})
+        cells.append(overflow)
         yield csv_line((to_json(x) if isinstance(x, list | dict) else x for x in cells), delimiter)

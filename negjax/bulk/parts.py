@@ -1,4 +1,7 @@
-"""Shares an input among hosts. Each writes its own part, and the parts in order make the whole."""
+"""Shards an input across hosts.
+
+Each host writes one part of the output. Concatenating the parts in order gives the whole output.
+"""
 
 import hashlib
 import json
@@ -7,25 +10,27 @@ from importlib.metadata import version
 from pathlib import Path
 
 from negjax import files, stored
-from negjax.bulk.sources import Item, Source, characters
+from negjax.bulk.sources import Item, Source, count_characters
 from negjax.errors import NegjaxError, SettingsError
 
 _VERSION = 1
 
 
 class Part:
-    """One host's output, and a hidden note beside it of the job that it finished."""
+    """One host's output file, and a hidden marker file that records which job wrote it."""
 
     def __init__(self, output: str, host: int, num_hosts: int) -> None:
         if output in ("", files.STANDARD_STREAM):
-            raise SettingsError("Each of several hosts writes a file. Give --output.")
-        whole, self._host, self._count = files.expanded(output), host, num_hosts
-        stem, dot, extension = whole.name.partition(".")
-        self.path = whole.with_name(f"{stem}-{host:05}-of-{num_hosts:05}{dot}{extension}")
-        self._note = self.path.with_name(f".{self.path.name}.json")
+            raise SettingsError("With several hosts, each one writes to a file. Give --output.")
+        self._host = host
+        self._num_hosts = num_hosts
+        output_path = files.expanded(output)
+        stem, dot, extension = output_path.name.partition(".")
+        self.path = output_path.with_name(f"{stem}-{host:05}-of-{num_hosts:05}{dot}{extension}")
+        self._marker_path = self.path.with_name(f".{self.path.name}.json")
 
     def check_input(self, source: Source) -> None:
-        """Refuses an input that cannot be read twice, or that the parts would become part of."""
+        """Raises an error if the input cannot be read twice, or if the output lies inside it."""
         path = files.expanded(source.path)
         is_stream = path.exists() and not (path.is_file() or path.is_dir())
         if source.path in ("", files.STANDARD_STREAM) or is_stream:
@@ -33,31 +38,33 @@ class Part:
         if self.path.resolve().is_relative_to(path.resolve()):
             raise SettingsError(f"{self.path}: this is within the input. Choose another --output.")
 
-    def share(self, source: Source) -> Iterator[Item | NegjaxError]:
-        """This host's run of records, which is about as long as any other's."""
-        total, before = sum(map(_size, source.items())), 0
+    def shard(self, source: Source) -> Iterator[Item | NegjaxError]:
+        """Yields this host's consecutive records. Every host gets about the same amount of text."""
+        total_size = sum(map(_size, source.items()))
+        size_so_far = 0
         for record in source.items():
-            if (host := before * self._count // total) > self._host:
+            if (host := size_so_far * self._num_hosts // total_size) > self._host:
                 return
             if host == self._host:
                 yield record
-            before += _size(record)
+            size_so_far += _size(record)
 
     def is_finished(self, job: str) -> bool:
-        """Whether this very job wrote the part, which is still as it was then."""
+        """Whether the job with this digest wrote the part, and the file is unchanged since."""
         try:
-            note = stored.read_json(self._note, _VERSION, "job", "part")
-            return (note["job"], note["part"]) == (job, files.sha256(self.path))
+            marker = stored.read_json(self._marker_path, _VERSION, "job", "part")
+            return (marker["job"], marker["part"]) == (job, files.sha256(self.path))
         except NegjaxError:
             return False
 
-    def finish(self, job: str) -> None:
-        """Notes that the part is written."""
-        stored.write_json(self._note, _VERSION, {"job": job, "part": files.sha256(self.path)})
+    def mark_finished(self, job: str) -> None:
+        """Records that the job with this digest has written the part."""
+        marker = {"job": job, "part": files.sha256(self.path)}
+        stored.write_json(self._marker_path, _VERSION, marker)
 
 
 def job_digest(source: Source, model: Path, options: Iterable[object]) -> str:
-    """Changes with all that decides the output: the input, the model, options and negjax."""
+    """Hashes all that determines the output: the input, model, options and negjax's version."""
     inputs = {path: files.sha256(path) for path in source.paths()}
     weights = sorted(files.sha256(path) for path in model.rglob("*") if path.is_file())
     job = [inputs, weights, source.format, source.column, *options, version("negjax")]
@@ -65,4 +72,4 @@ def job_digest(source: Source, model: Path, options: Iterable[object]) -> str:
 
 
 def _size(record: Item | NegjaxError) -> int:
-    return 1 + (0 if isinstance(record, NegjaxError) else characters(record))
+    return 1 + (0 if isinstance(record, NegjaxError) else count_characters(record))

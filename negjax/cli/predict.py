@@ -10,9 +10,9 @@ from typing import Any
 from negjax import api, formats
 from negjax.annotation.sentence import Sentence
 from negjax.bulk import outputs
-from negjax.bulk.answers import answers
+from negjax.bulk.answers import resolve_records
 from negjax.bulk.parts import Part, job_digest
-from negjax.bulk.sources import RAW, Item, Source
+from negjax.bulk.sources import RAW_TEXT_FORMATS, Item, Source
 from negjax.cli.command import Command, Flag, flags_of
 from negjax.cli.transfer import OUTPUT_FLAGS, output_format_for, refuse_to_replace, write
 from negjax.config import HostSettings
@@ -39,16 +39,20 @@ def _run(
 ) -> None:
     if (text is None) == (not input):
         raise SettingsError(f"Give either --text or --input. For example: {COMMAND.example}")
-    output_format, hosts = output_format_for(output, output_format), HostSettings(**host_flags)
+    output_format = output_format_for(output, output_format)
+    hosts = HostSettings(**host_flags)
     source = Source(input, input_format, column)
 
     def resolve(records: Iterator[Item | NegjaxError], output: str) -> None:
-        first = list(itertools.islice(records, 1))  # This tells the format, or that it is no file.
+        # Reading one record detects the format, and reports a missing file before a model loads.
+        first = list(itertools.islice(records, 1))
         if not first:
             _log.warning("There are no records to resolve.")
-        format = output_format or ("terminal" if text is not None else _like_input(source, first))
+        format = output_format or (
+            "terminal" if text is not None else _default_output_format(source, first)
+        )
         resolver = api.load(checkpoint, ensemble=ensemble)
-        resolved = answers(resolver, itertools.chain(first, records), skip_bad)
+        resolved = resolve_records(resolver, itertools.chain(first, records), skip_bad)
         delimiter = "," if source.delimiter == "\t" else source.delimiter
         colour = not output and _wants_colour()
         write(outputs.render(resolved, format, colour=colour, delimiter=delimiter), output)
@@ -59,12 +63,12 @@ def _run(
         part.check_input(source)
         job = job_digest(source, find_model(checkpoint), (output_format, skip_bad, ensemble))
         if hosts.coordinator:
-            _meet(hosts, job)
+            _check_hosts_agree(hosts, job)
         if part.is_finished(job):
             _log.info("%s is finished already.", part.path)
         else:
-            resolve(part.share(source), str(part.path))
-            part.finish(job)
+            resolve(part.shard(source), str(part.path))
+            part.mark_finished(job)
     elif text is None:
         refuse_to_replace(output, *source.paths())
         resolve(source.items(), output)
@@ -72,7 +76,8 @@ def _run(
         resolve(iter([Text(Document(text), {TEXT: text}, TEXT, "text")]), output)
 
 
-def _meet(settings: HostSettings, job: str) -> None:
+def _check_hosts_agree(settings: HostSettings, job: str) -> None:
+    """Connects to the other hosts, and raises an error unless all have the same job digest."""
     from negjax.neural.hosts import Hosts
 
     hosts = Hosts(settings)
@@ -81,22 +86,26 @@ def _meet(settings: HostSettings, job: str) -> None:
     if mismatched:
         raise NegjaxError(
             f"Host {mismatched[0]} has another input, model or format than host 0. Give every host "
-            "the same files, and the same flags but for --host."
+            "the same files, and the same flags except for --host."
         )
 
 
-def _like_input(source: Source, first: list[Item | NegjaxError]) -> str:
-    """The input's own format, but for raw text on a screen."""
+def _default_output_format(source: Source, first: list[Item | NegjaxError]) -> str:
+    """The input's format if it can be written, or else JSON Lines.
+
+    Raw text that is printed to a terminal gets the `terminal` format instead.
+    """
     if sys.stdout.isatty() and not (first and isinstance(first[0], Sentence)):
         return "terminal"
     if source.delimiter == "\t":
         return "tsv"
-    return source.found if source.found in (*formats.WRITERS, "csv") else "jsonl"
+    is_writable = source.detected_format in (*formats.WRITERS, "csv")
+    return source.detected_format if is_writable else "jsonl"
 
 
 def _wants_colour() -> bool:
-    is_screen = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
-    return not os.environ.get("NO_COLOR") and (is_screen or bool(os.environ.get("FORCE_COLOR")))
+    is_terminal = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+    return not os.environ.get("NO_COLOR") and (is_terminal or bool(os.environ.get("FORCE_COLOR")))
 
 
 COMMAND = Command(
@@ -105,21 +114,27 @@ COMMAND = Command(
     example='negjax predict --text="The letter never arrived, and nobody was surprised."',
     groups={
         "Input": [
-            Flag("text", "", "A text to resolve, in place of --input."),
-            Flag("input", "", "A file or a folder of them; - for standard input."),
+            Flag("text", "", "A text in which to find negations. Give either this or --input."),
+            Flag("input", "", "The file or folder of files to read, or - for standard input."),
             Flag(
                 "input_format",
                 "",
-                f"One of {', '.join((*RAW, *sorted(formats.READERS)))}; by default, told from the "
-                "content. With text, a file is one record, and with lines, each line is.",
+                f"One of {', '.join((*RAW_TEXT_FORMATS, *sorted(formats.READERS)))}. By default, "
+                "it is detected from the content. The text format reads each file as one record, "
+                "and the lines format reads each line as one.",
             ),
-            Flag("column", "", "The CSV column or JSON key with the text; by default, text."),
-            Flag("skip_bad", False, "Report a record that cannot be read, and go on."),
+            Flag("column", "", 'The CSV column or JSON key that has the text. By default, "text".'),
+            Flag("skip_bad", False, "Report and skip bad records, instead of stopping."),
         ],
         "Output": OUTPUT_FLAGS,
         "Model": [
-            Flag("checkpoint", BUNDLED, "A training folder, or the model folder from one."),
-            Flag("ensemble", False, "Average all seeds, instead of using the one chosen on dev."),
+            Flag("checkpoint", BUNDLED, "A training folder, or the model folder inside one."),
+            Flag(
+                "ensemble",
+                False,
+                "Average the models of all seeds, instead of using the seed that was chosen on the "
+                "development set.",
+            ),
         ],
         "Hosts, each of which writes a part of --output": flags_of(HostSettings),
     },

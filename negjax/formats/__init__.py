@@ -1,4 +1,8 @@
-"""Reads and writes sentences. A format is told from the content, or from the name to write."""
+"""Reads and writes files of sentences.
+
+By default, the format is detected from a file's content when reading, and from its extension when
+writing.
+"""
 
 import itertools
 import re
@@ -47,7 +51,42 @@ WRITERS: dict[str, Callable[[Iterable[Sentence]], Iterator[str]]] = {
 
 
 def read(path: files.PathLike, format: str | None = None) -> list[Sentence]:
-    """The sentences of a file, in any format that negjax knows."""
+    r"""Reads all the sentences of a file, with their annotation.
+
+    The file may be UTF-8 or UTF-16, and may be compressed with gzip or be the only file in a zip
+    archive.
+
+    Args:
+        path: The file to read, or `"-"` for standard input.
+        format: One of `"starsem"` (the `*SEM` 2012 columns), `"conllu"` (CoNLL-U), `"conllup"`
+            (CoNLL-U with the negation graph in an eleventh column), `"epe"` (the JSON of the
+            Extrinsic Parser Evaluation), `"jsonl"` (negjax's JSON Lines), `"bioscope"` (BioScope's
+            XML) or `"norec"` (the JSON of NoReC_neg). By default, the format is detected from the
+            file's content, whatever its extension.
+
+    Returns:
+        The sentences, in the order of the file. A sentence's `negations` is `None` if it is not
+        annotated for negation, and `()` if it is annotated and nothing in it is negated.
+
+    Raises:
+        NegjaxError: If the file is missing, unreadable, empty or malformed, or if `format` is
+            unknown. For a malformed file, the message gives the line.
+
+    Example:
+        >>> import negjax
+        >>> from pathlib import Path
+        >>> rows = [
+        ...     "story 1 0 It    it    PRP _ _     It   _",
+        ...     "story 1 1 never never RB  _ never _    _",
+        ...     "story 1 2 came  come  VBD _ _     came came",
+        ... ]
+        >>> _ = Path("story.starsem").write_text("\n".join(rows))
+        >>> sentence = negjax.read("story.starsem")[0]
+        >>> sentence.forms
+        ('It', 'never', 'came')
+        >>> [piece.text for piece in sentence.negations[0].scope]
+        ['It', 'came']
+    """
     return read_with_format(path, format)[0]
 
 
@@ -66,48 +105,54 @@ def _or_raise(sentence: Sentence | FormatError) -> Sentence:
 def stream(
     lines: Iterator[str], path: files.PathLike, format: str | None = None
 ) -> tuple[Iterator[Sentence | FormatError], str]:
-    """Each sentence or what is wrong with it, read when asked for, and the name of the format."""
+    """Returns a lazy iterator over the sentences in `lines`, and the name of their format.
+
+    Where a reader can continue after a malformed sentence, the iterator yields a `FormatError` in
+    that sentence's place. A few lines of prose above the data are skipped as a title.
+    """
     head: list[str] = []
-    titles: list[int] = []
+    title_indices: list[int] = []
     for line in lines:
         head.append(line)
         if not line.strip() or line.lstrip().startswith("#"):
             continue
         names = [name for name, candidate in READERS.items() if candidate.recognises(line)]
-        could_be_title = not names and len(titles) < MOST_TITLE_LINES and _is_prose(line)
+        could_be_title = not names and len(title_indices) < MOST_TITLE_LINES and _is_prose(line)
         if could_be_title:
-            titles.append(len(head) - 1)
+            title_indices.append(len(head) - 1)
         elif names or format:
-            for index in titles:
+            for index in title_indices:
                 files.note_title(f"{path}:{index + 1}", head[index])
                 head[index] = ""
             name = format or names[0]
-            parse = _named(READERS, name, "read").parse
+            parse = _look_up_format(READERS, name, "read").parse
             return parse(itertools.chain(head, lines), str(path)), name
         else:
-            raise _unrecognised(path, head, titles[0] if titles else len(head) - 1)
-    if titles:
-        raise _unrecognised(path, head, titles[0])
+            first_unrecognised = title_indices[0] if title_indices else len(head) - 1
+            raise _unrecognised(path, head, first_unrecognised)
+    if title_indices:
+        raise _unrecognised(path, head, title_indices[0])
     raise FormatError(f"{path}: holds no sentences. Check that it is the right file.")
 
 
 def _is_prose(line: str) -> bool:
-    """Whether a line has none of the marks of a damaged row: columns, underscores or JSON."""
+    """Whether a line is prose, and not damaged data with tabs, empty cells, JSON or XML in it."""
     return not re.search(r'\t| _ | _$|\*\*\*|"\s*:|^[\[{<]', line.strip())
 
 
 def _unrecognised(path: files.PathLike, lines: list[str], index: int) -> FormatError:
     return FormatError(
         f"{path}:{index + 1}: {lines[index][:40]!r} is not a line of *SEM (7 or more columns), "
-        "CoNLL-U (10 or 11), EPE, JSON Lines, BioScope or NoReC_neg. Give one of these."
+        "CoNLL-U (10 or 11), EPE, JSON Lines, BioScope or NoReC_neg. Give a file in one of these "
+        "formats."
     )
 
 
-def _named(known: Mapping[str, _T], name: str, use: str) -> _T:
-    if name not in known:
-        names = ", ".join(sorted(known))
-        raise SettingsError(f"There is no format {name!r} to {use}. Choose one of {names}.")
-    return known[name]
+def _look_up_format(formats: Mapping[str, _T], name: str, action: str) -> _T:
+    if name not in formats:
+        names = ", ".join(sorted(formats))
+        raise SettingsError(f"There is no format {name!r} to {action}. Choose one of {names}.")
+    return formats[name]
 
 
 def extension(path: files.PathLike) -> str:
@@ -126,26 +171,63 @@ def format_to_write(path: files.PathLike, known: Collection[str] = WRITERS) -> s
 
 
 def render(sentences: Iterable[Sentence], format: str) -> str:
-    """The text of a file of these sentences."""
-    return "".join(_named(WRITERS, format, "write")(sentences))
+    """Returns the text of a file that contains these sentences in the given format."""
+    return "".join(_look_up_format(WRITERS, format, "write")(sentences))
 
 
 def write(sentences: Iterable[Sentence], path: files.PathLike, format: str | None = None) -> None:
-    """Writes a file, whole or not at all. Its extension gives the format, unless one is named."""
+    """Writes sentences to a file, with their annotation.
+
+    The file is written atomically: if writing fails, an existing file is left as it was. Only
+    `"jsonl"` can store every field of a `Sentence`. The other formats leave out, without a warning,
+    whatever they have no place for.
+
+    Args:
+        sentences: The sentences to write.
+        path: The file to create or replace. Missing parent folders are created. The text is UTF-8,
+            and is compressed with gzip if the name ends in `.gz`.
+        format: One of `"starsem"` (the `*SEM` 2012 columns), `"conllu"` (CoNLL-U, with negations
+            in the MISC column), `"conllup"` (CoNLL-U with the negation graph in an eleventh
+            column), `"epe"` (the JSON of the Extrinsic Parser Evaluation) or `"jsonl"` (negjax's
+            JSON Lines). By default, the extension of `path` names the format, as in `dev.conllu`
+            or `dev.jsonl.gz`.
+
+    Returns:
+        Nothing.
+
+    Raises:
+        NegjaxError: If the format is unknown, if a value is not allowed in the format (such as a
+            word with a tab in it, in a column format), or if the file cannot be written.
+
+    Example:
+        >>> import negjax
+        >>> tokens = (negjax.Token("Nobody"), negjax.Token("came"))
+        >>> negation = negjax.Negation(
+        ...     cue=(negjax.Piece.of(0, "Nobody"),), scope=(negjax.Piece.of(1, "came"),)
+        ... )
+        >>> sentence = negjax.Sentence("1", "Nobody came", tokens, negations=(negation,))
+        >>> negjax.write([sentence], "story.jsonl")
+        >>> negjax.read("story.jsonl") == [sentence]
+        True
+    """
     files.write_text(path, render(sentences, format or format_to_write(path)))
 
 
 def losses(sentences: Sequence[Sentence], text: str, format: str) -> Counter[str]:
-    """What rendering lost, found by reading the text back: field -> sentences affected."""
+    """Counts, for each field, the sentences that lost some of it when rendered as `text`.
+
+    The losses are found by parsing `text` again and comparing the result with `sentences`.
+    """
     copies = map(_or_raise, READERS[format].parse(text.split("\n"), f"as {format}"))
     lost: Counter[str] = Counter()
     for sentence, copy in zip(sentences, copies, strict=False):
-        kept = _facts(copy)
-        lost.update(name for name, facts in _facts(sentence).items() if facts - kept[name])
+        original = _values_by_field(sentence)
+        read_back = _values_by_field(copy)
+        lost.update(name for name, values in original.items() if values - read_back[name])
     return lost
 
 
-def _facts(sentence: Sentence) -> dict[str, set[object]]:
+def _values_by_field(sentence: Sentence) -> dict[str, set[object]]:
     def column(field: str) -> set[object]:
         values = enumerate(getattr(token, field) for token in sentence.tokens)
         return {(position, value) for position, value in values if value not in (None, ())}

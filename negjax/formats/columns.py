@@ -21,7 +21,7 @@ def split_cells(line: str) -> list[str]:
 
 
 def is_number(cell: str) -> bool:
-    """Whether a cell is a plain whole number of a size that a sentence could use."""
+    """Whether a cell is a whole number of at most nine ASCII digits."""
     return cell.isascii() and cell.isdigit() and len(cell) < 10
 
 
@@ -31,16 +31,16 @@ def optional(cell: str) -> str | None:
 
 
 def check_filled(cells: list[str], where: str) -> None:
-    """Refuses a row with an empty cell."""
+    """Raises a `FormatError` if a row has an empty cell."""
     if "" in cells:
         raise FormatError(
             f"{where}: column {cells.index('') + 1} is empty. Write _ where there is no value."
         )
 
 
-def check_length(rows: int, where: str) -> None:
-    """Refuses to read on in a sentence that has so many rows already."""
-    if rows >= MOST_ROWS:
+def check_length(num_rows: int, where: str) -> None:
+    """Raises a `FormatError` if a sentence of `num_rows` rows has no room for another."""
+    if num_rows >= MOST_ROWS:
         raise FormatError(
             f"{where}: this sentence has over {MOST_ROWS:,} rows. Split the text into sentences."
         )
@@ -52,7 +52,7 @@ def join_cells(cells: Iterable[str | None], sentence: Sentence) -> str:
     for cell in row:
         if not cell.strip(" ") or any(c in cell for c in "\t\n\r"):
             raise FormatError(
-                f"{sentence.where}: {cell!r} is blank or holds a tab or a line break, which a "
-                "column cannot. Remove or replace it; only JSON Lines and EPE can hold it."
+                f"{sentence.where}: {cell!r} is blank or holds a tab or a line break, so it cannot "
+                "be written in a column. Remove or replace it, or write JSON Lines or EPE instead."
             )
     return "\t".join(row) + "\n"

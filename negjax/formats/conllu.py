@@ -1,7 +1,7 @@
 """CoNLL-U, and the 11-column `.conllup` of Kurtz et al. (2020).
 
 HEAD and DEPREL are a sentence's `syntax`, and DEPS is its `semantics`. Comments, multi-word tokens,
-empty nodes, FEATS and MISC travel in `extras`, and are written back where they stood.
+empty nodes, FEATS and MISC are stored in `extras`, and are written back in their original places.
 """
 
 import re
@@ -21,65 +21,77 @@ from negjax.formats.columns import (
     split_cells,
 )
 
-_NAMES = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"]
-_WIDTH = len(_NAMES)
+_COLUMN_NAMES = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"]
+_NUM_COLUMNS = len(_COLUMN_NAMES)
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # A multi-word token, or an empty node.
 _COMMENT = re.compile(r"#\s*(sid(?=\s)|[\w.]+(?=\s*=))\s*=?\s*(.*)")
-_DECLARATION = "global.columns"
-# This comment tells "nothing is negated" from "not annotated" in MISC.
-_COUNT = re.compile(r"#\s*negations\s*=\s*(\d{1,9})")
+_COLUMNS_KEY = "global.columns"
+# MISC looks the same whether nothing is negated or the sentence is not annotated. This comment,
+# which only an annotated sentence has, distinguishes the two.
+_NEGATION_COUNT = re.compile(r"#\s*negations\s*=\s*(\d{1,9})")
 
 
 @dataclass
 class _Block:
-    """The lines of one sentence."""
+    """The lines of one sentence.
+
+    Attributes:
+        comments: The comment lines.
+        words: The cells of each word's row.
+        locations: The file and line of each word, for error messages.
+        non_words: The rows of multi-word tokens and empty nodes, as `Sentence.extras`.
+        error: The first error that was found in these lines.
+    """
 
     comments: list[str] = field(default_factory=list)
     words: list[list[str]] = field(default_factory=list)
-    places: list[str] = field(default_factory=list)
-    others: list[tuple[str, str]] = field(default_factory=list)
-    fault: FormatError | None = None
+    locations: list[str] = field(default_factory=list)
+    non_words: list[tuple[str, str]] = field(default_factory=list)
+    error: FormatError | None = None
 
     def add(self, cells: list[str], where: str) -> None:
-        if len(cells) not in (_WIDTH, _WIDTH + 1):
+        if len(cells) not in (_NUM_COLUMNS, _NUM_COLUMNS + 1):
             raise FormatError(
                 f"{where}: found {len(cells)} columns, but CoNLL-U needs 10, or 11 with a negation "
                 "graph. Mend the line, or name the file's real format."
             )
         check_filled(cells, where)
         if _NOT_A_WORD.fullmatch(cells[0]):
-            self.others.append((f"row after {len(self.words)}", "\t".join(cells[:_WIDTH])))
+            self.non_words.append((f"row after {len(self.words)}", "\t".join(cells[:_NUM_COLUMNS])))
         else:
             _check_word(cells, self, where)
             self.words.append(cells)
-            self.places.append(where)
+            self.locations.append(where)
 
 
 def recognises(line: str) -> bool:
     """Whether a line looks like a token in this format."""
     cells = split_cells(line)
-    if len(cells) not in (_WIDTH, _WIDTH + 1):
+    if len(cells) not in (_NUM_COLUMNS, _NUM_COLUMNS + 1):
         return False
     has_id = is_number(cells[0]) or bool(_NOT_A_WORD.fullmatch(cells[0]))
     # A *SEM line with one negation has ten columns too, and may begin with three numbers.
-    numbers_twice = is_number(cells[1]) and is_number(cells[2])
+    has_starsem_numbers = is_number(cells[1]) and is_number(cells[2])
     has_feats = cells[5] == EMPTY or "=" in cells[5]
     is_numeral = has_feats and (is_number(cells[6]) or cells[1] == cells[2])
-    return has_id and (is_numeral or not numbers_twice)
+    return has_id and (is_numeral or not has_starsem_numbers)
 
 
 def parse(lines: Iterable[str], source: str) -> Iterator[Sentence | FormatError]:
-    """Each sentence of a file, or what is wrong with it. One without an id is numbered from 1."""
+    """Yields each sentence, or the error in it. A sentence without an id gets its number from 1."""
     for count, block in enumerate(_blocks(lines, source), start=1):
-        yield block.fault or attempt(_sentence, block, default_id=str(count))
+        yield block.error or attempt(_sentence, block, default_id=str(count))
 
 
 def _blocks(lines: Iterable[str], source: str) -> Iterator[_Block]:
-    """Goes by the IDs, so that a missing or stray blank line changes nothing."""
-    block, has_words, after_blank = _Block(), False, False
+    """Groups lines into sentences by word ID, so that a missing or stray blank line is harmless."""
+    block = _Block()
+    has_words = False
+    after_blank = False
     comments: list[str] = []
     for number, line in enumerate(lines, start=1):
-        where, cells = f"{source}:{number}", split_cells(line)
+        where = f"{source}:{number}"
+        cells = split_cells(line)
         if not cells:
             after_blank = True
         elif cells[0].startswith("#"):
@@ -87,30 +99,35 @@ def _blocks(lines: Iterable[str], source: str) -> Iterator[_Block]:
             _check_declared_columns(comments[-1], where)
         else:
             is_word = not _NOT_A_WORD.fullmatch(cells[0])
-            is_astray = after_blank and is_word and cells[0] != str(len(block.words) + 1)
-            if has_words and (is_astray or re.match(r"1$|1-|0\.", cells[0])):
+            breaks_numbering = after_blank and is_word and cells[0] != str(len(block.words) + 1)
+            if has_words and (breaks_numbering or re.match(r"1$|1-|0\.", cells[0])):
                 yield block
-                block, has_words = _Block(), False
-            check_length(len(block.words) + len(block.others), where)
+                block = _Block()
+                has_words = False
+            check_length(len(block.words) + len(block.non_words), where)
             block.comments += comments
-            block.fault = block.fault or attempt(block.add, cells, where)
-            comments, has_words, after_blank = [], has_words or is_word, False
-    is_announced = any(_key_and_value(c)[0] in ("sent_id", "sid", "text") for c in comments)
+            block.error = block.error or attempt(block.add, cells, where)
+            comments = []
+            has_words = has_words or is_word
+            after_blank = False
+    # Comments after the last row belong to the last sentence, unless they begin another one.
+    begins_sentence = any(_key_and_value(c)[0] in ("sent_id", "sid", "text") for c in comments)
     if has_words:
-        block.comments += [] if is_announced else comments
+        block.comments += [] if begins_sentence else comments
         yield block
-    if is_announced or (not has_words and (block.others or block.fault)):
+    if begins_sentence or (not has_words and (block.non_words or block.error)):
         raise FormatError(f"{where}: the last sentence has no words. Is the file cut off?")
 
 
 def _check_declared_columns(comment: str, where: str) -> None:
     key, value = _key_and_value(comment)
     names = value.upper().split()
-    is_known = names[:_WIDTH] == _NAMES and all("NEG" in name for name in names[_WIDTH:])
-    if key == _DECLARATION and not is_known:
+    extra_names = names[_NUM_COLUMNS:]
+    is_supported = names[:_NUM_COLUMNS] == _COLUMN_NAMES and all("NEG" in n for n in extra_names)
+    if key == _COLUMNS_KEY and not is_supported:
         raise FormatError(
-            f"{where}: these columns are not CoNLL-U's. They must be {' '.join(_NAMES)}, and "
-            "perhaps NEGATION."
+            f"{where}: these columns are not CoNLL-U's. They must be {' '.join(_COLUMN_NAMES)}, "
+            "optionally followed by NEGATION."
         )
 
 
@@ -133,42 +150,48 @@ def _key_and_value(comment: str) -> tuple[str, str]:
 
 
 def _sentence(block: _Block, default_id: str) -> Sentence:
-    words, places = block.words, block.places
-    known = dict(map(_key_and_value, block.comments))
+    words = block.words
+    locations = block.locations
+    metadata = dict(map(_key_and_value, block.comments))
     tree = [EMPTY if cells[6] == EMPTY else f"{cells[6]}:{cells[7]}" for cells in words]
-    semantics = _arcs([cells[8] for cells in words], places, "DEPS")
+    semantics = _arcs([cells[8] for cells in words], locations, "DEPS")
     deps = _arc_cells(semantics, len(words))
-    comments = [("comment", c) for c in block.comments if not _COUNT.fullmatch(c)]
+    comments = [("comment", c) for c in block.comments if not _NEGATION_COUNT.fullmatch(c)]
     sentence = Sentence(
-        id=known.get("sent_id") or known.get("sid") or default_id,
-        text=known.get("text"),
+        id=metadata.get("sent_id") or metadata.get("sid") or default_id,
+        text=metadata.get("text"),
         tokens=tuple(map(_token, words, deps)),
-        syntax=_arcs(tree, places, "HEAD") or None,
+        syntax=_arcs(tree, locations, "HEAD") or None,
         semantics=semantics or None,
-        document=known.get("document"),
-        extras=(*comments, *block.others),
-        source=places[0],
+        document=metadata.get("document"),
+        extras=(*comments, *block.non_words),
+        source=locations[0],
     )
     return _with_negations(sentence, block)
 
 
 def _with_negations(sentence: Sentence, block: _Block) -> Sentence:
-    words, places = block.words, block.places
-    in_misc = conllu_negation.from_misc([cells[9] for cells in words], sentence.forms, places)
-    column = [cells[_WIDTH] for cells in words if len(cells) > _WIDTH]
+    words = block.words
+    locations = block.locations
+    misc_negations = conllu_negation.from_misc(
+        [cells[9] for cells in words], sentence.forms, locations
+    )
+    column = [cells[_NUM_COLUMNS] for cells in words if len(cells) > _NUM_COLUMNS]
     if column and set(column) != {conllu_negation.UNANNOTATED}:
-        if in_misc:
+        if misc_negations:
             raise FormatError(
                 f"{sentence.where}: both MISC and column 11 annotate this sentence. Remove one."
             )
-        return conllu_negation.from_graph(_arcs(column, places, "column 11"), sentence, places)
-    counts = [int(match[1]) for match in map(_COUNT.fullmatch, block.comments) if match]
-    if counts and counts[-1] != len(in_misc):
+        return conllu_negation.from_graph(
+            _arcs(column, locations, "column 11"), sentence, locations
+        )
+    counts = [int(match[1]) for match in map(_NEGATION_COUNT.fullmatch, block.comments) if match]
+    if counts and counts[-1] != len(misc_negations):
         raise FormatError(
             f"{sentence.where}: a comment gives this sentence {counts[-1]} negations, but MISC "
-            f"has {len(in_misc)}. Correct one of them."
+            f"has {len(misc_negations)}. Correct one of them."
         )
-    return sentence.with_negations(in_misc) if in_misc or counts else sentence
+    return sentence.with_negations(misc_negations) if misc_negations or counts else sentence
 
 
 def _token(cells: list[str], deps_from_arcs: str) -> Token:
@@ -187,20 +210,20 @@ def _token(cells: list[str], deps_from_arcs: str) -> Token:
     )
 
 
-def _arcs(column: Sequence[str], places: Sequence[str], name: str) -> tuple[Arc, ...]:
+def _arcs(column: Sequence[str], locations: Sequence[str], name: str) -> tuple[Arc, ...]:
     """Reads a column of `head:label` items joined by `|`."""
     arcs = []
-    for node, (cell, where) in enumerate(zip(column, places, strict=True), start=1):
+    for node, (cell, where) in enumerate(zip(column, locations, strict=True), start=1):
         for item in [] if cell == EMPTY else [cell] if name == "HEAD" else cell.split("|"):
             head, _, label = item.partition(":")
             if name == "DEPS" and _NOT_A_WORD.fullmatch(head):
-                continue  # Empty nodes are no tokens. The cell itself is kept in the extras.
+                continue  # An empty node is not a token. The whole cell is stored in the extras.
             if not (is_number(head) and int(head) <= len(column) and label):
                 raise FormatError(
-                    f"{where}: {name} has {item!r}, but needs a head from 0 to {len(column)}, the "
-                    "length of this sentence, and a label. Mend the line."
+                    f"{where}: {name} has {item!r}, but needs a label and a head from 0 to "
+                    f"{len(column)}, the length of this sentence. Mend the line."
                 )
-            # The paper's DM files write the root's arcs as if they left the last word.
+            # The DM files of Kurtz et al. (2020) give the last word as the head of the root's arcs.
             is_top = name == "DEPS" and item == f"{len(column)}:ROOT"
             arcs.append(Arc(ROOT if is_top else int(head), node, label))
     return in_order(arcs)
@@ -214,8 +237,8 @@ def _arc_cells(arcs: Iterable[Arc], length: int) -> list[str]:
 
 
 def render(sentence: Sentence) -> str:
-    """One sentence in ten columns, its negations in MISC."""
-    comments = _comments(sentence, _NAMES)
+    """Renders a sentence in ten columns, with its negations in MISC."""
+    comments = _comments(sentence, _COLUMN_NAMES)
     if sentence.negations is not None:
         comments.append(f"# negations = {len(sentence.negations)}")
     rows = _rows(sentence)
@@ -225,17 +248,17 @@ def render(sentence: Sentence) -> str:
 
 
 def render_plus(sentence: Sentence) -> str:
-    """One sentence in eleven columns, the last its negation graph."""
+    """Renders a sentence in eleven columns, with its negation graph in the last one."""
     column = conllu_negation.graph_column(sentence)
     rows = [[*row, cell] for row, cell in zip(_rows(sentence), column, strict=True)]
-    return _lines(sentence, _comments(sentence, [*_NAMES, "NEGATION"]), rows)
+    return _lines(sentence, _comments(sentence, [*_COLUMN_NAMES, "NEGATION"]), rows)
 
 
 def _comments(sentence: Sentence, columns: list[str]) -> list[str]:
-    """The sentence's own comments, and one for each field that they do not state."""
+    """The comments that were read, plus one each for the document, id and text if they lack it."""
     comments = [value for name, value in sentence.extras if name == "comment"]
     for index, (key, value) in enumerate(map(_key_and_value, comments)):
-        if key == _DECLARATION and len(value.split()) != len(columns):
+        if key == _COLUMNS_KEY and len(value.split()) != len(columns):
             comments[index] = f"# {key} = {' '.join(columns)}"
     stated = {"sent_id" if key == "sid" else key for key, _ in map(_key_and_value, comments)}
     fields = {"document": sentence.document, "sent_id": sentence.id, "text": sentence.text}
@@ -246,7 +269,8 @@ def _comments(sentence: Sentence, columns: list[str]) -> list[str]:
 def _rows(sentence: Sentence) -> list[list[str | None]]:
     syntax = sentence.syntax or ()
     first_heads = {arc.dependent: arc for arc in reversed(syntax)}
-    # HEAD holds one arc a word. As in enhanced UD, a richer syntax goes whole into a free DEPS.
+    # HEAD has room for one arc per word. If a word has several heads, all the syntax arcs also go
+    # into DEPS, as in enhanced UD, unless the semantic graph needs that column.
     overflow = syntax if len(first_heads) < len(syntax) else ()
     deps = _arc_cells(sentence.semantics or overflow, len(sentence.tokens))
     for _, _, label in sentence.semantics or overflow:
@@ -254,7 +278,8 @@ def _rows(sentence: Sentence) -> list[list[str | None]]:
             raise FormatError(f"{sentence.where}: DEPS cannot hold the label {label!r}. Rename it.")
     rows = []
     for node, token in enumerate(sentence.tokens, start=1):
-        extras, arc = dict(token.extras), first_heads.get(node)
+        extras = dict(token.extras)
+        arc = first_heads.get(node)
         row = [str(node), token.form, token.lemma, token.upos, token.tag, extras.get("feats")]
         row += [str(arc.head), arc.label] if arc else [None, extras.get("deprel")]
         rows.append([*row, extras.get("deps", deps[node - 1]), extras.get("misc")])
@@ -263,12 +288,12 @@ def _rows(sentence: Sentence) -> list[list[str | None]]:
 
 def _lines(sentence: Sentence, comments: list[str], rows: list[list[str | None]]) -> str:
     lines = [f"{comment}\n" for comment in comments]
-    padding = [EMPTY] * (len(rows[0]) - _WIDTH)
-    others: dict[str, list[str]] = {}
+    padding = [EMPTY] * (len(rows[0]) - _NUM_COLUMNS)
+    extras: dict[str, list[str]] = {}
     for name, value in sentence.extras:
-        others.setdefault(name, []).append(value)
+        extras.setdefault(name, []).append(value)
     for position in range(len(rows) + 1):
-        between = [row.split("\t") + padding for row in others.get(f"row after {position}", ())]
-        lines += [join_cells(row, sentence) for row in between]
+        non_words = [row.split("\t") + padding for row in extras.get(f"row after {position}", ())]
+        lines += [join_cells(row, sentence) for row in non_words]
         lines += [join_cells(row, sentence) for row in rows[position : position + 1]]
     return "".join(lines) + "\n"

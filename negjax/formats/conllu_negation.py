@@ -1,4 +1,4 @@
-"""The two places where a CoNLL-U file keeps negations: an eleventh column, or MISC."""
+"""Reads and writes the negations of a CoNLL-U file, which are in an eleventh column or in MISC."""
 
 import re
 from collections import defaultdict
@@ -15,20 +15,20 @@ UNANNOTATED = "*"
 _MISC_ITEM = re.compile(r"Neg(Cue|Scope|Event)=(.*)")
 
 
-def from_graph(arcs: Sequence[Arc], sentence: Sentence, places: Sequence[str]) -> Sentence:
-    """Decodes an eleventh column, refusing any arc that decoding would have to drop."""
+def from_graph(arcs: Sequence[Arc], sentence: Sentence, locations: Sequence[str]) -> Sentence:
+    """Adds the negations that column 11 encodes. An arc that cannot be decoded is an error."""
     cues = {arc.dependent for arc in arcs if arc.head == ROOT}
     for head, dependent, label in arcs:
-        where = places[dependent - 1]
+        where = locations[dependent - 1]
         if label not in graph.LABELS or (head == ROOT) != (label == graph.CUE):
             raise FormatError(
-                f"{where}: {head}:{label} in column 11 is no negation arc. Use 0:cue, or a cue's "
-                "ID with scope, event or mwc."
+                f"{where}: {head}:{label} in column 11 is not a negation arc. Use 0:cue, or a "
+                "cue's ID with the label scope, event or mwc."
             )
         if head != ROOT and head not in cues:
             raise FormatError(
                 f"{where}: {head}:{label} has no cue. Give word {head} the item 0:cue, or remove "
-                "this one."
+                "this arc."
             )
     return graph.decode(arcs, sentence.unannotated())
 
@@ -48,16 +48,18 @@ def other_misc(misc: str) -> str:
     return "|".join(item for item in misc.split("|") if not _MISC_ITEM.fullmatch(item)) or EMPTY
 
 
-def from_misc(miscs: Sequence[str], forms: Sequence[str], places: Sequence[str]) -> list[Negation]:
+def from_misc(
+    miscs: Sequence[str], forms: Sequence[str], locations: Sequence[str]
+) -> list[Negation]:
     """The negations in MISC items such as `NegCue=1:un|NegScope=1:happy,2`."""
     instances: dict[int, Cells] = defaultdict(lambda: defaultdict(dict))
     for position, misc in enumerate(miscs):
         for match in filter(None, map(_MISC_ITEM.fullmatch, misc.split("|"))):
-            for member in match[2].split(","):
-                number, _, text = member.partition(":")
+            for value in match[2].split(","):
+                number, _, text = value.partition(":")
                 if not is_number(number):
                     raise FormatError(
-                        f"{places[position]}: cannot read {match[0]}. List the numbers of the "
+                        f"{locations[position]}: cannot read {match[0]}. List the numbers of the "
                         "negations, as in NegScope=1,2."
                     )
                 cell = unquote(text) or forms[position]
@@ -67,20 +69,20 @@ def from_misc(miscs: Sequence[str], forms: Sequence[str], places: Sequence[str])
         negations.append(from_cells(cells, forms))
         if not negations[-1].cue:
             raise FormatError(
-                f"{places[min(cells)]}: negation {key} has no cue. Add NegCue={key} to its cue."
+                f"{locations[min(cells)]}: negation {key} has no cue. Add NegCue={key} to its cue."
             )
     return negations
 
 
 def misc_items(sentence: Sentence) -> list[list[str]]:
     """Each token's negation items for MISC."""
-    members: list[dict[str, list[str]]] = [defaultdict(list) for _ in sentence.tokens]
+    values_by_token: list[dict[str, list[str]]] = [defaultdict(list) for _ in sentence.tokens]
     for number, negation in enumerate(sentence.negations or (), start=1):
         for position, texts in to_cells(negation).items():
             for role, text in texts.items():
-                part = "" if text == sentence.tokens[position].form else f":{quote(text)}"
-                members[position][role].append(f"{number}{part}")
+                suffix = "" if text == sentence.tokens[position].form else f":{quote(text)}"
+                values_by_token[position][role].append(f"{number}{suffix}")
     return [
-        [f"Neg{role.title()}={','.join(numbers)}" for role, numbers in sorted(roles.items())]
-        for roles in members
+        [f"Neg{role.title()}={','.join(values)}" for role, values in sorted(by_role.items())]
+        for by_role in values_by_token
     ]

@@ -1,7 +1,7 @@
 """The JSON format of the Extrinsic Parser Evaluation (EPE): one dependency graph a line.
 
-Two keys are negjax's own, on the sentence. `"graph": "semantics"` says that the edges are not
-syntax, and `"annotated": false` that the absence of negations means nothing.
+negjax adds two keys to a sentence. `"graph": "semantics"` says that its edges are a semantic graph
+and not syntax. `"annotated": false` says that it has not been annotated for negation.
 """
 
 import re
@@ -35,7 +35,7 @@ def recognises(line: str) -> bool:
 
 
 def parse(lines: Iterable[str], source: str) -> Iterator[Sentence | FormatError]:
-    """Each sentence of a file, or what is wrong with it."""
+    """Yields each sentence of a file, or the error in it."""
     return (attempt(_sentence, line, where) for line, where in data_lines(lines, source))
 
 
@@ -65,10 +65,11 @@ def _token(node: Record, position: int) -> Token:
     unknown = node.besides(*_NODE_KEYS)
     if node.required("id", int) != position + 1:
         unknown["id"] = node.fields["id"]
-    if others := properties.besides("lemma", "xpos", "upos"):
-        unknown["properties"] = others
-    if rich := [e.fields for e in node.children("edges") if e.besides("label", "target")]:
-        unknown["edges"] = rich
+    if other_properties := properties.besides("lemma", "xpos", "upos"):
+        unknown["properties"] = other_properties
+    edges = node.children("edges")
+    if edges_with_extras := [edge.fields for edge in edges if edge.besides("label", "target")]:
+        unknown["edges"] = edges_with_extras
     return Token(
         form=node.required("form", str),
         lemma=properties.optional("lemma", str),
@@ -84,7 +85,7 @@ def _token(node: Record, position: int) -> Token:
 def _arcs(record: Record, nodes: list[Record]) -> tuple[Arc, ...]:
     numbers = {node.fields["id"]: number for number, node in enumerate(nodes, start=1)}
     if len(numbers) < len(nodes):
-        raise record.error("two nodes have the same id. Give each its own")
+        raise record.error("two nodes have the same id. Give each node a different id")
     arcs = []
     for head, node in enumerate(nodes, start=1):
         if node.fields.get("top"):
@@ -92,7 +93,9 @@ def _arcs(record: Record, nodes: list[Record]) -> tuple[Arc, ...]:
         for edge in node.children("edges"):
             target = edge.required("target", int)
             if target not in numbers:
-                raise record.error(f"an edge points to {target}, the id of no node. Mend the edge")
+                raise record.error(
+                    f"an edge points to {target}, but no node has that id. Correct its target"
+                )
             arcs.append(Arc(head, numbers[target], edge.required("label", str)))
     return in_order(arcs)
 
@@ -114,7 +117,7 @@ def _negations(nodes: list[Record], forms: list[str]) -> Iterator[Negation]:
 
 def render_all(sentences: Iterable[Sentence]) -> Iterator[str]:
     """One line for each sentence. Negations are numbered through the file, from 0."""
-    count = 0
+    num_negations = 0
     for sentence in sentences:
         is_semantic = sentence.syntax is None and sentence.semantics is not None
         is_numbered = is_number(sentence.id) and str(int(sentence.id)) == sentence.id
@@ -124,28 +127,29 @@ def render_all(sentences: Iterable[Sentence]) -> Iterator[str]:
             "text": sentence.text,
             "graph": "semantics" if is_semantic else None,
             "annotated": False if sentence.negations is None else None,
-            "nodes": _nodes(sentence, first_negation=count),
+            "nodes": _nodes(sentence, first_negation=num_negations),
         }
-        count += len(sentence.negations or ())
+        num_negations += len(sentence.negations or ())
         yield to_json(without_nulls(fields) | from_extra("epe", sentence.extras)) + "\n"
 
 
 def _nodes(sentence: Sentence, first_negation: int) -> list[dict[str, Any]]:
     nodes = []
-    unknowns = [Record(from_extra("epe", t.extras), sentence.where) for t in sentence.tokens]
-    for number, (token, unknown) in enumerate(zip(sentence.tokens, unknowns, strict=True), start=1):
+    extras = [Record(from_extra("epe", token.extras), sentence.where) for token in sentence.tokens]
+    for number, (token, extra) in enumerate(zip(sentence.tokens, extras, strict=True), start=1):
         node = {"id": number, "form": token.form, "start": token.start, "end": token.end}
-        node |= unknown.besides("edges", "negation")
-        known = {"xpos": token.tag, "upos": token.upos, "lemma": token.lemma}
-        node["properties"] = (unknown.optional("properties", dict) or {}) | without_nulls(known)
+        node |= extra.besides("edges", "negation")
+        properties = {"xpos": token.tag, "upos": token.upos, "lemma": token.lemma}
+        node["properties"] = (extra.optional("properties", dict) or {}) | without_nulls(properties)
         nodes.append(without_nulls(node))
     for head, dependent, label in sentence.syntax or sentence.semantics or ():
         if head == ROOT:
             nodes[dependent - 1]["top"] = True
         else:
             edge = {"label": label, "target": nodes[dependent - 1]["id"]}
-            as_read = (e.fields for e in unknowns[head - 1].children("edges"))
-            edge = next((fields for fields in as_read if fields | edge == fields), edge)
+            # If this edge was read with additional keys, it is written back with them.
+            stored_edges = (stored.fields for stored in extras[head - 1].children("edges"))
+            edge = next((fields for fields in stored_edges if fields | edge == fields), edge)
             nodes[head - 1].setdefault("edges", []).append(edge)
     for number, negation in enumerate(sentence.negations or (), start=first_negation):
         for position, texts in to_cells(negation).items():

@@ -1,4 +1,4 @@
-"""negjax's own JSON Lines: everything that a `Sentence` holds, one sentence a line."""
+"""negjax's native JSON Lines format: one sentence per line, with every field of a `Sentence`."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -25,8 +25,8 @@ from negjax.formats.records import (
 
 VERSION = 1
 _SENTENCE_KEYS = ("id", "document", "text", "tokens", "syntax", "semantics", "negations")
-_TOKEN_KINDS = {"lemma": str, "tag": str, "upos": str, "start": int, "end": int}
-_USER_FIELDS = "jsonl"  # The extra that holds a user's own keys.
+_TOKEN_TYPES = {"lemma": str, "tag": str, "upos": str, "start": int, "end": int}
+_USER_FIELDS = "jsonl"  # The name in `extras` under which keys unknown to negjax are stored.
 
 
 def recognises(line: str) -> bool:
@@ -44,20 +44,23 @@ def parse(lines: Iterable[str], source: str) -> Iterator[Sentence]:
 
 
 def is_tokenised(record: Record) -> bool:
-    """Whether a record is a sentence. Another tool's "tokens" are just a field of a raw text."""
+    """Whether a record is a tokenised sentence, and not a raw text.
+
+    A raw text may have a "tokens" field from another tool, so a token must also have a "form".
+    """
     tokens = record.fields.get("tokens")
     return isinstance(tokens, list) and any(isinstance(t, dict) and "form" in t for t in tokens)
 
 
 def sentence_of(record: Record, default_id: int) -> Sentence:
-    """The sentence of one line."""
+    """Converts a tokenised record to a sentence."""
     record.check_version(VERSION)
     record.required("tokens", list)
     tokens = tuple(map(_token, record.children("tokens")))
     negations = tuple(_negation(item, tokens) for item in record.children("negations"))
-    name = record.optional("id", str, int)
+    sentence_id = record.optional("id", str, int)
     return Sentence(
-        id=str(default_id if name is None else name),
+        id=str(default_id if sentence_id is None else sentence_id),
         text=record.optional("text", str),
         tokens=tokens,
         syntax=_arcs(record, "syntax", len(tokens)),
@@ -70,13 +73,13 @@ def sentence_of(record: Record, default_id: int) -> Sentence:
 
 
 def _token(record: Record) -> Token:
-    fields = {name: record.optional(name, kind) for name, kind in _TOKEN_KINDS.items()}
+    fields = {name: record.optional(name, type_) for name, type_ in _TOKEN_TYPES.items()}
     return Token(record.required("form", str), **fields, extras=_extras(record, "form", *fields))
 
 
-def _rows(record: Record, name: str, kinds: list[type], layout: str) -> list[list[Any]]:
+def _rows(record: Record, name: str, types: list[type], layout: str) -> list[list[Any]]:
     rows: list[Any] = record.optional(name, list) or []
-    if not all(isinstance(row, list) and list(map(type, row)) == kinds for row in rows):
+    if not all(isinstance(row, list) and list(map(type, row)) == types for row in rows):
         raise record.error(f'"{name}" must be a list of {layout}. Mend the line')
     return rows
 
@@ -85,7 +88,7 @@ def _extras(record: Record, *known: str) -> Extras:
     pairs = _rows(record, "extras", [str, str], "[name, value] strings")
     extras = tuple((name, value) for name, value in pairs)
     for name, value in extras:
-        if name in ("epe", _USER_FIELDS):  # These are parsed again on writing.
+        if name in ("epe", _USER_FIELDS):  # Writing parses these as JSON, so check them now.
             list(read_records([value or "null"], f"{record.where}: extra {name!r}"))
     return extras + as_extra(_USER_FIELDS, record.besides("extras", *known))
 
@@ -108,7 +111,7 @@ def _negation(record: Record, tokens: tuple[Token, ...]) -> Negation:
     parts = [sorted(_piece(item, tokens) for item in record.children(role)) for role in ROLES]
     for role, pieces in zip(ROLES, parts, strict=True):
         if len({piece.token for piece in pieces}) < len(pieces):
-            raise record.error(f"a {role} lists one token twice. Give it one piece")
+            raise record.error(f"a {role} lists one token twice. List each token only once")
     cue, scope, event = map(tuple, parts)
     return Negation(cue, scope, event, record.probability("confidence"))
 
@@ -121,20 +124,21 @@ def _piece(record: Record, tokens: tuple[Token, ...]) -> Piece:
     piece = Piece.of(token, form, record.optional("start", int) or 0, record.optional("end", int))
     if not 0 <= piece.start < piece.end <= len(form):
         raise record.error(
-            f"{piece.start} to {piece.end} is no span of {form!r}. Count within the token's form"
+            f"{piece.start} to {piece.end} is not a span of {form!r}. Count characters from the "
+            "start of the token's form"
         )
     return piece._replace(text=record.optional("text", str) or piece.text)
 
 
 def render(sentence: Sentence) -> str:
-    """One sentence as a line."""
+    """Renders a sentence as one line of JSON."""
     negations = sentence.negations and [
         {role: [piece._asdict() for piece in pieces] for role, pieces in negation.parts().items()}
         | without_nulls({"confidence": negation.confidence})
         for negation in sentence.negations
     ]
     tokens = [
-        _with_extras({name: getattr(token, name) for name in ("form", *_TOKEN_KINDS)}, token.extras)
+        _with_extras({name: getattr(token, name) for name in ("form", *_TOKEN_TYPES)}, token.extras)
         for token in sentence.tokens
     ]
     fields = {"format_version": VERSION} | {key: getattr(sentence, key) for key in _SENTENCE_KEYS}

@@ -22,8 +22,10 @@ def parse(lines: Iterable[str], source: str) -> Iterator[Sentence]:
     for record in read_list(lines, source):
         if "tokens" in record.fields:
             raise record.error("these sentences are in one JSON list. Put each on a line instead")
-        name, text = str(record.required("sent_id", str, int)), record.required("text", str)
-        tokens, negations = tokens_in(text, _WORD), []
+        sentence_id = str(record.required("sent_id", str, int))
+        text = record.required("text", str)
+        tokens = tokens_in(text, _WORD)
+        negations = []
         if not tokens:
             raise record.error('"text" has no words. Remove the sentence')
         for item in record.children("negations"):
@@ -33,20 +35,23 @@ def parse(lines: Iterable[str], source: str) -> Iterator[Sentence]:
             negations.append(Negation(cue, scope))
         negations.sort(key=lambda negation: negation.cue[0])
         yield Sentence(
-            id=name,
+            id=sentence_id,
             text=text,
             tokens=tokens,
             negations=None if record.fields.get("negations") is None else tuple(negations),
-            document=name.rpartition("-")[0].partition("-")[0] or None,
+            document=sentence_id.rpartition("-")[0].partition("-")[0] or None,
             source=record.where,
         )
 
 
 def _spans(negation: Record, role: str, text: str) -> Iterator[Span]:
-    both = negation.optional(role, list) or [[], []]
-    if list(map(type, both)) != [list, list] or len(both[0]) != len(both[1]):
-        raise negation.error(f'"{role}" must be a list of strings and one of their offsets')
-    for words, offsets in zip(*both, strict=True):
+    """Yields the spans of a cue or scope, which the corpus stores as `[strings, offsets]`."""
+    pair = negation.optional(role, list) or [[], []]
+    if list(map(type, pair)) != [list, list] or len(pair[0]) != len(pair[1]):
+        raise negation.error(
+            f'"{role}" must be two lists of the same length: the strings, and their offsets'
+        )
+    for words, offsets in zip(*pair, strict=True):
         match = _OFFSETS.fullmatch(str(offsets))
         if not match or text[int(match[1]) : int(match[2])] != words:
             raise negation.error(

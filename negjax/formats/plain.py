@@ -1,4 +1,4 @@
-"""Plain text files, as records. Each has the file's own characters, line ends included."""
+"""Reads plain text as records: one for the whole file, or one for each line."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,35 +7,41 @@ from negjax.files import PIECE
 from negjax.formats.texts import TEXT, Text
 from negjax.text.document import Document
 
-# Where a long text is best cut: after a paragraph, or else a sentence, a line or a word.
-_PLACES = [re.compile(x) for x in (r"\n[ \t\r]*\n", r"[.!?]\S?\s+", r"\r\n|[\r\n]", r"\s")]
+# Where to split a long text, best first: after a paragraph, a sentence, a line or a word.
+_BOUNDARIES = [re.compile(x) for x in (r"\n[ \t\r]*\n", r"[.!?]\S?\s+", r"\r\n|[\r\n]", r"\s")]
 
 
-def whole(pieces: Iterable[str], source: str) -> Iterator[Text]:
-    """One record for the file. A long one comes in parts, each with its `offset` in the file."""
-    held: list[str] = []
-    size = offset = 0
+def whole_file(pieces: Iterable[str], source: str) -> Iterator[Text]:
+    """Yields one record with the file's exact characters, line ends included.
+
+    A long file is split into several records, each with its character `offset` in the file.
+    """
+    buffer: list[str] = []
+    buffer_size = 0
+    offset = 0
     for piece in pieces:
-        held.append(piece)
-        size += len(piece)
-        while size > PIECE:
-            text = "".join(held)
-            end = _cut(text)
+        buffer.append(piece)
+        buffer_size += len(piece)
+        while buffer_size > PIECE:
+            text = "".join(buffer)
+            end = _split_point(text)
             yield _text(text[:end], {"id": source, "offset": offset}, f"{source}@{offset}")
-            held, size, offset = [text[end:]], size - end, offset + end
+            buffer = [text[end:]]
+            buffer_size -= end
+            offset += end
     fields = {"id": source, "offset": offset}
-    yield _text("".join(held), fields, f"{source}@{offset}" if offset else source)
+    yield _text("".join(buffer), fields, f"{source}@{offset}" if offset else source)
 
 
 def by_line(lines: Iterable[str], source: str) -> Iterator[Text]:
-    """One record for each line, blank ones too, so that they stay in step with the file."""
+    """Yields a record for each line. Blank lines count, so that record n is always line n."""
     for number, line in enumerate(lines, start=1):
         yield _text(line, {"id": f"{source}:{number}"}, f"{source}:{number}")
 
 
-def _cut(text: str) -> int:
-    for place in _PLACES:
-        if ends := [match.end() for match in place.finditer(text, PIECE // 2, PIECE)]:
+def _split_point(text: str) -> int:
+    for boundary in _BOUNDARIES:
+        if ends := [match.end() for match in boundary.finditer(text, PIECE // 2, PIECE)]:
             return ends[-1]
     return PIECE
 

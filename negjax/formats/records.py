@@ -9,21 +9,21 @@ from typing import Any
 from negjax.errors import FormatError
 from negjax.limits import DEEPEST
 
-_KINDS = {
+_TYPE_NAMES = {
     str: "a string",
     int: "a whole number",
     float: "a fraction",
     list: "a list",
     dict: "an object",
 }
-_TOO_MUCH = f"a number is too long, or it has over {DEEPEST} levels"
-_NO_SEPARATOR = re.compile(r"[^\s,]")
+_LIMIT_EXCEEDED = f"a number is too long, or it has over {DEEPEST} levels"
+_ITEM_START = re.compile(r"[^\s,]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
 class Record:
-    """A JSON object that knows where it came from."""
+    """A JSON object, with the file and line that it came from (`where`) for error messages."""
 
     fields: dict[str, Any]
     where: str
@@ -32,19 +32,20 @@ class Record:
         """An error about this object."""
         return FormatError(f"{self.where}: {problem}.")
 
-    def optional(self, name: str, *kinds: type) -> Any:
+    def optional(self, name: str, *types: type) -> Any:
         """A field of one of these types, or None if it is absent or null."""
         value = self.fields.get(name)
-        if int in kinds and isinstance(value, float) and value.is_integer():  # As pandas writes it.
+        # pandas may write a whole number as a float, such as 3.0.
+        if int in types and isinstance(value, float) and value.is_integer():
             value = int(value)
-        if value is not None and type(value) not in kinds:
-            wanted = " or ".join(_KINDS[kind] for kind in kinds)
-            raise self.error(f'"{name}" is {json.dumps(value)[:40]}. It must be {wanted}')
+        if value is not None and type(value) not in types:
+            expected = " or ".join(_TYPE_NAMES[type_] for type_ in types)
+            raise self.error(f'"{name}" is {json.dumps(value)[:40]}. It must be {expected}')
         return value
 
-    def required(self, name: str, *kinds: type) -> Any:
+    def required(self, name: str, *types: type) -> Any:
         """A field of one of these types, which must be there and not be empty."""
-        value = self.optional(name, *kinds)
+        value = self.optional(name, *types)
         if value in (None, "", []):
             raise self.error(f'"{name}" is missing or empty. Give it a value')
         return value
@@ -56,11 +57,12 @@ class Record:
             raise self.error(f'"{name}" is {value}. It must be from 0 to 1')
         return None if value is None else float(value)
 
-    def check_version(self, known: int) -> None:
-        """Refuses a `format_version` other than this one."""
-        if (version := self.optional("format_version", int)) not in (None, known):
+    def check_version(self, supported: int) -> None:
+        """Raises a `FormatError` if the record has a `format_version` other than `supported`."""
+        if (version := self.optional("format_version", int)) not in (None, supported):
             raise self.error(
-                f"this is format version {version}, and this negjax reads {known}. Upgrade negjax"
+                f"this is format version {version}, but this release of negjax reads version "
+                f"{supported}. Upgrade negjax"
             )
 
     def children(self, name: str) -> list["Record"]:
@@ -81,7 +83,7 @@ def read_records(lines: Iterable[str], source: str) -> Iterator[Record]:
 
 
 def data_lines(lines: Iterable[str], source: str) -> Iterator[tuple[str, str]]:
-    """The lines that are neither blank nor comments, each with its place."""
+    """The lines that are neither blank nor comments, each with its location as `file:line`."""
     numbered = enumerate(lines, start=1)
     return ((line, f"{source}:{number}") for number, line in numbered if is_data(line))
 
@@ -96,7 +98,7 @@ def read_record(line: str, where: str) -> Record:
     try:
         fields = json.loads(line)
     except (ValueError, RecursionError) as error:
-        cause = getattr(error, "msg", _TOO_MUCH)
+        cause = getattr(error, "msg", _LIMIT_EXCEEDED)
         raise FormatError(
             f"{where}: not valid JSON ({cause}). Put one whole JSON object on each line."
         ) from None
@@ -105,21 +107,27 @@ def read_record(line: str, where: str) -> Record:
 
 def read_list(lines: Iterable[str], source: str) -> Iterator[Record]:
     """The objects of a file that is one JSON list."""
-    given = list(lines)
-    start = next((index for index, line in enumerate(given) if is_data(line)), len(given))
-    text = "\n" * start + "\n".join(given[start:])  # Comments above the list become blank lines.
+    all_lines = list(lines)
+    start = next((index for index, line in enumerate(all_lines) if is_data(line)), len(all_lines))
+    # Comments above the list become blank lines, which keeps the line numbers right.
+    text = "\n" * start + "\n".join(all_lines[start:])
     try:
         items = json.loads(text)
     except (ValueError, RecursionError) as error:
-        line, cause = getattr(error, "lineno", 1), getattr(error, "msg", _TOO_MUCH)
+        line = getattr(error, "lineno", 1)
+        cause = getattr(error, "msg", _LIMIT_EXCEEDED)
         raise FormatError(f"{source}:{line}: not valid JSON ({cause}). Mend the line.") from None
     if not isinstance(items, list) or not items:
         raise FormatError(f"{source}: holds no list of sentences. Check that it is the right file.")
     # A second pass finds the line on which each item begins.
-    decoder, counted, end, line = json.JSONDecoder(), 0, text.index("[") + 1, 1
+    decoder = json.JSONDecoder()
+    line = 1
+    previous_start = 0
+    end = text.index("[") + 1
     for item in items:
-        start = next(_NO_SEPARATOR.finditer(text, end)).start()
-        line, counted = line + text.count("\n", counted, start), start
+        start = next(_ITEM_START.finditer(text, end)).start()
+        line += text.count("\n", previous_start, start)
+        previous_start = start
         end = decoder.raw_decode(text, start)[1]
         yield _record(item, text[start:end], f"{source}:{line}")
 
@@ -137,14 +145,19 @@ def _record(fields: object, text: str, where: str) -> Record:
 def _is_too_deep(fields: dict[str, Any]) -> bool:
     level: list[Any] = [fields]
     for _ in range(DEEPEST):
-        members = (x for own in level for x in (own.values() if isinstance(own, dict) else own))
-        if not (level := [x for x in members if isinstance(x, (dict, list))]):
+        children = (
+            child
+            for container in level
+            for child in (container.values() if isinstance(container, dict) else container)
+        )
+        level = [child for child in children if isinstance(child, (dict, list))]
+        if not level:
             return False
     return True
 
 
 def to_json(value: object) -> str:
-    """JSON on one line, with text left readable."""
+    """Serialises a value as one line of JSON, without escaping non-ASCII characters."""
     return json.dumps(value, ensure_ascii=False)
 
 
@@ -154,10 +167,10 @@ def without_nulls(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def as_extra(name: str, fields: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
-    """Fields that negjax does not know, as an extra that `from_extra` gives back."""
+    """Packs fields that negjax does not know into one entry of `extras`, as a JSON string."""
     return ((name, to_json(fields)),) if fields else ()
 
 
 def from_extra(name: str, extras: Iterable[tuple[str, str]]) -> dict[str, Any]:
-    """The fields that `as_extra` put away."""
+    """Unpacks the fields that `as_extra` stored under this name."""
     return json.loads(dict(extras).get(name, "{}"))

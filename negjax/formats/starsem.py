@@ -1,7 +1,8 @@
 """The *SEM 2012 column format.
 
-Seven columns (document, sentence, token number, form, lemma, tag, parse fragment), then `***` for
-no negation, or cue, scope and event columns for each negation, or nothing if not annotated.
+Each row has seven fixed columns: document, sentence, token number, form, lemma, tag and parse
+fragment. Three more follow for each negation: cue, scope and event. A sentence without negation has
+`***` in their place, and a sentence that is not annotated has only the fixed columns.
 """
 
 from collections.abc import Iterable, Iterator
@@ -21,8 +22,9 @@ from negjax.formats.columns import (
 )
 
 NO_NEGATION = "***"
-_FIXED = 7
-_UNDERSCORE = r"\_"  # The word _ as part of a negation, which the format has no other way to say.
+_FIXED_COLUMNS = 7
+# A plain _ is an empty cell, so the word "_" is escaped when it is part of a negation.
+_ESCAPED_UNDERSCORE = r"\_"
 
 
 class _Row(NamedTuple):
@@ -33,13 +35,14 @@ class _Row(NamedTuple):
 def recognises(line: str) -> bool:
     """Whether a line looks like a token in this format."""
     cells = split_cells(line)
-    if len(cells) < _FIXED or not is_number(cells[2]):
+    if len(cells) < _FIXED_COLUMNS or not is_number(cells[2]):
         return False
-    return "\t" in line or is_number(cells[1]) or cells[-1] in (EMPTY, NO_NEGATION)  # Not prose.
+    # A line of prose can also have a number as its third word, so more evidence is needed.
+    return "\t" in line or is_number(cells[1]) or cells[-1] in (EMPTY, NO_NEGATION)
 
 
 def parse(lines: Iterable[str], source: str) -> Iterator[Sentence | FormatError]:
-    """Each sentence of a file, or what is wrong with it."""
+    """Yields each sentence of a file, or the error in it."""
     rows: list[_Row] = []
     after_blank = False
     for number, line in enumerate(lines, start=1):
@@ -64,8 +67,11 @@ def parse(lines: Iterable[str], source: str) -> Iterator[Sentence | FormatError]
 
 
 def _starts_sentence(cells: list[str], previous: list[str], after_blank: bool) -> bool:
-    """Goes by the numbering too, so that a missing or stray blank line changes nothing."""
-    if not all(len(own) >= _FIXED and is_number(own[2]) for own in (cells, previous)):
+    """Whether a row begins a new sentence.
+
+    The sentence and token numbers count too, so that a missing or stray blank line is harmless.
+    """
+    if not all(len(row) >= _FIXED_COLUMNS and is_number(row[2]) for row in (cells, previous)):
         return after_blank
     if cells[:2] != previous[:2]:
         return True
@@ -74,14 +80,14 @@ def _starts_sentence(cells: list[str], previous: list[str], after_blank: bool) -
 
 
 def _check_row(where: str, cells: list[str]) -> None:
-    extra = cells[_FIXED:]
-    if len(cells) < _FIXED or (len(extra) % 3 and extra != [NO_NEGATION]):
+    negation_cells = cells[_FIXED_COLUMNS:]
+    if len(cells) < _FIXED_COLUMNS or (len(negation_cells) % 3 and negation_cells != [NO_NEGATION]):
         raise FormatError(
             f"{where}: found {len(cells)} columns, but *SEM needs 7, then *** or 3 more for each "
             "negation. Mend the line, or name the file's real format."
         )
     check_filled(cells, where)
-    if len(extra) > 1 and NO_NEGATION in extra and NO_NEGATION not in cells[3]:
+    if len(negation_cells) > 1 and NO_NEGATION in negation_cells and NO_NEGATION not in cells[3]:
         raise FormatError(f"{where}: *** means no negation, but more columns follow. Remove them.")
     if not is_number(cells[2]):
         raise FormatError(f"{where}: column 3 is {cells[2]!r}. It must be the token's number.")
@@ -97,7 +103,7 @@ def _sentence(rows: list[_Row]) -> Sentence:
                 f"{where}: found {len(cells)} columns, but this sentence began with "
                 f"{len(first.cells)}. Give all its lines the same columns."
             )
-        number, form, lemma, tag, fragment = cells[2:_FIXED]
+        number, form, lemma, tag, fragment = cells[2:_FIXED_COLUMNS]
         extras = [("number", number)] if number != str(position) else []
         extras += [("parse", fragment)] if fragment != EMPTY else []
         tokens.append(Token(form, optional(lemma), optional(tag), extras=tuple(extras)))
@@ -105,7 +111,7 @@ def _sentence(rows: list[_Row]) -> Sentence:
         id=first.cells[1],
         text=None,
         tokens=tuple(tokens),
-        negations=None if len(first.cells) == _FIXED else tuple(_negations(rows)),
+        negations=None if len(first.cells) == _FIXED_COLUMNS else tuple(_negations(rows)),
         document=optional(first.cells[0]),
         source=first.where,
     )
@@ -113,10 +119,10 @@ def _sentence(rows: list[_Row]) -> Sentence:
 
 def _negations(rows: list[_Row]) -> Iterator[Negation]:
     forms = [row.cells[3] for row in rows]
-    for column in range(_FIXED, len(rows[0].cells) - 2, 3):
+    for column in range(_FIXED_COLUMNS, len(rows[0].cells) - 2, 3):
         cells = {
             position: {
-                role: EMPTY if text == _UNDERSCORE else text
+                role: EMPTY if text == _ESCAPED_UNDERSCORE else text
                 for role, text in zip(ROLES, row.cells[column : column + 3], strict=True)
                 if text != EMPTY
             }
@@ -132,10 +138,11 @@ def _negations(rows: list[_Row]) -> Iterator[Negation]:
 
 
 def render(sentence: Sentence) -> str:
-    """One sentence, with its closing blank line."""
+    """Renders a sentence, with the blank line that ends it."""
     if (sentence.document or "").startswith("#"):
         raise FormatError(
-            f"{sentence.where}: a document name with # in front reads as a comment. Rename it."
+            f"{sentence.where}: a document name that starts with # would be read as a comment. "
+            "Rename the document."
         )
     negations = [to_cells(negation) for negation in sentence.negations or ()]
     lines = []
@@ -144,7 +151,7 @@ def render(sentence: Sentence) -> str:
         row = [sentence.document, sentence.id, extras.get("number", str(position))]
         row += [token.form, token.lemma, token.tag, extras.get("parse")]
         texts = [cells.get(position, {}).get(role) for cells in negations for role in ROLES]
-        row += [_UNDERSCORE if text == EMPTY else text for text in texts]
+        row += [_ESCAPED_UNDERSCORE if text == EMPTY else text for text in texts]
         row += [NO_NEGATION] if sentence.negations == () else []
         lines.append(join_cells(row, sentence))
     return "".join(lines) + "\n"

@@ -11,12 +11,19 @@ from negjax.text.document import VERSION, Document, Span, TextNegation
 from negjax.text.words import words_of
 
 TEXT = "text"
-_COLUMN = "text_column"  # Names the key that holds the text, where that is not `TEXT`.
-_OURS = ("format_version", _COLUMN, "negations")
+_TEXT_COLUMN_KEY = "text_column"  # Its value is the key of the text, if that is not `TEXT`.
+_RESERVED_KEYS = ("format_version", _TEXT_COLUMN_KEY, "negations")
 
 
 class Text(NamedTuple):
-    """A user's record: all its `fields`, of which `column` holds the document's text."""
+    """A record of raw text from the user's input.
+
+    Attributes:
+        document: The text, with its negations once they are known.
+        fields: All the record's JSON keys or CSV columns, including the text.
+        column: The key in `fields` that contains the text.
+        where: The record's location, such as `file:line`, for error messages.
+    """
 
     document: Document
     fields: dict[str, Any]
@@ -25,44 +32,49 @@ class Text(NamedTuple):
 
     @property
     def name(self) -> str:
-        """The record's id, or else its place."""
+        """The record's id, or its location if it has no id."""
         ids = (value for key, value in self.fields.items() if key.strip().lower() == "id")
         name = str(next((value for value in ids if value not in (None, "")), self.where))
-        return self.where if self.where.startswith(f"{name}@") else name  # A part of a long file.
+        # The parts of a long file share one id, so they are named by location: `file@offset`.
+        return self.where if self.where.startswith(f"{name}@") else name
 
-    def own_fields(self) -> dict[str, Any]:
-        """All but those that negjax wrote. A user's field that only shares a name is renamed."""
-        fields = {k: v for k, v in self.fields.items() if k not in _OURS}
-        if not isinstance(given := self.fields.get("negations"), list | None):
-            fields["negations_input"] = given
+    def user_fields(self) -> dict[str, Any]:
+        """The record's fields, without those that negjax writes.
+
+        A "negations" field that is not a list must be the user's, so it is renamed and kept.
+        """
+        fields = {key: value for key, value in self.fields.items() if key not in _RESERVED_KEYS}
+        if not isinstance(negations := self.fields.get("negations"), list | None):
+            fields["negations_input"] = negations
         return fields
 
-    def other_fields(self) -> dict[str, Any]:
-        """Those, without the text."""
-        return {name: value for name, value in self.own_fields().items() if name != self.column}
+    def metadata(self) -> dict[str, Any]:
+        """The user's fields other than the text."""
+        return {name: value for name, value in self.user_fields().items() if name != self.column}
 
 
 def find_column(names: list[str], wanted: str) -> str | None:
     """The column of this name, or the only one that differs from it in case or padding."""
-    alike = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
-    return wanted if wanted in names else alike[0] if len(alike) == 1 else None
+    matches = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+    return wanted if wanted in names else matches[0] if len(matches) == 1 else None
 
 
 def has_text(record: Record) -> bool:
-    """Whether `read_text` finds a record's text without being told where."""
-    return _COLUMN in record.fields or find_column(list(record.fields), TEXT) is not None
+    """Whether `read_text` can find the record's text without a `column` argument."""
+    return _TEXT_COLUMN_KEY in record.fields or find_column(list(record.fields), TEXT) is not None
 
 
 def read_text(record: Record, column: str = "") -> Text:
-    """A record without its negations. A null text is an empty one."""
+    """Reads a record's text and fields, but not its negations. A null text is read as empty."""
     record.check_version(VERSION)
-    wanted = column or record.optional(_COLUMN, str) or TEXT
-    if (found := find_column(list(record.fields), wanted)) is None:
+    wanted = column or record.optional(_TEXT_COLUMN_KEY, str) or TEXT
+    if (key := find_column(list(record.fields), wanted)) is None:
+        keys = ", ".join(list(record.fields)[:10]) or "none"
         raise record.error(
-            f'there is no "{wanted}", but only {", ".join(list(record.fields)[:10]) or "nothing"}. '
-            "Name the text's key with --column"
+            f'there is no "{wanted}" among this record\'s keys ({keys}). Use --column to name the '
+            "key that contains the text"
         )
-    return Text(Document(record.optional(found, str) or ""), record.fields, found, record.where)
+    return Text(Document(record.optional(key, str) or ""), record.fields, key, record.where)
 
 
 def read_negations(record: Record, text: str) -> tuple[TextNegation, ...]:
@@ -71,7 +83,9 @@ def read_negations(record: Record, text: str) -> tuple[TextNegation, ...]:
     for item in record.children("negations"):
         item.required("cue", list)
         if unknown := item.besides(*ROLES, "confidence"):
-            raise item.error(f'a negation has "{min(unknown)}". It takes {", ".join(ROLES)}')
+            raise item.error(
+                f'a negation has the unknown key "{min(unknown)}". Use {", ".join(ROLES)}'
+            )
         cue, scope, event = (
             tuple(sorted(_span(x, item, text) for x in item.optional(role, list) or ()))
             for role in ROLES
@@ -84,7 +98,9 @@ def _span(value: object, parent: Record, text: str) -> Span:
     if isinstance(value, list) and len(value) == 2:
         value = {"start": value[0], "end": value[1]}
     if not isinstance(value, dict):
-        raise parent.error('a part must be a list of spans, each {"start": 4, "end": 9} or [4, 9]')
+        raise parent.error(
+            'a cue, scope or event must be a list of spans, each {"start": 4, "end": 9} or [4, 9]'
+        )
     record = Record(value, parent.where)
     start, end = record.required("start", int), record.required("end", int)
     if not 0 <= start < end <= len(text) or not words_of(text[start:end]).tokens:
@@ -100,7 +116,7 @@ def _span(value: object, parent: Record, text: str) -> Span:
 
 
 def sentences_of(record: Record) -> Iterator[Sentence]:
-    """A record as tokenised sentences, whose `document` is its id."""
+    """Splits a raw-text record into tokenised sentences. Their `document` is the record's id."""
     text = read_text(record)
     negations = read_negations(record, text.document.text)
     for sentence in as_sentences(text._replace(document=Document(text.document.text, negations))):
@@ -108,15 +124,15 @@ def sentences_of(record: Record) -> Iterator[Sentence]:
 
 
 def as_sentences(text: Text) -> Iterator[Sentence]:
-    """The sentences of a record, each with the record's other fields."""
+    """Splits a text into tokenised sentences, each with the record's metadata in its `extras`."""
     name = " ".join(text.name.split()).lstrip("#") or text.where
-    extras = as_extra("jsonl", {"record": text.other_fields()} if text.other_fields() else {})
+    extras = as_extra("jsonl", {"record": text.metadata()} if text.metadata() else {})
     for sentence in sentences_in(text.document, name):
         yield replace(sentence, extras=extras, source=text.where)
 
 
 def render(text: Text) -> str:
-    """The record's own fields, and the negations."""
-    fields = text.own_fields() | ({} if text.column == TEXT else {_COLUMN: text.column})
+    """Renders the user's fields and the text's negations as one line of JSON."""
+    fields = text.user_fields() | ({} if text.column == TEXT else {_TEXT_COLUMN_KEY: text.column})
     negations = [negation.to_dict() for negation in text.document.negations]
     return to_json({"format_version": VERSION, **fields, "negations": negations}) + "\n"
