@@ -1,4 +1,4 @@
-"""What a command is, and how its flags are parsed."""
+"""The `Command` and `Flag` types, with flag parsing, flagfiles and `--help`."""
 
 import difflib
 import re
@@ -15,7 +15,8 @@ from negjax.errors import SettingsError
 from negjax.limits import MOST_TITLE_LINES
 
 HELP = {"--help", "-help", "-h", "--helpfull", "--helpshort"}
-_TITLE = re.compile(r"[A-Z][^=]*|\w+ [^\W\d]+ [^=]+")  # Not a flag that has lost its dashes.
+# A title at the top of a flagfile. It must not match a flag whose dashes were forgotten.
+_TITLE = re.compile(r"[A-Z][^=]*|\w+ [^\W\d]+ [^=]+")
 _DEFINE: dict[type, Callable[..., object]] = {
     bool: flags.DEFINE_bool,
     int: flags.DEFINE_integer,
@@ -35,15 +36,22 @@ class Flag:
 
 
 def flags_of(group: Any) -> list[Flag]:
-    """A flag for each field of a class of settings."""
+    """Makes a flag for each field of a settings dataclass."""
     return [Flag(f.name, getattr(group, f.name), f.metadata["help"]) for f in fields(group)]
 
 
 @dataclass(frozen=True)
 class Command:
-    """`run` takes the flags, which `groups` lists under headings, as keyword arguments.
+    """A command-line command.
 
-    With `only_given`, it is spared the optional ones that were not given, and has its own defaults.
+    Attributes:
+        name: What the user types, such as `negjax train`.
+        summary: One line that says what the command does.
+        example: A full command line, shown in the help and when a required flag is missing.
+        groups: The flags, listed under their headings in the help.
+        run: The function that does the work. It takes the flags as keyword arguments.
+        only_given: Pass `run` only the required flags and those that the user gave, so that its
+            defaults apply to the rest.
     """
 
     name: str
@@ -61,19 +69,19 @@ class Command:
             self.run(**self.parse(arguments, self.only_given))
 
     def parse(self, arguments: Sequence[str], only_given: bool = False) -> dict[str, Any]:
-        """The value of every flag. Of several values for one, the last wins."""
-        known = {flag.name: flag for group in self.groups.values() for flag in group}
+        """Returns the flags' values by name. If a flag is repeated, its last value wins."""
+        flags_by_name = {flag.name: flag for group in self.groups.values() for flag in group}
         values = flags.FlagValues()  # Not absl's global set, where commands would collide.
-        for flag in known.values():
+        for flag in flags_by_name.values():
             _DEFINE[type(flag.default)](flag.name, flag.default, flag.help, flag_values=values)
-        for where, words in _expand(arguments, "", ()):
+        for where, words in _expand_flagfiles(arguments, "", ()):
             self._apply(values, words, where)
-        for flag in known.values():
+        for flag in flags_by_name.values():
             if flag.required and not values[flag.name].value:
                 raise SettingsError(f"--{flag.name} is needed. For example: {self.example}")
         return {
             name: values[name].value
-            for name, flag in known.items()
+            for name, flag in flags_by_name.items()
             if flag.required or values[name].present or not only_given
         }
 
@@ -82,15 +90,15 @@ class Command:
         try:
             _, *leftovers = values([self.name, *words])
         except flags.UnrecognizedFlagError as error:
-            close = difflib.get_close_matches(error.flagname, list(values), n=1)
-            remedy = f"Did you mean --{close[0]}?" if close else see_help
+            suggestions = difflib.get_close_matches(error.flagname, list(values), n=1)
+            remedy = f"Did you mean --{suggestions[0]}?" if suggestions else see_help
             raise SettingsError(f"{where}There is no flag --{error.flagname}. {remedy}") from None
         except flags.Error as error:
             raise SettingsError(f"{where}{error}. {see_help}") from None
         if leftovers:
             raise SettingsError(
-                f"{where}{leftovers[0]!r} is not a flag. Write --name=value, or --name and "
-                "--noname for on and off."
+                f"{where}{leftovers[0]!r} is not a flag. Write --name=value. For a "
+                "boolean flag, write --name to turn it on or --noname to turn it off."
             )
 
     def help(self) -> str:
@@ -102,35 +110,39 @@ class Command:
                 usage = f"--{flag.name}={flag.default}"
                 if isinstance(flag.default, bool):
                     usage = f"--[no]{flag.name} ({'on' if flag.default else 'off'})"
-                start = f"  {usage} ".ljust(32)
+                prefix = f"  {usage} ".ljust(32)
                 lines += textwrap.wrap(
-                    flag.help, 100, initial_indent=start, subsequent_indent=" " * 32
+                    flag.help, 100, initial_indent=prefix, subsequent_indent=" " * 32
                 )
         lines += [
             "",
-            "--flagfile=FILE reads flags from a file, one on each line. The last value wins.",
+            "--flagfile=FILE reads flags from a file, one per line. If a flag is repeated, its "
+            "last value wins.",
         ]
         return "\n".join(lines)
 
 
-def _expand(
+def _expand_flagfiles(
     arguments: Sequence[str], where: str, parents: tuple[Path, ...]
 ) -> Iterator[tuple[str, list[str]]]:
-    """Runs of arguments with their places, flagfiles read in.
+    """Yields groups of arguments, replacing each `--flagfile` with the flags in that file.
+
+    Each group comes with a prefix for error messages: `file:line: `, or nothing on the command
+    line. `parents` lists the flagfiles that are being read, outermost first.
 
     absl can read flagfiles itself, but not as every editor saves them, and without line numbers.
     """
-    plain: list[str] = []
+    pending: list[str] = []
     remaining = iter(arguments)
     for argument in remaining:
         name, equals, value = argument.partition("=")
         if name not in ("--flagfile", "-flagfile"):
-            plain.append(argument)
+            pending.append(argument)
             continue
-        yield where, plain
-        plain = []
+        yield where, pending
+        pending = []
         yield from _read_flagfile(Path(value if equals else next(remaining, "")), where, parents)
-    yield where, plain
+    yield where, pending
 
 
 def _read_flagfile(
@@ -142,10 +154,10 @@ def _read_flagfile(
         path = parents[-1].parent / path
     if path.resolve() in parents:
         raise SettingsError(f"{where}{path} includes itself. Remove this line.")
-    has_begun = False
+    has_seen_flag = False
     for number, line in enumerate(map(str.strip, files.read_lines(path)), start=1):
-        if not has_begun and number <= MOST_TITLE_LINES and _TITLE.fullmatch(line):
+        if not has_seen_flag and number <= MOST_TITLE_LINES and _TITLE.fullmatch(line):
             files.note_title(f"{path}:{number}", line)
         elif line and not line.startswith(("#", "//")):
-            has_begun = True
-            yield from _expand([line], f"{path}:{number}: ", (*parents, path.resolve()))
+            has_seen_flag = True
+            yield from _expand_flagfiles([line], f"{path}:{number}: ", (*parents, path.resolve()))

@@ -8,8 +8,8 @@ from negjax.cli.command import Command, Flag
 from negjax.views.tables import comparison_table
 
 BOOTSTRAP_FLAGS = [
-    Flag("samples", api.SAMPLES, "How many times to resample the sentences."),
-    Flag("seed", 0, "The random seed."),
+    Flag("samples", api.SAMPLES, "Number of bootstrap samples of the sentences."),
+    Flag("seed", 0, "Random seed for the bootstrap."),
 ]
 
 
@@ -32,10 +32,16 @@ COMMAND = Command(
     example="negjax compare --first=runs/gcn --second=runs/no_syntax",
     groups={
         "Systems": [
-            Flag("first", "", "A training folder, its results.json, or predictions.", True),
-            Flag("second", "", "The system that the first is thought to beat.", True),
-            Flag("gold", "", "The gold standard; needed for a file of predictions."),
-            Flag("split", api.SPLIT, "Which of a run's scores to take: dev or test."),
+            Flag(
+                "first",
+                "",
+                "The system that is expected to be better: a training folder, its results.json, or "
+                "a file of predictions.",
+                required=True,
+            ),
+            Flag("second", "", "The system to compare it with, in the same forms.", required=True),
+            Flag("gold", "", "The gold-standard file. It is needed to score files of predictions."),
+            Flag("split", api.SPLIT, "The split on which to compare training runs: dev or test."),
         ],
         "Test": [*BOOTSTRAP_FLAGS, Flag("json", False, "Print JSON instead of a table.")],
     },

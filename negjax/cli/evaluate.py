@@ -30,12 +30,12 @@ COMMAND = Command(
         "Files": [
             Flag("gold", "", "The gold standard.", required=True),
             Flag("system", "", "The same sentences with predicted negations.", required=True),
-            Flag("gold_format", "", "The gold file's format; by default, told from the content."),
-            Flag("system_format", "", "Likewise for the system's file."),
+            Flag("gold_format", "", "Format of --gold. By default, detected from the content."),
+            Flag("system_format", "", "Format of --system. By default, detected from the content."),
         ],
         "Output": [
-            Flag("nis", False, "Add the instance-based scores below the table."),
-            Flag("json", False, "Print every score as JSON instead."),
+            Flag("nis", False, "Also print the negation-instance scores (NIS) below the table."),
+            Flag("json", False, "Print every score as JSON instead of a table."),
         ],
     },
     run=_run,

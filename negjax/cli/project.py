@@ -31,13 +31,23 @@ def _run(annotations: str, onto: str, raw_text: str, output: str, output_format:
 
 COMMAND = Command(
     name="negjax project",
-    summary="Carry negation annotation over to another segmentation of the same text.",
+    summary="Project negation annotation onto another segmentation of the same text.",
     example="negjax project --annotations=gold.starsem --onto=parsed.conllu --output=gold.jsonl",
     groups={
         "Files": [
-            Flag("annotations", "", "The annotated sentences.", required=True),
-            Flag("onto", "", "The same text in other sentences and tokens, as from a parser."),
-            Flag("raw_text", "", "The text itself. The output's tokens then get offsets into it."),
+            Flag("annotations", "", "The file of annotated sentences.", required=True),
+            Flag(
+                "onto",
+                "",
+                "A file with the same text, split into sentences and tokens differently, such as a "
+                "parser's output.",
+            ),
+            Flag(
+                "raw_text",
+                "",
+                "A file with the untokenised text. If it is given, the output's tokens get "
+                "character offsets into it.",
+            ),
             *OUTPUT_FLAGS,
         ]
     },

@@ -27,10 +27,20 @@ COMMAND = Command(
     example="negjax report --runs=runs/paper --output_dir=runs/report",
     groups={
         "Report": [
-            Flag("runs", "", "Folders with finished runs in or under them; commas between.", True),
-            Flag("output_dir", "runs/report", "Where to write the report's files.", True),
-            Flag("errors_of", "", "The run whose errors are shown; by default, the best on dev."),
-            Flag("errors_split", api.ERRORS_SPLIT, "Whose errors: dev or test."),
+            Flag(
+                "runs",
+                "",
+                "Comma-separated folders to search, at any depth, for finished runs.",
+                required=True,
+            ),
+            Flag("output_dir", "runs/report", "Where to write the report's files.", required=True),
+            Flag(
+                "errors_of",
+                "",
+                "The run to use for the error analysis. By default, it is the run with the best "
+                "development score.",
+            ),
+            Flag("errors_split", api.ERRORS_SPLIT, "Split for the error analysis: dev or test."),
         ],
         "Test": BOOTSTRAP_FLAGS,
     },

@@ -1,4 +1,4 @@
-"""Runs a command with its progress on standard error, and turns its end into an exit status."""
+"""Runs a command, logs to standard error, and turns the outcome into an exit status."""
 
 import errno
 import io
@@ -11,15 +11,20 @@ from negjax import files
 from negjax.errors import NegjaxError, SettingsError
 from negjax.views.markup import printable
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def exit_status(run: Callable[[], None]) -> int:
-    """0 for success, 1 for bad input and 2 for bad flags. A bug keeps its traceback."""
-    if isinstance(sys.stdout, io.TextIOWrapper):  # Piped results are files like any other.
+    """Calls `run`, and returns 0 for success, 1 for bad input or 2 for bad flags.
+
+    Running out of memory or disk space also gives 1. An interrupt gives 130 and a closed pipe 141,
+    as in a shell. Any other exception is a bug, and keeps its traceback.
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Piped output is encoded like an output file.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     log = logging.getLogger("negjax")
-    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.handlers = [logging.StreamHandler()]
+    log.propagate = False
     log.setLevel(logging.INFO)
     try:
         run()
@@ -30,23 +35,24 @@ def exit_status(run: Callable[[], None]) -> int:
     except KeyboardInterrupt as interrupt:
         print(f"negjax: interrupted. {interrupt}".rstrip(), file=sys.stderr)
         return 130
-    except BrokenPipeError:  # The reader, such as head, has had enough.
-        _drop_output()
+    except BrokenPipeError:  # The program that reads the output, such as head, has closed the pipe.
+        _discard_stdout()
         return 141
     except OSError as error:
-        if error.errno not in _NO_ROOM:
+        if error.errno not in _OUT_OF_SPACE:
             raise
         print(f"negjax: {files.unwritable(error.filename or 'The output', error)}", file=sys.stderr)
-        _drop_output()
+        _discard_stdout()
         return 1
     except MemoryError:
-        print("negjax: out of memory. Give it more, or split the input.", file=sys.stderr)
+        print("negjax: out of memory. Provide more memory, or split the input.", file=sys.stderr)
         return 1
     finally:
-        log.handlers, log.propagate = [], True
+        log.handlers = []
+        log.propagate = True
     return 0
 
 
-def _drop_output() -> None:
-    """Keeps Python from trying again, as it ends, to write what could not be written."""
+def _discard_stdout() -> None:
+    """Points standard output at the null device, so that Python's flush at exit cannot fail."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

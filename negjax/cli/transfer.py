@@ -10,21 +10,23 @@ from negjax.bulk import outputs
 from negjax.cli.command import Flag
 from negjax.errors import SettingsError
 
-_NAMES = ", ".join(outputs.NAMES)
+_OUTPUT_FORMATS = ", ".join(outputs.NAMES)
 OUTPUT_FLAGS = [
-    Flag("output", "", "The file to write; by default, standard output."),
+    Flag("output", "", "The file to write. By default, results go to standard output."),
     Flag(
         "output_format",
         "",
-        f"One of {_NAMES}; by default, told from the extension of --output, or else the input's.",
+        f"One of {_OUTPUT_FORMATS}. By default, the extension of --output names the format. "
+        "Without --output, it follows the format of the input.",
     ),
 ]
 FLAGS = [
-    Flag("input", "", "The file to read; - for standard input.", required=True),
+    Flag("input", "", "The file to read, or - for standard input.", required=True),
     Flag(
         "input_format",
         "",
-        f"One of {', '.join(sorted(formats.READERS))}; by default, told from the content.",
+        f"One of {', '.join(sorted(formats.READERS))}. By default, it is detected from the "
+        "content.",
     ),
     *OUTPUT_FLAGS,
 ]
@@ -39,16 +41,18 @@ def refuse_to_replace(output: str, *inputs: str) -> None:
 
 
 def output_format_for(output: str, output_format: str) -> str:
-    """The format that the flags ask for, if they ask for one."""
+    """The format named by `--output_format` or the extension of `--output`, or an empty string."""
     if output_format not in ("", *outputs.NAMES):
-        raise SettingsError(f"--output_format is {output_format!r}. Choose one of {_NAMES}.")
+        raise SettingsError(
+            f"--output_format is {output_format!r}. Choose one of {_OUTPUT_FORMATS}."
+        )
     if output_format or output in ("", files.STANDARD_STREAM):
         return output_format
     return formats.format_to_write(output, outputs.NAMES)
 
 
 def write(parts: Iterable[str], output: str) -> None:
-    """Writes a file, whole or not at all, or else prints the parts as they come."""
+    """Writes the parts to a file atomically, or streams them to standard output."""
     if output in ("", files.STANDARD_STREAM):
         sys.stdout.writelines(parts)
     else:
@@ -56,15 +60,17 @@ def write(parts: Iterable[str], output: str) -> None:
 
 
 def transfer(
-    change: Callable[[list[Sentence]], Sequence[Sentence]],
+    transform: Callable[[list[Sentence]], Sequence[Sentence]],
     input: str,
     output: str,
     input_format: str,
     output_format: str,
 ) -> None:
-    """Reads all the sentences of a file, changes them, and writes them."""
+    """Reads all the sentences of a file, applies `transform`, and writes the result."""
     refuse_to_replace(output, input)
     output_format = output_format_for(output, output_format)
-    sentences, found = formats.read_with_format(input, input_format or None)
-    output_format = output_format or (found if found in formats.WRITERS else "jsonl")
-    write(outputs.render(change(sentences), output_format), output)
+    sentences, detected_format = formats.read_with_format(input, input_format or None)
+    output_format = output_format or (
+        detected_format if detected_format in formats.WRITERS else "jsonl"
+    )
+    write(outputs.render(transform(sentences), output_format), output)
