@@ -21,12 +21,12 @@ class Affixes:
 
     @classmethod
     def of(cls, sentences: Iterable[Sentence], known: "Affixes | None" = None) -> "Affixes":
-        """The affixes that some training sentences have as cues, with any that are known."""
-        prefixes, suffixes, endings, whole = map(set, astuple(known or cls()))
+        """Collects the affixes that are cues in training sentences, and adds those of `known`."""
+        prefixes, suffixes, endings, whole_words = map(set, astuple(known or cls()))
         for sentence in sentences:
-            for cue, *others in (negation.cue for negation in sentence.negations or ()):
+            for cue, *later_pieces in (negation.cue for negation in sentence.negations or ()):
                 form = sentence.tokens[cue.token].form
-                if others:
+                if later_pieces:
                     continue
                 if cue.start > 0:
                     suffixes.add(form[cue.start : cue.end].lower())
@@ -34,33 +34,44 @@ class Affixes:
                 elif cue.end < len(form):
                     prefixes.add(form[: cue.end].lower())
                 else:
-                    whole.add(form.lower())
-        affixes = cls(*(tuple(sorted(found - {""})) for found in (prefixes, suffixes, endings)))
-        return replace(affixes, whole_words=tuple(w for w in sorted(whole) if affixes.find(0, w)))
+                    whole_words.add(form.lower())
+        affixes = cls(*(tuple(sorted(group - {""})) for group in (prefixes, suffixes, endings)))
+        exceptions = tuple(word for word in sorted(whole_words) if affixes.find(0, word))
+        return replace(affixes, whole_words=exceptions)
 
     def find(self, token: int, form: str) -> Piece | None:
-        """The affix of a word that is known to be a cue: the longest, and of equals a prefix."""
+        """Finds the affix of a word that is known to be a cue, or returns None if it has none.
+
+        The longest affix wins. If a prefix and a suffix are equally long, the prefix wins.
+        """
         word = form.lower()
-        may_have_one = word.startswith(self.prefixes) or any(x in word for x in self.suffixes)
-        if word in self.whole_words or not may_have_one:
+        may_have_affix = word.startswith(self.prefixes) or any(s in word for s in self.suffixes)
+        if word in self.whole_words or not may_have_affix:
             return None
-        places = [(0, prefix) for prefix in self.prefixes if len(prefix) < len(form)]
+        candidates = [(0, prefix) for prefix in self.prefixes if len(prefix) < len(form)]
         for ending in ("", *self.endings):
             end = len(form) - len(ending)
             if form[end:].lower() == ending:
-                places += [(end - len(s), s) for s in self.suffixes if len(s) < end]
-        found = [(at, at + len(a)) for at, a in places if form[at : at + len(a)].lower() == a]
-        return Piece.of(token, form, *max(found, key=lambda s: s[1] - s[0])) if found else None
+                candidates += [(end - len(s), s) for s in self.suffixes if len(s) < end]
+        spans = [
+            (start, start + len(affix))
+            for start, affix in candidates
+            if form[start : start + len(affix)].lower() == affix
+        ]
+        if not spans:
+            return None
+        return Piece.of(token, form, *max(spans, key=lambda span: span[1] - span[0]))
 
 
-# A negation graph does not say where a word splits, so a file of graphs has to assume these.
+# A negation graph does not say where a word splits, so these affixes are assumed when a file of
+# graphs is read.
 ENGLISH = Affixes(("dis", "im", "in", "ir", "un"), ("less",), ("ly", "ness"))
 
 
 def stem_of(cue: Piece, form: str) -> Piece | None:
-    """What an affix negates, or None if the cue is the whole word.
+    """The stem that an affixal cue negates, or None if the cue is the whole word.
 
-    The corpus leaves whatever follows a suffix out: the stem of *helplessly* is *help*.
+    The corpus leaves out whatever follows a suffix: the stem of *helplessly* is *help*.
     """
     if cue.start > 0:
         return Piece.of(cue.token, form, 0, cue.start)

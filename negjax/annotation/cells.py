@@ -1,6 +1,7 @@
-"""Negations as cells: for each token, the strings of it that are cue, scope and event.
+"""Converts negations to and from the cells of a file's negation columns.
 
-*SEM, EPE and CoNLL-U files all store a part of a word as its string, with no offsets.
+A cell holds the substring of one token that is in the cue, the scope or the event. *SEM, EPE and
+CoNLL-U files all store a part of a word in this way, as a string with no offsets.
 """
 
 import re
@@ -22,7 +23,7 @@ def to_cells(negation: Negation) -> Cells:
 
 
 def from_cells(cells: Mapping[int, Mapping[str, str]], forms: Sequence[str]) -> Negation:
-    """The negation that some cells spell out. Its cue is empty if they have none."""
+    """Builds a negation from its cells. Its cue is empty if there is no cue cell."""
     parts: dict[str, list[Piece]] = {role: [] for role in ROLES}
     for token, texts in sorted(cells.items()):
         form = forms[token]
@@ -43,7 +44,10 @@ def _locate_cue(token: int, form: str, cue: str, stem: str) -> Piece:
 
 
 def _locate(token: int, form: str, text: str, search_from: int) -> Piece:
-    """Finds a cell in its form. One that is not there, a typing slip, covers the whole form."""
+    """Finds a cell's text in its token's form.
+
+    Text that does not occur in the form is taken for a typing error, and covers the whole form.
+    """
     if text != form:
         pattern = re.compile(re.escape(text), re.IGNORECASE)
         if match := pattern.search(form, search_from) or pattern.search(form):

@@ -1,11 +1,11 @@
-"""One spelling for a word, however its quotes, brackets, dashes and letters were typed."""
+"""Normalises a word's spelling, however its quotes, brackets, dashes and letters were typed."""
 
 import functools
 import re
 import unicodedata
 
 _APOSTROPHE = re.compile("[\u2019\u02bc\u00b4]|(?<=\\w)[`\u2018]")
-# The Penn Treebank's spellings, which the Conan Doyle corpus and GloVe have.
+# The Penn Treebank's spellings, which the Conan Doyle corpus and GloVe use.
 _TREEBANK = {
     **dict.fromkeys("\u201c\u00ab\u201e", "``"),
     **dict.fromkeys('"\u201d\u00bb', "''"),
@@ -18,7 +18,7 @@ _TREEBANK = {
 
 @functools.lru_cache(2**16)
 def standard(form: str) -> str:
-    """The form by which a model looks a word up: in lower case, and as the treebank has it."""
+    """The form under which a model looks a word up: lower case, in Penn Treebank spelling."""
     if not form.isascii() or "`" in form[1:]:
         visible = "".join(c for c in form if unicodedata.category(c) != "Cf") or form
         form = unicodedata.normalize("NFKC", _APOSTROPHE.sub("'", visible))

@@ -1,11 +1,12 @@
-"""Negations to negation graphs and back (Kurtz et al. 2020, section 4.1).
+"""Converts negations to negation graphs and back (Kurtz et al. 2020, section 4.1).
 
 The root has a `cue` arc to the first word of each cue. That word has `mwc` arcs to the words of a
 multi-word cue, itself included, and `scope` or `event` arcs to its scope. An affixed word stands
-for its affix, and a loop gives the role of its stem.
+for its affix, and a self-loop gives the role of its stem.
 
-The graph is a codec, not the annotation. It cannot hold an event outside its scope, two negations
-whose cues begin at one word, or an unknown affix, so scores are always taken against the gold file.
+The encoding is lossy. A graph cannot represent an event outside its scope, two negations whose cues
+begin at the same word, or an unknown affix. Scores are therefore always computed against the gold
+file, and never against a decoded graph.
 """
 
 from collections import defaultdict
@@ -32,10 +33,10 @@ def encode(sentence: Sentence) -> tuple[Arc, ...]:
 
 
 def decode(arcs: Iterable[Arc], sentence: Sentence, affixes: Affixes = ENGLISH) -> Sentence:
-    """The sentence with the negations of a graph.
+    """Returns the sentence with the negations that a graph encodes.
 
-    If the sentence has negations already, their cues are given: they are kept as they are, and
-    only scopes and events come from the graph. Arcs that leave a word that is no cue are ignored.
+    If the sentence is already annotated, its cues are kept as gold cues, and only the scopes and
+    events come from the graph. Arcs from a word that is not a cue are ignored.
     """
     outgoing = defaultdict(list)
     for arc in in_order(arcs):

@@ -1,4 +1,8 @@
-"""What can be said at a glance about a word that may be a cue. It assumes no one language."""
+"""Sparse features, called hints, for the words that may be cues.
+
+The features assume no particular language, since the cues and affixes come from training data.
+Their strings are stored in a model's vocabulary, so rewording one would break trained models.
+"""
 
 import functools
 from collections import defaultdict
@@ -9,96 +13,99 @@ from negjax.annotation.affixes import Affixes, stem_of
 from negjax.annotation.forms import standard
 from negjax.annotation.sentence import Sentence
 
-GAP = ""  # In a known cue, stands for some other words, as between *neither* and *nor*.
-MOST_HINTS = 12
-_LONGEST_GAP = 12
+GAP = ""  # In a discontinuous cue, this stands for the words in between, as in *neither ... nor*.
+MOST_HINTS = 12  # The maximum number of hints for one word.
+_MAX_GAP_WORDS = 12
 
 
 def known_cues(sentences: Iterable[Sentence]) -> tuple[tuple[str, ...], ...]:
-    """The cues of some sentences that are whole words or phrases, in standard form."""
-    found = set()
+    """Collects the whole-word and multi-word cues of some sentences, with normalised spelling."""
+    cues = set()
     for sentence in sentences:
         for cue in (negation.cue for negation in sentence.negations or ()):
             words = [sentence.tokens[cue[0].token].form]
-            for before, piece in pairwise(cue):
-                words += [GAP] * (piece.token > before.token + 1)
+            for previous, piece in pairwise(cue):
+                if piece.token > previous.token + 1:
+                    words.append(GAP)
                 words.append(sentence.tokens[piece.token].form)
             if len(cue) > 1 or not stem_of(cue[0], words[0]):
-                found.add(tuple(map(standard, words)))
-    return tuple(sorted(found))
+                cues.add(tuple(map(standard, words)))
+    return tuple(sorted(cues))
 
 
 class Hints:
-    """Describes the words that have an affix, or that match a known cue. Others get no hint.
+    """Extracts features for the words that have an affix or match a known cue, and for no others.
 
-    `is_word` tells a stem that stands by itself (*un-lit*) from one that does not (*un-til*).
+    `is_word` says whether a stem is a word by itself, as in *un-lit* but not in *un-til*.
     """
 
     def __init__(
         self, cues: Iterable[Sequence[str]], affixes: Affixes, is_word: Callable[[str], bool]
     ) -> None:
-        self._affixes, self._is_word = affixes, is_word
-        self._of_word = functools.cache(self._of_affix)
-        self._cues = defaultdict(list)
+        self._affixes = affixes
+        self._is_word = is_word
+        self._cached_affix_hints = functools.cache(self._affix_hints)
+        self._cues_by_first_word = defaultdict(list)
         for cue in cues:
-            self._cues[cue[0]].append(cue)
+            self._cues_by_first_word[cue[0]].append(cue)
 
     def of(self, forms: Sequence[str]) -> list[list[str]]:
-        """Up to `MOST_HINTS` for each word."""
+        """The hints for each word of a sentence, at most `MOST_HINTS` for each."""
         words = list(map(standard, forms))
-        hints = [list(self._of_word(word)) for word in words]
+        hints = [list(self._cached_affix_hints(word)) for word in words]
         for token, word in enumerate(words):
-            for cue in self._cues.get(word, ()):
+            for cue in self._cues_by_first_word.get(word, ()):
                 if len(cue) == 1:
-                    hints[token] += _of_context(words, token)
-                elif matched := _match(cue, words, token):
+                    hints[token] += _context_hints(words, token)
+                elif matched := _match_multiword_cue(cue, words, token):
                     for member in matched:
-                        place = "first" if member == token else "later"
+                        position = "first" if member == token else "later"
                         hints[member] += [
-                            f"{place} gapped {GAP in cue}",
-                            f"{place} {' '.join(cue)}",
+                            f"{position} gapped {GAP in cue}",
+                            f"{position} {' '.join(cue)}",
                         ]
-        return [own[:MOST_HINTS] for own in hints]
+        return [word_hints[:MOST_HINTS] for word_hints in hints]
 
-    def _of_affix(self, word: str) -> list[str]:
+    def _affix_hints(self, word: str) -> list[str]:
         if not (affix := self._affixes.find(0, word)):
             return []
         stem = word[: affix.start] or word[affix.end :]
-        kind = f"affix {'-' * bool(affix.start)}{affix.text}"
-        stands = self._is_word(stem)
+        affix_hint = f"affix {'-' * bool(affix.start)}{affix.text}"
+        stem_is_word = self._is_word(stem)
         return [
             f"affixed {word}",
-            kind,
-            f"affix stands {stands}",
-            f"{kind} stands {stands}",
-            f"{kind} length {min(len(stem), 6)}",
-            f"{kind} starts {stem[:1]}",
-            f"{kind} starts {stem[:3]}",
-            f"{kind} ends {stem[-2:]}",
+            affix_hint,
+            f"affix stands {stem_is_word}",
+            f"{affix_hint} stands {stem_is_word}",
+            f"{affix_hint} length {min(len(stem), 6)}",
+            f"{affix_hint} starts {stem[:1]}",
+            f"{affix_hint} starts {stem[:3]}",
+            f"{affix_hint} ends {stem[-2:]}",
             f"affix ends {stem[-3:]}",
         ]
 
 
-def _of_context(words: Sequence[str], token: int) -> list[str]:
-    before, word, after = [GAP, *words, GAP][token : token + 3]
-    marks = (other for other in words[token + 1 :] if not any(map(str.isalnum, other)))
+def _context_hints(words: Sequence[str], token: int) -> list[str]:
+    """The hints for a one-word cue: the word, its neighbours, and the next punctuation mark."""
+    previous, word, following = [GAP, *words, GAP][token : token + 3]
+    punctuation = (later for later in words[token + 1 :] if not any(map(str.isalnum, later)))
     return [
         "cue",
         f"cue {word}",
-        f"cue {word} after {before}",
-        f"cue {word} before {after}",
-        f"cue until {next(marks, GAP)}",
+        f"cue {word} after {previous}",
+        f"cue {word} before {following}",
+        f"cue until {next(punctuation, GAP)}",
     ]
 
 
-def _match(cue: Sequence[str], words: Sequence[str], start: int) -> list[int]:
-    """Where the words of a phrase lie, if it begins here."""
+def _match_multiword_cue(cue: Sequence[str], words: Sequence[str], start: int) -> list[int]:
+    """The indexes of a cue's words if the cue begins at `start`, and otherwise an empty list."""
     matched = [start]
-    for before, word in pairwise(cue):
+    for previous, word in pairwise(cue):
         if word != GAP:
             first = matched[-1] + 1
-            reach = words[first : first + (_LONGEST_GAP + 1 if before == GAP else 1)]
-            if word not in reach:
+            candidates = words[first : first + (_MAX_GAP_WORDS + 1 if previous == GAP else 1)]
+            if word not in candidates:
                 return []
-            matched.append(first + reach.index(word))
+            matched.append(first + candidates.index(word))
     return matched

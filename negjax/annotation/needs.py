@@ -1,7 +1,8 @@
-"""Refuses sentences that lack what a model needs."""
+"""Checks that input sentences have the annotation that a model needs."""
 
 import logging
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from negjax.annotation.sentence import Sentence
 from negjax.errors import NegjaxError
@@ -9,27 +10,39 @@ from negjax.limits import LONGEST_WORD, MOST_TOKENS
 
 _log = logging.getLogger(__name__)
 
-# need -> whether a sentence has it, where a file keeps it, and the flag that does without it
-_NEEDS: dict[str, tuple[Callable[[Sentence], bool], str, str]] = {
-    "lemmas": (
+
+class _Need(NamedTuple):
+    """A kind of annotation that a model may need in its input."""
+
+    is_present: Callable[[Sentence], bool]
+    location: str  # Where a file stores this annotation.
+    flag: str  # The flag that trains a model without it.
+
+
+_NEEDS = {
+    "lemmas": _Need(
         lambda s: any(t.lemma or t.form == "_" for t in s.tokens),
         "the LEMMA column",
         "--nolemmas",
     ),
-    "tags": (lambda s: any(t.tag for t in s.tokens), "the XPOS column", "--notags"),
-    "syntax": (
+    "tags": _Need(lambda s: any(t.tag for t in s.tokens), "the XPOS column", "--notags"),
+    "syntax": _Need(
         lambda s: s.syntax is not None or len(s.tokens) == 1,
         "CoNLL-U's HEAD column, or EPE edges",
         "--nosyntax",
     ),
-    "semantics": (lambda s: s.semantics is not None, "CoNLL-U's DEPS column", "--nosemantics"),
-    "cues": (lambda s: s.negations is not None, "the negation columns", "--nogold_cues"),
+    "semantics": _Need(lambda s: s.semantics is not None, "CoNLL-U's DEPS column", "--nosemantics"),
+    "cues": _Need(lambda s: s.negations is not None, "the negation columns", "--nogold_cues"),
 }
-_NEEDS["trees to learn from"] = (*_NEEDS["syntax"][:2], "--nolearn_syntax")
+_NEEDS["trees to learn from"] = _NEEDS["syntax"]._replace(flag="--nolearn_syntax")
 
 
 def check_needs(sentences: Sequence[Sentence], needs: Sequence[str]) -> None:
-    """Raises an error that names all that the first deficient sentence lacks."""
+    """Checks that each sentence is within the size limits and has the annotation in `needs`.
+
+    Raises:
+        NegjaxError: For the first sentence that fails. The message names everything that it lacks.
+    """
     if "semantics" in needs:
         # A semantic graph may be empty, and in a file that looks the same as having none.
         empty = sum(sentence.semantics is None for sentence in sentences)
@@ -48,9 +61,9 @@ def check_needs(sentences: Sequence[Sentence], needs: Sequence[str]) -> None:
                 f"{sentence.where}: this sentence has a word of {longest:,} characters, and negjax "
                 f"takes up to {LONGEST_WORD:,}. Check how the text was split into words."
             )
-        if missing := [need for need in needs if not _NEEDS[need][0](sentence)]:
-            names = " and ".join(f"{need} ({_NEEDS[need][1]})" for need in missing)
-            flags = [_NEEDS[need][2] for need in missing]
+        if missing := [need for need in needs if not _NEEDS[need].is_present(sentence)]:
+            names = " and ".join(f"{need} ({_NEEDS[need].location})" for need in missing)
+            flags = [_NEEDS[need].flag for need in missing]
             if "syntax" in missing and sentence.semantics:
                 flags.append("--semantics, to use its DEPS graph")
             raise NegjaxError(

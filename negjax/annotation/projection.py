@@ -1,6 +1,7 @@
-"""Carries negations from one segmentation of a text to another (Lapponi et al. 2017, section 3).
+"""Projects negations from one segmentation of a text to another (Lapponi et al. 2017, section 3).
 
-They first become stand-off spans of the text, and then pieces of whichever tokens lie there.
+Each negation is first turned into stand-off spans of the text. Those spans then become pieces of
+whichever target tokens lie there.
 """
 
 from collections import defaultdict
@@ -8,17 +9,25 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from negjax.annotation.alignment import Places, locate, symbols
+from negjax.annotation.alignment import CharSpans, locate, symbols
 from negjax.annotation.sentence import Negation, Piece, Sentence, Token
 from negjax.annotation.spans import Span
 from negjax.errors import NegjaxError
 
-_LEAST_FITTING = 0.9  # Offsets are believed if so many of them point at their own form.
+# Tokens' offsets are trusted if at least this fraction of them point at the token's form.
+_MIN_VALID_OFFSETS = 0.9
 
 
 @dataclass(frozen=True)
 class Projection:
-    """The new sentences, how many negations there were and are, and a line for each problem."""
+    """The result of projecting negations onto another segmentation.
+
+    Attributes:
+        sentences: The target sentences, with the projected negations.
+        before: The number of negations in the source annotation.
+        after: The number of negations in `sentences`.
+        problems: A one-line message for each thing that could not be projected exactly.
+    """
 
     sentences: list[Sentence]
     before: int
@@ -27,6 +36,8 @@ class Projection:
 
 
 class _Character(NamedTuple):
+    """A character of the target: the indexes of its sentence and token, and its offset there."""
+
     sentence: int
     token: int
     offset: int
@@ -35,179 +46,215 @@ class _Character(NamedTuple):
 def project(
     annotated: Sequence[Sentence], onto: Sequence[Sentence], text: str | None = None
 ) -> Projection:
-    """`onto` with the negations of `annotated`; given their raw text, with offsets into it too."""
+    """Gives the sentences of `onto` the negations of `annotated`.
+
+    If the raw `text` is given, the tokens of the result also get offsets into it.
+    """
     if bare := next((sentence for sentence in annotated if sentence.negations is None), None):
         raise NegjaxError(
             f"{bare.where}: this sentence has no negation annotation to project. Give an annotated "
             "file; *SEM marks a sentence without negation with ***."
         )
     if text is None:
-        text, places = _spaced_out(onto)
+        text, target_spans = _join_with_spaces(onto)
     else:
-        places = _places_in(text, onto)
-        onto = [_with_offsets(*pair) for pair in zip(onto, places, strict=True)]
-    target, sources = _Target(onto, places), locate(annotated, text)
-    extents = [_hull(place for token in source for place in token) for source in sources]
-    reached = {c.sentence for span in filter(None, extents) for c in target.characters(span)}
-    if annotated and not reached:
+        target_spans = _spans_in_text(text, onto)
+        onto = [_with_offsets(*pair) for pair in zip(onto, target_spans, strict=True)]
+    target = _Target(onto, target_spans)
+    source_spans = locate(annotated, text)
+    extents = [_extent(span for token in tokens for span in token) for tokens in source_spans]
+    covered = {c.sentence for span in filter(None, extents) for c in target.characters(span)}
+    if annotated and not covered:
         raise NegjaxError(
             f"{annotated[0].where}: none of these sentences occurs in the text to project onto. "
             "Check that the files hold the same text."
         )
 
-    found: list[list[Negation]] = [[] for _ in onto]
+    projected: list[list[Negation]] = [[] for _ in onto]
     problems = []
-    for sentence, source in zip(annotated, sources, strict=True):
+    for sentence, sentence_spans in zip(annotated, source_spans, strict=True):
         for negation in sentence.negations or ():
             cue = " ".join(piece.text for piece in negation.cue)
-            faults = target.add(negation, source, found)
-            problems += [f"{sentence.where}: the negation {cue!r} {fault}." for fault in faults]
-    if unreached := [
-        s for i, s in enumerate(onto) if i not in reached and "".join(s.forms).strip()
-    ]:
+            for problem in target.add(negation, sentence_spans, projected):
+                problems.append(f"{sentence.where}: the negation {cue!r} {problem}.")
+    uncovered = [s for i, s in enumerate(onto) if i not in covered and "".join(s.forms).strip()]
+    if uncovered:
         problems.append(
-            f"{unreached[0].where}: the annotation does not cover this sentence ({len(unreached)} "
+            f"{uncovered[0].where}: the annotation does not cover this sentence ({len(uncovered)} "
             "in all), so it is written as having no negation."
         )
     sentences = [
         sentence.with_negations(sorted(negations, key=lambda negation: negation.cue[0]))
-        for sentence, negations in zip(onto, found, strict=True)
+        for sentence, negations in zip(onto, projected, strict=True)
     ]
     before = sum(len(sentence.negations or ()) for sentence in annotated)
-    return Projection(sentences, before, sum(map(len, found)), problems)
+    return Projection(sentences, before, sum(map(len, projected)), problems)
 
 
 class _Target:
-    """The sentences to project onto, by where their characters lie in the text."""
+    """The sentences to project onto, with their characters indexed by position in the text."""
 
-    def __init__(self, sentences: Sequence[Sentence], places: list[list[Places]]) -> None:
-        self._sentences, self._places = sentences, places
-        self._at: dict[int, list[_Character]] = defaultdict(list)
-        for index, tokens in enumerate(places):
-            for token, of_token in enumerate(tokens):
-                for offset, place in enumerate(of_token):
-                    for position in range(*place) if place else ():
-                        self._at[position].append(_Character(index, token, offset))
+    def __init__(self, sentences: Sequence[Sentence], spans: list[list[CharSpans]]) -> None:
+        self._sentences = sentences
+        self._spans = spans
+        self._by_position: dict[int, list[_Character]] = defaultdict(list)
+        for sentence, sentence_spans in enumerate(spans):
+            for token, char_spans in enumerate(sentence_spans):
+                for offset, span in enumerate(char_spans):
+                    for position in range(*span) if span else ():
+                        self._by_position[position].append(_Character(sentence, token, offset))
 
     def characters(self, span: Span | None) -> list[_Character]:
-        """The characters that lie in a span."""
-        return [c for position in range(*span or (0, 0)) for c in self._at.get(position, ())]
+        """The target's characters that lie in a span of the text."""
+        positions = range(*span or (0, 0))
+        return [c for position in positions for c in self._by_position.get(position, ())]
 
     def add(
-        self, negation: Negation, source: list[Places], found: list[list[Negation]]
+        self, negation: Negation, source_spans: list[CharSpans], projected: list[list[Negation]]
     ) -> list[str]:
-        """Puts a negation in the sentence where its cue begins, and says what did not fit."""
-        hits = {
-            role: {p: self.characters(_hull(source[p.token][p.start : p.end])) for p in pieces}
+        """Adds a negation to `projected`, under the target sentence in which its cue begins.
+
+        Returns a message for each way in which the projected negation differs from the original.
+        """
+        # role -> source piece -> the target's characters at the same place in the text
+        aligned = {
+            role: {
+                piece: self.characters(_extent(source_spans[piece.token][piece.start : piece.end]))
+                for piece in pieces
+            }
             for role, pieces in negation.parts().items()
         }
-        if not any(hits["cue"].values()):
+        if not any(aligned["cue"].values()):
             return ["is lost: the other text lacks its cue"]
-        home = next(filter(None, hits["cue"].values()))[0].sentence
-        kept: dict[str, tuple[Piece, ...]] = {}
+        sentence = next(filter(None, aligned["cue"].values()))[0].sentence
+        parts: dict[str, tuple[Piece, ...]] = {}
         widened: dict[int, str] = {}
-        cut, missing = {}, {}  # By token, since an event is in the scope too.
-        for role, by_piece in hits.items():
-            own = {c for characters in by_piece.values() for c in characters if c.sentence == home}
-            kept[role] = self._pieces(home, own)
-            widened |= {p.token: p.text for p in kept[role] if self._takes_in_more(home, p, own)}
-        found[home].append(Negation(kept["cue"], kept["scope"], kept["event"], negation.confidence))
-
-        for piece, characters in (item for pieces in hits.values() for item in pieces.items()):
-            if any(character.sentence != home for character in characters):
-                cut[piece.token] = piece.text
-            elif not characters and any(map(str.isalnum, piece.text)):
-                missing[piece.token] = piece.text
-        cues = [_spelling("".join(p.text for p in cue)) for cue in (negation.cue, kept["cue"])]
-        is_other = cues[0] != cues[1] and not any(
-            piece.token in cut or piece.token in missing for piece in negation.cue
+        for role, by_piece in aligned.items():
+            selected = {c for chars in by_piece.values() for c in chars if c.sentence == sentence}
+            parts[role] = self._pieces(sentence, selected)
+            widened |= {
+                piece.token: piece.text
+                for piece in parts[role]
+                if self._fills_gap(sentence, piece, selected)
+            }
+        projected[sentence].append(
+            Negation(parts["cue"], parts["scope"], parts["event"], negation.confidence)
         )
-        faults = {
-            "has, in the other text, the cue": {p.token: p.text for p in kept["cue"] if is_other},
-            "is cut by a sentence boundary, and loses": cut,
-            "loses, as the other text lacks it,": missing,
+
+        # These are keyed by token, so that an event, which is in the scope too, is reported once.
+        cut_off: dict[int, str] = {}
+        missing: dict[int, str] = {}
+        for by_piece in aligned.values():
+            for piece, characters in by_piece.items():
+                if any(character.sentence != sentence for character in characters):
+                    cut_off[piece.token] = piece.text
+                elif not characters and any(map(str.isalnum, piece.text)):
+                    missing[piece.token] = piece.text
+        source_cue = _normalised("".join(piece.text for piece in negation.cue))
+        target_cue = _normalised("".join(piece.text for piece in parts["cue"]))
+        is_cue_replaced = source_cue != target_cue and not any(
+            piece.token in cut_off or piece.token in missing for piece in negation.cue
+        )
+        new_cue = {piece.token: piece.text for piece in parts["cue"] if is_cue_replaced}
+        problems = {
+            "has a different cue in the other text:": new_cue,
+            "is cut by a sentence boundary, and loses": cut_off,
+            "loses words that the other text lacks:": missing,
             "has a gap inside a token, which is filled to give": widened,
         }
         return [
-            f"{fault} {' '.join(text for _, text in sorted(words.items()))!r}"
-            for fault, words in faults.items()
+            f"{problem} {' '.join(text for _, text in sorted(words.items()))!r}"
+            for problem, words in problems.items()
             if words
         ]
 
     def _pieces(self, sentence: int, characters: Iterable[_Character]) -> tuple[Piece, ...]:
-        """One piece a token. It reaches the token's edge if nothing before that is in the text."""
-        offsets = defaultdict(list)
+        """Merges characters into one piece for each token.
+
+        A piece is extended to the edge of its token if the text lacks all characters in between.
+        """
+        offsets_by_token = defaultdict(list)
         for character in characters:
-            offsets[character.token].append(character.offset)
+            offsets_by_token[character.token].append(character.offset)
         pieces = []
-        for token, own in sorted(offsets.items()):
-            places, start, end = self._places[sentence][token], min(own), max(own) + 1
-            start = start if any(places[:start]) else 0
-            end = end if any(places[end:]) else len(places)
+        for token, offsets in sorted(offsets_by_token.items()):
+            char_spans = self._spans[sentence][token]
+            start, end = min(offsets), max(offsets) + 1
+            start = start if any(char_spans[:start]) else 0
+            end = end if any(char_spans[end:]) else len(char_spans)
             pieces.append(Piece.of(token, self._sentences[sentence].forms[token], start, end))
         return tuple(pieces)
 
-    def _takes_in_more(self, sentence: int, piece: Piece, own: set[_Character]) -> bool:
-        places = self._places[sentence][piece.token]
+    def _fills_gap(self, sentence: int, piece: Piece, selected: set[_Character]) -> bool:
+        """Whether a piece includes a letter or digit of the text that is not among `selected`."""
+        char_spans = self._spans[sentence][piece.token]
         return any(
-            letter.isalnum() and places[i] and _Character(sentence, piece.token, i) not in own
-            for i, letter in enumerate(piece.text, start=piece.start)
+            char.isalnum()
+            and char_spans[offset]
+            and _Character(sentence, piece.token, offset) not in selected
+            for offset, char in enumerate(piece.text, start=piece.start)
         )
 
 
-def _hull(places: Iterable[Span | None]) -> Span | None:
-    known = [place for place in places if place]
+def _extent(spans: Iterable[Span | None]) -> Span | None:
+    """The span from the start of the first known span to the end of the last, if there are any."""
+    known = [span for span in spans if span]
     return (known[0][0], known[-1][1]) if known else None
 
 
-def _spread_over(form: str, start: int, end: int) -> Places:
+def _char_spans(form: str, start: int, end: int) -> CharSpans:
+    """Divides a token's span among its characters. If the lengths differ, each gets all of it."""
     if end - start == len(form):
         return [(position, position + 1) for position in range(start, end)]
     return [(start, end)] * len(form)
 
 
-def _spaced_out(sentences: Sequence[Sentence]) -> tuple[str, list[list[Places]]]:
-    """The text that some tokens make with spaces between them, and their places in it."""
-    places: list[list[Places]] = []
+def _join_with_spaces(sentences: Sequence[Sentence]) -> tuple[str, list[list[CharSpans]]]:
+    """Joins all tokens with spaces, and returns that text and the tokens' spans in it."""
+    spans: list[list[CharSpans]] = []
     start = 0
     for sentence in sentences:
-        places.append([])
+        spans.append([])
         for form in sentence.forms:
-            places[-1].append(_spread_over(form, start, start + len(form)))
+            spans[-1].append(_char_spans(form, start, start + len(form)))
             start += len(form) + 1
-    return "".join(f"{form} " for sentence in sentences for form in sentence.forms), places
+    return "".join(f"{form} " for sentence in sentences for form in sentence.forms), spans
 
 
-def _places_in(text: str, sentences: Sequence[Sentence]) -> list[list[Places]]:
-    """Where tokens lie: by their offsets if those fit the text and their sentence, else aligned."""
-    fits = [[_fits(token, text) for token in sentence.tokens] for sentence in sentences]
-    on_the_whole = sum(map(sum, fits)) >= _LEAST_FITTING * sum(map(len, fits))
-    own = [
-        [_spread_over(t.form, t.start or 0, t.end or 0) for t in sentence.tokens]
-        if on_the_whole
-        and sum(fitting) >= _LEAST_FITTING * len(fitting)
+def _spans_in_text(text: str, sentences: Sequence[Sentence]) -> list[list[CharSpans]]:
+    """Finds the tokens in a text, by their offsets where possible and otherwise by alignment.
+
+    A sentence's offsets are used if enough offsets are valid, both overall and in that sentence.
+    """
+    valid = [[_has_valid_offsets(token, text) for token in s.tokens] for s in sentences]
+    is_valid_overall = sum(map(sum, valid)) >= _MIN_VALID_OFFSETS * sum(map(len, valid))
+    from_offsets = [
+        [_char_spans(t.form, t.start or 0, t.end or 0) for t in sentence.tokens]
+        if is_valid_overall
+        and sum(valid_here) >= _MIN_VALID_OFFSETS * len(valid_here)
         and all(t.start is not None and t.end is not None for t in sentence.tokens)
         else None
-        for sentence, fitting in zip(sentences, fits, strict=True)
+        for sentence, valid_here in zip(sentences, valid, strict=True)
     ]
-    if all(own):
-        return list(filter(None, own))
-    return [ours or found for ours, found in zip(own, locate(sentences, text), strict=True)]
+    if all(from_offsets):
+        return list(filter(None, from_offsets))
+    from_alignment = locate(sentences, text)
+    return [given or aligned for given, aligned in zip(from_offsets, from_alignment, strict=True)]
 
 
-def _fits(token: Token, text: str) -> bool:
+def _has_valid_offsets(token: Token, text: str) -> bool:
     if token.start is None or token.end is None or not 0 <= token.start <= token.end <= len(text):
         return False
-    return _spelling(token.form) == _spelling(text[token.start : token.end])
+    return _normalised(token.form) == _normalised(text[token.start : token.end])
 
 
-def _spelling(text: str) -> str:
+def _normalised(text: str) -> str:
     return "".join(symbol for symbol, _ in symbols(text))
 
 
-def _with_offsets(sentence: Sentence, places: list[Places]) -> Sentence:
-    def placed(token: Token, own: Places) -> Token:
-        start, end = _hull(own) or (None, None)
+def _with_offsets(sentence: Sentence, spans: list[CharSpans]) -> Sentence:
+    def set_offsets(token: Token, char_spans: CharSpans) -> Token:
+        start, end = _extent(char_spans) or (None, None)
         return replace(token, start=start, end=end)
 
-    return replace(sentence, tokens=tuple(map(placed, sentence.tokens, places)))
+    return replace(sentence, tokens=tuple(map(set_offsets, sentence.tokens, spans)))

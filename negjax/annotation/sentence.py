@@ -7,12 +7,28 @@ from typing import NamedTuple
 ROOT = 0
 ROLES = ("cue", "scope", "event")
 
-# What a file holds that negjax has no use for, kept as (name, value) so that it is written back.
+# Fields of a file that negjax does not use. They are kept as (name, value) pairs, so that they can
+# be written back.
 Extras = tuple[tuple[str, str], ...]
 
 
 class Arc(NamedTuple):
-    """A labelled arc between nodes. The root is node 0, and token `i` is node `i + 1`."""
+    """A labelled arc between two nodes of a graph over a sentence.
+
+    The root is node 0, and token `i` is node `i + 1`.
+
+    Attributes:
+        head: The node that the arc leaves.
+        dependent: The node that the arc points to.
+        label: The relation, such as `nsubj`.
+
+    Example:
+        >>> import negjax
+        >>> forms = ["It", "rained"]
+        >>> arc = negjax.Arc(head=2, dependent=1, label="nsubj")
+        >>> forms[arc.head - 1], forms[arc.dependent - 1]
+        ('rained', 'It')
+    """
 
     head: int
     dependent: int
@@ -20,10 +36,20 @@ class Arc(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """All or part of a token: its position in the sentence, and a span of its form.
+    """All or part of a token, such as the prefix of *unlit*.
 
-    `text` is usually `form[start:end]`. A piece from a file keeps the file's own spelling (`on`
-    for *On*), because the official scorer compares those strings.
+    Attributes:
+        token: The index of the token in its sentence, counted from 0.
+        start: The offset of the piece's first character in the token's form.
+        end: The offset after the piece's last character in the token's form.
+        text: Usually `form[start:end]`. A piece that was read from a file keeps the file's
+            spelling (`on` for *On*), because the official scorer compares those strings.
+
+    Example:
+        >>> import negjax
+        >>> prefix = negjax.Piece(token=3, start=0, end=2, text="un")
+        >>> "unlit"[prefix.start : prefix.end]
+        'un'
     """
 
     token: int
@@ -33,16 +59,45 @@ class Piece(NamedTuple):
 
     @classmethod
     def of(cls, token: int, form: str, start: int = 0, end: int | None = None) -> "Piece":
-        """The piece `form[start:end]`; by default the whole token."""
+        """Makes the piece `form[start:end]`, which by default is the whole token.
+
+        Args:
+            token: The index of the token in its sentence.
+            form: The token's form.
+            start: The offset in the form at which the piece starts.
+            end: The offset at which the piece ends, or `None` for the end of the form.
+
+        Returns:
+            The piece, with its `text` taken from the form.
+
+        Example:
+            >>> import negjax
+            >>> negjax.Piece.of(3, "unlit", start=2)
+            Piece(token=3, start=2, end=5, text='lit')
+        """
         end = len(form) if end is None else end
         return cls(token, start, end, form[start:end])
 
 
 @dataclass(frozen=True, slots=True)
 class Negation:
-    """One instance of negation. Each part lists its pieces in sentence order.
+    """One instance of negation in a tokenised sentence.
 
-    `confidence` is a model's probability that all three parts are right, if it gives one.
+    Each of the three parts lists its pieces in sentence order.
+
+    Attributes:
+        cue: The word, words or affix that express the negation.
+        scope: The part of the sentence that is negated. It may have gaps, or be empty.
+        event: The event or property that is directly negated. It may be empty.
+        confidence: The model's probability that all three parts are right, or `None` if there is
+            no such estimate. It is ignored when negations are compared.
+
+    Example:
+        >>> import negjax
+        >>> no, tea = negjax.Piece.of(0, "No"), negjax.Piece.of(1, "tea")
+        >>> negation = negjax.Negation(cue=(no,), scope=(tea,))
+        >>> [piece.text for piece in negation.scope]
+        ['tea']
     """
 
     cue: tuple[Piece, ...]
@@ -51,13 +106,39 @@ class Negation:
     confidence: float | None = field(default=None, compare=False)
 
     def parts(self) -> dict[str, tuple[Piece, ...]]:
-        """The pieces by role."""
+        """Groups the pieces by role.
+
+        Returns:
+            A dictionary with the keys `"cue"`, `"scope"` and `"event"`, in that order.
+
+        Example:
+            >>> import negjax
+            >>> negjax.Negation(cue=(negjax.Piece.of(0, "No"),)).parts()
+            {'cue': (Piece(token=0, start=0, end=2, text='No'),), 'scope': (), 'event': ()}
+        """
         return {"cue": self.cue, "scope": self.scope, "event": self.event}
 
 
 @dataclass(frozen=True, slots=True)
 class Token:
-    """A word. `tag` is the fine-grained (Penn) tag; `start` and `end` index the document."""
+    """A word or punctuation mark. Annotation that is not known is `None`.
+
+    Attributes:
+        form: The token as it is written.
+        lemma: Its lemma.
+        tag: Its fine-grained (Penn Treebank) part-of-speech tag, which is XPOS in CoNLL-U.
+        upos: Its universal part-of-speech tag.
+        start: The offset of its first character in the document.
+        end: The offset after its last character in the document.
+        extras: Fields of the source file that negjax does not use, as `(name, value)` pairs. They
+            are kept so that they can be written back.
+
+    Example:
+        >>> import negjax
+        >>> token = negjax.Token("lamps", lemma="lamp", tag="NNS")
+        >>> token.form, token.tag, token.upos
+        ('lamps', 'NNS', None)
+    """
 
     form: str
     lemma: str | None = None
@@ -70,11 +151,31 @@ class Token:
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
-    """A tokenised sentence with whatever is known about it.
+    """A tokenised sentence with whatever annotation it has. `None` always means "not annotated".
 
-    `None` always means "not annotated": `negations=()` says that nothing is negated. `syntax` and
-    `semantics` are sets of arcs, in the order of `in_order`, and need not be trees. `source` is
-    the file and line that the sentence came from, for error messages.
+    Attributes:
+        id: The sentence's identifier.
+        text: The sentence before tokenisation, if that is known.
+        tokens: The tokens, in order.
+        syntax: The syntactic dependency arcs, without duplicates and sorted by dependent, then
+            head, then label. They need not form a tree.
+        negations: The negations. `()` means that nothing is negated, whereas `None` means that the
+            sentence is not annotated for negation.
+        semantics: The semantic dependency arcs, sorted like `syntax`. They need not form a tree.
+        document: The name of the document that the sentence belongs to.
+        extras: Comments and fields of the source file that negjax does not use, as
+            `(name, value)` pairs. They are kept so that they can be written back.
+        source: The file and line that the sentence came from, for error messages. It is ignored
+            when sentences are compared.
+
+    Example:
+        >>> import negjax
+        >>> tokens = (negjax.Token("No"), negjax.Token("tea"))
+        >>> sentence = negjax.Sentence(id="1", text="No tea", tokens=tokens)
+        >>> sentence.forms
+        ('No', 'tea')
+        >>> sentence.negations is None
+        True
     """
 
     id: str
@@ -89,29 +190,67 @@ class Sentence:
 
     @property
     def forms(self) -> tuple[str, ...]:
-        """The words as written."""
+        """The form of each token, as it is written."""
         return tuple([token.form for token in self.tokens])
 
     @property
     def where(self) -> str:
-        """How an error message points at this sentence."""
+        """The sentence's location for error messages: its `source`, or else its `id`."""
         return self.source or f"sentence {self.id}"
 
     def with_negations(self, negations: Iterable[Negation]) -> "Sentence":
-        """A copy with these negations in place of its own."""
+        """Replaces the sentence's negations.
+
+        Args:
+            negations: The new negations. Give an empty iterable to say that nothing is negated.
+
+        Returns:
+            A copy of the sentence with these negations.
+
+        Example:
+            >>> import negjax
+            >>> sentence = negjax.Sentence("1", "Never", (negjax.Token("Never"),))
+            >>> negation = negjax.Negation(cue=(negjax.Piece.of(0, "Never"),))
+            >>> sentence.with_negations([negation]).negations[0].cue[0].text
+            'Never'
+        """
         return replace(self, negations=tuple(negations))
 
     def unannotated(self) -> "Sentence":
-        """A copy that says nothing about negation."""
+        """Removes the negation annotation, and leaves all other annotation as it is.
+
+        Returns:
+            The same sentence with `negations=None`.
+
+        Example:
+            >>> import negjax
+            >>> sentence = negjax.Sentence("1", "Yes", (negjax.Token("Yes"),), negations=())
+            >>> sentence.unannotated().negations is None
+            True
+        """
         return self if self.negations is None else replace(self, negations=None)
 
     def cues_only(self) -> "Sentence":
-        """A copy that keeps the cues, without their scopes and events."""
+        """Removes the scopes, events and confidences, and keeps the cues.
+
+        Returns:
+            The same sentence with only a cue in each negation. A sentence that is not annotated
+            for negation is returned unchanged.
+
+        Example:
+            >>> import negjax
+            >>> tokens = (negjax.Token("No"), negjax.Token("tea"))
+            >>> no, tea = negjax.Piece.of(0, "No"), negjax.Piece.of(1, "tea")
+            >>> negations = (negjax.Negation(cue=(no,), scope=(tea,)),)
+            >>> sentence = negjax.Sentence("1", "No tea", tokens, negations=negations)
+            >>> sentence.cues_only().negations[0].scope
+            ()
+        """
         if self.negations is None:
             return self
         return self.with_negations(Negation(negation.cue) for negation in self.negations)
 
 
 def in_order(arcs: Iterable[Arc]) -> tuple[Arc, ...]:
-    """A set of arcs in its one standard order: by dependent, then head, then label."""
+    """Removes duplicate arcs, and sorts the rest by dependent, then head, then label."""
     return tuple(sorted(set(arcs), key=lambda arc: (arc.dependent, arc.head, arc.label)))

@@ -1,4 +1,4 @@
-"""What every trained system can do."""
+"""The interface that every trained system implements."""
 
 from collections.abc import Iterable
 from typing import Protocol
@@ -7,11 +7,11 @@ from negjax.annotation.sentence import Sentence
 
 
 class System(Protocol):
-    """Finds negations."""
+    """A system that finds the negations in tokenised sentences."""
 
     @property
     def needs(self) -> tuple[str, ...]:
-        """What input sentences must have besides their words."""
+        """The annotation that input sentences must have besides their words, such as `tags`."""
 
     def resolve(self, sentences: Iterable[Sentence]) -> list[Sentence]:
-        """The sentences with predicted negations in place of any that they had."""
+        """Returns the sentences with predicted negations in place of any that they had."""

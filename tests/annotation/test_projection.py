@@ -68,7 +68,7 @@ def test_another_word_in_the_place_of_a_cue_is_reported():
     source = annotated("{I do} <not> {know the way to the station} .")
     result = project_negations([source], [annotated("I do now know the way to the station .")])
     assert result.problems == [
-        "sentence 1: the negation 'not' has, in the other text, the cue 'now'."
+        "sentence 1: the negation 'not' has a different cue in the other text: 'now'."
     ]
 
 
@@ -86,7 +86,7 @@ def test_offsets_that_go_stale_near_the_end_are_not_believed_there():
 def test_a_missing_word_is_reported():
     source = "{The old brass lamp was} <never> {lit} again ."
     result = project([source], ["{The brass lamp was} <never> {lit} again ."])
-    assert "loses, as the other text lacks it, 'old'" in result.problems[0]
+    assert "loses words that the other text lacks: 'old'" in result.problems[0]
 
 
 def test_a_negation_in_a_missing_sentence_is_lost_not_put_on_a_stranger():
