@@ -1,4 +1,4 @@
-"""What `negjax.load` returns."""
+"""The `Resolver`, which `negjax.load` returns."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -7,37 +7,118 @@ from negjax.annotation.sentence import Sentence
 from negjax.annotation.system import System
 from negjax.errors import NegjaxError
 from negjax.text.document import Document
-from negjax.text.resolving import batches, questions_in, resolve_texts
+from negjax.text.resolving import batches, resolve_texts, split_text
 
 
 class Resolver:
-    """Finds negations, in raw text or in tokenised sentences. It can be pickled."""
+    """Finds negations in raw text or in tokenised sentences.
+
+    Get a resolver from `negjax.load`. It can be pickled, for example to send it to a worker.
+
+    Example:
+        >>> import negjax
+        >>> resolver = negjax.load()
+        >>> resolver("The lamp was not lit.").negations[0].cue
+        (Span(13, 16, 'not'),)
+    """
 
     def __init__(self, system: System, reload: Callable[[], "Resolver"] | None = None) -> None:
-        """With `reload`, a pickle holds that function in place of the weights."""
-        self._system, self._reload = system, reload
+        """Wraps a trained system.
+
+        Args:
+            system: The system that predicts the negations of tokenised sentences.
+            reload: A function that loads this resolver again. If it is given, a pickle of the
+                resolver stores this function instead of the weights.
+        """
+        self._system = system
+        self._reload = reload
 
     def __reduce__(self) -> tuple[Any, ...]:
         return (self._reload, ()) if self._reload else (Resolver, (self._system,))
 
     @property
     def needs(self) -> tuple[str, ...]:
-        """What the model must be given besides words. Raw text has none of it."""
+        """The annotation that the model needs in its input, besides the words.
+
+        The possible items are `"lemmas"`, `"tags"`, `"syntax"`, `"semantics"` and `"cues"`. Raw
+        text has none of these, so only a model that needs nothing can read it.
+
+        Example:
+            >>> import negjax
+            >>> negjax.load().needs
+            ()
+        """
         return self._system.needs
 
     def __call__(self, text: str) -> Document:
-        """The negations of one text, of any length."""
+        """Finds the negations in one raw text.
+
+        Args:
+            text: A text of any length. The resolver splits it into sentences and tokens.
+
+        Returns:
+            The text with its negations, as character spans.
+
+        Raises:
+            NegjaxError: If `text` is not a string, or the model needs annotation that raw text
+                lacks (see `needs`).
+
+        Example:
+            >>> import negjax
+            >>> resolver = negjax.load()
+            >>> document = resolver("The lamp was not lit.")
+            >>> [span.text for span in document.negations[0].scope]
+            ['The lamp was', 'lit']
+        """
         return self._documents([_checked(text, "The text")])[0]
 
     def pipe(self, texts: Iterable[str]) -> Iterator[Document]:
-        """A document for each text, in order. It reads ahead only as far as one batch."""
+        """Finds the negations in many raw texts, which it resolves in batches.
+
+        Args:
+            texts: The texts. They are read lazily, one batch ahead, so a stream of any length
+                will do.
+
+        Returns:
+            An iterator with a `Document` for each text, in order.
+
+        Raises:
+            NegjaxError: If `texts` is a single string. The iterator raises it too, if an item is
+                not a string or the model needs annotation that raw text lacks (see `needs`).
+
+        Example:
+            >>> import negjax
+            >>> texts = ["The lamp was not lit.", "The door was wide open."]
+            >>> [len(document.negations) for document in negjax.load().pipe(texts)]
+            [1, 0]
+        """
         if isinstance(texts, str):
             raise NegjaxError("pipe() takes many texts. For one, call the resolver itself.")
         checked = (_checked(text, f"The text at index {i}") for i, text in enumerate(texts))
-        return (document for own in batches(checked, len) for document in self._documents(own))
+        return (document for batch in batches(checked, len) for document in self._documents(batch))
 
     def resolve(self, sentences: Iterable[Sentence]) -> list[Sentence]:
-        """Tokenised sentences, with predicted negations in place of any that they had."""
+        """Finds the negations in tokenised sentences.
+
+        Args:
+            sentences: The sentences, for example from `negjax.read`. They must have the annotation
+                that `needs` lists.
+
+        Returns:
+            The sentences in the same order, with predicted negations in place of any that they
+            had. A model that needs `"cues"` keeps the given cues, and predicts scopes and events.
+
+        Raises:
+            NegjaxError: If a sentence lacks annotation that the model needs, has no tokens, or
+                exceeds the limit on the number or the length of its tokens.
+
+        Example:
+            >>> import negjax
+            >>> tokens = tuple(negjax.Token(form) for form in "The lamp was not lit .".split())
+            >>> (sentence,) = negjax.load().resolve([negjax.Sentence("1", None, tokens)])
+            >>> [piece.text for piece in sentence.negations[0].scope]
+            ['The', 'lamp', 'was', 'lit']
+        """
         return self._system.resolve(sentences)
 
     def _documents(self, texts: list[str]) -> list[Document]:
@@ -52,7 +133,7 @@ class Resolver:
                 "CoNLL-U, or add it to a spaCy pipeline that tags and parses: "
                 'nlp.add_pipe("negjax", config={"checkpoint": FOLDER}).'
             )
-        return resolve_texts(self._system, texts, map(questions_in, texts))
+        return resolve_texts(self._system, texts, map(split_text, texts))
 
 
 def _checked(text: object, name: str) -> str:

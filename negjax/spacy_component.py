@@ -1,4 +1,4 @@
-"""`nlp.add_pipe("negjax")`. spaCy imports this module through an entry point.
+"""The spaCy component, `nlp.add_pipe("negjax")`. spaCy imports it through an entry point.
 
 A `Doc` stores its negations as plain data in `user_data`, so they survive `DocBin` and `to_disk`.
 """
@@ -20,11 +20,13 @@ from negjax.formats.texts import read_negations
 from negjax.resolver import Resolver
 from negjax.runs.manifest import IN_RUN, find_model
 from negjax.text.document import Document, TextNegation
-from negjax.text.resolving import Question, batches, resolve_texts
+from negjax.text.resolving import Window, batches, resolve_texts
 from negjax.text.sentences import windows_of
 
 _KEY = "negjax"
+# For each kind of annotation that a model may need, the spaCy attribute that supplies it.
 _ANNOTATIONS = {"lemmas": "LEMMA", "tags": "TAG", "syntax": "DEP"}
+# A cache of each `Doc`'s `Document`, with the `user_data` entry that it corresponds to.
 _documents: "weakref.WeakKeyDictionary[Doc, tuple[object, Document]]" = weakref.WeakKeyDictionary()
 
 
@@ -36,7 +38,7 @@ def _document(doc: Doc) -> Document:
             "results, DocBin(store_user_data=True)."
         )
     if doc not in _documents or _documents[doc][0] is not stored:
-        # msgpack gives lists back as tuples.
+        # spaCy serialises with msgpack, which returns lists as tuples.
         items = [{k: list(v) if isinstance(v, tuple) else v for k, v in n.items()} for n in stored]
         negations = read_negations(Record({"negations": items}, "this Doc"), doc.text)
         _documents[doc] = stored, Document(doc.text, negations)
@@ -56,14 +58,18 @@ def _covering(span: Span) -> tuple[TextNegation, ...]:
 
 
 def _cue(span: Span) -> str | None:
-    """Of several cues, the nearest."""
+    """The text of the cue that negates a span. If several do, the nearest one is chosen."""
     cues = [negation.cue for negation in _covering(span)]
     nearest = min(cues, key=lambda cue: abs(cue[0].start - span.start_char), default=None)
     return " ".join(part.text for part in nearest) if nearest else None
 
 
 def _add_extensions() -> None:
-    """Not on import, which spaCy does in every program, whether it uses negjax or not."""
+    """Registers the extension attributes.
+
+    This is not done on import, because spaCy imports this module in every program, whether or not
+    the program uses negjax.
+    """
     Doc.set_extension("negations", getter=_negations, force=True)
     Span.set_extension("negations", getter=_covering, force=True)
     Span.set_extension("negated", getter=_is_negated, force=True)
@@ -73,21 +79,46 @@ def _add_extensions() -> None:
 
 
 class Negjax:
-    """The component. Its model is read when it is first needed, after any `from_disk`."""
+    """The pipeline component. `make_component` describes its settings and extension attributes.
+
+    The model is loaded on first use, so that `from_disk` can still change which model that is.
+    """
 
     def __init__(self, checkpoint: str | None, ensemble: bool) -> None:
-        self._checkpoint, self._ensemble = checkpoint, ensemble
+        self._checkpoint = checkpoint
+        self._ensemble = ensemble
         self._resolver: Resolver | None = None
         _add_extensions()
 
     def __call__(self, doc: Doc) -> Doc:
-        """Annotates one `Doc`."""
+        """Annotates one `Doc` in place.
+
+        Args:
+            doc: The `Doc` to annotate.
+
+        Returns:
+            The same `Doc`.
+
+        Raises:
+            NegjaxError: If the model cannot be loaded, or needs annotation that the `Doc` lacks.
+        """
         return next(self.pipe([doc]))
 
     def pipe(self, docs: Iterable[Doc], batch_size: int | None = None) -> Iterator[Doc]:
-        """Annotates many, in batches whose size goes by their length."""
-        for own in batches(docs, lambda doc: len(doc.text)):
-            for doc, document in zip(own, self._resolve(own), strict=True):
+        """Annotates a stream of `Doc` objects in place.
+
+        Args:
+            docs: The `Doc` objects to annotate.
+            batch_size: Ignored. Batches are sized by their number of characters instead.
+
+        Yields:
+            The same `Doc` objects, in order.
+
+        Raises:
+            NegjaxError: If the model cannot be loaded, or needs annotation that a `Doc` lacks.
+        """
+        for batch in batches(docs, lambda doc: len(doc.text)):
+            for doc, document in zip(batch, self._resolve(batch), strict=True):
                 doc.user_data[_KEY] = [negation.to_dict() for negation in document.negations]
                 _documents[doc] = doc.user_data[_KEY], document
                 for entity in doc.ents:
@@ -95,29 +126,46 @@ class Negjax:
                 yield doc
 
     def to_disk(self, path: str | Path, **_: Any) -> None:
-        """Copies a model of the user's own, so that the saved pipeline needs nothing else."""
-        source, copy = self._checkpoint and find_model(self._checkpoint), Path(path) / IN_RUN
+        """Copies the `checkpoint` model, if there is one, so the saved pipeline is self-contained.
+
+        Args:
+            path: The component's folder in the saved pipeline.
+
+        Raises:
+            NegjaxError: If there is no model at `checkpoint`.
+        """
+        source = self._checkpoint and find_model(self._checkpoint)
+        copy = Path(path) / IN_RUN
         if not source or source.resolve() != copy.resolve():
             shutil.rmtree(copy, ignore_errors=True)
             if source:
                 shutil.copytree(source, copy)
 
     def from_disk(self, path: str | Path, **_: Any) -> "Negjax":
-        """Takes up the model that `to_disk` copied, if there was one."""
+        """Switches to the model that `to_disk` copied, if there is one.
+
+        Args:
+            path: The component's folder in the saved pipeline.
+
+        Returns:
+            This component.
+        """
         if (Path(path) / IN_RUN).is_dir():
-            self._checkpoint, self._resolver = str(Path(path).resolve()), None
+            self._checkpoint = str(Path(path).resolve())
+            self._resolver = None
         return self
 
     def _resolve(self, docs: list[Doc]) -> Iterable[Document]:
         self._resolver = self._resolver or api.load(self._checkpoint, ensemble=self._ensemble)
-        texts, needs = [doc.text for doc in docs], self._resolver.needs
+        texts = [doc.text for doc in docs]
+        needs = self._resolver.needs
         if not needs or "cues" in needs:
             return self._resolver.pipe(texts)
-        return resolve_texts(self._resolver, texts, (_questions(doc, needs) for doc in docs))
+        return resolve_texts(self._resolver, texts, (_split_doc(doc, needs) for doc in docs))
 
 
-def _questions(doc: Doc, needs: Iterable[str]) -> Iterator[Question]:
-    """The pipeline's own sentences, with its tokens, tags and trees."""
+def _split_doc(doc: Doc, needs: Iterable[str]) -> Iterator[Window]:
+    """Splits a `Doc` into windows, using the pipeline's sentences, tokens, tags and trees."""
     lacking = [n for n in needs if n not in _ANNOTATIONS or not doc.has_annotation(_ANNOTATIONS[n])]
     if lacking and doc.text.strip():
         raise NegjaxError(
@@ -125,17 +173,20 @@ def _questions(doc: Doc, needs: Iterable[str]) -> Iterator[Question]:
             "negjax after a tagger, a lemmatizer and a parser, as in en_core_web_sm."
         )
     for sentence in doc.sents if doc.has_annotation("SENT_START") else [doc[:]]:
-        kept = [token for token in sentence if not token.is_space]
-        for window, own in windows_of(range(len(kept))) if kept else ():
-            words = kept[window.start : window.stop]
+        non_space = [token for token in sentence if not token.is_space]
+        for window, core in windows_of(range(len(non_space))) if non_space else ():
+            words = non_space[window.start : window.stop]
             nodes = {word.i: node for node, word in enumerate(words, start=1)}
             syntax = in_order(
                 Arc(ROOT if w.head == w else nodes.get(w.head.i, ROOT), nodes[w.i], w.dep_)
                 for w in words
             )
             tokens = tuple(Token(w.text, w.lemma_ or w.text, w.tag_ or None) for w in words)
-            answers_for = range(own.start - window.start, own.stop - window.start)
-            yield Question(Sentence("1", None, tokens, syntax), [w.idx for w in words], answers_for)
+            yield Window(
+                Sentence("1", None, tokens, syntax),
+                [word.idx for word in words],
+                range(core.start - window.start, core.stop - window.start),
+            )
 
 
 @Language.factory(
@@ -144,5 +195,35 @@ def _questions(doc: Doc, needs: Iterable[str]) -> Iterator[Question]:
     assigns=["doc._.negations", "span._.negated", "span._.negation_cue", "span._.negex"],
 )
 def make_component(nlp: Language, name: str, checkpoint: str | None, ensemble: bool) -> Negjax:
-    """`checkpoint` is a training folder; by default, the bundled model."""
+    """Creates the component. spaCy calls this factory for `nlp.add_pipe("negjax")`.
+
+    The component provides these extension attributes:
+
+    - `doc._.negations`: the text's negations, as a tuple of `TextNegation`.
+    - `span._.negated`: whether the span is negated, as `Document.is_negated` defines that.
+    - `span._.negations`: the negations that make the span negated.
+    - `span._.negation_cue`: the text of the nearest of their cues, or `None`.
+    - `span._.negex`: negspacy's name for `negated`. It is set only on the entities that earlier
+      components have found.
+
+    Args:
+        nlp: The pipeline, which spaCy supplies.
+        name: The component's name in the pipeline, which spaCy supplies.
+        checkpoint: A training folder, or `None` (the default) for the bundled model. Set it with
+            `nlp.add_pipe("negjax", config={"checkpoint": FOLDER})`. A model that needs lemmas, tags
+            or syntax takes them from earlier components.
+        ensemble: Whether to use all the seeds of `checkpoint` as an ensemble, instead of the seed
+            that was chosen on development data. It is set in `config` too, and defaults to `False`.
+
+    Returns:
+        The component. It loads its model on first use.
+
+    Example:
+        >>> import spacy
+        >>> nlp = spacy.blank("en")
+        >>> component = nlp.add_pipe("negjax")
+        >>> lamp = nlp("The lamp was not lit.")[1:2]
+        >>> lamp.text, lamp._.negated, lamp._.negation_cue
+        ('lamp', True, 'not')
+    """
     return Negjax(checkpoint, ensemble)

@@ -1,4 +1,4 @@
-"""Between negations as pieces of tokens, which models know, and as spans of a text."""
+"""Converts negations between pieces of tokens, which models use, and spans of a raw text."""
 
 import bisect
 import itertools
@@ -15,17 +15,17 @@ from negjax.text.words import Words, words_of
 def in_text(
     negation: Negation, sentence: Sentence, text: str, starts: Sequence[int]
 ) -> TextNegation:
-    """A sentence's negation as spans, given where in a text each of its tokens starts."""
+    """Converts a negation to spans of `text`. `starts` has the offset of each token in the text."""
 
     def spans(pieces: Iterable[Piece]) -> tuple[Span, ...]:
         edges: list[list[int]] = []
-        reaches = None  # The token that would continue the last span.
+        next_token = None  # The token that would continue the last span.
         for token, start, end, _ in pieces:
-            if token == reaches and start == 0:
+            if token == next_token and start == 0:
                 edges[-1][1] = starts[token] + end
             else:
                 edges.append([starts[token] + start, starts[token] + end])
-            reaches = token + 1 if end == len(sentence.tokens[token].form) else None
+            next_token = token + 1 if end == len(sentence.tokens[token].form) else None
         return tuple(Span(start, end, text[start:end]) for start, end in edges)
 
     cue, scope, event = map(spans, negation.parts().values())
@@ -34,7 +34,7 @@ def in_text(
 
 
 def document_of(sentence: Sentence) -> Document:
-    """A tokenised sentence as a text, with a space between its words."""
+    """Converts a tokenised sentence to a document, whose text is its words joined by spaces."""
     text = " ".join(sentence.forms)
     starts = list(itertools.accumulate((len(form) + 1 for form in sentence.forms), initial=0))
     return Document(
@@ -43,43 +43,54 @@ def document_of(sentence: Sentence) -> Document:
 
 
 def sentences_in(document: Document, name: str | None = None) -> list[Sentence]:
-    """A document as tokenised sentences, numbered from 1. None ends within a negation."""
-    words, sentences = words_of(document.text), []
+    """Converts a document to tokenised sentences, numbered from 1.
+
+    No sentence boundary falls inside a negation. `name` becomes each sentence's `document`.
+    """
+    words = words_of(document.text)
     negations = sorted(document.negations, key=TextNegation.extent)
-    firsts = [negation.extent()[0] for negation in negations]
-    for number, own in enumerate(_uncut(document, words), start=1):
-        start, end = words.starts[own[0]], words.end(own[-1])
+    negation_starts = [negation.extent()[0] for negation in negations]
+    sentences = []
+    for number, indexes in enumerate(_sentence_ranges(document, words), start=1):
+        start, end = words.starts[indexes[0]], words.end(indexes[-1])
         tokens = tuple(
-            replace(words.tokens[i], start=words.starts[i], end=words.end(i)) for i in own
+            replace(words.tokens[i], start=words.starts[i], end=words.end(i)) for i in indexes
         )
-        before = words.end(own[0] - 1) if own[0] else 0
-        within = negations[bisect.bisect_left(firsts, before) : bisect.bisect_left(firsts, end)]
-        found = (in_tokens(n, tokens) for n in sorted(within, key=lambda n: n.cue))
+        previous_end = words.end(indexes[0] - 1) if indexes[0] else 0
+        first = bisect.bisect_left(negation_starts, previous_end)
+        stop = bisect.bisect_left(negation_starts, end)
+        by_cue = sorted(negations[first:stop], key=lambda negation: negation.cue)
+        converted = tuple(in_tokens(negation, tokens) for negation in by_cue)
         text = document.text[start:end]
-        sentences.append(Sentence(str(number), text, tokens, None, tuple(found), document=name))
+        sentences.append(Sentence(str(number), text, tokens, negations=converted, document=name))
     return sentences
 
 
 def tokens_between(text: str, start: int, end: int) -> list[Token]:
-    """The tokens of a stretch of a text, with their offsets in the whole."""
+    """Tokenises `text[start:end]`, and gives each token its start offset in the whole text."""
     words = words_of(text[start:end])
     return [replace(token, start=start + offset) for token, offset in zip(*words, strict=True)]
 
 
 def in_tokens(negation: TextNegation, tokens: Sequence[Token]) -> Negation:
-    """A negation as pieces of tokens that have offsets."""
+    """Converts a negation from spans to pieces of tokens. The tokens must have start offsets."""
     cue, scope, event = (pieces_in(tokens, spans) for spans in negation.parts().values())
     return Negation(cue, scope, event, negation.confidence)
 
 
-def _uncut(document: Document, words: Words) -> Iterator[range]:
-    """The sentences, joined where a negation crosses their edge, and cut where they run on."""
-    within: set[int] = set()
+def _sentence_ranges(document: Document, words: Words) -> Iterator[range]:
+    """Yields the token indexes of each sentence.
+
+    Two sentences are joined if a negation crosses their boundary. A sentence that reaches `WINDOW`
+    tokens is split at the next point that is outside every negation.
+    """
+    inside_negation: set[int] = set()  # The tokens at which no sentence may begin.
     for start, end in (negation.extent() for negation in document.negations):
-        first = max(bisect.bisect_right(words.starts, start), 1)
-        within.update(range(first, bisect.bisect_left(words.starts, end)))
-    ends, first = {own.stop for own in sentences_of(document.text, words)}, 0
+        second_token = max(bisect.bisect_right(words.starts, start), 1)
+        inside_negation.update(range(second_token, bisect.bisect_left(words.starts, end)))
+    sentence_ends = {sentence.stop for sentence in sentences_of(document.text, words)}
+    first = 0
     for end in range(1, len(words.tokens) + 1):
-        if end not in within and (end in ends or end - first >= WINDOW):
+        if end not in inside_negation and (end in sentence_ends or end - first >= WINDOW):
             yield range(first, end)
             first = end

@@ -1,4 +1,4 @@
-"""A text with its negations, as spans of the user's own string."""
+"""A raw text with its negations, which are character spans of the user's original string."""
 
 import bisect
 import functools
@@ -13,16 +13,39 @@ from negjax.errors import NegjaxError
 from negjax.text import display
 from negjax.text.words import words_of
 
-VERSION = 1  # Of what `to_dict` gives.
+VERSION = 1  # The format version that `Document.to_dict` writes.
 
 
 class Span(tuple[int, int]):
-    """A pair `(start, end)` of offsets into a text, which also knows the `text` between them."""
+    """A pair `(start, end)` of character offsets into a text, with the text between them.
+
+    A span is a tuple of its two offsets, so it unpacks, compares and sorts as that pair.
+
+    Attributes:
+        start: The offset of the first character.
+        end: The offset after the last character.
+        text: The characters from `start` to `end`.
+
+    Example:
+        >>> import negjax
+        >>> span = negjax.Span(3, 6, "tea")
+        >>> span.start, span.end, span.text
+        (3, 6, 'tea')
+        >>> span == (3, 6)
+        True
+    """
 
     text: str
 
     def __new__(cls, start: Any, end: int | None = None, text: str = "") -> Self:
-        """`text` is the span's own. `dataclasses.asdict` gives only the pair, as one argument."""
+        """Makes a span.
+
+        Args:
+            start: The offset of the first character. If `end` is left out, this is the pair of
+                offsets instead, which is how `dataclasses.asdict` calls the constructor.
+            end: The offset after the last character.
+            text: The characters that the span covers, not the whole text.
+        """
         span = super().__new__(cls, start if end is None else (start, end))
         span.text = text
         return span
@@ -46,7 +69,25 @@ class Span(tuple[int, int]):
 
 @dataclass(frozen=True, slots=True)
 class TextNegation:
-    """One negation in a text. A part may have gaps, so each is a tuple of spans, in order."""
+    """One instance of negation in a raw text.
+
+    A cue, scope or event may have gaps, so each is a tuple of spans, in text order.
+
+    Attributes:
+        cue: The word, words or affix that express the negation.
+        scope: The part of the text that is negated. It may be empty.
+        event: The event or property that is directly negated. It may be empty.
+        confidence: The model's probability that all three parts are right, or `None` if there is
+            no such estimate.
+
+    Example:
+        >>> import negjax
+        >>> (negation,) = negjax.load()("The lamp was not lit.").negations
+        >>> negation.cue
+        (Span(13, 16, 'not'),)
+        >>> [span.text for span in negation.scope]
+        ['The lamp was', 'lit']
+    """
 
     cue: tuple[Span, ...]
     scope: tuple[Span, ...] = ()
@@ -54,16 +95,45 @@ class TextNegation:
     confidence: float | None = None
 
     def parts(self) -> dict[str, tuple[Span, ...]]:
-        """The spans by role."""
+        """Groups the spans by role.
+
+        Returns:
+            A dictionary with the keys `"cue"`, `"scope"` and `"event"`, in that order.
+
+        Example:
+            >>> import negjax
+            >>> negjax.TextNegation(cue=(negjax.Span(0, 2, "No"),)).parts()
+            {'cue': (Span(0, 2, 'No'),), 'scope': (), 'event': ()}
+        """
         return {role: getattr(self, role) for role in ROLES}
 
     def extent(self) -> tuple[int, int]:
-        """From the first character of any part to the last."""
+        """Finds the shortest stretch of text that contains the cue, the scope and the event.
+
+        Returns:
+            The offsets `(start, end)` of that stretch.
+
+        Example:
+            >>> import negjax
+            >>> no, tea = negjax.Span(0, 2, "No"), negjax.Span(3, 6, "tea")
+            >>> negjax.TextNegation(cue=(no,), scope=(tea,)).extent()
+            (0, 6)
+        """
         spans = self.cue + self.scope + self.event
         return min(span.start for span in spans), max(span.end for span in spans)
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain lists and dictionaries, as JSON has them."""
+        """Converts the negation to plain lists and dictionaries, ready for JSON.
+
+        Returns:
+            A dictionary with a list of spans under each of `"cue"`, `"scope"` and `"event"`. It
+            also has `"confidence"`, unless that is `None`.
+
+        Example:
+            >>> import negjax
+            >>> negjax.TextNegation(cue=(negjax.Span(0, 2, "No"),)).to_dict()
+            {'cue': [{'start': 0, 'end': 2, 'text': 'No'}], 'scope': [], 'event': []}
+        """
         return {
             role: [{"start": s.start, "end": s.end, "text": s.text} for s in spans]
             for role, spans in self.parts().items()
@@ -72,39 +142,112 @@ class TextNegation:
 
 @dataclass(frozen=True)
 class Document:
-    """What a resolver makes of a text. The negations are in the order of their cues."""
+    """A raw text with its negations, as a `Resolver` returns it.
+
+    Printing a document shows the text and a line for each negation. A notebook displays it as
+    highlighted text with a table.
+
+    Attributes:
+        text: The text, exactly as it was given.
+        negations: The negations, in the order of their cues.
+
+    Example:
+        >>> import negjax
+        >>> document = negjax.load()("The lamp was not lit.")
+        >>> document.text
+        'The lamp was not lit.'
+        >>> [negation.cue[0].text for negation in document.negations]
+        ['not']
+    """
 
     text: str
     negations: tuple[TextNegation, ...] = ()
 
     def is_negated(self, start: int, end: int) -> bool:
-        """Whether `text[start:end]` touches a word, and every word that it touches is in a scope.
+        """Says whether `text[start:end]` is negated.
 
-        Cue words and punctuation do not count, and an affixed word counts through its stem.
+        Cue words and punctuation are ignored. A word with an affixal cue, such as *unlit*, is in a
+        scope if its stem is.
+
+        Args:
+            start: The offset of the span's first character.
+            end: The offset after the span's last character.
+
+        Returns:
+            `True` if the span overlaps at least one word, and every word that it overlaps is in
+            the scope of a negation.
+
+        Raises:
+            NegjaxError: If the offsets lie outside the text, or `start` is greater than `end`.
+
+        Example:
+            >>> import negjax
+            >>> document = negjax.load()("The lamp was not lit.")
+            >>> document.is_negated(4, 8)  # lamp
+            True
+            >>> document.is_negated(13, 16)  # not
+            False
         """
         return bool(self.covering(start, end))
 
     def covering(self, start: int, end: int) -> tuple[TextNegation, ...]:
-        """The negations whose scopes make a span negated. There are none if it is not."""
+        """Finds the negations that make `text[start:end]` negated.
+
+        Args:
+            start: The offset of the span's first character.
+            end: The offset after the span's last character.
+
+        Returns:
+            The negations that have a word of the span in their scope, in the document's order. The
+            tuple is empty if the span is not negated, as `is_negated` defines that.
+
+        Raises:
+            NegjaxError: If the offsets lie outside the text, or `start` is greater than `end`.
+
+        Example:
+            >>> import negjax
+            >>> document = negjax.load()("The lamp was not lit.")
+            >>> [negation.cue[0].text for negation in document.covering(4, 8)]
+            ['not']
+        """
         start, end = operator.index(start), operator.index(end)
         if not 0 <= start <= end <= len(self.text):
             raise NegjaxError(
-                f"{start} to {end} is no span of this text. Give offsets from 0 to "
-                f"{len(self.text)}, the start first."
+                f"The offsets {start} to {end} are not a span of this text. Give offsets from 0 to "
+                f"{len(self.text)}, with the start first."
             )
-        starts, ends, scopes = self._words
-        touched = scopes[bisect.bisect_right(ends, start) : bisect.bisect_left(starts, end)]
-        if start == end or not all(touched):
+        starts, ends, scopes = self._word_index
+        overlapped = scopes[bisect.bisect_right(ends, start) : bisect.bisect_left(starts, end)]
+        if start == end or not all(overlapped):
             return ()
-        return tuple(self.negations[index] for index in sorted(set().union(*touched)))
+        return tuple(self.negations[index] for index in sorted(set().union(*overlapped)))
 
     def to_dict(self) -> dict[str, Any]:
-        """What a line of `negjax predict`'s JSON Lines holds."""
+        """Converts the document to plain lists and dictionaries, ready for JSON.
+
+        Returns:
+            A dictionary with the keys `"format_version"`, `"text"` and `"negations"`, as in a line
+            of the JSON Lines that `negjax predict` writes.
+
+        Example:
+            >>> import negjax
+            >>> negjax.Document("It rained.").to_dict()
+            {'format_version': 1, 'text': 'It rained.', 'negations': []}
+        """
         negations = [negation.to_dict() for negation in self.negations]
         return {"format_version": VERSION, "text": self.text, "negations": negations}
 
     def to_json(self) -> str:
-        """`to_dict`, as one line of JSON."""
+        """Serialises the document as JSON.
+
+        Returns:
+            The result of `to_dict` as one line of JSON, without a final newline.
+
+        Example:
+            >>> import negjax
+            >>> print(negjax.Document("It rained.").to_json())
+            {"format_version": 1, "text": "It rained.", "negations": []}
+        """
         return json.dumps(self.to_dict(), ensure_ascii=False)
 
     def __str__(self) -> str:
@@ -114,28 +257,32 @@ class Document:
         return display.as_html(self)
 
     @functools.cached_property
-    def _words(self) -> tuple[list[int], list[int], list[set[int]]]:
-        """The start and end of each word that counts, and the negations that have it in scope."""
-        words = words_of(self.text)
-        starts, ends = words.starts, list(map(words.end, range(len(words.starts))))
+    def _word_index(self) -> tuple[list[int], list[int], list[set[int]]]:
+        """Three parallel lists over the words, leaving out cue words and punctuation.
 
-        def touched(spans: tuple[Span, ...]) -> Iterator[tuple[int, Span]]:
+        They hold each word's start, its end, and the indexes of the negations with it in scope.
+        """
+        words = words_of(self.text)
+        starts = words.starts
+        ends = list(map(words.end, range(len(starts))))
+
+        def overlapping_words(spans: tuple[Span, ...]) -> Iterator[tuple[int, Span]]:
             for span in spans:
                 first = bisect.bisect_right(ends, span.start)
                 yield from ((i, span) for i in range(first, bisect.bisect_left(starts, span.end)))
 
         scopes: list[set[int]] = [set() for _ in starts]
-        cues = set()
-        for number, negation in enumerate(self.negations):
-            for index, _ in touched(negation.scope):
-                scopes[index].add(number)
-            cues |= {
-                i for i, s in touched(negation.cue) if s.start <= starts[i] and ends[i] <= s.end
-            }
+        cue_words = set()
+        for negation_index, negation in enumerate(self.negations):
+            for index, _ in overlapping_words(negation.scope):
+                scopes[index].add(negation_index)
+            for index, span in overlapping_words(negation.cue):
+                if span.start <= starts[index] and ends[index] <= span.end:  # Not just an affix.
+                    cue_words.add(index)
         counted = [
             index
             for index, token in enumerate(words.tokens)
-            if index not in cues and any(map(str.isalnum, token.form))
+            if index not in cue_words and any(map(str.isalnum, token.form))
         ]
         return (
             [starts[i] for i in counted],

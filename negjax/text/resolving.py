@@ -1,4 +1,4 @@
-"""Takes raw texts through a system that reads tokenised sentences."""
+"""Runs a system that reads tokenised sentences on raw texts."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
@@ -11,62 +11,71 @@ from negjax.text.sentences import sentences_of, windows_of
 from negjax.text.words import words_of
 
 _T = TypeVar("_T")
-_WORDS_AT_ONCE = 50_000  # Enough to fill batches of every length.
-_CHARACTERS_AT_ONCE = 200_000
-_LEAST_SIZE = 50  # An empty text takes memory too.
+_WORDS_PER_CALL = 50_000  # This many words fill a model's batches at every sentence length.
+_CHARACTERS_PER_BATCH = 200_000
+_MIN_ITEM_SIZE = 50  # An item counts as at least this many characters, as even "" takes memory.
 
 
-class Question(NamedTuple):
-    """A sentence, or a window of one, and where its tokens start in a text."""
+class Window(NamedTuple):
+    """One input to a system: a whole sentence, or a window of a sentence that is too long.
+
+    Attributes:
+        sentence: The window's tokens, as a sentence.
+        starts: The offset of each token in the raw text.
+        core: The indexes of the tokens whose cues are taken from this window. The other tokens
+            are only context, and their cues come from a neighbouring window.
+    """
 
     sentence: Sentence
     starts: Sequence[int]
-    answers_for: range  # The tokens whose cues count.
+    core: range
 
 
-def questions_in(text: str) -> Iterator[Question]:
-    """The sentences of a text, from its words alone."""
+def split_text(text: str) -> Iterator[Window]:
+    """Splits a raw text into windows, whose tokens have forms and no other annotation."""
     words = words_of(text)
     for sentence in sentences_of(text, words):
-        for window, own in windows_of(sentence):
+        for window, core in windows_of(sentence):
             first, end = window.start, window.stop
-            yield Question(
+            yield Window(
                 Sentence("1", None, tuple(words.tokens[first:end])),
                 words.starts[first:end],
-                range(own.start - first, own.stop - first),
+                range(core.start - first, core.stop - first),
             )
 
 
 def resolve_texts(
-    system: System, texts: Sequence[str], questions: Iterable[Iterable[Question]]
+    system: System, texts: Sequence[str], windows_by_text: Iterable[Iterable[Window]]
 ) -> list[Document]:
-    """A document for each text, given each one's questions."""
-    found: list[list[TextNegation]] = [[] for _ in texts]
-    numbered = ((index, question) for index, own in enumerate(questions) for question in own)
-    for group in groups(numbered, lambda pair: len(pair[1].starts), _WORDS_AT_ONCE):
-        answers = system.resolve(question.sentence for _, question in group)
-        for (index, question), answer in zip(group, answers, strict=True):
-            found[index] += (
-                in_text(negation, answer, texts[index], question.starts)
-                for negation in answer.negations or ()
-                if negation.cue[0].token in question.answers_for
+    """Runs a system on the windows of each text, and returns a document for each text."""
+    negations: list[list[TextNegation]] = [[] for _ in texts]
+    indexed = ((i, window) for i, windows in enumerate(windows_by_text) for window in windows)
+    for group in groups(indexed, lambda pair: len(pair[1].starts), _WORDS_PER_CALL):
+        predictions = system.resolve(window.sentence for _, window in group)
+        for (index, window), predicted in zip(group, predictions, strict=True):
+            negations[index] += (
+                in_text(negation, predicted, texts[index], window.starts)
+                for negation in predicted.negations or ()
+                if negation.cue[0].token in window.core
             )
-    return [Document(text, tuple(own)) for text, own in zip(texts, found, strict=True)]
+    return [Document(text, tuple(negations[index])) for index, text in enumerate(texts)]
 
 
 def batches(items: Iterable[_T], characters: Callable[[_T], int]) -> Iterator[list[_T]]:
-    """As many items at a time as are resolved well together."""
-    return groups(items, lambda item: max(characters(item), _LEAST_SIZE), _CHARACTERS_AT_ONCE)
+    """Groups items into batches that resolve efficiently. `characters` gives an item's length."""
+    return groups(items, lambda item: max(characters(item), _MIN_ITEM_SIZE), _CHARACTERS_PER_BATCH)
 
 
-def groups(items: Iterable[_T], size: Callable[[_T], int], enough: int) -> Iterator[list[_T]]:
-    """Runs of items, each ended by the item that makes it large enough."""
-    group, total = [], 0
+def groups(items: Iterable[_T], size: Callable[[_T], int], min_total: int) -> Iterator[list[_T]]:
+    """Groups consecutive items. A group ends once the sum of its sizes reaches `min_total`."""
+    group = []
+    total = 0
     for item in items:
         group.append(item)
         total += size(item)
-        if total >= enough:
+        if total >= min_total:
             yield group
-            group, total = [], 0
+            group = []
+            total = 0
     if group:
         yield group

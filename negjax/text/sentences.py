@@ -6,71 +6,91 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from negjax.text.lines import OPENER, breaks_in
+from negjax.text.lines import SENTENCE_OPENER, sentence_breaks
 from negjax.text.words import Words
 
-WINDOW = 127  # The most words that a model reads at once. With the root, they fill a batch's row.
-_CLOSERS = frozenset("\"')]}_*\u201d\u2019\u00bb")
+# The most words of raw text that a model reads at once. With the root, they fill a row of a batch.
+WINDOW = 127
+_CLOSING_MARKS = frozenset("\"')]}_*\u201d\u2019\u00bb")
 _NUMBER = re.compile(r"\d+")
-_LETTERED = frozenset({"hepatitis", "influenza", "vitamin", "type", "group", "grade", "class"})
-_ANSWERS = frozenset({"no", "none", "nil", "never", "negative", "denied"})
+# Nouns that are often followed by a single letter, as in "hepatitis B".
+_LETTERED_NOUNS = frozenset(
+    {"hepatitis", "influenza", "vitamin", "type", "group", "grade", "class"}
+)
+_NEGATIVE_ANSWERS = frozenset({"no", "none", "nil", "never", "negative", "denied"})
 
 
 def sentences_of(text: str, words: Words) -> list[range]:
-    """The indexes of each sentence's words."""
-    edges = {0, len(words.tokens), *_after_stops(words)}
-    edges.update(bisect.bisect_left(words.starts, offset) for offset in breaks_in(text))
-    return [range(first, end) for first, end in pairwise(sorted(edges))]
+    """Splits a text into sentences, and returns the token indexes of each."""
+    boundaries = {0, len(words.tokens), *_punctuation_boundaries(words)}
+    boundaries.update(bisect.bisect_left(words.starts, offset) for offset in sentence_breaks(text))
+    return [range(first, end) for first, end in pairwise(sorted(boundaries))]
 
 
 def windows_of(sentence: range) -> Iterator[tuple[range, range]]:
-    """Windows that overlap by half, each with the middle part whose cues it answers for."""
+    """Yields `(window, core)` pairs of token indexes. Consecutive windows overlap by half.
+
+    The core is the middle part of a window, and only cues in the core are taken from that window.
+    Each token is in exactly one core. A sentence of up to `WINDOW` tokens is a single window.
+    """
     if len(sentence) <= WINDOW:
         yield sentence, sentence
         return
     margin = WINDOW // 4
     for start in range(0, len(sentence), WINDOW - 2 * margin):
-        own = sentence[start : start + WINDOW - 2 * margin]
-        yield sentence[max(start - margin, 0) : start + WINDOW - margin], own
+        core = sentence[start : start + WINDOW - 2 * margin]
+        yield sentence[max(start - margin, 0) : start + WINDOW - margin], core
 
 
-def _after_stops(words: Words) -> Iterator[int]:
-    """As spaCy's sentencizer, but an opening quote goes with the sentence that it opens."""
-    stops, forms = _stops(), [token.form for token in words.tokens]
+def _punctuation_boundaries(words: Words) -> Iterator[int]:
+    """Yields the index of each token that begins a sentence after sentence-final punctuation.
+
+    This follows spaCy's sentencizer, except that an opening quote goes with the sentence it opens.
+    """
+    stops = _final_punctuation()
+    forms = [token.form for token in words.tokens]
     end = 0
     for stop in (index for index, form in enumerate(forms) if form[-1] in stops):
-        if stop < end or not (forms[stop] in stops or _abbreviation_ends(forms, stop)):
+        if stop < end or not (forms[stop] in stops or _abbreviation_ends_sentence(forms, stop)):
             continue
         end = stop + 1
         while end < len(forms) and (
             forms[end] in stops
-            or (forms[end] in _CLOSERS and words.starts[end] == words.end(end - 1))
+            or (forms[end] in _CLOSING_MARKS and words.starts[end] == words.end(end - 1))
         ):
             end += 1
-        if end < len(forms) and not _goes_on(forms, stop, end):
+        if end < len(forms) and not _sentence_continues(forms, stop, end):
             yield end
 
 
-def _abbreviation_ends(forms: list[str], stop: int) -> bool:
-    """Whether its dot is a full stop too, as in *hepatitis B. The*."""
-    before, following = forms[max(stop - 1, 0)], [*forms[stop + 1 : stop + 2], ""][0]
-    is_label = len(forms[stop]) == 2 and (before.lower() in _LETTERED or before[0].isdigit())
-    return bool(OPENER.match(following)) or (is_label and following.istitle())
+def _abbreviation_ends_sentence(forms: list[str], stop: int) -> bool:
+    """Whether the dot of the abbreviation at `stop` is a full stop too: *hepatitis B. The*."""
+    previous = forms[max(stop - 1, 0)]
+    following = forms[stop + 1] if stop + 1 < len(forms) else ""
+    is_letter_label = len(forms[stop]) == 2 and (
+        previous.lower() in _LETTERED_NOUNS or previous[0].isdigit()
+    )
+    return bool(SENTENCE_OPENER.match(following)) or (is_letter_label and following.istitle())
 
 
-def _goes_on(forms: list[str], stop: int, end: int) -> bool:
-    following, then = [*forms[end : end + 2], "."][:2]
+def _sentence_continues(forms: list[str], stop: int, end: int) -> bool:
+    """Whether a sentence continues after the punctuation in `forms[stop:end]`."""
+    following, after_following = [*forms[end : end + 2], "."][:2]
     if end > stop + 1:  # "Never!" said he.
-        return forms[end - 1] in _CLOSERS and following.islower()
+        return forms[end - 1] in _CLOSING_MARKS and following.islower()
     if forms[stop] == "?":  # Allergies? None.
-        return following.lower() in _ANSWERS and not then[0].islower() and then != ","
-    two_back, before = ["", "", *forms[max(stop - 2, 0) : stop]][-2:]
-    is_number = before.lower() == "no" and two_back not in (":", "?", "-")  # No. 5
-    return following in (",", ";") or (is_number and bool(_NUMBER.match(following)))
+        return (
+            following.lower() in _NEGATIVE_ANSWERS
+            and not after_following[0].islower()
+            and after_following != ","
+        )
+    two_back, previous = ["", "", *forms[max(stop - 2, 0) : stop]][-2:]
+    may_mean_number = previous.lower() == "no" and two_back not in (":", "?", "-")  # No. 5
+    return following in (",", ";") or (may_mean_number and bool(_NUMBER.match(following)))
 
 
 @functools.cache
-def _stops() -> frozenset[str]:
+def _final_punctuation() -> frozenset[str]:
     from spacy.pipeline import Sentencizer
 
     return frozenset(Sentencizer.default_punct_chars)

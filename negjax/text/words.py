@@ -1,4 +1,8 @@
-"""Cuts text into words by spaCy's English rules, adjusted to the training corpus and to haste."""
+"""Tokenises text with spaCy's English rules.
+
+The rules are adjusted to match the training corpus, and to cope with hastily typed text in which
+spaces and apostrophes are missing.
+"""
 
 import functools
 import re
@@ -7,10 +11,10 @@ from typing import Any, NamedTuple
 
 from negjax.annotation.sentence import Token
 
-# spaCy's rules take quadratic time in a run without spaces, so a very long one is cut up.
+# spaCy's rules take quadratic time in a run without spaces, so a very long run is split.
 _CHUNK = re.compile(r"[^\s\x00-\x1f\x7f-\x9f\u200b\ufeff]{1,100}")
-_ADDRESS = re.compile(r"://|www\.|\w@\w")
-# These part two words even where the writer left the space out.
+_URL_OR_EMAIL = re.compile(r"://|www\.|\w@\w")
+# Punctuation that separates two words even where the writer left out the space.
 _SEPARATOR = re.compile(
     r"""(
         --+ | \.\.+ | [;!?=|<>"()\[\]{}\u2013\u2014\u201c\u201d\u2026]
@@ -21,7 +25,7 @@ _SEPARATOR = re.compile(
     )""",
     re.VERBOSE | re.IGNORECASE,
 )
-# spaCy knows these in only some cases, and with only some apostrophes.
+# Negative contractions. spaCy splits these only in some capitalisations and with some apostrophes.
 _CONTRACTION = re.compile(
     r"""(
         [a-z]+(?=n['`\u2018\u2019\u02bc\u00b4]t$) | can(?=not$)
@@ -30,24 +34,26 @@ _CONTRACTION = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# spaCy would split these as "I'd" and "we'd".
 _NOT_CONTRACTIONS = ("id", "Id", "wed", "Wed")
-_WHOLE = ("w/o", "neg.", "pt.", "pts.", "approx.", "fig.", "incl.")
+_ABBREVIATIONS = ("w/o", "neg.", "pt.", "pts.", "approx.", "fig.", "incl.")
 
 
 class Words(NamedTuple):
-    """A text's tokens, as it spells them, and where each starts."""
+    """The tokens of a text, in their original spelling, and the start offset of each."""
 
     tokens: list[Token]
     starts: list[int]
 
     def end(self, index: int) -> int:
-        """Where a token ends."""
+        """The offset after the last character of a token."""
         return self.starts[index] + len(self.tokens[index].form)
 
 
 def words_of(text: str) -> Words:
-    """Every character that is not blank or a control character is in one token."""
-    tokens, starts = [], []
+    """Tokenises a text. Each character, except blanks and control characters, is in one token."""
+    tokens = []
+    starts = []
     for chunk in _CHUNK.finditer(text):
         start = chunk.start()
         for token in _split(chunk[0]):
@@ -58,19 +64,19 @@ def words_of(text: str) -> Words:
 
 
 def forget() -> None:
-    """Empties the memory of how words were cut, which only saves time."""
+    """Clears the tokenisation cache. This affects speed, and never the results."""
     _split.cache_clear()
 
 
 @functools.lru_cache(2**16)
 def _split(chunk: str) -> tuple[Token, ...]:
-    parts = [chunk] if _ADDRESS.search(chunk) else filter(None, _SEPARATOR.split(chunk))
+    parts = [chunk] if _URL_OR_EMAIL.search(chunk) else filter(None, _SEPARATOR.split(chunk))
     return tuple(Token(form) for part in parts for form in _forms(part))
 
 
 def _forms(part: str) -> Iterator[str]:
     is_plain = part.isascii() and part.isalpha() and not part.lower().endswith(("nt", "not"))
-    if len(part) == 1 or (is_plain and part not in _rules()):  # No rule would cut it.
+    if len(part) == 1 or (is_plain and part not in _rules()):  # No rule would split it.
         yield part
         return
     if part[-1] == "." and part[:-1].isalpha() and len(part) > 4 and part not in _rules():
@@ -80,19 +86,20 @@ def _forms(part: str) -> Iterator[str]:
         form = part[token.idx : token.idx + len(token)]
         contraction = _CONTRACTION.fullmatch(form)
         yield from contraction.groups() if contraction else (form,)
-    if len(_tokenizer().vocab) > 2**17:  # It remembers every word, without bound.
+    if len(_tokenizer().vocab) > 2**17:  # spaCy's vocabulary would grow without bound.
         _tokenizer.cache_clear()
 
 
 @functools.cache
 def _rules() -> dict[str, Any]:
+    """The tokeniser's special cases: those of spaCy, with our removals and additions."""
     from spacy.attrs import ORTH
     from spacy.lang.en import English
 
-    known = English.Defaults.tokenizer_exceptions
-    cased = (case(word) for word in _WHOLE for case in (str, str.upper, str.capitalize))
-    kept = {word: rule for word, rule in known.items() if word not in _NOT_CONTRACTIONS}
-    return kept | {word: [{ORTH: word}] for word in cased}
+    defaults = English.Defaults.tokenizer_exceptions
+    cased = (case(word) for word in _ABBREVIATIONS for case in (str, str.upper, str.capitalize))
+    rules = {word: rule for word, rule in defaults.items() if word not in _NOT_CONTRACTIONS}
+    return rules | {word: [{ORTH: word}] for word in cased}
 
 
 @functools.cache

@@ -45,7 +45,7 @@ def test_covering_names_the_negation_behind_a_span():
 
 @pytest.mark.parametrize("span", [(-1, 3), (5, 4), (0, 999)])
 def test_a_span_outside_the_text_is_refused(span):
-    with pytest.raises(negjax.NegjaxError, match="no span of this text"):
+    with pytest.raises(negjax.NegjaxError, match="not a span of this text"):
         DOC.is_negated(*span)
 
 

@@ -10,8 +10,8 @@ from tests.helpers import any_text
 
 def cut(text):
     words = words_of(text)
-    own = sentences_of(text, words)
-    return " / ".join(" ".join(words.tokens[i].form for i in sentence) for sentence in own)
+    sentences = sentences_of(text, words)
+    return " / ".join(" ".join(words.tokens[i].form for i in sentence) for sentence in sentences)
 
 
 @pytest.mark.parametrize(
@@ -70,18 +70,19 @@ def test_any_text_is_covered_by_words_that_slice_back():
         assert [text[a:b] for a, b in spans] == [token.form for token in words.tokens]
         assert [edge for span in spans for edge in span] == sorted(sum(spans, ()))
         assert sum(map(str.isalnum, text)) == sum(c.isalnum() for a, b in spans for c in text[a:b])
-        assert [i for own in sentences_of(text, words) for i in own] == list(range(len(spans)))
+        sentences = sentences_of(text, words)
+        assert [i for sentence in sentences for i in sentence] == list(range(len(spans)))
 
 
 @pytest.mark.parametrize("length", [1, WINDOW, WINDOW + 1, 1000])
 def test_windows_answer_for_each_word_once_and_with_its_context(length):
     sentence = range(7, 7 + length)
     windows = list(windows_of(sentence))
-    assert [i for _, own in windows for i in own] == list(sentence)
-    for window, own in windows:
+    assert [i for _, core in windows for i in core] == list(sentence)
+    for window, core in windows:
         assert len(window) <= WINDOW
-        assert window.start <= max(own.start - 30, 7)
-        assert window.stop >= min(own.stop + 30, sentence.stop)
+        assert window.start <= max(core.start - 30, 7)
+        assert window.stop >= min(core.stop + 30, sentence.stop)
 
 
 def test_a_word_is_looked_up_alike_however_it_was_typed():
