@@ -1,4 +1,4 @@
-"""The errors that bad input raises. A command shows one as a single line."""
+"""The errors that bad input raises. A command prints such an error as a single line."""
 
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
@@ -8,11 +8,23 @@ _T = TypeVar("_T")
 
 
 class NegjaxError(Exception):
-    """Something that the user can put right: the message says where, what, and what to do."""
+    """An error that the user can correct, such as a bad file, setting or argument.
+
+    The message says where the problem is, what it is, and what to do about it. This is the base
+    class of all the errors that negjax raises for bad input.
+
+    Example:
+        >>> import negjax
+        >>> try:
+        ...     negjax.read("missing.conllu")
+        ... except negjax.NegjaxError as error:
+        ...     print(error)
+        missing.conllu: no such file. Check the path.
+    """
 
 
 class FormatError(NegjaxError):
-    """A file is not what its format requires."""
+    """A file does not follow its format."""
 
 
 class SettingsError(NegjaxError):
@@ -24,7 +36,10 @@ class BusyError(NegjaxError):
 
 
 def attempt(read: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T | FormatError:
-    """What is read, or else what is wrong with it, so that a reader can go on to what follows."""
+    """Calls `read`, and returns its result or the `FormatError` that it raised.
+
+    This lets a reader report a bad record and continue with the next one.
+    """
     try:
         return read(*args, **kwargs)
     except FormatError as error:

@@ -1,4 +1,4 @@
-"""Opens text files however they were saved, and writes files whole or not at all."""
+"""Reads text files in the usual encodings and compressions, and writes files atomically."""
 
 import codecs
 import contextlib
@@ -21,19 +21,20 @@ from negjax.limits import LONGEST_LINE
 
 PathLike = str | os.PathLike[str]
 STANDARD_STREAM = "-"
-PIECE = 100_000  # In characters.
+PIECE = 100_000  # The most characters that are read from a file at a time.
+# The surrogates that the `surrogateescape` error handler gives for bytes that it cannot decode.
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 _log = logging.getLogger(__name__)
 
 
 def expanded(path: PathLike) -> Path:
-    """A path with `~` resolved where it can be, since a shell leaves it alone after `--flag=`.
+    """Expands `~` in a path where possible, since a shell does not do so after `--flag=`.
 
     Raises:
-        NegjaxError: If it is a URL, which would otherwise name a local folder such as `gs:`.
+        NegjaxError: If the path is a URL. It would otherwise name a local folder such as `gs:`.
     """
-    # `pathlib` keeps one slash of a URL's two. A single letter is a Windows drive.
+    # `pathlib` collapses a URL's two slashes into one. A one-letter scheme is a Windows drive.
     url = re.match(r"([A-Za-z][A-Za-z0-9+.-]+:)/(/?)", os.fspath(path))
     if url and (url[2] or not Path(url[1]).is_dir()):
         raise NegjaxError(
@@ -44,14 +45,15 @@ def expanded(path: PathLike) -> Path:
 
 
 def read_lines(path: PathLike, *, zip_member: str = "") -> Iterator[str]:
-    """The lines of a text file, without their ends; `-` is standard input."""
+    """The lines of a text file, without their line endings. The path `-` means standard input."""
     return as_lines(read_pieces(path, zip_member=zip_member), path)
 
 
 def as_lines(pieces: Iterable[str], path: PathLike) -> Iterator[str]:
-    """The lines that `read_pieces` gives, made whole, and without their ends.
+    """Joins the output of `read_pieces` into lines, and removes their line endings.
 
-    Lines end at LF, CRLF or CR alone, never at a form feed, which is a word in the Turku data.
+    A line ends at LF, CRLF or a lone CR. It never ends at a form feed, because that is a token in
+    the Turku data.
     """
     for number, line in enumerate(whole_lines(pieces, path), start=1):
         if not line.isascii() and _UNDECODED.search(line):
@@ -61,13 +63,15 @@ def as_lines(pieces: Iterable[str], path: PathLike) -> Iterator[str]:
 
 
 def whole_lines(pieces: Iterable[str], path: PathLike) -> Iterator[str]:
-    """Joins the pieces of each line, up to `LONGEST_LINE`."""
-    parts, number = [], 1
+    """Joins pieces into lines, with their endings. A line over `LONGEST_LINE` is an error."""
+    parts = []
+    number = 1
     for piece in pieces:
         parts.append(piece)
         if piece.endswith(("\n", "\r")):
             yield "".join(parts)
-            parts, number = [], number + 1
+            parts = []
+            number += 1
         elif len(parts) * PIECE > LONGEST_LINE:
             raise FormatError(
                 f"{path}:{number}: this line has over {LONGEST_LINE:,} characters. Put each record "
@@ -78,7 +82,7 @@ def whole_lines(pieces: Iterable[str], path: PathLike) -> Iterator[str]:
 
 
 def or_windows_1252(pieces: Iterable[str], path: PathLike) -> Iterator[str]:
-    """Takes the bytes that are not UTF-8 as Windows-1252, in which spreadsheets save."""
+    """Decodes any bytes that are not UTF-8 as Windows-1252, the encoding that spreadsheets use."""
     has_warned = False
     for piece in pieces:
         if not piece.isascii() and _UNDECODED.search(piece):
@@ -94,36 +98,42 @@ def _as_windows_1252(match: re.Match[str]) -> str:
 
 
 def read_pieces(path: PathLike, *, zip_member: str = "") -> Iterator[str]:
-    """A file's exact text: a line at a time, with its end, and a long one in several pieces.
+    """Yields a file's exact text, one line at a time, with line endings.
 
-    Gzip, zip, UTF-16 and byte-order marks are told from the content. Of several files in a zip
-    archive, the one whose name contains `zip_member` is read. A byte that is not UTF-8 is left as a
-    surrogate, for `as_lines` to refuse or `or_windows_1252` to read.
+    A line of more than `PIECE` characters comes in several pieces. Gzip, zip, UTF-16 and byte-order
+    marks are detected from the content. If a zip archive has several files, the one whose name
+    contains `zip_member` is read. A byte that is not UTF-8 is left as a surrogate, which `as_lines`
+    rejects and `or_windows_1252` decodes.
     """
     with _reading(path), contextlib.ExitStack() as stack:
         stream = _decompressed(path, zip_member, stack)
         text = io.TextIOWrapper(stream, _encoding(stream.peek(4)), "surrogateescape", "")
-        held, number = text.readline(PIECE).removeprefix("\ufeff"), 1
-        while piece := held:
-            held = ""
-            if len(piece) >= PIECE - 1 and piece.endswith("\r"):  # Perhaps half of a CRLF.
-                held = text.readline(PIECE)
-                piece, held = (piece + held, "") if held == "\n" else (piece, held)
+        next_piece = text.readline(PIECE).removeprefix("\ufeff")
+        number = 1
+        while piece := next_piece:
+            next_piece = ""
+            # The size limit may have split a CRLF in two.
+            if len(piece) >= PIECE - 1 and piece.endswith("\r"):
+                next_piece = text.readline(PIECE)
+                if next_piece == "\n":
+                    piece += next_piece
+                    next_piece = ""
             if "\0" in piece:
                 raise _not_text(f"{path}:{number}")
             yield piece
-            held, number = held or text.readline(PIECE), number + piece.endswith(("\n", "\r"))
+            next_piece = next_piece or text.readline(PIECE)
+            number += piece.endswith(("\n", "\r"))
 
 
 def sha256(path: PathLike) -> str:
-    """The digest of a file's bytes."""
+    """The SHA-256 digest of a file's bytes, in hexadecimal."""
     with _reading(path), expanded(path).open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 @contextlib.contextmanager
 def _reading(path: PathLike) -> Iterator[None]:
-    """Turns what can go wrong in reading a file into an error that names it."""
+    """Turns an error in reading a file into a `NegjaxError` that names the file."""
     try:
         yield
     except FileNotFoundError:
@@ -135,7 +145,7 @@ def _reading(path: PathLike) -> Iterator[None]:
 
 
 def note_title(where: str, title: str) -> None:
-    """Says that a line above the data is not read."""
+    """Warns that a line above the data was taken for a title and skipped."""
     _log.warning("%s: skipped %r, as a title.", where, title[:60])
 
 
@@ -175,7 +185,7 @@ def _not_text(where: str) -> FormatError:
 
 @contextlib.contextmanager
 def replacing(path: PathLike) -> Iterator[IO[bytes]]:
-    """A file to write, which takes the place of `path` only once it is complete."""
+    """Opens a temporary file for writing, which replaces `path` only once it is complete."""
     target = expanded(path)
     try:
         if target.exists() and not target.is_file():  # A pipe or a device cannot be replaced.
@@ -196,7 +206,7 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
 
 
 def unwritable(path: PathLike, error: OSError) -> NegjaxError:
-    """The error for a place that has refused what was written to it."""
+    """Builds the error to raise when writing to `path` has failed."""
     return NegjaxError(
         f"{path}: cannot be written: {error.strerror or error}. Check the free space and the "
         "permissions, or choose another place."
@@ -204,7 +214,7 @@ def unwritable(path: PathLike, error: OSError) -> NegjaxError:
 
 
 def write_text(path: PathLike, text: str | Iterable[str]) -> None:
-    """Writes a text, or its parts, as UTF-8, whole or not at all; gzipped if it is named `.gz`."""
+    """Atomically writes a text, or its parts, as UTF-8. A path that ends in `.gz` is gzipped."""
     with replacing(path) as file, contextlib.ExitStack() as stack:
         stream: Any = file
         if str(path).lower().endswith(".gz"):

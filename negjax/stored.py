@@ -8,7 +8,7 @@ from typing import Any
 from negjax import files
 from negjax.errors import NegjaxError
 
-RUN_VERSION = 1  # Of the files in a training folder.
+RUN_VERSION = 1  # The format version of the files in a training folder.
 RESULTS = "results.json"
 _LIST_OF_NUMBERS = re.compile(r"\[\n[-+.e\d,\s]+\]")
 
@@ -21,17 +21,19 @@ def write_json(path: Path, version: int, content: dict[str, Any]) -> None:
 
 
 def read_json(path: Path, version: int, *keys: str) -> dict[str, Any]:
-    """Reads what `write_json` wrote, which must have this version and these keys."""
+    """Reads a file that `write_json` wrote, and checks that it has this version and these keys."""
     try:
         content = json.loads("\n".join(files.read_lines(path)))
     except (ValueError, RecursionError):
         content = None
-    found = content.get("format_version") if isinstance(content, dict) else None
-    if isinstance(found, int) and found != version:
+    file_version = content.get("format_version") if isinstance(content, dict) else None
+    if isinstance(file_version, int) and file_version != version:
         raise NegjaxError(
-            f"{path}: this is format version {found}, and this negjax reads version {version}. "
-            "Upgrade negjax."
+            f"{path}: this is format version {file_version}, and this negjax reads version "
+            f"{version}. Upgrade negjax."
         )
-    if found != version or not all(key in content for key in keys):
-        raise NegjaxError(f"{path}: this file is damaged, or not negjax's. Restore it from a copy.")
+    if file_version != version or not all(key in content for key in keys):
+        raise NegjaxError(
+            f"{path}: this file is damaged, or was not written by negjax. Restore it from a copy."
+        )
     return dict(content)
