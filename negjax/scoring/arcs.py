@@ -1,19 +1,23 @@
-"""Labelled arc F1 over negation graphs, by which the paper chooses its epoch (section 5.1)."""
+"""Labelled arc F1 over negation graphs.
+
+Kurtz et al. (2020) choose their best epoch by this score (section 5.1).
+"""
 
 from negjax.annotation import graph
 from negjax.annotation.sentence import Sentence
 
 
 def count_arcs(gold: Sentence, system: Sentence, gold_cues: bool) -> tuple[int, int]:
-    """The arcs that both sentences have, and the sum of each one's arcs.
+    """Returns the number of matching arcs, and the number of gold arcs plus system arcs.
 
-    With gold cues, the arcs that were given count for nothing.
+    With `gold_cues`, the cue arcs were given to the system, so they are not counted.
     """
     labels = (graph.SCOPE, graph.EVENT) if gold_cues else graph.LABELS
-    wanted, found = ({a for a in graph.encode(s) if a.label in labels} for s in (gold, system))
-    return len(wanted & found), len(wanted) + len(found)
+    gold_arcs = {arc for arc in graph.encode(gold) if arc.label in labels}
+    system_arcs = {arc for arc in graph.encode(system) if arc.label in labels}
+    return len(gold_arcs & system_arcs), len(gold_arcs) + len(system_arcs)
 
 
 def arc_f1(matched: int, total: int) -> float:
-    """F1 in percent, from the sums of what `count_arcs` gives."""
+    """Returns F1 in percent, given the two counts of `count_arcs` summed over sentences."""
     return 200 * matched / max(total, 1)

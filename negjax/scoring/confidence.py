@@ -1,4 +1,4 @@
-"""Whether a system's confidence tells its right negations from its wrong ones."""
+"""Measures how well a system's confidence separates its right negations from its wrong ones."""
 
 import statistics
 from bisect import bisect_left, bisect_right
@@ -11,25 +11,30 @@ from negjax.scoring.official import instances
 def confidence_scores(
     gold: Sequence[Sentence], system: Sequence[Sentence]
 ) -> dict[str, float] | None:
-    """In percent; None unless there are right and wrong answers with a confidence.
+    """Returns `auc`, the `mean` confidence and the proportion of `right` predictions, in percent.
 
-    `auc` is how often a right answer has the higher confidence than a wrong one, a tie counting
-    half. An answer is right if it is a full negation to the official scorer.
+    `auc` is the area under the ROC curve: how often a right prediction has a higher confidence
+    than a wrong one, with a tie counting half. A prediction is right if the official scorer would
+    count it as a correct full negation.
+
+    Predictions without a confidence are ignored. The result is None unless the rest include both
+    right and wrong ones.
     """
     right: list[float] = []
     wrong: list[float] = []
-    for wanted, found in zip(gold, system, strict=True):
-        golds, answers = instances(wanted, found)
-        for negation, answer in zip(found.negations or (), answers, strict=True):
+    for gold_sentence, system_sentence in zip(gold, system, strict=True):
+        gold_instances, system_instances = instances(gold_sentence, system_sentence)
+        negations = system_sentence.negations or ()
+        for negation, instance in zip(negations, system_instances, strict=True):
             if negation.confidence is not None:
-                (right if answer in golds else wrong).append(negation.confidence)
+                (right if instance in gold_instances else wrong).append(negation.confidence)
     if not (right and wrong):
         return None
     wrong.sort()
-    beaten = sum(bisect_left(wrong, x) + bisect_right(wrong, x) for x in right) / 2
-    shares = {
-        "auc": beaten / (len(right) * len(wrong)),
+    pairs_in_order = sum(bisect_left(wrong, x) + bisect_right(wrong, x) for x in right) / 2
+    fractions = {
+        "auc": pairs_in_order / (len(right) * len(wrong)),
         "mean": statistics.fmean(right + wrong),
         "right": len(right) / (len(right) + len(wrong)),
     }
-    return {name: round(100 * share, 2) for name, share in shares.items()}
+    return {name: round(100 * fraction, 2) for name, fraction in fractions.items()}

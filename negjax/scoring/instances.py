@@ -10,7 +10,11 @@ _WORD_CHARACTER = re.compile(r"\w")
 
 
 class Credits(NamedTuple):
-    """What the instances whose cues match exactly have earned."""
+    """The numerators of the instance-based scores, summed over instances whose cues match exactly.
+
+    `matched` counts those instances, and `exact_scopes` counts the ones whose scopes are equal too.
+    `token_precision` and `token_recall` are sums of each instance's scope precision and recall.
+    """
 
     matched: int
     exact_scopes: int
@@ -19,35 +23,44 @@ class Credits(NamedTuple):
 
 
 def credit(gold: Sentence, system: Sentence) -> Credits:
-    """The credits of one sentence."""
+    """Matches one sentence's gold and system negations by cue, and returns their credits."""
     unmatched = list(gold.negations or ())
     scopes = []
-    for answer in system.negations or ():
-        if match := next((n for n in unmatched if _cue(n) == _cue(answer)), None):
+    for predicted in system.negations or ():
+        if match := next((n for n in unmatched if _cue(n) == _cue(predicted)), None):
             unmatched.remove(match)
-            scopes.append((_scope(match), _scope(answer)))
+            scopes.append((_scope(match), _scope(predicted)))
     return Credits(
         matched=len(scopes),
-        exact_scopes=sum(wanted == found for wanted, found in scopes),
-        token_precision=sum(len(w & f) / len(f) if f else 1 for w, f in scopes),
-        token_recall=sum(len(w & f) / len(w) if w else 1 for w, f in scopes),
+        exact_scopes=sum(gold_scope == system_scope for gold_scope, system_scope in scopes),
+        token_precision=sum(
+            len(gold_scope & system_scope) / len(system_scope) if system_scope else 1
+            for gold_scope, system_scope in scopes
+        ),
+        token_recall=sum(
+            len(gold_scope & system_scope) / len(gold_scope) if gold_scope else 1
+            for gold_scope, system_scope in scopes
+        ),
     )
 
 
-def instance_scores(credits: Sequence[Credits], gold: int, system: int) -> dict[str, Any] | None:
-    """Cue, NIS_tok and NIS_ex scores in percent; None if either side has no instance."""
-    if not (gold and system):
+def instance_scores(
+    credits: Sequence[Credits], num_gold: int, num_system: int
+) -> dict[str, Any] | None:
+    """Returns the cue, NIS_tok and NIS_ex scores in percent, or None if a side has no negation."""
+    if not (num_gold and num_system):
         return None
     total = Credits(*map(sum, zip(*credits, strict=True)))
 
     def scores(precision_credit: float, recall_credit: float) -> dict[str, float]:
-        precision, recall = 100 * precision_credit / system, 100 * recall_credit / gold
+        precision = 100 * precision_credit / num_system
+        recall = 100 * recall_credit / num_gold
         f1 = 2 * precision * recall / (precision + recall) if precision + recall else 0.0
         return {"precision": precision, "recall": recall, "f1": f1}
 
     return {
-        "gold_instances": gold,
-        "system_instances": system,
+        "gold_instances": num_gold,
+        "system_instances": num_system,
         "matched_instances": total.matched,
         "cue": scores(total.matched, total.matched),
         "nis_tok": scores(total.token_precision, total.token_recall),

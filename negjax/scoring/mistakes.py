@@ -1,4 +1,4 @@
-"""Says of each negation what kind of cue it has, and what a system got wrong about it."""
+"""Classifies each negation by its kind of cue, and by the error that a system made on it."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from negjax.annotation.sentence import Negation, Sentence
 from negjax.scoring.official import Instance, instances, pair
 
 CUE_KINDS = WORD, AFFIX, MULTIWORD = ("Word", "Affix", "Several words")
-# A negation has the first of these that applies.
+# A negation's outcome is the first of these that applies.
 OUTCOMES = MISSED, SPURIOUS, WRONG_CUE, SHORT, LONG, SHIFTED, WRONG_EVENT, RIGHT = (
     "Cue missed",
     "Cue where there is none",
@@ -22,7 +22,7 @@ OUTCOMES = MISSED, SPURIOUS, WRONG_CUE, SHORT, LONG, SHIFTED, WRONG_EVENT, RIGHT
 
 
 class Verdict(NamedTuple):
-    """A gold negation and the system's answer to it. One of the two may be missing."""
+    """A gold negation and the system negation paired with it. One of the two may be missing."""
 
     gold: Negation | None
     system: Negation | None
@@ -31,17 +31,23 @@ class Verdict(NamedTuple):
 
 
 def verdicts(gold: Sentence, system: Sentence) -> Iterator[Verdict]:
-    """Pairs and judges as the official scorer does, so `RIGHT` counts FN's true positives."""
-    golds, systems = instances(gold, system)
-    answers = system.negations or ()
-    partners = pair([g.cue for g in golds], [s.cue for s in systems])
-    for negation, wanted, index in zip(gold.negations or (), golds, partners, strict=True):
-        answer = None if index is None else answers[index]
-        outcome = MISSED if index is None else _outcome(wanted, systems[index])
-        yield Verdict(negation, answer, _cue_kind(negation, gold), outcome)
-    for index, answer in enumerate(answers):
+    """Yields a verdict for each gold negation, and for each system negation left unpaired.
+
+    Negations are paired and compared as in the official scorer, so the verdicts that are `RIGHT`
+    are exactly the true positives of the full negation (FN) measure.
+    """
+    gold_instances, system_instances = instances(gold, system)
+    predictions = system.negations or ()
+    partners = pair([g.cue for g in gold_instances], [s.cue for s in system_instances])
+    for negation, instance, index in zip(
+        gold.negations or (), gold_instances, partners, strict=True
+    ):
+        prediction = None if index is None else predictions[index]
+        outcome = MISSED if index is None else _outcome(instance, system_instances[index])
+        yield Verdict(negation, prediction, _cue_kind(negation, gold), outcome)
+    for index, prediction in enumerate(predictions):
         if index not in partners:
-            yield Verdict(None, answer, _cue_kind(answer, gold), SPURIOUS)
+            yield Verdict(None, prediction, _cue_kind(prediction, gold), SPURIOUS)
 
 
 def _cue_kind(negation: Negation, sentence: Sentence) -> str:

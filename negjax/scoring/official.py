@@ -21,7 +21,7 @@ ROWS = (
 COLUMNS = ("gold", "system", "tp", "fp", "fn")
 
 Counts = Counter[tuple[str, str]]  # (row, column) -> count
-_Items = frozenset[tuple[int, str]]
+_Items = frozenset[tuple[int, str]]  # A cue, scope or event, as (token position, text) pairs.
 
 _WORD_CHARACTER = re.compile(r"\w", re.ASCII)
 _BEFORE_FULL_STOP = re.compile(r"(\w+)\.", re.ASCII)
@@ -36,8 +36,8 @@ class Instance(NamedTuple):
 
 
 def instances(gold: Sentence, system: Sentence) -> tuple[list[Instance], list[Instance]]:
-    """What is compared of each side's negations."""
-    # Punctuation is told by the gold tag, never by the form.
+    """Converts the gold negations and the system's to the form that the scorer compares."""
+    # Punctuation is recognised by the gold tag, never by the word form.
     punctuation = {i for i, token in enumerate(gold.tokens) if _is_punctuation(token.tag)}
     golds = [_instance(negation, punctuation) for negation in gold.negations or ()]
     systems = [_instance(negation, punctuation) for negation in system.negations or ()]
@@ -45,7 +45,7 @@ def instances(gold: Sentence, system: Sentence) -> tuple[list[Instance], list[In
 
 
 def count(gold: Sentence, system: Sentence) -> Counts:
-    """Every count that one sentence adds to the official table."""
+    """Returns every count that one sentence adds to the official table."""
     golds, systems = instances(gold, system)
     counts: Counts = Counter()
     for instance in golds:
@@ -75,23 +75,33 @@ def _instance(negation: Negation, punctuation: set[int]) -> Instance:
     def items(pieces: Iterable[Piece]) -> _Items:
         return frozenset((piece.token, piece.text) for piece in pieces)
 
-    def cut(text: str) -> str:  # In scopes alone, "Mr." is "Mr" and "3.5" is "3".
+    def cut_at_full_stop(text: str) -> str:
+        # Official quirk: "Mr." becomes "Mr" and "3.5" becomes "3", but only in scopes.
         match = _BEFORE_FULL_STOP.match(text)
         return match[1] if match else text
 
-    scope = frozenset((p.token, cut(p.text)) for p in negation.scope if p.token not in punctuation)
+    scope = frozenset(
+        (piece.token, cut_at_full_stop(piece.text))
+        for piece in negation.scope
+        if piece.token not in punctuation
+    )
     return Instance(items(negation.cue), scope, items(negation.event))
 
 
 def pair(golds: Sequence[_Items], systems: Sequence[_Items]) -> list[int | None]:
-    """For each gold list, the first free system list that shares a position, equal or not."""
-    free = {index: {position for position, _ in items} for index, items in enumerate(systems)}
+    """Pairs gold cues (or events) with the system's, greedily and from left to right.
+
+    Each gold one takes the first unpaired system one that shares a token position with it, even if
+    the two are not equal. Returns the index of each gold one's partner, or None if it has none.
+    """
+    unpaired = {index: {position for position, _ in items} for index, items in enumerate(systems)}
     partners = []
     for items in golds:
-        positions = {position for position, _ in items}
-        partner = next((index for index, theirs in free.items() if positions & theirs), None)
+        gold_positions = {position for position, _ in items}
+        overlapping = (index for index, positions in unpaired.items() if gold_positions & positions)
+        partner = next(overlapping, None)
         if partner is not None:
-            del free[partner]
+            del unpaired[partner]
         partners.append(partner)
     return partners
 
@@ -106,8 +116,13 @@ def _add_sizes(counts: Counts, column: str, instance: Instance, events: bool = T
 
 
 def _add_pair(counts: Counts, gold: Instance, system: Instance) -> None:
-    """A paired but wrong answer is a false negative only, which flatters precision."""
-    same_cue, same_scope = gold.cue == system.cue, gold.scope == system.scope
+    """Adds the counts for a gold negation and the system negation that is paired with it.
+
+    A wrong prediction counts as a false negative but not as a false positive, which inflates
+    precision.
+    """
+    same_cue = gold.cue == system.cue
+    same_scope = gold.scope == system.scope
     counts["cues", "tp" if same_cue else "fn"] += 1
     counts["full_negation", "tp" if gold == system else "fn"] += 1
     if gold.scope:
@@ -122,7 +137,7 @@ def _add_pair(counts: Counts, gold: Instance, system: Instance) -> None:
 
 
 def _add_events(counts: Counts, golds: Sequence[_Items], systems: Sequence[_Items]) -> None:
-    """Events are paired by their own overlap, whatever their cues."""
+    """Adds the event counts. Events are paired if they overlap, regardless of their cues."""
     partners = pair(golds, systems)
     for event, partner in zip(golds, partners, strict=True):
         if partner is not None and event == systems[partner]:

@@ -10,7 +10,7 @@ from negjax.errors import NegjaxError
 from negjax.scoring.instances import Credits, credit, instance_scores
 from negjax.scoring.official import COLUMNS, ROWS, Counts, count
 
-LEVEL = 0.05  # The p below which a difference is marked.
+LEVEL = 0.05  # The significance level: a difference is marked if its p-value is below this.
 # The papers' names for the F1 of these rows.
 MEASURES = {
     "CUE": "cues",
@@ -23,7 +23,24 @@ MEASURES = {
 
 @dataclass(frozen=True)
 class Report:
-    """A system's scores: the official `rows` and `sentences`, and the instance-based `nis`."""
+    """A system's scores against the gold standard, as `negjax.score` returns them.
+
+    Precision, recall and F1 are in percent. For the figures that papers report, see `measures`.
+
+    Attributes:
+        rows: The rows of the official table: `cues`, `scopes_cue_match`, `scopes_no_cue_match`,
+            `scope_tokens`, `negated` and `full_negation`. Each has the counts `gold`, `system`,
+            `tp`, `fp` and `fn`, and the scores `precision`, `recall` and `f1`. Every row but
+            `scope_tokens` also has a stricter B variant, such as `cues_b`, whose precision
+            divides by all of the system's predictions. As in the official table, the `tp` of
+            `scopes_no_cue_match` repeats that of `scopes_cue_match`; the real one is `true_tp`.
+        sentences: The sentence-level figures below the official table: `sentences`,
+            `negation_sentences`, `negation_sentences_with_errors`, `percent_correct_sentences`
+            and `percent_correct_negation_sentences`.
+        nis: The instance-based scores of Sineva et al. (2021). `cue`, `nis_tok` and `nis_ex` each
+            have `precision`, `recall` and `f1`, and `gold_instances`, `system_instances` and
+            `matched_instances` are counts. It is `None` if either side has no negation.
+    """
 
     rows: dict[str, dict[str, float]]
     sentences: dict[str, float]
@@ -33,19 +50,32 @@ class Report:
 
     @property
     def measures(self) -> dict[str, float]:
-        """CUE, SM, ST, ET and FN, as the papers report them."""
+        """The five F1 scores that papers report, by their usual abbreviations.
+
+        These are `CUE` (cues), `SM` (scope match), `ST` (scope tokens), `ET` (event tokens) and
+        `FN` (full negation).
+        """
         return {name: self.rows[row]["f1"] for name, row in MEASURES.items()}
 
     def to_json(self) -> dict[str, Any]:
-        """What `evaluate --json` prints."""
+        """Returns `rows`, `sentences` and `nis` in a dict, as `negjax evaluate --json` prints."""
         return {"rows": self.rows, "sentences": self.sentences, "nis": self.nis}
 
     def with_counts(self) -> dict[str, Any]:
-        """What `results.json` holds for one seed on one split."""
+        """Returns `to_json()` with the `measures` and the per-sentence `counts` added.
+
+        This is what `results.json` stores for one seed on one split.
+        """
         return {"measures": self.measures, **self.to_json(), "counts": self.sentence_counts()}
 
     def sentence_counts(self) -> dict[str, Any]:
-        """The counts that every score is a sum of, for each sentence that has any, by its index."""
+        """Returns the per-sentence counts from whose sums every score is computed.
+
+        Returns:
+            A dict with two keys. `columns` lists the names of the counts, such as `cues.tp`.
+            `sentences` maps the index of a sentence, as a string, to its counts in that order.
+            A sentence is omitted if neither side has a negation in it.
+        """
         cells = [(row, column) for row in ROWS for column in COLUMNS]
         names = [f"{row}.{column}" for row, column in cells]
         return {
@@ -59,7 +89,35 @@ class Report:
 
 
 def score(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Report:
-    """Scores a system's sentences against the gold standard, which must have the same words."""
+    """Scores a system's negations against the gold standard.
+
+    The scores are those of the official `*SEM` 2012 scorer, version 2.2, including its quirks.
+
+    Args:
+        gold: The sentences with their gold negations.
+        system: The same sentences, in the same order and with the same tokens, with the negations
+            that the system predicted.
+
+    Returns:
+        A `Report` with the official scores and the instance-based scores.
+
+    Raises:
+        NegjaxError: If a sentence is not annotated (its `negations` is `None`), or if the two
+            sides differ in their words or in their number of sentences.
+
+    Example:
+        A system that finds every cue, but no scope or event:
+
+        >>> import negjax
+        >>> from negjax.datasets import SAMPLE
+        >>> gold = negjax.read(SAMPLE / "dev.conllup")
+        >>> system = [sentence.cues_only() for sentence in gold]
+        >>> report = negjax.score(gold, system)
+        >>> report.measures["CUE"], report.measures["ST"]
+        (100.0, 0.0)
+        >>> report.rows["cues"]["tp"]
+        61
+    """
     _check_comparable(gold, system)
     counts = tuple(map(count, gold, system))
     total: Counts = Counter()
@@ -71,26 +129,29 @@ def score(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Report:
 
 
 def measures_of(total: Counts) -> dict[str, float]:
-    """What `Report.measures` gives, from the sum of the sentences' counts."""
+    """Computes the same scores as `Report.measures`, from counts summed over sentences."""
     rows = _rows(total)
     return {name: rows[row]["f1"] for name, row in MEASURES.items()}
 
 
 def _check_comparable(gold: Sequence[Sentence], system: Sequence[Sentence]) -> None:
     remedy = "Score files that have the same sentences and tokens."
-    for wanted, found in zip(gold, system, strict=False):
-        for sentence in (wanted, found):
+    for gold_sentence, system_sentence in zip(gold, system, strict=False):
+        for sentence in (gold_sentence, system_sentence):
             if sentence.negations is None:
                 raise NegjaxError(
                     f"{sentence.where}: this sentence has no negation annotation to score. Give "
                     "an annotated file; *SEM marks a sentence without negation with ***."
                 )
-        if wanted.forms != found.forms:
-            words = zip((*map(repr, wanted.forms), ""), (*map(repr, found.forms), ""), strict=False)
-            index, (ours, theirs) = next((i, w) for i, w in enumerate(words) if w[0] != w[1])
+        if gold_sentence.forms != system_sentence.forms:
+            # The empty string stands for the end of the sentence, in case one side is shorter.
+            gold_words = [*map(repr, gold_sentence.forms), ""]
+            system_words = [*map(repr, system_sentence.forms), ""]
+            index = next(i for i, word in enumerate(gold_words) if word != system_words[i])
             raise NegjaxError(
-                f"{found.where}: word {index + 1} of this sentence is {theirs or 'missing'}, but "
-                f"in gold ({wanted.where}) it is {ours or 'missing'}. {remedy}"
+                f"{system_sentence.where}: word {index + 1} of this sentence is "
+                f"{system_words[index] or 'missing'}, but in gold ({gold_sentence.where}) it is "
+                f"{gold_words[index] or 'missing'}. {remedy}"
             )
     if len(gold) != len(system):
         unmatched = max(gold, system, key=len)[min(len(gold), len(system))]
@@ -104,16 +165,17 @@ def _round(value: float) -> float:
     return float(f"{value:.2f}")
 
 
-def _percentages(tp: int, answers: int, wanted: int) -> dict[str, float]:
-    precision = _round(tp / answers * 100) if answers else 0.0
-    recall = _round(tp / wanted * 100) if wanted else 0.0
+def _percentages(tp: int, num_predicted: int, num_gold: int) -> dict[str, float]:
+    precision = _round(tp / num_predicted * 100) if num_predicted else 0.0
+    recall = _round(tp / num_gold * 100) if num_gold else 0.0
     # Official quirk: F1 comes from the rounded figures.
     f1 = _round(2 * precision * recall / (precision + recall)) if precision + recall else 0.0
     return {"precision": precision, "recall": recall, "f1": f1}
 
 
 def _rows(total: Counts) -> dict[str, dict[str, float]]:
-    plain, strict = {}, {}
+    plain = {}
+    strict = {}  # The B rows, whose precision divides by all of the system's predictions.
     for row in ROWS:
         _, system, tp, fp, fn = (total[row, column] for column in COLUMNS)
         printed: dict[str, float] = {column: total[row, column] for column in COLUMNS}

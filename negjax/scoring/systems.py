@@ -8,25 +8,30 @@ from negjax import files, formats, stored
 from negjax.errors import NegjaxError, SettingsError
 from negjax.scoring.report import score
 
-_KEY_OF_RESULTS = re.compile(r'(^|[{,])\s*"chosen_seed"\s*:')
+# This key tells a `results.json` under any name from a file of predictions.
+_RESULTS_KEY = re.compile(r'(^|[{,])\s*"chosen_seed"\s*:')
 
 
 def scores_of(system: files.PathLike, gold: files.PathLike | None, split: str) -> dict[str, Any]:
-    """`Report.with_counts` for a file of predictions, or for a run's seed chosen on dev."""
+    """Returns a system's scores in the form of `Report.with_counts`.
+
+    If `system` is a training folder or its `results.json`, these are the stored scores on `split`
+    of the seed that was chosen on dev. If it is a file of predictions, it is scored against `gold`.
+    """
     path = files.expanded(system)
     if path.is_dir():
         if not (path / stored.RESULTS).exists():
-            raise NegjaxError(f"{system}: there is no finished run here. Let its training end.")
-        return _of_run(path / stored.RESULTS, split)
-    if path.is_file() and any(map(_KEY_OF_RESULTS.search, files.read_lines(path))):
-        return _of_run(path, split)
+            raise NegjaxError(f"{system}: there is no finished run here. Wait for training to end.")
+        return _chosen_seed_scores(path / stored.RESULTS, split)
+    if path.is_file() and any(map(_RESULTS_KEY.search, files.read_lines(path))):
+        return _chosen_seed_scores(path, split)
     predictions = formats.read(system)
     if gold is None:
         raise SettingsError(f"{system}: these are predictions. Give --gold to score them against.")
     return score(formats.read(gold), predictions).with_counts()
 
 
-def _of_run(path: Path, split: str) -> dict[str, Any]:
+def _chosen_seed_scores(path: Path, split: str) -> dict[str, Any]:
     results = stored.read_json(path, stored.RUN_VERSION, "seeds", "chosen_seed", "summary")
     if split not in results["summary"]:
         choices = " or ".join(f"--split={name}" for name in results["summary"])
