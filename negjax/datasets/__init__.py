@@ -28,12 +28,12 @@ class Dataset:
     source: str
 
     def fingerprints(self) -> dict[str, str]:
-        """A digest of each split's words and annotation, whatever file they were saved in."""
+        """Returns a hash of each split's words and annotation, independent of the file format."""
         return {split: _fingerprint(sentences) for split, sentences in self.splits.items()}
 
 
 def load(settings: DataSettings) -> Dataset:
-    """The data that some settings name. Without `score_test`, the test set is not even read."""
+    """Loads the data that the settings name. The test set is read only if `score_test` is set."""
     splits = ["train", "dev", "test"] if settings.score_test else ["train", "dev"]
     if settings.train_file:
         paths = {split: path for split in splits if (path := getattr(settings, f"{split}_file"))}
@@ -44,8 +44,8 @@ def load(settings: DataSettings) -> Dataset:
         dataset = Dataset(sentences, "the bundled sample, which is model-labelled")
     else:
         dataset = _from_catalogue(settings.dataset, splits)
-    for split, members in dataset.splits.items():
-        _check_annotated(split, members)
+    for split, split_sentences in dataset.splits.items():
+        _check_annotated(split, split_sentences)
     return dataset
 
 
@@ -59,7 +59,7 @@ def check_name(name: str) -> None:
 
 
 def fetch(sources: Sequence[Source]) -> dict[Source, Path]:
-    """Where some files are: in `NEGJAX_DATA`, or else downloaded."""
+    """Returns each file's local path, downloading those that are not in `NEGJAX_DATA`."""
     paths = {source: path for source in sources if (path := in_data_folder(source.path))}
     return paths | download([source for source in sources if source not in paths])
 
@@ -83,12 +83,13 @@ def _check_annotated(split: str, sentences: Sequence[Sentence]) -> None:
             )
     if split != "test" and not any(sentence.negations for sentence in sentences):
         raise NegjaxError(
-            f"{sentences[0].where}: the {split} data has not one negation. Give data that has."
+            f"{sentences[0].where}: the {split} data contains no negations. Give data with at "
+            "least one."
         )
 
 
 def _fingerprint(sentences: Sequence[Sentence]) -> str:
-    facts = [
+    content = [
         (
             [(token.form, token.lemma, token.tag) for token in sentence.tokens],
             sentence.syntax,
@@ -97,4 +98,4 @@ def _fingerprint(sentences: Sequence[Sentence]) -> str:
         )
         for sentence in sentences
     ]
-    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()

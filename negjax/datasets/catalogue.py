@@ -23,7 +23,7 @@ _SPLIT_SEED = 1
 
 @dataclass(frozen=True)
 class Source:
-    """One file. `path` is its place under `NEGJAX_DATA`, and under `NEGJAX_MIRROR`."""
+    """A pinned file. `path` is relative to `NEGJAX_DATA` or `NEGJAX_MIRROR`; `origin` is a URL."""
 
     path: str
     origin: str
@@ -32,12 +32,12 @@ class Source:
 
     @property
     def url(self) -> str:
-        """Where to download it from."""
+        """The download URL: under `NEGJAX_MIRROR` if that is set, and otherwise `origin`."""
         mirror = os.environ.get("NEGJAX_MIRROR")
         return f"{mirror.rstrip('/')}/{self.path}" if mirror else self.origin
 
     def matches(self, path: Path) -> bool:
-        """Whether a file is this one, byte for byte."""
+        """Whether the file at `path` has the pinned size and checksum."""
         if path.stat().st_size != self.size:
             return False
         return hashlib.sha256(path.read_bytes()).hexdigest() == self.sha256
@@ -47,7 +47,8 @@ class Source:
 class Part:
     """A file of gold annotation and, if there is one, a file with the same sentences parsed.
 
-    Of a file that holds every split, this one takes the range of `documents`, in percent.
+    If one file contains all the splits, `documents` says which range of its shuffled documents
+    belongs to this part, in percent. For example, `(0, 80)` is the first 80%.
     """
 
     annotation: Source
@@ -57,46 +58,55 @@ class Part:
 
 @dataclass(frozen=True)
 class Corpus:
-    """A corpus, as the parts of each of its splits."""
+    """A corpus in the catalogue. Each of its splits is made of one or more parts."""
 
     description: str
     splits: Mapping[str, tuple[Part, ...]]
     is_english: bool = True
 
     def sources(self, *splits: str) -> list[Source]:
-        """The files of some splits."""
+        """Returns the files that the given splits need, without duplicates."""
         parts = [part for split in splits for part in self.splits[split]]
         return list(dict.fromkeys(s for p in parts for s in (p.annotation, p.parses) if s))
 
     def read(self, split: str, paths: Mapping[Source, Path]) -> list[Sentence]:
-        """The sentences of a split, given where its files are."""
+        """Reads the sentences of a split, given the local path of each of its files."""
         sentences = []
         for part in self.splits[split]:
             gold = formats.read(paths[part.annotation])
-            gold = _of_documents(gold, *part.documents) if part.documents else gold
+            gold = _select_documents(gold, *part.documents) if part.documents else gold
             sentences += _with_parses(gold, paths[part.parses]) if part.parses else gold
         return sentences
 
 
-def _of_documents(sentences: list[Sentence], start: int, end: int) -> list[Sentence]:
-    """The sentences of a range of the documents, shuffled by a hash that no release can change."""
+def _select_documents(sentences: list[Sentence], start: int, end: int) -> list[Sentence]:
+    """Shuffles the documents, and returns the sentences of those from `start` to `end` percent.
+
+    The shuffle sorts by a hash of each document's name, so that no release can change the splits.
+    """
     names = {sentence.document for sentence in sentences}
     order = sorted(
         names, key=lambda name: hashlib.sha256(f"{_SPLIT_SEED}:{name}".encode()).digest()
     )
-    taken = set(order[len(order) * start // 100 : len(order) * end // 100])
-    return [sentence for sentence in sentences if sentence.document in taken]
+    selected = set(order[len(order) * start // 100 : len(order) * end // 100])
+    return [sentence for sentence in sentences if sentence.document in selected]
 
 
 def _with_parses(gold: list[Sentence], path: Path) -> list[Sentence]:
-    """The parsed file has negations too, but as a graph, which is not the gold standard."""
+    """Returns the parsed sentences at `path`, with the negations of `gold`.
+
+    The parsed file has negations too, but they are encoded as a graph, which is not the gold
+    standard.
+    """
     parsed = formats.read(path)
     if [s.forms for s in gold] != [s.forms for s in parsed]:
         raise NegjaxError(
-            f"{path}: its words are not those of the annotation beside it. Get both files afresh."
+            f"{path}: the words in this file differ from those in the matching annotation file. "
+            "Download both files again."
         )
     return [
-        replace(theirs, negations=ours.negations) for ours, theirs in zip(gold, parsed, strict=True)
+        replace(parsed_sentence, negations=gold_sentence.negations)
+        for gold_sentence, parsed_sentence in zip(gold, parsed, strict=True)
     ]
 
 
@@ -164,8 +174,8 @@ CATALOGUE = {
 
 # Text without negation labels, which the bundled model's teacher annotates.
 UNLABELLED = [
-    _source("unlabelled", name, f"{_GITHUB}/{place}")
-    for name, place in {
+    _source("unlabelled", name, f"{_GITHUB}/{repository_commit}")
+    for name, repository_commit in {
         "1661.txt": "GITenberg/The-Adventures-of-Sherlock-Holmes_1661/"
         "7e5dd2703fbf503c004063e96ab7c61262375e5f",
         "108-0.txt": "GITenberg/The-Return-of-Sherlock-Holmes_108/"

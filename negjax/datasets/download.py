@@ -16,7 +16,10 @@ _log = logging.getLogger(__name__)
 
 
 def download(sources: Sequence[Source], folder: Path | None = None) -> dict[Source, Path]:
-    """Where each file is, fetched if no intact copy is cached. `folder` is TFDS's for downloads."""
+    """Returns each file's local path, downloading it unless an intact copy is cached.
+
+    `folder` is the TFDS download folder, by default `downloads` in the TFDS data directory.
+    """
     if folder is None:
         root = os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets"
         folder = expanded(root) / "downloads"
@@ -31,7 +34,7 @@ def download(sources: Sequence[Source], folder: Path | None = None) -> dict[Sour
         except Exception as error:  # TFDS passes on the errors of several libraries.
             reason = str(error).partition("\n")[0][:200]
             if type(error).__name__ == "NonMatchingChecksumError":
-                reason = "what arrived has the wrong checksum"
+                reason = "the downloaded file has the wrong checksum"
             raise _unavailable(missing[index:], reason) from error
     return paths
 
@@ -40,7 +43,7 @@ def _fetch(source: Source, folder: Path) -> Path:
     import tensorflow_datasets as tfds
 
     _log.info("Downloading %s", source.url)
-    tfds.disable_progress_bar()  # The files are small, and its bars would garble a log.
+    tfds.disable_progress_bar()  # The files are small, and progress bars would garble a log.
     pin = tfds.download.checksums.UrlInfo(
         size=tfds.core.utils.Size(source.size),
         checksum=source.sha256,

@@ -7,8 +7,10 @@ from negjax.datasets.catalogue import CATALOGUE
 from negjax.datasets.hub import from_hub
 from negjax.datasets.local import in_data_folder
 
-_REPOSITORY, _ARCHIVE = "stanfordnlp/glove", "glove.6B.zip"
-_LOCAL = {
+_REPOSITORY = "stanfordnlp/glove"
+_ARCHIVE = "glove.6B.zip"
+# The files to look for in NEGJAX_DATA/vectors, in order of preference, and their descriptions.
+_LOCAL_FILES = {
     "glove.6B.100d.txt": "GloVe 6B 100d from NEGJAX_DATA",
     "glove.6B.100d.txt.gz": "GloVe 6B 100d from NEGJAX_DATA",
     _ARCHIVE: "GloVe 6B 100d from NEGJAX_DATA",
@@ -17,7 +19,7 @@ _LOCAL = {
 
 
 def find_vectors(settings: DataSettings) -> tuple[Path | None, str]:
-    """The file to read, if any, and a description for the run's record."""
+    """Returns the path of the vectors (None for no vectors), and a description for the results."""
     choice = settings.vectors
     if choice == "auto":
         corpus = CATALOGUE.get(settings.dataset)
@@ -26,7 +28,7 @@ def find_vectors(settings: DataSettings) -> tuple[Path | None, str]:
         return None, "none"
     if choice != "glove":
         return Path(choice), choice
-    for name, description in _LOCAL.items():
+    for name, description in _LOCAL_FILES.items():
         if path := in_data_folder(f"vectors/{name}"):
             return path, description
     remedy = "Give a copy of GloVe with --vectors=FILE, or train with --vectors=none."

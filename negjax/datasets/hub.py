@@ -10,7 +10,10 @@ _log = logging.getLogger(__name__)
 
 
 def from_hub(repository: str, name: str, remedy: str) -> Path:
-    """A file of a repository. One that is cached needs no network."""
+    """Returns the local path of the file `name` in a repository. A cached file needs no network.
+
+    If the download fails, `remedy` ends the error message and tells the user what to do.
+    """
     import huggingface_hub as hub
 
     try:
@@ -21,9 +24,11 @@ def from_hub(repository: str, name: str, remedy: str) -> Path:
         else:
             reason = why_unreachable(hub.constants.ENDPOINT)
         if reason is None:
-            _log.info("Downloading %s of %s, once.", name, repository)
+            _log.info(
+                "Downloading %s from %s. Later runs will use the cached copy.", name, repository
+            )
             return Path(hub.hf_hub_download(repository, name))
-    except Exception as error:  # The hub's errors share no base but this.
+    except Exception as error:  # The hub's errors have no narrower base class in common.
         reason = str(error).strip().partition("\n")[0]
     raise NegjaxError(
         f"{name} cannot be downloaded from {repository} on the Hugging Face hub ({reason}). "

@@ -1,4 +1,4 @@
-"""Finds data that is on this machine already, and tells quickly whether more can be fetched."""
+"""Finds data that is on this machine already, and checks quickly whether a server is reachable."""
 
 import os
 import threading
@@ -9,39 +9,39 @@ from pathlib import Path
 from negjax.errors import NegjaxError
 from negjax.files import expanded
 
-_PATIENCE_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 
 
 def in_data_folder(relative: str) -> Path | None:
-    """A file under `NEGJAX_DATA`, if it is there."""
+    """Returns the path of a file under `NEGJAX_DATA`, or None if it is not there."""
     folder = os.environ.get("NEGJAX_DATA")
     if not folder:
         return None
     if not expanded(folder).is_dir():
-        raise NegjaxError(f"NEGJAX_DATA is {folder}, which is no folder. Correct it, or unset it.")
+        raise NegjaxError(f"NEGJAX_DATA is {folder}, which is not a folder. Correct or unset it.")
     path = expanded(folder) / relative
     return path if path.is_file() else None
 
 
 def why_unreachable(url: str) -> str | None:
-    """What keeps a server from answering, if anything.
+    """Returns the reason why the server at `url` cannot be reached, or None if it answers.
 
-    Download libraries retry for minutes, or wait for ever. This asks once, and from a thread,
-    because a timeout does not cover the looking up of a name.
+    Download libraries retry for minutes, or wait for ever, so this sends a single request instead.
+    It does so from a thread, because the request's timeout does not cover the DNS lookup.
     """
-    reason: list[str | None] = [f"no answer in {_PATIENCE_SECONDS} seconds"]
+    reason: list[str | None] = [f"no answer in {_TIMEOUT_SECONDS} seconds"]
 
-    def ask() -> None:
+    def probe() -> None:
         try:
             request = urllib.request.Request(url, method="HEAD")
-            urllib.request.urlopen(request, timeout=_PATIENCE_SECONDS).close()
+            urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS).close()
             reason[0] = None
         except urllib.error.HTTPError:
-            reason[0] = None  # The server is there; the download will say what it refuses.
+            reason[0] = None  # The server answered. The download will report any HTTP error.
         except (OSError, ValueError) as error:
             reason[0] = str(getattr(error, "reason", error))
 
-    thread = threading.Thread(target=ask, daemon=True)
+    thread = threading.Thread(target=probe, daemon=True)
     thread.start()
-    thread.join(_PATIENCE_SECONDS)
+    thread.join(_TIMEOUT_SECONDS)
     return reason[0]

@@ -1,12 +1,33 @@
-"""Registers the catalogue with tensorflow-datasets.
+"""Registers negjax's corpora with tensorflow-datasets (TFDS) when it is imported.
 
-    import negjax.datasets.tfds
-    import tensorflow_datasets as tfds
+The datasets are `conan_doyle`, `bioscope` and `norec_neg`. Each has the splits `train`, `dev` and
+`test`. An example is one sentence, with these features (text comes back as bytes):
 
-    dev = tfds.data_source("conan_doyle/stanford_paris", split="dev")
+- `id` and `document`: the names of the sentence and of its document.
+- `tokens`: the `form`, `lemma`, `tag` and `upos` of each token.
+- `syntax`: the `head`, `dependent` and `label` of each dependency arc. The root is node 0, and
+  token `i` is node `i + 1`.
+- `pieces`: the tokens, or parts of tokens, that make up the negations. Each has the index of its
+  `negation`, its `role` (cue, scope or event), the index of its `token`, its `start` and `end`
+  within that token, and its `text`.
 
-negjax itself only downloads through TFDS, and reads the files directly: preparing a data source
-without TensorFlow takes `array_record`, which exists on Linux alone.
+Preparing a data source without TensorFlow requires `array_record`, which exists only on Linux.
+For that reason negjax itself uses TFDS only to download files, and reads them directly.
+
+Example:
+    Inspecting a dataset needs no download:
+
+    >>> import negjax.datasets.tfds
+    >>> import tensorflow_datasets as tfds
+    >>> builder = tfds.builder("conan_doyle/stanford_paris", data_dir="tfds")
+    >>> sorted(builder.info.features.keys())
+    ['document', 'id', 'pieces', 'syntax', 'tokens']
+    >>> builder.info.features["pieces"]["role"].names
+    ['cue', 'scope', 'event']
+
+    Reading it downloads the corpus, unless `NEGJAX_DATA` has the files:
+
+    >>> dev = tfds.data_source("conan_doyle/stanford_paris", split="dev")  # doctest: +SKIP
 """
 
 from collections.abc import Iterator, Sequence
@@ -26,16 +47,17 @@ _PREFIX = "conan_doyle/"
 
 
 class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[misc,call-arg]
-    """Builds the corpus that has its name in the catalogue."""
+    """Builds the corpus whose name in the catalogue is the builder's TFDS name."""
 
     VERSION = tfds.core.Version("1.0.0")
-    url_infos = None  # The catalogue has the pins, so TFDS need not look for a file of its own.
+    url_infos = None  # The catalogue has the checksums, so TFDS need not look for a checksum file.
 
     def __init__(self, *, file_format: str | None = None, **options: Any) -> None:
         super().__init__(file_format=file_format or "array_record", **options)
 
     def _info(self) -> Any:
-        text, table = tfds.features.Text, tfds.features.Sequence
+        text = tfds.features.Text
+        table = tfds.features.Sequence
         # A sequence within a sequence would need TensorFlow, so negations are one flat table.
         piece = dict.fromkeys(("negation", "token", "start", "end"), np.int32)
         features = {
@@ -49,7 +71,7 @@ class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type
         }
         return tfds.core.DatasetInfo(
             builder=self,
-            description=self.__doc__,
+            description=(self.__doc__ or "").partition("\n")[0],  # The docstring's summary line.
             features=tfds.features.FeaturesDict(features),
             disable_shuffling=True,
         )
@@ -58,7 +80,8 @@ class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type
         config = self.builder_config
         corpus = CATALOGUE[f"{self.name}/{config.name}" if config else self.name]
         sources = corpus.sources(*corpus.splits)
-        # What is prepared is cached under this version, so only the pinned files will do.
+        # TFDS caches the prepared dataset under `VERSION`, so a local file is used only if it is
+        # identical to the pinned one.
         paths = {s: path for s in sources if (path := in_data_folder(s.path)) and s.matches(path)}
         missing = [source for source in sources if source not in paths]
         paths |= download(missing, Path(dl_manager.download_dir))
@@ -71,7 +94,19 @@ class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type
 
 
 class ConanDoyle(_Builder):
-    """ConanDoyle-neg, labelled by Morante and Daelemans (2012), in three segmentations."""
+    """ConanDoyle-neg, labelled by Morante and Daelemans (2012), in three segmentations.
+
+    The TFDS name is `conan_doyle/CONFIG`, where `CONFIG` is one of:
+
+    - `stanford_paris` (the default): as segmented and parsed by Schuster et al. (2017).
+    - `turku`: as segmented and parsed by Kanerva et al. (2018).
+    - `original`: as released for `*SEM` 2012, without dependencies.
+
+    Args:
+        file_format: The format in which TFDS stores the prepared data. The default is
+            `array_record`, which needs no TensorFlow.
+        **options: Arguments of `tfds.core.DatasetBuilder`, such as `config` and `data_dir`.
+    """
 
     BUILDER_CONFIGS: ClassVar = [
         tfds.core.BuilderConfig(name=name.removeprefix(_PREFIX), description=corpus.description)
@@ -81,11 +116,29 @@ class ConanDoyle(_Builder):
 
 
 class Bioscope(_Builder):
-    """BioScope, labelled by Szarvas, Vincze, Farkas and Csirik (2008). For research only."""
+    """BioScope, labelled by Szarvas, Vincze, Farkas and Csirik (2008). For research only.
+
+    The TFDS name is `bioscope`. It has the biomedical abstracts and full papers. The corpus comes
+    without splits, so negjax assigns 80% of the documents to `train`, 10% to `dev` and 10% to
+    `test`.
+
+    Args:
+        file_format: The format in which TFDS stores the prepared data. The default is
+            `array_record`, which needs no TensorFlow.
+        **options: Arguments of `tfds.core.DatasetBuilder`, such as `data_dir`.
+    """
 
 
 class NorecNeg(_Builder):
-    """NoReC_neg, labelled by Mæhlum, Barnes, Kurtz, Øvrelid and Velldal (2021). CC BY-NC 4.0."""
+    """NoReC_neg, labelled by Mæhlum, Barnes, Kurtz, Øvrelid and Velldal (2021). CC BY-NC 4.0.
+
+    The TFDS name is `norec_neg`. It has Norwegian reviews, in the corpus's published splits.
+
+    Args:
+        file_format: The format in which TFDS stores the prepared data. The default is
+            `array_record`, which needs no TensorFlow.
+        **options: Arguments of `tfds.core.DatasetBuilder`, such as `data_dir`.
+    """
 
 
 def _example(sentence: Sentence) -> dict[str, Any]:

@@ -94,7 +94,7 @@ def test_without_a_network_the_error_says_what_to_supply(cli, tmp_path):
 
 
 def test_a_server_that_never_answers_is_given_up_on(monkeypatch):
-    monkeypatch.setattr(local, "_PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(local, "_TIMEOUT_SECONDS", 0.2)
     with socket() as silent:
         silent.bind(("127.0.0.1", 0))
         silent.listen()
