@@ -1,6 +1,6 @@
-"""Other people's figures on the catalogue's corpora.
+"""Published scores on the corpora in the catalogue.
 
-Those on Conan Doyle are as Tables 2 and 3 of Kurtz et al. (2020) print them.
+The scores on Conan Doyle are copied from Tables 2 and 3 of Kurtz et al. (2020).
 """
 
 import csv
@@ -11,12 +11,12 @@ from pathlib import Path
 from negjax.reports.systems import SPLITS, Place
 from negjax.scoring.report import MEASURES
 
-OWN_PAPER = "Kurtz et al. (2020)"  # Its systems are the ones that negjax can run.
+REPLICATED_PAPER = "Kurtz et al. (2020)"  # Its systems are the ones that negjax can run.
 
 
 @dataclass(frozen=True)
 class Published:
-    """A row of a paper's table. `scores` are by split and measure."""
+    """A row of a paper's table. `scores` is keyed by (split, measure)."""
 
     place: Place
     source: str
@@ -25,14 +25,18 @@ class Published:
 
 
 def published_beside(places: Iterable[Place]) -> list[Published]:
-    """The rows on the data of some systems, and earlier work on any version of that data."""
-    data = {place.data for place in places}
-    corpora = {name.partition("/")[0] for name in data}
+    """Returns the published rows to show beside the systems at these places in the tables.
+
+    A row from the replicated paper must be on exactly the same data as one of the systems. A row
+    from any other paper may be on any version of the same corpus.
+    """
+    datasets = {place.data for place in places}
+    corpora = {name.partition("/")[0] for name in datasets}
     return [
         row
         for row in _read()
-        if row.place.data in data
-        or (row.source != OWN_PAPER and row.place.data.partition("/")[0] in corpora)
+        if row.place.data in datasets
+        or (row.source != REPLICATED_PAPER and row.place.data.partition("/")[0] in corpora)
     ]
 
 
@@ -40,6 +44,6 @@ def _read() -> Iterable[Published]:
     lines = Path(__file__).with_name("published.tsv").read_text(encoding="utf-8").splitlines()
     for row in csv.DictReader(lines, delimiter="\t"):
         cells = {(s, m): row[f"{s} {m}"] for s in SPLITS for m in MEASURES}
-        scores = {key: float(cell) for key, cell in cells.items() if cell != "-"}
+        scores = {column: float(cell) for column, cell in cells.items() if cell != "-"}
         place = Place(row["cues"], row["data"], row["system"])
         yield Published(place, row["source"], row["seeds"].strip("-"), scores)

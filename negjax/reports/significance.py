@@ -1,4 +1,8 @@
-"""The two comparisons of Kurtz et al. (2020), section 5.4, and one of the two parsers."""
+"""Chooses the pairs of systems to compare, and runs the paired bootstrap on them.
+
+Two kinds of comparison come from Kurtz et al. (2020), section 5.4. A third compares the two-pass
+parser with the graph parser.
+"""
 
 import itertools
 import logging
@@ -14,7 +18,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Comparison:
-    """The bootstrap of two systems' chosen seeds on one split, by measure."""
+    """The paired bootstrap of two systems' chosen seeds on one split, for each measure."""
 
     first: System
     second: System
@@ -22,10 +26,11 @@ class Comparison:
     differences: dict[str, Difference]
 
     def mark(self, system: System, split: str, measure: str) -> str:
-        """`*` if a system is significantly the better of these two, and `°` if the worse."""
+        """Returns `*` if `system` is significantly better than the other one, and `°` if worse."""
         if split != self.split or system not in (self.first, self.second):
             return ""
-        if self.first.is_a(TWO_PASS):  # The marks are the paper's, and would be ambiguous.
+        # Only the paper's comparisons get marks. Marking this one too would make them ambiguous.
+        if self.first.is_a(TWO_PASS):
             return ""
         difference = self.differences[measure]
         if min(difference.p, difference.p_second) >= LEVEL:
@@ -34,33 +39,42 @@ class Comparison:
 
 
 def compare_all(systems: Sequence[System], samples: int, seed: int) -> list[Comparison]:
-    """Each pair on each split for which both have the same sentences."""
+    """Compares each pair of systems, on every split where both were scored on the same data."""
     comparisons = []
     for (first, second), split in itertools.product(_pairs(systems), SPLITS):
-        if first.digest(split) != second.digest(split):
+        if first.fingerprint(split) != second.fingerprint(split):
             folders = first.runs[0].folder, second.runs[0].folder
-            _log.warning("%s and %s lack a common %s set, so it has no test.", *folders, split)
-        elif first.digest(split):
+            _log.warning(
+                "%s and %s have no %s set in common, so that split gets no significance test.",
+                *folders,
+                split,
+            )
+        elif first.fingerprint(split):
             differences = paired_bootstrap(first.chosen[split], second.chosen[split], samples, seed)
             comparisons.append(Comparison(first, second, split, differences))
     return comparisons
 
 
 def _pairs(systems: Sequence[System]) -> Iterator[tuple[System, System]]:
-    """The best graph parser against SHERLOCK and the best two-pass one; GCN against no syntax."""
-    for setting in dict.fromkeys((s.place.cues, s.place.data) for s in systems):
+    """Yields the pairs to compare, separately for each cue setting and dataset.
+
+    They are the best two-pass parser against the best graph parser; with gold cues, the best graph
+    parser against SHERLOCK; and for each recipe, the GCN over syntax against no syntax.
+    """
+    for cues, data in dict.fromkeys((s.place.cues, s.place.data) for s in systems):
+        # Systems are ranked by dev FN, except that those without test scores come last.
         best_first = sorted(
-            (s for s in systems if (s.place.cues, s.place.data) == setting),
-            key=lambda s: (s.digest("test") is None, -s.dev_fn),
+            (s for s in systems if (s.place.cues, s.place.data) == (cues, data)),
+            key=lambda s: (s.fingerprint("test") is None, -s.dev_fn),
         )
         baselines = [s for s in best_first if s.is_a(SHERLOCK)]
         two_pass = [s for s in best_first if s.is_a(TWO_PASS)]
         parsers = [s for s in best_first if s not in baselines + two_pass]
         if parsers and two_pass:
             yield two_pass[0], parsers[0]
-        if parsers and baselines and setting[0] == "gold":
+        if parsers and baselines and cues == "gold":
             yield parsers[0], baselines[0]
         for recipe in dict.fromkeys(s.recipe for s in parsers):
-            named = {s.place.system: s for s in reversed(parsers) if s.recipe == recipe}
-            if {"gcn, syntax", NO_SYNTAX} <= named.keys():
-                yield named["gcn, syntax"], named[NO_SYNTAX]
+            best_by_name = {s.place.system: s for s in reversed(parsers) if s.recipe == recipe}
+            if {"gcn, syntax", NO_SYNTAX} <= best_by_name.keys():
+                yield best_by_name["gcn, syntax"], best_by_name[NO_SYNTAX]

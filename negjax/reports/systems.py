@@ -14,21 +14,24 @@ from negjax.errors import NegjaxError
 from negjax.runs.folder import RUN
 
 SPLITS = ("dev", "test")
-SHERLOCK, NO_SYNTAX, TWO_PASS = "sherlock", "no syntax", "two-pass"
-# The settings that a table's row shows, or that pooling spans. The rest are its recipe.
-_SHOWN = {
+SHERLOCK = "sherlock"
+NO_SYNTAX = "no syntax"
+TWO_PASS = "two-pass"
+# The settings that a table row already shows, or that may differ between pooled runs. Any other
+# setting that differs from its default is part of the system's recipe.
+_NOT_IN_RECIPE = {
     *("system", "dataset", "train_file", "dev_file", "test_file", "score_test"),
     *("gold_cues", "syntax", "learn_syntax", "semantics", "graph_layer"),
     *("seed", "num_seeds", "reuse"),
 }
 _GRAPHS = {"syntax": "syntax", "learn_syntax": "learned syntax", "semantics": "semantics"}
-_KEYS = ("system", "settings", "sources", "fingerprints", "environment", "seeds")
+_REQUIRED_KEYS = ("system", "settings", "sources", "fingerprints", "environment", "seeds")
 
 _log = logging.getLogger(__name__)
 
 
 class Place(NamedTuple):
-    """Where a row belongs: the table of gold or predicted cues, its data and its system."""
+    """The key of a table row: `gold` or `predicted` cues, the dataset's name and the system's."""
 
     cues: str
     data: str
@@ -37,25 +40,28 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Run:
-    """A folder, and what its `results.json` holds."""
+    """A finished run: its folder, and the contents of its `results.json`."""
 
     folder: Path
     results: dict[str, Any]
 
     @property
     def vectors(self) -> str:
-        """Which word vectors it had, without the count of those that it kept."""
+        """The description of the run's word vectors, without the number of vectors at its end."""
         return str(self.results["sources"]["vectors"]).rsplit(" (", 1)[0]
 
     @property
     def seconds(self) -> int:
-        """How long all its seeds took to train. The file stores that time divided by the seeds."""
+        """The total training time of all seeds. `results.json` stores the time per seed."""
         return int(self.results["training_seconds"] * len(self.results["seeds"]))
 
 
 @dataclass(frozen=True, eq=False)
 class System:
-    """One configuration. `recipe` has the flags that its name leaves out, if any."""
+    """The pooled runs and seeds of one configuration.
+
+    `recipe` lists the non-default flags that `place` does not show. It is empty if there are none.
+    """
 
     place: Place
     recipe: str
@@ -64,74 +70,76 @@ class System:
 
     @property
     def chosen(self) -> dict[str, Any]:
-        """The seed with the best development FN; of equals, the lowest."""
+        """The results of the seed with the best development FN. The lowest seed wins a tie."""
         return max(self.seeds, key=lambda seed: seed["dev"]["measures"]["FN"])
 
     @property
     def dev_fn(self) -> float:
-        """The score that the chosen seed was chosen by."""
+        """The chosen seed's full negation F1 (FN) on the development set."""
         return float(self.chosen["dev"]["measures"]["FN"])
 
     def is_a(self, kind: str) -> bool:
-        """Whether it is SHERLOCK, say, whatever its inputs."""
+        """Whether the system is of a kind such as `SHERLOCK` or `TWO_PASS`, whatever its inputs."""
         return self.place.system.partition(",")[0] == kind
 
     def scores(self, split: str, measure: str) -> list[float]:
-        """Every seed's F1; none if the split was not scored."""
+        """Returns every seed's F1, or an empty list if the split was not scored."""
         return [score_of(seed[split], measure) for seed in self.seeds if split in seed]
 
-    def digest(self, split: str) -> str | None:
-        """What tells one split's sentences from any others; None if it was not scored."""
+    def fingerprint(self, split: str) -> str | None:
+        """Returns the hash that identifies a split's data, or None if the split was not scored."""
         return self.runs[0].results["fingerprints"].get(split)
 
 
 def score_of(scores: Mapping[str, Any], measure: str) -> float:
-    """One of the paper's measures, or the strict `FN B`."""
+    """Returns the F1 for one of the paper's measures, or for the strict `FN B`."""
     strict = scores["rows"]["full_negation_b"]["f1"]
     return float(strict if measure == "FN B" else scores["measures"][measure])
 
 
 def read_run(path: files.PathLike) -> Run:
-    """The run in a training folder, or that of a `results.json`."""
+    """Reads a run, given its training folder or its `results.json`."""
     file = files.expanded(path)
     file = file / stored.RESULTS if file.is_dir() else file
-    return Run(file.parent, stored.read_json(file, stored.RUN_VERSION, *_KEYS))
+    return Run(file.parent, stored.read_json(file, stored.RUN_VERSION, *_REQUIRED_KEYS))
 
 
 def find_runs(paths: Sequence[files.PathLike]) -> list[Run]:
-    """The finished runs in or under some folders."""
+    """Reads every finished run in or under the given folders."""
     found: dict[Path, Path] = {}
     for path in map(files.expanded, paths):
-        own = [path] if path.is_file() else []
+        result_files = [path] if path.is_file() else []
         for folder, subfolders, names in os.walk(path, followlinks=True):
             subfolders.sort()
             file = Path(folder, stored.RESULTS)
             if file.name in names and (RUN in names or b'"chosen_seed"' in file.read_bytes()):
-                own.append(file)
+                result_files.append(file)
             elif file.name in names:
                 _log.warning("%s is not from a run of negjax, and is left out.", file)
             elif RUN in names:
                 _log.warning("%s has not finished, and is left out.", folder)
-        if not own:
+        if not result_files:
             raise NegjaxError(f"{path}: there is no finished run here. Check the path.")
-        found |= {file.resolve(): file for file in own}
+        found |= {file.resolve(): file for file in result_files}
     return [read_run(file) for file in found.values()]
 
 
 def pool(runs: Iterable[Run]) -> list[System]:
-    """A system for each configuration and data. A seed that was run twice counts once."""
-    placed = [(run, _place(run.results)) for run in runs]
-    versions, vectors = defaultdict(set), defaultdict(set)
-    for run, place in placed:
-        versions[place.data].add(_version(run))
-        vectors[place, _version(run), _flags(run)].add(run.vectors)
+    """Groups runs into one system per configuration and dataset. A repeated seed counts once."""
+    runs_with_places = [(run, _place(run.results)) for run in runs]
+    versions = defaultdict(set)
+    vectors = defaultdict(set)
+    for run, place in runs_with_places:
+        versions[place.data].add(_data_version(run))
+        vectors[place, _data_version(run), _recipe(run)].add(run.vectors)
     groups = defaultdict(list)
-    for run, place in placed:  # What a name leaves ambiguous is added to it.
-        recipe = _flags(run)
-        if len(vectors[place, _version(run), recipe]) > 1:
+    for run, place in runs_with_places:
+        # If runs have the same names but different vectors or data, extend the names to show it.
+        recipe = _recipe(run)
+        if len(vectors[place, _data_version(run), recipe]) > 1:
             recipe = f"{recipe} (vectors: {run.vectors})".strip()
         if len(versions[place.data]) > 1:
-            place = place._replace(data=f"{place.data} ({_version(run)})")
+            place = place._replace(data=f"{place.data} ({_data_version(run)})")
         groups[place, recipe, run.results["fingerprints"].get("test")].append(run)
     return [
         System(place, recipe, tuple(members), _distinct_seeds(members))
@@ -139,19 +147,22 @@ def pool(runs: Iterable[Run]) -> list[System]:
     ]
 
 
-def _flags(run: Run) -> str:
+def _recipe(run: Run) -> str:
+    """Lists a run's non-default flags, and any pass that it reused from other training data."""
     changed = non_default(run.results["settings"])
-    if changed.get("gold_cues"):  # No sentence without a negation is run, and no pass one.
+    if changed.get("gold_cues"):
+        # With gold cues, sentences without a negation are skipped and there is no cue pass, so
+        # the settings for those have no effect.
         changed = {n: x for n, x in changed.items() if not n.startswith(("unnegated_", "cue_"))}
-    flags = describe({name: value for name, value in changed.items() if name not in _SHOWN})
+    flags = describe({name: value for name, value in changed.items() if name not in _NOT_IN_RECIPE})
     for name, origin in run.results["sources"].get("reused", {}).items():
         if origin["train"] != run.results["fingerprints"]["train"]:
             flags += f" ({name} trained on {origin['sentences']}, {origin['train'][:6]})"
     return flags
 
 
-def _version(run: Run) -> str:
-    """Enough of the digests in `run.json` to tell apart data of one name."""
+def _data_version(run: Run) -> str:
+    """Abbreviates the data fingerprints in `run.json`, to tell apart datasets of the same name."""
     return "-".join(run.results["fingerprints"][split][:6] for split in ("train", "dev"))
 
 

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from negjax.reports.published import OWN_PAPER, Published
+from negjax.reports.published import REPLICATED_PAPER, Published
 from negjax.reports.significance import Comparison
 from negjax.reports.systems import NO_SYNTAX, SHERLOCK, SPLITS, TWO_PASS, Place, System, score_of
 from negjax.scoring.bootstrap import Difference
@@ -23,7 +23,7 @@ _LEGEND = (
 
 
 def in_paper_order(place: Place) -> tuple[bool, str, int, str]:
-    """A key that sorts rows by data, the paper's own first, and then as the paper does."""
+    """Sorts rows by dataset, with Conan Doyle first, and then in the paper's order of systems."""
     layer = place.system.partition(",")[0]
     rank = _ORDER.index(layer) if layer in _ORDER else len(_ORDER)
     return not place.data.startswith("conan_doyle"), place.data, rank, place.system
@@ -34,7 +34,7 @@ def _measures(cues: str) -> list[str]:
 
 
 class Tables:
-    """All that a report states in figures."""
+    """Builds a report's tables from our systems, the published rows and the significance tests."""
 
     def __init__(
         self,
@@ -43,30 +43,32 @@ class Tables:
         comparisons: Sequence[Comparison],
     ) -> None:
         self.systems = sorted(systems, key=lambda s: (*in_paper_order(s.place), s.recipe))
-        self.published, self._comparisons = published, comparisons
+        self.published = published
+        self._comparisons = comparisons
         recipes = dict.fromkeys(system.recipe for system in self.systems if system.recipe)
         self._recipes = {recipe: f"recipe {n}" for n, recipe in enumerate(recipes, start=1)}
 
     def recipe_of(self, system: System) -> str:
-        """The short name of a system's recipe."""
+        """Returns the short name of a system's recipe, such as `recipe 2` or `defaults`."""
         return self._recipes.get(system.recipe, "defaults")
 
-    def for_reading(self, samples: int, seed: int) -> list[Table]:
-        """The tables that have any row."""
+    def summary_tables(self, samples: int, seed: int) -> list[Table]:
+        """Returns the tables for Markdown and LaTeX, omitting those that have no rows."""
         tables = []
         for cues in CUES:
-            own = [system for system in self.systems if system.place.cues == cues]
-            tables += [self._chosen(cues, own), self._spread(cues, own)] if own else []
+            systems = [system for system in self.systems if system.place.cues == cues]
+            if systems:
+                tables += [self._chosen_seed_table(cues, systems), self._mean_table(cues, systems)]
         tables += [
-            self._two_pass(),
-            self._significance(samples, seed),
+            self._two_pass_table(),
+            self._significance_table(samples, seed),
             self._recipe_table(),
-            self._runs(),
+            self._run_table(),
         ]
         return [table for table in tables if table.rows]
 
-    def for_computing(self) -> Table:
-        """One long table, with a row for each score."""
+    def scores_table(self) -> Table:
+        """Returns the table for `scores.csv`, in long format: one row for each score."""
         rows: list[Sequence[str | float]] = []
         for system in self.systems:
             for split, measure in ((s, m) for s in SPLITS for m in (*MEASURES, "FN B")):
@@ -78,23 +80,25 @@ class Tables:
                     rows.append([*names, *figures, self._mark(system, split, measure)])
         for row in self.published:
             for key, score in row.scores.items():
-                both = ("", score) if row.seeds == "mean" else (score, "")
-                rows.append([*row.place, row.source, "", row.seeds, *key, *both, "", ""])
+                chosen_and_mean = ("", score) if row.seeds == "mean" else (score, "")
+                rows.append([*row.place, row.source, "", row.seeds, *key, *chosen_and_mean, "", ""])
         heading = "cues data system source recipe seeds split measure chosen mean sd mark"
         return Table("Scores", "", heading.split(), rows)
 
     def _mark(self, system: System, split: str, measure: str) -> str:
         return "".join(test.mark(system, split, measure) for test in self._comparisons)
 
-    def _chosen(self, cues: str, systems: Sequence[System]) -> Table:
+    def _chosen_seed_table(self, cues: str, systems: Sequence[System]) -> Table:
+        """The scores of each system's chosen seed, above the published ones for that system."""
         columns = [(split, m) for split in SPLITS for m in _measures(cues)] + [("test", "FN B")]
-        theirs = {row.place: row for row in self.published if row.place.cues == cues}
+        published = {row.place: row for row in self.published if row.place.cues == cues}
         rows = []
-        for place in sorted({s.place for s in systems} | set(theirs), key=in_paper_order):
-            paper, ours = theirs.get(place), [s for s in systems if s.place == place]
+        for place in sorted({s.place for s in systems} | set(published), key=in_paper_order):
+            paper = published.get(place)
+            ours = [s for s in systems if s.place == place]
             rows += [[*place[1:], *self._chosen_cells(s, columns, paper)] for s in ours]
             if paper:
-                if not ours and paper.source == OWN_PAPER:
+                if not ours and paper.source == REPLICATED_PAPER:
                     rows.append([*place[1:], "negjax", *[""] * (len(columns) + 2)])
                 cells = [f"{paper.scores[c]:.2f}" if c in paper.scores else "" for c in columns]
                 rows.append([*place[1:], paper.source, paper.seeds, *cells, ""])
@@ -110,17 +114,17 @@ class Tables:
         for split, measure in columns:
             mark = self._mark(system, split, measure)
             yield f"{score_of(chosen[split], measure):.2f}{mark}" if split in chosen else ""
-        to_beat = paper.scores.get(("test", "FN")) if paper and "test" in chosen else None
-        if paper and to_beat:
+        published_fn = paper.scores.get(("test", "FN")) if paper and "test" in chosen else None
+        if paper and published_fn:
             mean = statistics.fmean(system.scores("test", "FN"))
-            ours = mean if paper.seeds == "mean" else score_of(chosen["test"], "FN")
-        yield f"{ours - to_beat:+.2f}" if to_beat else ""
+            our_fn = mean if paper.seeds == "mean" else score_of(chosen["test"], "FN")
+        yield f"{our_fn - published_fn:+.2f}" if published_fn else ""
 
-    def _spread(self, cues: str, systems: Sequence[System]) -> Table:
+    def _mean_table(self, cues: str, systems: Sequence[System]) -> Table:
         columns = [(split, measure) for split in SPLITS for measure in _measures(cues)]
         rows = [
             [*system.place[1:], self.recipe_of(system), str(len(system.seeds))]
-            + [_mean_and_spread(system.scores(*column)) for column in columns]
+            + [_mean_and_sd(system.scores(*column)) for column in columns]
             for system in systems
             if len(system.seeds) > 1
         ]
@@ -129,27 +133,27 @@ class Tables:
         title = f"{cues.title()} cues, over seeds"
         return Table(title, note, heading, _without_repeats(rows), labels=3)
 
-    def _two_pass(self) -> Table:
+    def _two_pass_table(self) -> Table:
         columns = [("dev", "FN"), *(("test", measure) for measure in (*MEASURES, "FN B"))]
 
-        def cells(*scored: dict[str, Any]) -> Iterator[str]:
+        def cells(*results: dict[str, Any]) -> Iterator[str]:
+            """Yields each column's mean over the results of some seeds, or of an ensemble."""
             for split, measure in columns:
-                scores = [score_of(own[split], measure) for own in scored if split in own]
+                scores = [score_of(result[split], measure) for result in results if split in result]
                 yield f"{statistics.fmean(scores):.2f}" if scores else ""
-            areas = [
-                own["dev"]["confidence"]["auc"] for own in scored if "confidence" in own["dev"]
-            ]
-            yield f"{statistics.fmean(areas):.1f}" if areas else ""
+            dev_scores = [result["dev"] for result in results]
+            aucs = [dev["confidence"]["auc"] for dev in dev_scores if "confidence" in dev]
+            yield f"{statistics.fmean(aucs):.1f}" if aucs else ""
 
         rows = []
-        for system in (own for own in self.systems if own.is_a(TWO_PASS)):
+        for system in (s for s in self.systems if s.is_a(TWO_PASS)):
             groups = [(f"seed {seed['seed']}", [seed]) for seed in system.seeds]
             groups += [("mean", list(system.seeds))] * (len(groups) > 1)
             ensembles = filter(None, (run.results["ensemble"] for run in system.runs))
             groups += [("ensemble", [ensemble]) for ensemble in ensembles]
             cues, data, name = system.place
             title = f"{name.partition(', ')[2]}, {cues} cues ({self.recipe_of(system)})"
-            rows += [[data, title, label, *cells(*scored)] for label, scored in groups]
+            rows += [[data, title, label, *cells(*results)] for label, results in groups]
         note = (
             "An ensemble is of the seeds of one run. AUC is how often a right answer has a higher "
             "confidence than a wrong one, where 50 is chance."
@@ -157,7 +161,7 @@ class Tables:
         heading = ["Data", "System", "Of", *_headings(columns), "Dev AUC"]
         return Table("Two-pass parsers", note, heading, _without_repeats(rows), labels=3)
 
-    def _significance(self, samples: int, seed: int) -> Table:
+    def _significance_table(self, samples: int, seed: int) -> Table:
         def name(system: System) -> str:
             return f"{system.place.system} ({self.recipe_of(system)})"
 
@@ -184,10 +188,11 @@ class Tables:
         note = "The flags that differ from the defaults, which for the parser are the paper's."
         return Table("Recipes", note, ["Recipe", "Flags"], rows, labels=2)
 
-    def _runs(self) -> Table:
+    def _run_table(self) -> Table:
         rows = []
         for run in sorted((r for s in self.systems for r in s.runs), key=lambda r: r.folder):
-            results, machine = run.results, run.results["environment"]
+            results = run.results
+            machine = results["environment"]
             hardware = f"{machine['processor']}, cores: {machine['cores']}"
             seeds = [str(seed["seed"]) for seed in results["seeds"] if seed["seed"] is not None]
             rows.append(
@@ -209,12 +214,12 @@ def _headings(columns: Sequence[tuple[str, str]]) -> list[str]:
     return [f"{_SPLIT_NAMES[split]} {measure}" for split, measure in columns]
 
 
-def _mean_and_spread(scores: Sequence[float]) -> str:
+def _mean_and_sd(scores: Sequence[float]) -> str:
     return f"{statistics.fmean(scores):.2f} ± {statistics.stdev(scores):.2f}" if scores else ""
 
 
 def _without_repeats(rows: Sequence[list[str]]) -> list[list[str]]:
-    """Leaves out the data, and then the system, where the row above has the same."""
+    """Blanks the data cell if it repeats the row above, and the system cell if both repeat it."""
     return [
         [("" if i < 2 and row[: i + 1] == above[: i + 1] else cell) for i, cell in enumerate(row)]
         for above, row in zip([[], *rows], rows, strict=False)

@@ -15,8 +15,8 @@ from negjax.views import documents
 from negjax.views.boxplots import Box, box_plots
 from negjax.views.error_page import error_page
 
-_PAGE = "errors.html"
-_FIGURES = ("png", "pdf")
+_ERROR_PAGE = "errors.html"
+_FIGURE_FORMATS = ("png", "pdf")
 
 _log = logging.getLogger(__name__)
 
@@ -29,26 +29,33 @@ def write_report(
     samples: int,
     seed: int,
 ) -> list[Path]:
-    """Writes all or nothing, and returns the files."""
+    """Writes a report on the runs under `paths`, and returns the files that it wrote.
+
+    All the contents are built before the first file is written, so bad input writes nothing.
+    """
     if errors_split not in SPLITS:
         raise SettingsError(f"--errors_split is {errors_split!r}. Choose dev or test.")
     runs = find_runs(paths)
-    page = _page(read_run(errors_of), errors_split) if errors_of else _best_page(runs, errors_split)
+    page: str | None
+    if errors_of:
+        page = _error_page_of(read_run(errors_of), errors_split)
+    else:
+        page = _error_page_of_best(runs, errors_split)
     systems = pool(runs)
     published = published_beside(system.place for system in systems)
     tables = Tables(systems, published, compare_all(systems, samples, seed))
-    readable = tables.for_reading(samples, seed)
+    summary_tables = tables.summary_tables(samples, seed)
     contents: dict[str, str | bytes | None] = {
-        "tables.md": documents.markdown("Results", readable),
-        "tables.tex": documents.latex(readable),
-        "scores.csv": documents.spreadsheet(tables.for_computing()),
-        _PAGE: page,
+        "tables.md": documents.markdown("Results", summary_tables),
+        "tables.tex": documents.latex(summary_tables),
+        "scores.csv": documents.spreadsheet(tables.scores_table()),
+        _ERROR_PAGE: page,
     }
     for cues in CUES:
         boxes = _boxes(tables, cues)
-        for kind in _FIGURES:
+        for suffix in _FIGURE_FORMATS:
             title = f"Evaluation FN with {cues} cues"
-            contents[f"{cues}_cues.{kind}"] = box_plots(title, boxes, kind) if boxes else None
+            contents[f"{cues}_cues.{suffix}"] = box_plots(title, boxes, suffix) if boxes else None
 
     folder = files.expanded(output_dir)
     for name, content in contents.items():
@@ -61,33 +68,35 @@ def write_report(
 
 
 def _boxes(tables: Tables, cues: str) -> list[Box]:
-    theirs = {row.place: row.scores.get(("test", "FN")) for row in tables.published}
-    return [
-        Box(s.place.data, f"{s.place.system}\n{tables.recipe_of(s)}", scores, theirs.get(s.place))
-        for s in tables.systems
-        if s.place.cues == cues and (scores := s.scores("test", "FN"))
-    ]
+    published_fn = {row.place: row.scores.get(("test", "FN")) for row in tables.published}
+    boxes = []
+    for system in tables.systems:
+        place = system.place
+        if place.cues == cues and (scores := system.scores("test", "FN")):
+            name = f"{place.system}\n{tables.recipe_of(system)}"
+            boxes.append(Box(place.data, name, scores, published_fn.get(place)))
+    return boxes
 
 
-def _best_page(runs: Sequence[Run], split: str) -> str | None:
-    """The page of the run that is best on dev, of those that have their predictions."""
+def _error_page_of_best(runs: Sequence[Run], split: str) -> str | None:
+    """Analyses the run with the best dev score, among those whose predictions are on disk."""
     candidates = [run for run in runs if (run.folder / f"{split}.starsem").exists()]
     if not candidates:
         _log.info("No run has its %s.starsem, so there is no error analysis.", split)
         return None
     try:
-        return _page(max(candidates, key=lambda run: pool([run])[0].dev_fn), split)
+        return _error_page_of(max(candidates, key=lambda run: pool([run])[0].dev_fn), split)
     except NegjaxError as error:
         _log.warning("There is no error analysis. %s", error)
         return None
 
 
-def _page(run: Run, split: str) -> str:
+def _error_page_of(run: Run, split: str) -> str:
     predictions = formats.read(run.folder / f"{split}.starsem")
     data = datasets.load(Settings.of(**run.results["settings"]).data)
     if data.fingerprints().get(split) != run.results["fingerprints"].get(split):
         raise NegjaxError(
-            f"{run.folder}: its {split} data ({data.source}) has changed since it trained. Restore "
-            "that data."
+            f"{run.folder}: its {split} data ({data.source}) has changed since the run was "
+            "trained. Restore that data."
         )
     return error_page(f"{run.folder.as_posix()}, {split}", data.splits[split], predictions)

@@ -1,1 +1,1 @@
-"""Tables and marked-up sentences, as strings."""
+"""Renders tables, marked-up sentences, diagrams, pages and plots, as strings or bytes."""

@@ -11,7 +11,9 @@ from matplotlib.figure import Figure
 
 from negjax.views.markup import printable
 
-_OURS, _THEIRS, _FILL = "#0b5394", "#c55a11", "#d6e6f5"
+_SEED_COLOUR = "#0b5394"
+_PUBLISHED_COLOUR = "#c55a11"
+_FILL_COLOUR = "#d6e6f5"
 _STYLE = {"text.parse_math": False, "font.size": 9, "axes.axisbelow": True}
 
 
@@ -24,25 +26,24 @@ class Box(NamedTuple):
     published: float | None
 
 
-def box_plots(title: str, boxes: Sequence[Box], kind: str) -> bytes:
-    """A `png` or `pdf` file with a panel for each corpus, all on one scale."""
+def box_plots(title: str, boxes: Sequence[Box], file_format: str) -> bytes:
+    """Returns a `png` or `pdf` file with a panel for each corpus, all on the same scale."""
     panels = {box.panel: [b for b in boxes if b.panel == box.panel] for box in boxes}
-    heights = [len(members) for members in panels.values()]
+    heights = [len(panel_boxes) for panel_boxes in panels.values()]
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         size = 7, 1.1 + 0.42 * sum(heights) + 0.4 * len(heights)
         figure = Figure(figsize=size, dpi=130, layout="constrained")
         grid = figure.subplots(len(panels), squeeze=False, sharex=True, height_ratios=heights)
         legend: dict[str, Artist] = {}
-        for (axes,), (name, members) in zip(grid, panels.items(), strict=True):
-            _draw(axes, name, members)
+        for (axes,), (name, panel_boxes) in zip(grid, panels.items(), strict=True):
+            _draw(axes, name, panel_boxes)
             handles, labels = axes.get_legend_handles_labels()
             legend |= dict(zip(labels, handles, strict=True))
         axes.set_xlabel(title)
         figure.legend(legend.values(), legend, loc="outside lower center", ncols=2, frameon=False)
         stream = io.BytesIO()
-        figure.savefig(
-            stream, format=kind, metadata={"CreationDate": None} if kind == "pdf" else {}
-        )
+        metadata = {"CreationDate": None} if file_format == "pdf" else {}
+        figure.savefig(stream, format=file_format, metadata=metadata)
     return stream.getvalue()
 
 
@@ -56,12 +57,16 @@ def _draw(axes: Axes, name: str, boxes: Sequence[Box]) -> None:
                 widths=0.55,
                 showfliers=False,  # Every seed is drawn below.
                 patch_artist=True,
-                boxprops={"facecolor": _FILL, "edgecolor": _OURS},
-                medianprops={"color": _OURS},
+                boxprops={"facecolor": _FILL_COLOUR, "edgecolor": _SEED_COLOUR},
+                medianprops={"color": _SEED_COLOUR},
             )
-        axes.plot(box.scores, [row] * len(box.scores), "o", color=_OURS, ms=4, label="a seed")
+        axes.plot(
+            box.scores, [row] * len(box.scores), "o", color=_SEED_COLOUR, ms=4, label="a seed"
+        )
         if box.published is not None:
-            axes.plot(box.published, row, "D", color=_THEIRS, mfc="none", label="published")
+            axes.plot(
+                box.published, row, "D", color=_PUBLISHED_COLOUR, mfc="none", label="published"
+            )
     axes.set_yticks(range(len(boxes)), [box.name for box in boxes])
     axes.set_ylim(len(boxes) - 0.5, -0.5)
     axes.set_title(printable(name), loc="left")

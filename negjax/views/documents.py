@@ -1,4 +1,4 @@
-"""Tables as Markdown, LaTeX and CSV. Whatever a cell holds stays text in each."""
+"""Tables as Markdown, LaTeX and CSV, escaped so that no cell is read as markup or a formula."""
 
 import csv
 import io
@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from negjax.views.markup import printable
 
-# A star after a figure, and an underscore within a word, mean nothing to Markdown.
+# The characters to escape. A star after a digit and an underscore within a word are left alone,
+# because they mean nothing to Markdown.
 _MARKDOWN = re.compile(r"[\\`|\[\]&$~]|<(?![ \d])|(?<!\d)\*(?! )|\*(?=\w)|(?<![^\W_])_|_(?![^\W_])")
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
 _NUMBER = re.compile(r"[-+]\d+([.,]\d+)?([eE][-+]?\d+)?")
@@ -19,7 +20,7 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
-    "[": "{[}",  # At the start of a row, either would be read as part of the line break.
+    "[": "{[}",  # At the start of a row, [ or * would be read as part of the preceding line break.
     "*": "{*}",
     "±": r"$\pm$",
     "°": r"$^\circ$",
@@ -28,7 +29,7 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 
 @dataclass(frozen=True)
 class Table:
-    """The first `labels` columns are set to the left, and the rest, as figures, to the right."""
+    """A table. Its first `labels` columns are left-aligned text, and the rest are right-aligned."""
 
     title: str
     note: str
@@ -43,7 +44,7 @@ class Table:
 
 
 def markdown(title: str, tables: Sequence[Table]) -> str:
-    """A page with a section for each table."""
+    """Returns a Markdown page with a section for each table."""
 
     def text(cell: object) -> str:
         return _MARKDOWN.sub(r"\\\g<0>", printable(str(cell)))
@@ -57,7 +58,7 @@ def markdown(title: str, tables: Sequence[Table]) -> str:
 
 
 def latex(tables: Sequence[Table]) -> str:
-    """A float for each table, to paste or to input."""
+    """Returns a LaTeX `table*` environment for each table, to paste or include in a paper."""
 
     def text(cell: object) -> str:
         return "".join(_LATEX.get(c, c) for c in printable(str(cell))).replace("--", "-{}-")
@@ -81,12 +82,12 @@ def spreadsheet(table: Table) -> str:
 
 
 def csv_line(cells: Iterable[object], delimiter: str = ",") -> str:
-    """A row of CSV, in which text that a spreadsheet would run follows an apostrophe."""
+    """Returns a CSV row, with an apostrophe before text that a spreadsheet would evaluate."""
 
-    def inert(cell: object) -> object:
+    def escape_formula(cell: object) -> object:
         is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
         return f"'{cell}" if is_formula else cell
 
     stream = io.StringIO()
-    csv.writer(stream, delimiter=delimiter).writerow(map(inert, cells))
+    csv.writer(stream, delimiter=delimiter).writerow(map(escape_formula, cells))
     return stream.getvalue()

@@ -7,7 +7,7 @@ from negjax.annotation.sentence import Sentence
 from negjax.scoring.mistakes import CUE_KINDS, OUTCOMES, RIGHT, Verdict, verdicts
 from negjax.scoring.report import score
 from negjax.views import arcs
-from negjax.views.arcs import as_text
+from negjax.views.arcs import escape_html
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1b1b1b; background: #fff;
@@ -32,22 +32,25 @@ _Cases = Mapping[tuple[str, str], list[tuple[Sentence, Verdict]]]
 
 
 def error_page(title: str, gold: Sequence[Sentence], system: Sequence[Sentence]) -> str:
-    """Counts by kind of error and of cue, which link to every case: gold beside predicted."""
+    """Returns a page that counts negations by kind of error and kind of cue.
+
+    Each count links to its cases, which show the gold negation beside the predicted one.
+    """
     measures = " · ".join(f"{name} {f1:.2f}" for name, f1 in score(gold, system).measures.items())
     cases: _Cases = defaultdict(list)
-    for wanted, found in zip(gold, system, strict=True):
-        for verdict in verdicts(wanted, found):
-            cases[verdict.outcome, verdict.cue_kind].append((wanted, verdict))
+    for gold_sentence, system_sentence in zip(gold, system, strict=True):
+        for verdict in verdicts(gold_sentence, system_sentence):
+            cases[verdict.outcome, verdict.cue_kind].append((gold_sentence, verdict))
     lines = [
         '<!DOCTYPE html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>Errors of {as_text(title)}</title><style>{_STYLE}{arcs.STYLE}</style>",
-        f"<h1>Errors of {as_text(title)}</h1><p>{measures}</p>{_counts(cases)}{_LEGEND}",
+        f"<title>Errors of {escape_html(title)}</title><style>{_STYLE}{arcs.STYLE}</style>",
+        f"<h1>Errors of {escape_html(title)}</h1><p>{measures}</p>{_counts(cases)}{_LEGEND}",
     ]
     for outcome, kind in ((outcome, kind) for outcome in OUTCOMES for kind in CUE_KINDS):
-        if own := cases[outcome, kind]:
+        if section_cases := cases[outcome, kind]:
             lines.append(f'<h2 id="{_anchor(outcome, kind)}">{outcome}: {kind.lower()}</h2>')
-            lines += [_case(*case) for case in own]
+            lines += [_case(*case) for case in section_cases]
     return "\n".join([*lines, "</html>\n"])
 
 
@@ -69,11 +72,12 @@ def _counts(cases: _Cases) -> str:
 
 
 def _case(sentence: Sentence, verdict: Verdict) -> str:
-    forms, name = sentence.forms, " ".join(filter(None, [sentence.document, sentence.id]))
+    forms = sentence.forms
+    name = " ".join(filter(None, [sentence.document, sentence.id]))
     sides = "".join(
         f"<p><small>{side}</small><br>{arcs.highlighted(forms, negation)}</p>"
         for side, negation in (
-            (f"Gold, sentence {as_text(name)}", verdict.gold),
+            (f"Gold, sentence {escape_html(name)}", verdict.gold),
             ("Predicted", verdict.system),
         )
     )

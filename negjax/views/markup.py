@@ -6,18 +6,19 @@ _BRACKETS = (("scope", "{", "}"), ("cue", "<", ">"), ("event", "[", "]"))  # Fro
 
 
 def marked_up(sentence: Sentence) -> str:
-    """A line for each negation, or the bare words if there is none."""
+    """Returns a marked-up line for each negation, or one line of plain words if there is none."""
     lines = [_line(sentence, negation) for negation in sentence.negations or [Negation(())]]
     return "".join(f"{printable(f'{sentence.id}: {line}')}\n" for line in lines)
 
 
 def printable(text: str) -> str:
-    """Text with its control characters spelt out, so that a terminal shows it and obeys none."""
+    """Escapes control characters, so that a terminal displays them instead of acting on them."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _line(sentence: Sentence, negation: Negation) -> str:
-    parts, words = negation.parts(), []
+    parts = negation.parts()
+    words = []
     for position, form in enumerate(sentence.forms):
         before, after = [""] * len(form), [""] * len(form)
         for role, opening, closing in _BRACKETS:
@@ -27,6 +28,6 @@ def _line(sentence: Sentence, negation: Negation) -> str:
         words.append("".join(map("".join, zip(before, form, after, strict=True))))
     line = words[0]
     for word in words[1:]:  # Neighbours in a scope share one pair of braces.
-        joins = line.endswith("}") and word.startswith("{")
-        line = f"{line[:-1]} {word[1:]}" if joins else f"{line} {word}"
+        scope_continues = line.endswith("}") and word.startswith("{")
+        line = f"{line[:-1]} {word[1:]}" if scope_continues else f"{line} {word}"
     return line

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from negjax.text.conversion import in_tokens, tokens_between
 from negjax.text.display import as_html
 from negjax.text.document import Document, TextNegation
-from negjax.views.arcs import STYLE, as_text, single_diagram
+from negjax.views.arcs import STYLE, escape_html, single_diagram
 
-_MOST_DIAGRAMS = 20  # In a document with more, they start folded away.
-_OPENING = f"""<!DOCTYPE html>
+_MAX_OPEN_DIAGRAMS = 20  # If a document has more diagrams than this, they start collapsed.
+_HEADER = f"""<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -27,16 +27,16 @@ details {{ overflow-x: auto; margin-top: 0.5em; }}
 
 
 def render(records: Iterable[tuple[str, Mapping[str, object], Document]]) -> Iterator[str]:
-    """The page, a section at a time. Each record is a name, its other fields, and its document."""
-    yield _OPENING
+    """Yields the page piece by piece. Each record is a name, its other fields, and its document."""
+    yield _HEADER
     for name, fields, document in records:
         shown = (f"{key}: {value}" for key, value in fields.items() if key.lower() != "id")
-        yield f"<section>\n<h2>{as_text(name)}</h2>\n" if fields else "<section>\n"
+        yield f"<section>\n<h2>{escape_html(name)}</h2>\n" if fields else "<section>\n"
         if line := " \u00b7 ".join(item for item in shown if item != "offset: 0"):
-            yield f'<p class="fields">{as_text(line)}</p>\n'
+            yield f'<p class="fields">{escape_html(line)}</p>\n'
         yield as_html(document)
         if document.negations:
-            opening = "details open" if len(document.negations) <= _MOST_DIAGRAMS else "details"
+            opening = "details open" if len(document.negations) <= _MAX_OPEN_DIAGRAMS else "details"
             yield f"\n<{opening}><summary>Arcs</summary>\n"
             yield from (_diagram(document.text, negation) for negation in document.negations)
             yield "\n</details>"
@@ -45,6 +45,6 @@ def render(records: Iterable[tuple[str, Mapping[str, object], Document]]) -> Ite
 
 
 def _diagram(text: str, negation: TextNegation) -> str:
-    """Over the negation's own stretch of the text, since a sentence may run on without end."""
+    """Draws only the text that the negation spans, because its sentence may be of any length."""
     tokens = tokens_between(text, *negation.extent())
     return single_diagram([token.form for token in tokens], in_tokens(negation, tokens))

@@ -52,7 +52,7 @@ def official_table(scores: Mapping[str, Any]) -> str:
 
 
 def instance_table(nis: Mapping[str, Any] | None) -> str:
-    """The instance-based scores."""
+    """Formats the instance-based scores, from a report's `nis`."""
     if nis is None:
         return "No instance-based scores: one of the files has no negation.\n"
     lines = [f"{'Instance-based':16}{'precision':>10}{'recall':>10}{'F1':>10}"]
@@ -62,12 +62,12 @@ def instance_table(nis: Mapping[str, Any] | None) -> str:
 
 
 def p_value(p: float, samples: int) -> str:
-    """A share of resamples. If it is zero, only a bound is known."""
+    """Formats a bootstrap p-value. Zero is shown as the upper bound `1 / samples`."""
     return f"{p:.2g}" if p else f"<{1 / samples:.1g}"
 
 
 def comparison_table(rows: Mapping[str, Mapping[str, float]], samples: int) -> str:
-    """The paired bootstrap's result, by measure."""
+    """Formats the result of the paired bootstrap, with a line for each measure."""
     lines = [f"{'':8}{'first':>8}{'second':>8}{'difference':>12}{'95% interval':>20}{'p':>10}"]
     for name, row in rows.items():
         interval = f"{row['low']:+.2f} to {row['high']:+.2f}"
@@ -81,7 +81,7 @@ def comparison_table(rows: Mapping[str, Mapping[str, float]], samples: int) -> s
 
 
 def sweep_line(name: str, results: Mapping[str, Any]) -> str:
-    """A run's FN on each split: the mean over its seeds, and their standard deviation."""
+    """Formats a run's full negation F1 (FN) on each split: mean and deviation over its seeds."""
     line = f"{name:46}"
     for split, summary in results["summary"].items():
         fn = summary["FN"]
@@ -92,7 +92,7 @@ def sweep_line(name: str, results: Mapping[str, Any]) -> str:
 
 
 def run_tables(results: Mapping[str, Any]) -> str:
-    """The chosen seed's official tables, then a line for each seed, from a `results.json`."""
+    """Formats a `results.json`: the chosen seed's official tables, then a line for each seed."""
     splits = list(results["summary"])
     chosen = next(seed for seed in results["seeds"] if seed["seed"] == results["chosen_seed"])
 

@@ -20,7 +20,7 @@ def make_run(folder, wrong_by_seed, **flags):
     """A finished run. Each seed drops the scopes of so many dev and test sentences."""
     settings = Settings.of(**{"dataset": "sample"} | flags)
     data = datasets.load(settings.data)
-    gold = {split: own for split, own in data.splits.items() if split != "train"}
+    gold = {split: sentences for split, sentences in data.splits.items() if split != "train"}
     by_seed = [
         {
             split: [s.cues_only() if i < count else s for i, s in enumerate(gold[split])]
@@ -32,9 +32,9 @@ def make_run(folder, wrong_by_seed, **flags):
     run = RunFolder(folder)
     run.begin(settings, data.fingerprints(), {"sentences": data.source, "vectors": "none"})
     run.write_predictions(by_seed[0])
-    facts = {"environment": results.environment(), "training_seconds": 1, **run.description()}
+    metadata = {"environment": results.environment(), "training_seconds": 1, **run.description()}
     scores = results.summarise(seeds, 0, gold, by_seed, None)
-    return run.finish({"system": settings.system.system, **facts, **scores})
+    return run.finish({"system": settings.system.system, **metadata, **scores})
 
 
 def scores_in(folder, measure="FN"):
@@ -110,12 +110,12 @@ def test_a_two_pass_parser_has_its_own_rows_and_test_and_leaves_the_papers_alone
 
 
 def test_data_or_vectors_of_one_name_are_told_apart_and_other_files_passed_over(report, tmp_path):
-    own = {f"{split}_file": str(tmp_path / f"{split}.conllup") for split in ("train", "dev")}
+    paths = {f"{split}_file": str(tmp_path / f"{split}.conllup") for split in ("train", "dev")}
     for count in (30, 40):
         for split in ("train", "dev"):
-            negjax.write(sample(split, count), own[f"{split}_file"])
-        make_run(tmp_path / f"runs/{count}/gcn", {1: (0,)}, syntax=True, **own)
-        make_run(tmp_path / f"runs/{count}/plain", {1: (count,)}, **own)
+            negjax.write(sample(split, count), paths[f"{split}_file"])
+        make_run(tmp_path / f"runs/{count}/gcn", {1: (0,)}, syntax=True, **paths)
+        make_run(tmp_path / f"runs/{count}/plain", {1: (count,)}, **paths)
     copy = shutil.copytree(tmp_path / "runs/30/plain", tmp_path / "runs/glove") / "results.json"
     copy.write_text(copy.read_text("utf-8").replace('"vectors": "none"', '"vectors": "GloVe"'))
     (tmp_path / "runs/results.json").write_text("[]")
@@ -133,16 +133,16 @@ def test_a_tuning_run_has_no_test_scores_and_no_plot(report, tmp_path):
 
 
 def test_the_errors_are_those_of_the_best_run_on_dev_while_its_data_is_there(report, tmp_path):
-    own = {f"{split}_file": str(tmp_path / f"{split}.conllup") for split in ("train", "dev")}
+    paths = {f"{split}_file": str(tmp_path / f"{split}.conllup") for split in ("train", "dev")}
     for split in ("train", "dev"):
-        negjax.write(sample(split, 30), own[f"{split}_file"])
-    make_run(tmp_path / "runs/better", {1: (5,)}, **own)
-    make_run(tmp_path / "runs/worse", {1: (20,)}, epochs=7, **own)
+        negjax.write(sample(split, 30), paths[f"{split}_file"])
+    make_run(tmp_path / "runs/better", {1: (5,)}, **paths)
+    make_run(tmp_path / "runs/worse", {1: (20,)}, epochs=7, **paths)
     for flags, name in (([], "better"), ([f"--errors_of={tmp_path}/runs/worse"], "worse")):
         report(*flags)
         assert f"runs/{name}, dev</h1>" in (tmp_path / "out/errors.html").read_text("utf-8")
 
-    negjax.write([s.cues_only() for s in sample("dev", 30)], own["dev_file"])
+    negjax.write([s.cues_only() for s in sample("dev", 30)], paths["dev_file"])
     result = report()
     assert result.status == 0
     assert all(part in result.err for part in ("has changed", "errors.html is from an earlier"))
