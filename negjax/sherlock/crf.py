@@ -8,11 +8,11 @@ import pycrfsuite
 
 from negjax import files
 
-Features = Sequence[Sequence[str]]  # Of each token of a sentence.
+Features = Sequence[Sequence[str]]  # The feature strings of each token of one sentence.
 
 
 class Crf:
-    """A trained model. `weights` are the bytes of CRFsuite's own file."""
+    """A trained model. `weights` are the bytes of a CRFsuite model file."""
 
     def __init__(self, weights: bytes) -> None:
         self.weights = weights  # CRFsuite reads them in place, so they must outlive the tagger.
@@ -33,26 +33,30 @@ class Crf:
         l2: float,
         iterations: int,
     ) -> "Crf":
-        """Trains by L-BFGS, which draws no random numbers."""
+        """Trains a CRF with L-BFGS, which is deterministic and so needs no seed."""
         options = {"c1": l1, "c2": l2, "max_iterations": iterations}
         trainer = pycrfsuite.Trainer(
             "lbfgs", options | {"feature.possible_transitions": True}, verbose=False
         )
-        for sentence, wanted in zip(sentences, labels, strict=True):
-            trainer.append(sentence, wanted)
+        for sentence, gold_labels in zip(sentences, labels, strict=True):
+            trainer.append(sentence, gold_labels)
         try:
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder) / "weights"
                 trainer.train(str(path))
                 weights = path.read_bytes()
-                with path.open("ab") as stream:  # CRFsuite does not say if the disk was full.
+                # CRFsuite does not report a full disk, so check that there is room to write more.
+                with path.open("ab") as stream:
                     stream.write(bytes(2**16))
         except OSError as error:
             raise files.unwritable("The temporary folder (TMPDIR)", error) from None
         return cls(weights)
 
     def label(self, sentence: Features) -> list[str]:
-        """Each token's likeliest label. SHERLOCK takes these, and not the likeliest sequence."""
+        """Returns the label with the highest marginal probability for each token.
+
+        SHERLOCK uses these labels, and not the most probable (Viterbi) sequence.
+        """
         self._tagger.set(sentence)
         return [
             max(self._labels, key=lambda label: self._tagger.marginal(label, position))

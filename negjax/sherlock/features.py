@@ -1,4 +1,4 @@
-"""What the CRFs see of each token: its words and tags, and how it stands to the nearest cue."""
+"""The CRFs' features of a token: nearby words and tags, and its relation to the nearest cue."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from negjax.annotation.sentence import ROOT, Arc, Sentence, in_order
 
 _MISSING = "_"
-_FURTHEST = 10  # The cap on distances in tokens.
-_ALONE = ("word", "lemma", "tag", "relation", "head", "grandhead", "path", "right", "left", "nodes")
-# A template joins observations, each at an offset from the token.
+_MAX_DISTANCE = 10  # The cap on distances in tokens.
+# A feature template joins one or more observations, each taken at an offset from the token.
 _TEMPLATES: list[tuple[tuple[str, int], ...]] = [
-    *(((name, 0),) for name in _ALONE),
+    *(((name, 0),) for name in ("word", "lemma", "tag", "relation", "head", "grandhead")),
+    *(((name, 0),) for name in ("path", "right", "left", "nodes")),
     *(
         tuple((name, offset) for offset in offsets)
         for name in ("word", "tag")
@@ -26,7 +26,10 @@ _TEMPLATES: list[tuple[tuple[str, int], ...]] = [
 
 
 def features(sentence: Sentence, arcs: Iterable[Arc]) -> list[list[str]]:
-    """A string for each token and template. Of the negations, only the cues are looked at."""
+    """Returns the features of each token, as one string for each template.
+
+    Only the cues of the sentence's negations are used, and not their scopes or events.
+    """
     rows = observations(sentence, arcs)
 
     def value(name: str, position: int) -> str:
@@ -44,15 +47,25 @@ def features(sentence: Sentence, arcs: Iterable[Arc]) -> list[list[str]]:
 
 
 def observations(sentence: Sentence, arcs: Iterable[Arc]) -> list[dict[str, str]]:
-    """For each token of a sentence that has a cue. The arcs may be any graph."""
+    """Returns the values that the templates combine, by name, for each token.
+
+    The sentence must have a cue. The arcs may form any graph, and need not be a tree.
+
+    `relation` lists the labels of the token's incoming arcs. `head` and `grandhead` are the tags of
+    its head and of its head's head. The rest refer to the nearest cue: `right` or `left` is the
+    distance to it, if it lies on that side, `path` is the shortest path to it in the graph, and
+    `nodes` is the number of nodes on that path.
+    """
     incoming: dict[int, list[Arc]] = defaultdict(list)
     for arc in in_order(arcs):
         incoming[arc.dependent].append(arc)
     nodes = range(1, len(sentence.tokens) + 1)
     incoming = {node: incoming[node] or [Arc(ROOT, node, "root")] for node in nodes}
+    # `steps[a][b]` is how a path spells the move from node `a` to its neighbour `b`.
     steps: dict[int, dict[int, str]] = defaultdict(dict)
     for head, dependent, label in (arc for node in nodes for arc in incoming[node]):
-        steps[dependent][head], steps[head][dependent] = f"UP{label}", f"DOWN{label}"
+        steps[dependent][head] = f"UP{label}"
+        steps[head][dependent] = f"DOWN{label}"
     cues = sorted({piece.token + 1 for n in sentence.negations or () for piece in n.cue})
     paths = {cue: _paths_to(cue, steps) for cue in cues}
     tags = ["root", *(token.tag or _MISSING for token in sentence.tokens)]
@@ -62,7 +75,7 @@ def observations(sentence: Sentence, arcs: Iterable[Arc]) -> list[dict[str, str]
     for node, token in zip(nodes, sentence.tokens, strict=True):
         cue = min(cues, key=lambda cue: abs(cue - node))
         path = paths[cue].get(node)
-        unusual = "CUE" if node == cue else "-1"
+        no_path = "CUE" if node == cue else "-1"  # The token is the cue, or cannot reach it.
         rows.append(
             {
                 "word": token.form,
@@ -71,21 +84,24 @@ def observations(sentence: Sentence, arcs: Iterable[Arc]) -> list[dict[str, str]
                 "relation": ",".join(arc.label for arc in incoming[node]),
                 "head": tags[heads[node]],
                 "grandhead": tags[heads[heads[node]]],
-                "right": str(min(cue - node, _FURTHEST)) if node <= cue else _MISSING,
-                "left": str(min(node - cue, _FURTHEST)) if node >= cue else _MISSING,
-                "nodes": str(len(path) + 1) if path else unusual,
-                "path": "".join(path) if path else unusual,
+                "right": str(min(cue - node, _MAX_DISTANCE)) if node <= cue else _MISSING,
+                "left": str(min(node - cue, _MAX_DISTANCE)) if node >= cue else _MISSING,
+                "nodes": str(len(path) + 1) if path else no_path,
+                "path": "".join(path) if path else no_path,
             }
         )
     return rows
 
 
 def _paths_to(cue: int, steps: dict[int, dict[int, str]]) -> dict[int, list[str]]:
-    """The steps of a shortest path from each node that has one, which may pass through the root."""
+    """Finds a shortest path to the cue from each node that can reach it, by breadth-first search.
+
+    A path is a list of steps, and may pass through the root.
+    """
     paths: dict[int, list[str]] = {cue: []}
     queue = [cue]
-    for nearer in queue:
-        for node in sorted(steps[nearer].keys() - paths.keys()):
-            paths[node] = [steps[node][nearer], *paths[nearer]]
-            queue.append(node)
+    for node in queue:
+        for neighbour in sorted(steps[node].keys() - paths.keys()):
+            paths[neighbour] = [steps[neighbour][node], *paths[node]]
+            queue.append(neighbour)
     return paths

@@ -2,11 +2,16 @@
 
 from negjax.annotation.sentence import Piece, Sentence
 
-OUT, SCOPE, EVENT, STOP, CUE, AFFIXED = "O", "N", "EVENT", "NSTOP", "CUE", "MCUE"
+OUT = "O"
+SCOPE = "N"
+EVENT = "EVENT"
+STOP = "NSTOP"  # The first token after a scope, unless it has another label.
+CUE = "CUE"
+AFFIXED = "MCUE"  # A word with an affixal (morphological) cue.
 
 
 def flat_labels(sentence: Sentence) -> list[str]:
-    """Where negations overlap, the later one decides. The first token after a scope is a stop."""
+    """Returns each token's label. Where negations overlap, the one with the later cue wins."""
     labels = [OUT] * len(sentence.tokens)
 
     def is_whole(piece: Piece) -> bool:
@@ -19,11 +24,17 @@ def flat_labels(sentence: Sentence) -> list[str]:
             for piece in filter(is_whole, pieces):
                 labels[piece.token] = label
     pairs = zip([OUT, *labels], labels, strict=False)
-    return [STOP if label == OUT and last in (SCOPE, EVENT) else label for last, label in pairs]
+    return [
+        STOP if label == OUT and previous in (SCOPE, EVENT) else label for previous, label in pairs
+    ]
 
 
 def labels_by_model(sentence: Sentence) -> dict[str, list[str]]:
-    """What each CRF learns. To one an event is scope, and to the other, scope is out."""
+    """Returns the training labels of the scope CRF and of the event CRF.
+
+    For the scope CRF, event tokens are labelled `SCOPE`. For the event CRF, scope tokens that are
+    not events are labelled `OUT`.
+    """
     labels = flat_labels(sentence)
     return {
         "scope": [SCOPE if label == EVENT else label for label in labels],
