@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import jax
 
 from negjax.annotation.sentence import Sentence
+from negjax.neural.base import Model
 from negjax.neural.data.spellings import spell
-from negjax.neural.models.base import Model
 from negjax.neural.parallel import Tree
 
 _MATRICES = ("kernel", "input", "recurrent")

@@ -14,9 +14,10 @@ from benchmarks.workload import Workload
 from negjax.cli.command import Command, Flag
 from negjax.cli.status import exit_status
 from negjax.cli.train import SETTINGS_FLAGS
-from negjax.config import HardwareSettings, Settings
+from negjax.config import HardwareSettings
 from negjax.errors import NegjaxError
 from negjax.neural.parallel import Tree
+from negjax.runs.settings import Settings
 
 # The largest relative error that rounding explains, by --precision. "native" may mean bfloat16.
 TOLERANCES = {"float32": 1e-3, "native": 5e-2, "bfloat16": 5e-2}

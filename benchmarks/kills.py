@@ -8,14 +8,15 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import jax
 
 from negjax.cli.command import Command, Flag
 from negjax.cli.status import exit_status
 from negjax.errors import NegjaxError
-from negjax.neural.model_folder import ParserFolder
+from negjax.neural.predict import NeuralResolver
+from negjax.runs.manifest import load_system
 
 _TINY = """
 --dataset=sample --vectors=none --nocharacters --embedding_size=8 --lstm_layers=1 --lstm_size=16
@@ -36,7 +37,7 @@ def _outcome(process: subprocess.Popen[bytes], folder: Path) -> list[Any]:
     if process.wait():
         raise NegjaxError(f"The run failed: {folder.with_suffix('.log').read_text()[-500:]}")
     lines = map(json.loads, (folder / "metrics.jsonl").read_text().splitlines())
-    weights = [own.load_best(own.load_model()).params for own in ParserFolder.find(folder).passes]
+    weights = cast(NeuralResolver, load_system(folder, ensemble=True)).weights
     return [
         json.loads((folder / "results.json").read_text())["seeds"],
         [line | {"seconds": None} for line in lines],

@@ -15,10 +15,11 @@ from negjax import api, datasets, files, stored
 from negjax.checked import items
 from negjax.cli.command import Command, Flag
 from negjax.cli.status import exit_status
-from negjax.config import DataSettings, Settings
+from negjax.config import DataSettings
 from negjax.reports.systems import pool, read_run, score_of
 from negjax.runs.manifest import BUNDLED, IN_RUN
 from negjax.runs.results import environment
+from negjax.runs.settings import Settings
 from negjax.views.documents import Table, markdown
 
 _STAND_INS = Path("runs/benchmarks/stand_ins")
@@ -38,7 +39,7 @@ def _resolver(folder: str) -> negjax.Resolver:
         return negjax.load(folder)
     flags = read_run(folder).results["settings"]
     settings = Settings.of(**flags)
-    if settings.is_two_pass:
+    if settings.system == "two_pass":
         return negjax.load(_train_briefly(flags, _STAND_INS / Path(folder).name))
     with tempfile.TemporaryDirectory() as stand_in:
         save_untrained(settings, Path(stand_in))

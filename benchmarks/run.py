@@ -22,10 +22,11 @@ from negjax import files, stored
 from negjax.cli.command import Command, Flag
 from negjax.cli.status import exit_status
 from negjax.cli.train import SETTINGS_FLAGS
-from negjax.config import HardwareSettings, Settings
+from negjax.config import HardwareSettings
 from negjax.errors import NegjaxError, SettingsError
 from negjax.neural.hardware import is_out_of_memory
 from negjax.neural.parallel import Devices
+from negjax.runs.settings import Settings
 
 VERSION = 1
 _SECTIONS: dict[str, Callable[..., dict[str, Any]]] = {

@@ -11,12 +11,13 @@ from benchmarks.arithmetic import batch_flops
 from negjax import datasets
 from negjax.annotation.needs import check_needs
 from negjax.annotation.sentence import Sentence
-from negjax.config import HardwareSettings, Settings
+from negjax.config import HardwareSettings
 from negjax.neural.data.buckets import Step
 from negjax.neural.data.corpus import NO_SENTENCE
 from negjax.neural.parallel import Devices, Tree, compile_all
-from negjax.neural.training.passes import new_models
+from negjax.neural.training.stages import new_models
 from negjax.neural.training.trainer import Trainer
+from negjax.runs.settings import Settings
 
 _TYPICAL_BATCHES = 4
 

@@ -10,7 +10,7 @@ from negjax.annotation.forms import standard
 from negjax.annotation.sentence import Sentence
 from negjax.datasets.hub import from_hub
 from negjax.neural.data.vectors import ENDING, LONGEST_ENDING, STEP
-from negjax.neural.encoders.pretrained import Pretrained
+from negjax.neural.pretrained import Pretrained
 
 SOURCE = "google-bert/bert-base-uncased"
 _COMPONENTS, _TAGS = 72, 24

@@ -1,8 +1,11 @@
 """negjax finds negation in text: the cue, its scope, and the negated event.
 
-These names, the commands, the spaCy component and `negjax.datasets.tfds` are the public interface.
-The rest may change.
+The public interface is the names in `__all__`, `negjax.nn`, `negjax.datasets.tfds`, the commands
+and the spaCy component. The rest may change.
 """
+
+import importlib
+from types import ModuleType
 
 from negjax.annotation.sentence import Arc, Negation, Piece, Sentence, Token
 from negjax.api import compare_systems, fit, load, project_negations, write_report
@@ -33,3 +36,10 @@ __all__ = [
     "write",
     "write_report",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Imports `negjax.nn` on first use, so that `import negjax` does not import JAX."""
+    if name == "nn":
+        return importlib.import_module("negjax.nn")
+    raise AttributeError(f"module 'negjax' has no attribute {name!r}")

@@ -1,76 +1,142 @@
-"""The functions whose systems and libraries are imported only when they are called."""
+"""The public functions that load, train and compare systems. Each imports what it needs lazily."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import fields
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from negjax.annotation.sentence import Sentence
-from negjax.annotation.system import System
-from negjax.config import HardwareSettings, Settings
-from negjax.errors import SettingsError
+from negjax.config import HardwareSettings
 from negjax.files import PathLike
-from negjax.neural import forked  # noqa: F401 - it must be there before any fork.
-from negjax.neural.process import cache_compilations
+from negjax.neural import forked  # noqa: F401 - its hook must be registered before any fork.
 from negjax.resolver import Resolver
-from negjax.runs.initial import with_initial_model
-from negjax.runs.manifest import BUNDLED, find_model, read_manifest
+from negjax.runs.manifest import BUNDLED, load_system
+from negjax.runs.settings import Settings
+from negjax.runs.warm_start import with_initial_model
 
 if TYPE_CHECKING:
     from negjax.annotation.projection import Projection
     from negjax.scoring.bootstrap import Difference
 
-SPLIT, SAMPLES = "test", 1_000_000  # What `compare` takes by default.
-ERRORS_SPLIT = "dev"  # Whoever studies the errors on a test set has tuned on it.
+SPLIT = "test"  # The split that systems are compared on by default.
+SAMPLES = 1_000_000  # The default number of bootstrap samples.
+ERRORS_SPLIT = "dev"  # It is not the test set, because studying that set's errors is tuning on it.
 
 
 def load(checkpoint: PathLike | None = None, *, ensemble: bool = False) -> Resolver:
-    """The bundled model, or a training folder's: the seed chosen on dev, or all as an ensemble."""
+    """Loads a trained model, ready to find negations.
+
+    Args:
+        checkpoint: The `output_dir` of a training run, or a `model` folder moved out of one. The
+            default, or `"bundled"`, is the English model that comes with negjax.
+        ensemble: Average the outputs of all the run's seeds. By default, only the seed with the
+            best development score is used.
+
+    Returns:
+        A `Resolver`. Call it on a text, or give its `resolve` method tokenised sentences.
+
+    Raises:
+        NegjaxError: If the folder holds no model, if the model is damaged or from a later release,
+            or if it uses a graph layer that has not been registered.
+
+    Example:
+        >>> import negjax
+        >>> resolve = negjax.load()
+        >>> doc = resolve("The letter never arrived.")
+        >>> [span.text for span in doc.negations[0].cue]
+        ['never']
+    """
     if checkpoint is None or checkpoint == BUNDLED:
         return _bundled()
-    return Resolver(_system(checkpoint, ensemble))
+    return Resolver(load_system(checkpoint, ensemble))
 
 
 @cache
 def _bundled() -> Resolver:
-    return Resolver(_system(BUNDLED, ensemble=False), reload=_bundled)
-
-
-def _system(checkpoint: PathLike, ensemble: bool) -> System:
-    folder = find_model(checkpoint)
-    if read_manifest(folder)["system"] == "sherlock":
-        from negjax.sherlock.model import Sherlock
-
-        return Sherlock.load(folder, partial(_system, ensemble=ensemble))
-    if "jax" not in sys.modules:  # A program that uses JAX itself keeps its own settings.
-        cache_compilations()
-    from negjax.neural.resolver import NeuralResolver
-
-    return NeuralResolver(folder, ensemble)
+    return Resolver(load_system(BUNDLED), reload=_bundled)
 
 
 def fit(output_dir: PathLike, *, overwrite: bool = False, **flags: Any) -> dict[str, Any]:
-    """Does what `negjax train` does with these flags, and returns what `results.json` holds."""
+    """Trains a model and scores it, as `negjax train` does.
+
+    If `output_dir` holds an unfinished run with the same settings and data, that run is resumed.
+    If the run has finished, its results are returned at once. Afterwards, `load(output_dir)` gives
+    the trained model. Progress goes to the `negjax` logger, or to a bar in a terminal.
+
+    Args:
+        output_dir: The folder for the model, checkpoints, metrics, predictions and results.
+        overwrite: Start again even if the folder holds a run.
+        **flags: Any flag of `negjax train`, without its dashes. A switch takes `True` or `False`,
+            so `--nolemmas` is `lemmas=False`. The defaults are the paper's parser without syntax.
+            `negjax train --help` lists every flag, and these are the usual ones:
+
+            - `system`: `"graph_parser"`, `"two_pass"` or `"sherlock"`.
+            - `dataset`: a corpus by name, such as `"conan_doyle/stanford_paris"` or `"sample"`.
+            - `train_file`, `dev_file`, `test_file`: your own sentences, in place of `dataset`.
+            - `syntax`, `gold_cues`: give the model dependency trees, or the annotated cues.
+            - `epochs`, `batch_size`, `learning_rate`: how a neural system is trained.
+            - `seed`, `num_seeds`: the first seed, and how many are trained together.
+            - `init_from`: begin from a trained model, such as `"bundled"`.
+            - `score_test`: set it to `False` while you tune on the development set.
+
+    Returns:
+        The contents of `results.json`. `results["summary"][split][measure]` has the `mean` and
+        `sd` over the seeds, for the splits `"dev"` and `"test"` and measures such as `"FN"`.
+        `results["seeds"]` has each seed's scores, `results["ensemble"]` those of their ensemble,
+        and `results["chosen_seed"]` is the seed that `load` uses. On any host of a multi-host run
+        but host 0, the dictionary is empty.
+
+    Raises:
+        NegjaxError: If a flag or an input file is invalid, if the folder holds another run or is
+            in use, or if training diverges or runs out of device memory.
+
+    Example:
+        >>> import negjax
+        >>> results = negjax.fit(
+        ...     "runs/sherlock", system="sherlock", dataset="sample", gold_cues=True,
+        ...     regularisation="0.1:0.1", crf_iterations=10,
+        ... )
+        >>> results["summary"]["dev"]["FN"]["mean"] > 50
+        True
+        >>> negjax.load("runs/sherlock").needs
+        ('lemmas', 'tags', 'cues')
+    """
+    from negjax.runs.run import run
+
     names = [setting.name for setting in fields(HardwareSettings) if setting.name in flags]
     hardware = HardwareSettings(**{name: flags.pop(name) for name in names})
-    settings = Settings.of(**with_initial_model(flags))
-    if settings.is_sherlock:
-        if hardware.num_hosts > 1:
-            raise SettingsError("SHERLOCK trains in one process. Leave out --num_hosts.")
-        from negjax.sherlock import training
-
-        return training.train(settings, output_dir, overwrite, load)
-    from negjax.neural.training.run import train
-
-    return train(settings, hardware, output_dir, overwrite)
+    return run(Settings.of(**with_initial_model(flags)), hardware, output_dir, overwrite)
 
 
 def project_negations(
     annotated: Sequence[Sentence], onto: Sequence[Sentence], text: str | None = None
 ) -> "Projection":
-    """Does what `negjax project` does. `text` is the raw text, if there is one."""
+    """Carries negations from one tokenisation of a text to another, as `negjax project` does.
+
+    Args:
+        annotated: Sentences with negation annotation.
+        onto: The same text in the same order, split into other sentences or tokens.
+        text: The raw text, if you have it. The tokens of the result then get offsets into it.
+
+    Returns:
+        An object whose `sentences` are `onto` with the projected negations. Its `before` and
+        `after` count the negations, and its `problems` has a line for each that did not fit.
+
+    Raises:
+        NegjaxError: If a sentence of `annotated` has no annotation, or if the texts differ wholly.
+
+    Example:
+        >>> import negjax
+        >>> from negjax import Negation, Piece, Sentence, Token
+        >>> cue = Negation(cue=(Piece.of(2, "not", 0, 3),))
+        >>> source = Sentence("1", None, tuple(map(Token, ["I", "can", "not"])), negations=(cue,))
+        >>> target = Sentence("1", None, tuple(map(Token, ["I", "cannot"])))
+        >>> (projected,) = negjax.project_negations([source], [target]).sentences
+        >>> piece = projected.negations[0].cue[0]
+        >>> piece.token, piece.start
+        (1, 3)
+    """
     from negjax.annotation.projection import project
 
     return project(annotated, onto, text)
@@ -85,7 +151,33 @@ def compare_systems(
     samples: int = SAMPLES,
     seed: int = 0,
 ) -> "dict[str, Difference]":
-    """Does what `negjax compare` does, and returns the result by measure."""
+    """Tests whether one system beats another by the paired bootstrap, as `negjax compare` does.
+
+    Args:
+        first: A training folder, its `results.json`, or a file of predictions. A run is
+            represented by its seed with the best development score.
+        second: The system that the first is thought to beat, given in any of the same ways.
+        gold: The file with the gold standard. It is needed only for files of predictions.
+        split: Which of a run's scores to compare: `"dev"` or `"test"`.
+        samples: How many times to resample the sentences.
+        seed: The random seed of the resampling.
+
+    Returns:
+        A `Difference` for each measure, such as `"FN"`, with both scores and the p-value.
+
+    Raises:
+        NegjaxError: If a run is unfinished or lacks the split, if `gold` is needed and missing, or
+            if the systems were scored on different sentences.
+
+    Example:
+        >>> import negjax
+        >>> flags = {"system": "sherlock", "dataset": "sample", "gold_cues": True}
+        >>> for steps in (1, 10):
+        ...     _ = negjax.fit(f"runs/{steps}", crf_iterations=steps, regularisation="0:1", **flags)
+        >>> fn = negjax.compare_systems("runs/10", "runs/1", samples=1000)["FN"]
+        >>> fn.first > fn.second, fn.p < 0.05
+        (True, True)
+    """
     from negjax.scoring.bootstrap import paired_bootstrap
     from negjax.scoring.systems import scores_of
 
@@ -102,7 +194,31 @@ def write_report(
     samples: int = SAMPLES,
     seed: int = 0,
 ) -> list[Path]:
-    """Does what `negjax report` does, and returns the files that it wrote."""
+    """Turns finished runs into tables, box plots and an error analysis, as `negjax report` does.
+
+    Args:
+        runs: One or more folders, with finished runs in them or at any depth below them.
+        output_dir: The folder for the report's files.
+        errors_of: The run whose errors are shown. The default is the best on development data.
+        errors_split: The split whose errors are shown: `"dev"` or `"test"`.
+        samples: How many times the significance tests resample the sentences.
+        seed: The random seed of the resampling.
+
+    Returns:
+        The paths of the files that were written.
+
+    Raises:
+        NegjaxError: If no finished run is found, or if a run's data has changed since it trained.
+
+    Example:
+        >>> import negjax
+        >>> _ = negjax.fit(
+        ...     "runs/sherlock", system="sherlock", dataset="sample", gold_cues=True,
+        ...     regularisation="0.1:0.1", crf_iterations=10, score_test=False,
+        ... )
+        >>> negjax.write_report("runs", "report", samples=1000)[0].name
+        'tables.md'
+    """
     from negjax.reports import writing
 
     paths = runs if isinstance(runs, Sequence) and not isinstance(runs, str) else [runs]

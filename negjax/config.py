@@ -6,20 +6,13 @@ Each field is also a flag of `train`. The defaults are Table 1 of Kurtz et al. (
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from typing import Any
 
 from negjax.checked import Checked, choice, count, fraction, items, portion, positive, setting, some
 from negjax.errors import SettingsError
 
 _ADDRESS = re.compile(r"[^\s/]+:[1-9]\d{0,4}")
-
-
-@dataclass(frozen=True, kw_only=True)
-class SystemSettings(Checked):
-    """System."""
-
-    system: str = choice("What to train", "graph_parser", "two_pass", "sherlock")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +74,11 @@ class NetworkSettings(Checked):
         "", "A pretrained BERT or RoBERTa: its name on the Hugging Face hub, or its folder."
     )
     finetune: bool = setting(True, "Train the encoder's layers too, rather than freeze them.")
-    graph_layer: str = choice("How external graphs are used", "gcn", "sumoh", "scatt")
+    graph_layer: str = setting(
+        "gcn",
+        "The layer that reads syntax, semantics or given cues: gcn (graph convolution), sumoh (sum "
+        "of heads), scatt (scaled attention), or a name given to negjax.nn.register_graph_layer.",
+    )
     attention_scale: str = choice(
         "Whether scatt multiplies or divides by sqrt(d)", "sharp", "paper"
     )
@@ -214,7 +211,7 @@ def _penalties(text: str) -> list[tuple[float, float]]:
 
 @dataclass(frozen=True, kw_only=True)
 class SherlockSettings(Checked):
-    """SHERLOCK. Of the network's settings, it shares those in `_SHARED`."""
+    """The settings that only SHERLOCK has."""
 
     regularisation: str = setting(
         "0.02:0.02,0.1:0.1",
@@ -307,98 +304,13 @@ class SweepSettings(Checked):
         return items(getattr(self, axis))
 
 
-GROUPS = {
-    "system": SystemSettings,
-    "data": DataSettings,
-    "network": NetworkSettings,
-    "training": TrainingSettings,
-    "two_pass": TwoPassSettings,
-    "sherlock": SherlockSettings,
-}
-_SHARED = ("lemmas", "tags", "syntax", "semantics", "gold_cues")
-_BIAFFINE = (
-    *("scorer", "diagonal", "scorer_bias", "interpolation", "scorer_size"),
-    *("cue_threshold", "learn_syntax", "syntax_weight"),
-    *("arc_layer_dropout", "arc_scorer_dropout", "label_scorer_dropout"),
-)
-DEFAULTS = {own.name: own.default for group in GROUPS.values() for own in fields(group)}
-
-
-@dataclass(frozen=True)
-class Settings:
-    """All that decides the result of a training run."""
-
-    system: SystemSettings = field(default_factory=SystemSettings)
-    data: DataSettings = field(default_factory=DataSettings)
-    network: NetworkSettings = field(default_factory=NetworkSettings)
-    training: TrainingSettings = field(default_factory=TrainingSettings)
-    two_pass: TwoPassSettings = field(default_factory=TwoPassSettings)
-    sherlock: SherlockSettings = field(default_factory=SherlockSettings)
-
-    def __post_init__(self) -> None:
-        for name, value in self._unused().items():
-            if value != DEFAULTS[name]:
-                raise SettingsError(
-                    f"{describe({name: value})} means nothing to --system={self.system.system}. "
-                    "Leave it out."
-                )
-        if self.is_sherlock and self.network.gold_cues == bool(self.sherlock.cue_checkpoint):
-            raise SettingsError(
-                "SHERLOCK takes its cues from one place. Give --gold_cues, or else --nogold_cues "
-                "and a --cue_checkpoint."
-            )
-
-    @property
-    def is_sherlock(self) -> bool:
-        """Whether the system is SHERLOCK, and not a neural one."""
-        return self.system.system == "sherlock"
-
-    @property
-    def is_two_pass(self) -> bool:
-        """Whether the system is the two-pass parser."""
-        return self.system.system == "two_pass"
-
-    def _unused(self) -> dict[str, Any]:
-        if self.is_two_pass:
-            return vars(self.sherlock) | {name: getattr(self.network, name) for name in _BIAFFINE}
-        if not self.is_sherlock:
-            return vars(self.sherlock) | vars(self.two_pass)
-        neural = {name: getattr(self.data, name) for name in ("vectors", "max_vectors")}
-        neural |= vars(self.network) | vars(self.training) | vars(self.two_pass)
-        return {name: value for name, value in neural.items() if name not in _SHARED}
-
-    @classmethod
-    def of(cls, **values: Any) -> "Settings":
-        """Settings from flag names, as in `Settings.of(dataset="sample", epochs=5)`."""
-        groups: dict[str, Any] = {}
-        for name, group in GROUPS.items():
-            names = [own.name for own in fields(group) if own.name in values]
-            groups[name] = group(**{name: values.pop(name) for name in names})
-        if values:
-            raise SettingsError(f"There is no setting {min(values)!r}. See negjax train --help.")
-        return cls(**groups)
-
-    def flat(self) -> dict[str, Any]:
-        """Every setting that the system uses, by its flag's name."""
-        unused, groups = self._unused(), (vars(getattr(self, name)) for name in GROUPS)
-        return {name: value for g in groups for name, value in g.items() if name not in unused}
-
-    def to_flagfile(self) -> str:
-        """A flagfile that gives these settings."""
-        return "".join(_flag(name, value) + "\n" for name, value in self.flat().items())
-
-
-def non_default(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of some settings that are not at their defaults."""
-    return {name: value for name, value in values.items() if value != DEFAULTS.get(name)}
-
-
 def describe(values: Mapping[str, Any]) -> str:
-    """Some settings as they would be typed."""
-    return " ".join(_flag(name, value) for name, value in values.items())
+    """Returns some settings as the flags that a user would type, with spaces between."""
+    return " ".join(as_flag(name, value) for name, value in values.items())
 
 
-def _flag(name: str, value: object) -> str:
+def as_flag(name: str, value: object) -> str:
+    """Returns one setting as a flag."""
     if isinstance(value, bool):
         return f"--{name}" if value else f"--no{name}"
     return f"--{name}={value}"

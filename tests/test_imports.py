@@ -1,18 +1,19 @@
 """The directions that WORKSPACE.md gives."""
 
 import ast
+import graphlib
 from pathlib import Path
 
 import negjax
 
 PACKAGE = Path(negjax.__file__).parent
 ORDER = [
-    *("errors", "limits", "files", "stored", "checked", "config", "annotation", "text", "formats"),
-    *("scoring", "datasets", "views", "runs", "reports", "sherlock", "neural", "resolver", "api"),
-    *("bulk", "spacy_component", "__init__", "cli"),
+    *("errors", "limits", "files", "stored", "compilation_cache", "checked", "config", "systems"),
+    *("annotation", "text", "formats", "scoring", "datasets", "views", "runs", "reports"),
+    *("sherlock", "neural", "nn", "resolver", "api", "bulk", "spacy_component", "__init__", "cli"),
 ]
 HOMES = {
-    **dict.fromkeys(("jax", "flax", "optax", "orbax"), ("neural",)),
+    **dict.fromkeys(("jax", "flax", "optax", "orbax"), ("neural", "nn")),
     "absl": ("cli",),
     "pycrfsuite": ("sherlock",),
     "spacy": ("text", "spacy_component"),
@@ -39,3 +40,24 @@ def test_a_group_imports_only_from_those_before_it():
 def test_each_heavy_library_has_one_home():
     for path, group, (package, *_) in imports():
         assert group in HOMES.get(package, [group]), (path, package)
+
+
+def test_no_module_imports_itself_through_others():
+    modules = {
+        path: ("negjax", *path.relative_to(PACKAGE).with_suffix("").parts)
+        for path in PACKAGE.rglob("*.py")
+    }
+    names = {tuple(part for part in name if part != "__init__"): name for name in modules.values()}
+    imported = {name: set() for name in modules.values()}
+    for path, _, name in imports():
+        # The name is that of a module, or of something in one.
+        if target := names.get(tuple(name)) or names.get(tuple(name[:-1])):
+            imported[modules[path]].add(target)
+    assert sum(map(len, imported.values())) > len(modules)
+    graphlib.TopologicalSorter(imported).prepare()
+
+
+def test_no_private_name_of_a_library_is_used():
+    for path, _, (package, *rest) in imports():
+        assert package == "negjax" or not any(name.startswith("_") for name in rest), path
+        assert package != "unittest" and "._src" not in path.read_text(encoding="utf-8"), path

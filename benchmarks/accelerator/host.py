@@ -22,21 +22,23 @@ import numpy as np
 from benchmarks.timing import isolated, rounded
 from benchmarks.workload import Workload
 from negjax.annotation.sentence import ROOT
-from negjax.config import HardwareSettings, Settings
+from negjax.config import HardwareSettings
 from negjax.errors import SettingsError
-from negjax.neural.data.arcs import NONE
+from negjax.neural.base import Decision
 from negjax.neural.data.buckets import Step
 from negjax.neural.data.corpus import NO_SENTENCE
+from negjax.neural.graph_parser import NONE
 from negjax.neural.hardware import ACCELERATOR
-from negjax.neural.models.base import Decision
 from negjax.neural.parallel import Devices, Program, Tree
 from negjax.neural.predict import Predictor
 from negjax.neural.training.dev_scores import DevScorer
-from negjax.neural.training.folder import NeuralFolder
+from negjax.neural.training.folder import StageFolder
 from negjax.neural.training.multihost import HostCoordinator
-from negjax.neural.training.run import train_pass
+from negjax.neural.training.run import train_stage
 from negjax.neural.training.step import State
 from negjax.neural.training.trainer import Trainer
+from negjax.runs.folder import RunFolder
+from negjax.runs.settings import Settings
 
 # The faster a device, the longer it waits. This leaves it about 2 microseconds for each kernel of a
 # step, which is hardly more than a GPU needs to start one.
@@ -141,7 +143,7 @@ class _ErringScorer(DevScorer):
                     arcs[ROOT, word] = _CUE
             return devices.send(Decision(labels[None]))
 
-        steps = self.questions.steps
+        steps = self.encoded.steps
         self._epochs = [[decision(x.ids[0], x.shape) for x in steps] for _ in range(epochs)]
 
     def predict(self, weights: Tree) -> list[Decision]:
@@ -179,7 +181,7 @@ def measure(settings: Settings, quick: bool) -> dict[str, Any]:
 
 def measure_epochs(settings: Settings, epochs: int) -> dict[str, Any]:
     """Times so many epochs after the first, whose checkpoint is saved while they run."""
-    if settings.is_two_pass:
+    if settings.system == "two_pass":
         raise SettingsError("The host's work is measured only for --system=graph_parser.")
     logging.getLogger("negjax").setLevel(logging.WARNING)
     work, training = Workload(settings), replace(settings.training, epochs=1 + epochs)
@@ -210,9 +212,9 @@ def _train(work: Workload, trainer: _SimulatedTrainer, step_seconds: float) -> _
     dev = _ErringScorer(work, trainer.devices, trainer.settings.epochs)
     stopwatch = _Stopwatch(trainer.devices)
     with tempfile.TemporaryDirectory() as path, jax.transfer_guard_host_to_device("disallow"):
-        folder = NeuralFolder(path, [""]).passes[""]
+        folder = StageFolder(RunFolder(path), "")
         # The last epoch waits for the first one's checkpoint, and no other is due between them.
-        train_pass(folder, trainer, dev, coordinator=stopwatch, index=0, save_seconds=10**9)
+        train_stage(folder, trainer, dev, coordinator=stopwatch, index=0, save_seconds=10**9)
     return stopwatch
 
 

@@ -17,10 +17,11 @@ from jax.experimental import topologies
 
 from benchmarks.timing import isolated, rounded
 from benchmarks.workload import Workload
-from negjax.config import HardwareSettings, Settings
+from negjax.config import HardwareSettings
 from negjax.errors import NegjaxError
 from negjax.neural.parallel import Devices
 from negjax.neural.training.trainer import Trainer
+from negjax.runs.settings import Settings
 
 # The Makefile installs the plugin here, where other processes do not look for an accelerator.
 COMPILER = Path(sys.prefix, "cuda-compiler")

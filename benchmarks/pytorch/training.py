@@ -10,11 +10,11 @@ import torch
 from benchmarks.pytorch.network import TorchBatch, TorchParser, Weights
 from negjax.annotation.sentence import Sentence
 from negjax.config import TrainingSettings
+from negjax.neural.base import Model
 from negjax.neural.data.buckets import Schedule
 from negjax.neural.data.corpus import NO_SENTENCE, Shape
 from negjax.neural.data.spellings import spell
 from negjax.neural.data.vocabulary import ROOT_ID
-from negjax.neural.models.base import Model
 
 # Tuned on a CPU, words are padded in groups that end at these lengths, not all to the longest.
 _WORD_GROUPS = (4, 7)

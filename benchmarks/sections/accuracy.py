@@ -12,8 +12,8 @@ from typing import Any
 
 from benchmarks import EXPERIMENTS
 from benchmarks.timing import rounded, seconds
-from negjax.config import Settings
 from negjax.errors import NegjaxError
+from negjax.runs.settings import Settings
 
 _TARGETS = {"gold": 65, "predicted": 60}  # Development FN, by where the cues come from.
 

@@ -13,8 +13,9 @@ import numpy as np
 from benchmarks.ceilings import Ceilings
 from benchmarks.timing import Elsewhere, isolated, rounded, seconds, spread
 from benchmarks.workload import Workload
-from negjax.config import HardwareSettings, Settings
+from negjax.config import HardwareSettings
 from negjax.neural.process import best_cpu_devices
+from negjax.runs.settings import Settings
 
 _TURNS = 12  # The contenders take so many turns at each epoch.
 # What lists the steps of an epoch, and what runs some of them.

@@ -12,9 +12,9 @@ from jax import Array
 
 from benchmarks.ceilings import Ceilings
 from benchmarks.timing import in_turns, isolated, rounded, spread
-from negjax.config import Settings
 from negjax.neural.layers.biaffine import Biaffine, cross_entropy
 from negjax.neural.parallel import Tree
+from negjax.runs.settings import Settings
 
 
 class Size(NamedTuple):

@@ -13,12 +13,12 @@ from jax import Array
 from benchmarks.ceilings import Ceilings
 from benchmarks.timing import in_turns, isolated, rounded, spread
 from benchmarks.workload import Workload
-from negjax.config import Settings
 from negjax.neural.data.corpus import Batch, CorpusArrays
 from negjax.neural.layers.biaffine import cross_entropy
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.layers.graphs import scaled_attention, sum_of_heads
 from negjax.neural.parallel import Tree
+from negjax.runs.settings import Settings
 
 _KEY = np.array([1, 2], np.uint32)
 _TITLES = {

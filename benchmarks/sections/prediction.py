@@ -13,8 +13,8 @@ import jax
 import negjax
 from benchmarks.timing import in_turns, isolated, seconds, spread
 from benchmarks.workload import Workload
-from negjax.config import Settings
-from negjax.neural.model_folder import Best, Choice, ModelFolder
+from negjax.neural.storage import Best, Choice, ModelFolder
+from negjax.runs.settings import Settings
 
 
 def measure(settings: Settings, quick: bool) -> dict[str, Any]:

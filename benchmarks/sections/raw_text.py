@@ -13,8 +13,8 @@ from typing import Any
 import negjax
 from benchmarks.timing import Elsewhere, in_turns, spread
 from negjax import datasets, files
-from negjax.config import Settings
 from negjax.datasets.catalogue import UNLABELLED
+from negjax.runs.settings import Settings
 from negjax.text import words
 
 _PIPELINE = "en_core_web_sm"

@@ -10,7 +10,8 @@ import jax
 
 from benchmarks.timing import in_turns, isolated, rounded, seconds, spread
 from benchmarks.workload import Training, Workload
-from negjax.config import HardwareSettings, Settings
+from negjax.config import HardwareSettings
+from negjax.runs.settings import Settings
 
 _DEVICES = (1, 2, 4)
 _GROWTH = 10

@@ -7,10 +7,11 @@ from typing import Any
 from negjax import api, files
 from negjax.cli.command import Command, Flag, flags_of
 from negjax.cli.train import SETTINGS_FLAGS
-from negjax.config import HardwareSettings, Settings, SweepSettings
+from negjax.config import HardwareSettings, SweepSettings
 from negjax.errors import BusyError, NegjaxError, SettingsError
 from negjax.neural.process import split_cpu, tune_process
-from negjax.runs.grid import grid
+from negjax.runs.settings import Settings
+from negjax.runs.sweep import grid
 from negjax.views.markup import printable
 from negjax.views.tables import sweep_line
 
@@ -19,7 +20,7 @@ _HARDWARE = [
     for flag in flags_of(HardwareSettings)
     if flag.name in ("num_devices", "split", "deterministic", "stream_corpus", "save_seconds")
 ]
-_SEARCH = ("regularisation", "crf_iterations")  # SHERLOCK's own flags.
+_SEARCH = ("regularisation", "crf_iterations")  # The flags of SHERLOCK's search.
 
 _log = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ def _run(output_dir: str, dry_run: bool, **flags: Any) -> None:
         return
     tune_process()
     if not hardware["num_devices"]:
-        split_cpu(*(settings for settings in runs.values() if not settings.is_sherlock))
+        split_cpu(*(settings for settings in runs.values() if settings.spec.is_neural))
     for number, (name, settings) in enumerate(runs.items(), start=1):
         _log.info("Run %d of %d: %s.", number, len(runs), name)
         try:

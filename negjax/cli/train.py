@@ -4,13 +4,22 @@ from typing import Any
 
 from negjax import api
 from negjax.cli.command import Command, Flag, flags_of
-from negjax.config import GROUPS, HardwareSettings, Settings
+from negjax.config import HardwareSettings
 from negjax.neural.process import split_cpu, tune_process
-from negjax.runs.initial import with_initial_model
+from negjax.runs.settings import SHARED_GROUPS, Settings
+from negjax.runs.warm_start import with_initial_model
+from negjax.systems import SYSTEMS
 from negjax.views.tables import run_tables
 
+_SYSTEM_HELP = f"The system to train ({', '.join(spec.name for spec in SYSTEMS)})."
 SETTINGS_FLAGS = {
-    name.replace("_", "-").capitalize(): flags_of(group) for name, group in GROUPS.items()
+    "System": [Flag("system", Settings.system, _SYSTEM_HELP)],
+    **{name.capitalize(): flags_of(group) for name, group in SHARED_GROUPS.items()},
+    **{
+        f"Only for --system={spec.name}": flags
+        for spec in SYSTEMS
+        if (flags := flags_of(spec.settings))
+    },
 }
 
 

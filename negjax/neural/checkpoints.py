@@ -5,24 +5,20 @@ devices, and do not depend on the classes that Flax and optax keep them in.
 """
 
 import contextlib
+import functools
 import shutil
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import jax
 import numpy as np
 from orbax.checkpoint import v1 as ocp
 
 from negjax.errors import NegjaxError
+from negjax.neural.forked import SubprocessProxy
 from negjax.neural.parallel import Tree
-
-# Orbax 0.12 asks all processes whether they save to the same path, even those that are not active.
-_ASKS_EVERY_HOST = (
-    "orbax.checkpoint.experimental.v1._src.saving.execution._check_directory_consistency"
-)
 
 
 class Checkpoints:
@@ -37,16 +33,11 @@ class Checkpoints:
 
     def save(self, tree: Tree, record: dict[str, Any]) -> None:
         """Writes a new checkpoint, and only then removes the one before."""
-        path, arrays = self._folder / str(self._newest() + 1), _by_name(tree)
-        try:
-            with _alone():
-                ocp.save(path, arrays, custom_metadata=record | {"crc32": _checksum(arrays)})
-            (path / "commit_success.txt").write_text("")  # Orbax's names the writer's own folders.
-        except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
-            raise NegjaxError(
-                f"{path}: cannot be saved ({_summary(error)}). Check the free space and the "
-                "permissions, then run the same command again."
-            ) from error
+        path = self._folder / str(self._newest() + 1)
+        if jax.process_count() == 1:
+            _Writer().write(path, _by_name(tree), record)
+        else:
+            _writer_in_subprocess().call("write", path, _by_name(tree), record)
         for other in self._folder.iterdir():
             if other != path:
                 shutil.rmtree(other, ignore_errors=True)
@@ -55,7 +46,7 @@ class Checkpoints:
         """The newest tree, which must have the shapes of `like`, and its record."""
         path = self._folder / str(self._newest())
         try:
-            with _alone():
+            with _on_this_host_alone():
                 arrays: Any = ocp.load(path)
                 record: Any = ocp.metadata(path).custom_metadata
             if record.pop("crc32", None) not in (None, _checksum(arrays)):
@@ -78,16 +69,37 @@ class Checkpoints:
         return max((int(name) for name in names if name.isdecimal()), default=0)
 
 
+class _Writer:
+    """Writes checkpoints, in a process that is not one of several hosts."""
+
+    def write(self, path: Path, arrays: dict[str, Any], record: dict[str, Any]) -> None:
+        try:
+            ocp.save(path, arrays, custom_metadata=record | {"crc32": _checksum(arrays)})
+            # Orbax writes local paths into this file, and a model may be given to others.
+            (path / "commit_success.txt").write_text("")
+        except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
+            raise NegjaxError(
+                f"{path}: cannot be saved ({_summary(error)}). Check the free space and the "
+                "permissions, then run the same command again."
+            ) from error
+
+
+@functools.cache
+def _writer_in_subprocess() -> SubprocessProxy:
+    """Orbax's `save` waits for every host of a run to call it, but only host 0 saves."""
+    return SubprocessProxy(_Writer, environment={"JAX_PLATFORMS": "cpu"})
+
+
 @contextlib.contextmanager
-def _alone() -> Iterator[None]:
-    """Keeps Orbax from waiting for the other hosts of a run, which never call it."""
+def _on_this_host_alone() -> Iterator[None]:
+    """Keeps Orbax's `load` from waiting for the other hosts of a run, which never call it."""
     if jax.process_count() == 1:
         yield
         return
-    context, process = ocp.Context(), jax.process_index()
-    context.multiprocessing.primary_host = process
-    context.multiprocessing.active_processes = {process}
-    with context, mock.patch(_ASKS_EVERY_HOST):
+    context = ocp.Context()
+    context.multiprocessing.primary_host = jax.process_index()
+    context.multiprocessing.active_processes = {jax.process_index()}
+    with context:
         yield
 
 

@@ -1,7 +1,8 @@
-"""Keeps a resolver working in a forked process, as in a `multiprocessing.Pool` on Linux.
+"""Runs JAX in a fresh subprocess, on behalf of a process that cannot run it itself.
 
-JAX's threads do not survive a fork, so once it has started, a child that calls it waits for ever.
-Such a child hands its work to a fresh interpreter of its own, which ends when the child does.
+JAX's threads do not survive a fork. Once JAX has started, a forked child that calls it, such as a
+worker of a `multiprocessing.Pool` on Linux, waits for ever. Such a child hands its work to a new
+interpreter, which ends when the child does.
 """
 
 import os
@@ -10,45 +11,51 @@ import subprocess
 import sys
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from negjax.errors import NegjaxError
 
-_has_lost_threads = False
+_was_forked_with_jax = False
 
 
 def _after_fork() -> None:
-    global _has_lost_threads
-    bridge = sys.modules.get("jax._src.xla_bridge")
-    _has_lost_threads = bool(getattr(bridge, "_backends", None))  # No public call asks this.
+    global _was_forked_with_jax
+    # JAX has no public way to ask whether it has started, so an import counts as a start.
+    _was_forked_with_jax = "jax" in sys.modules
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
 
 
-def jax_would_hang() -> bool:
-    """Whether this process was forked from one in which JAX had started."""
-    return _has_lost_threads
+def jax_may_hang() -> bool:
+    """Whether this process was forked from one that had imported JAX."""
+    return _was_forked_with_jax
 
 
-class Deputy:
-    """Another process, which keeps what a function makes, and calls its methods."""
+class SubprocessProxy:
+    """Builds an object in a new Python process, and calls its methods there."""
 
-    def __init__(self, make: Callable[..., object], *arguments: object) -> None:
-        self.owner, self._lock = os.getpid(), threading.Lock()
+    def __init__(
+        self,
+        build: Callable[..., object],
+        *arguments: object,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
+        self.owner_pid = os.getpid()
+        self._lock = threading.Lock()
         self._process = subprocess.Popen(
             [sys.executable, "-c", f"import {__name__} as forked; forked.serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **(environment or {})},
         )
-        weakref.finalize(self, _dismiss, self._process, self.owner)
-        self.call(make, *arguments)
+        weakref.finalize(self, _stop, self._process, self.owner_pid)
+        self.call(build, *arguments)
 
     def call(self, method: str | Callable[..., object], *arguments: object) -> Any:
-        """What a method returns. A `NegjaxError` that it raises is raised here."""
+        """Calls a method of the object. A `NegjaxError` that it raises is raised here."""
         requests, replies = self._process.stdin, self._process.stdout
         assert requests and replies
         try:
@@ -58,31 +65,32 @@ class Deputy:
                 reply = pickle.load(replies)
         except (EOFError, BrokenPipeError):
             raise NegjaxError(
-                "The process that runs JAX for this forked worker has ended. Start workers with "
-                'multiprocessing.get_context("spawn").'
+                "The subprocess that runs JAX for this process has ended. If this is a forked "
+                'worker, start workers with multiprocessing.get_context("spawn").'
             ) from None
         if isinstance(reply, NegjaxError):
             raise reply
         return reply
 
 
-def _dismiss(process: "subprocess.Popen[bytes]", owner: int) -> None:
-    if os.getpid() == owner:
+def _stop(process: "subprocess.Popen[bytes]", owner_pid: int) -> None:
+    if os.getpid() == owner_pid:
         process.kill()
         process.communicate()
 
 
 def serve() -> None:
-    """A deputy's whole life."""
+    """Answers a `SubprocessProxy`'s calls, until its standard input is closed."""
     with os.fdopen(os.dup(1), "wb") as replies:
         os.dup2(2, 1)  # Nothing that a library prints may get among the replies.
         while True:
             try:
                 method, arguments = pickle.load(sys.stdin.buffer)
                 if callable(method):
-                    kept, reply = method(*arguments), None
+                    target = method(*arguments)
+                    reply = None
                 else:
-                    reply = getattr(kept, method)(*arguments)
+                    reply = getattr(target, method)(*arguments)
             except NegjaxError as error:
                 reply = error
             except (EOFError, KeyboardInterrupt):

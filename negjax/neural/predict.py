@@ -1,25 +1,38 @@
-"""Finds negations with given weights: each seed's own answers, or those of their ensemble."""
+"""Prediction: `Predictor` runs one model, and `NeuralResolver` runs a whole saved parser."""
 
+import copy
+import functools
+import os
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from negjax.annotation.needs import check_needs
 from negjax.annotation.sentence import Negation, Sentence
 from negjax.neural import parallel
+from negjax.neural.base import Decision, Model
 from negjax.neural.data.buckets import Step, prediction_steps
 from negjax.neural.data.corpus import NO_SENTENCE, Batch, Corpus, Shape
-from negjax.neural.models.base import Decision, Model
+from negjax.neural.forked import SubprocessProxy, jax_may_hang
+from negjax.neural.hardware import explaining_out_of_memory
+from negjax.neural.layers.graphs import registered_layers
 from negjax.neural.parallel import Compilation, Program, Tree
+from negjax.neural.process import allocate_gpu_memory_on_demand
+from negjax.neural.storage import ParserFolder
 
 _STEPS_AHEAD = 2
+_OUT_OF_MEMORY = (
+    "Free some of it, leave out --ensemble, or set JAX_PLATFORMS=cpu to predict on the CPU."
+)
 
 
-class Questions(NamedTuple):
+class EncodedInput(NamedTuple):
     """Sentences made ready once, to be answered with any weights."""
 
     sentences: list[Sentence]
@@ -37,25 +50,25 @@ class Predictor:
         self.devices, self._ensemble = devices, ensemble
         self._programs: dict[tuple[Shape, int], Program] = {}
 
-    def prepare(self, sentences: Sequence[Sentence]) -> Questions:
+    def prepare(self, sentences: Sequence[Sentence]) -> EncodedInput:
         """Strips, encodes and batches sentences."""
         model, devices = self.model, self.devices
-        questions = [model.question(sentence) for sentence in sentences]
+        inputs = [model.model_input(sentence) for sentence in sentences]
         rows: list[Sentence] = []
         rows_by_sentence = []
-        for question in questions:
+        for sentence in inputs:
             first = len(rows)
-            rows += model.rows(question, model.settings)
+            rows += model.rows(sentence, model.settings)
             rows_by_sentence.append(range(first, len(rows)))
         corpus = model.encode(rows)
         nodes = devices.tuning.prediction_nodes
         steps = prediction_steps(corpus, devices.shards, nodes, is_costly=bool(model.encoder))
-        return Questions(questions, rows, rows_by_sentence, corpus, list(steps))
+        return EncodedInput(inputs, rows, rows_by_sentence, corpus, list(steps))
 
-    def batch(self, questions: Questions, step: Step) -> Batch:
+    def batch(self, encoded: EncodedInput, step: Step) -> Batch:
         """On the host, the batches that its devices take at a step."""
         ids = self.devices.local(np.tile(step.ids, (self.devices.groups, 1)))
-        return parallel.load_batches(questions.corpus, ids, step.shape)
+        return parallel.load_batches(encoded.corpus, ids, step.shape)
 
     def program(self, params: Tree, shape: Shape) -> Program:
         """What turns placed weights and a batch into a `Decision` for each seed."""
@@ -64,24 +77,24 @@ class Predictor:
             self._programs[key] = self.devices.program(self._decide)
         return self._programs[key]
 
-    def compilations(self, params: Tree, questions: Questions) -> Iterator[Compilation]:
-        """The programs that some questions need, and that are not compiled yet."""
-        for shape, step in {step.shape: step for step in questions.steps}.items():
+    def compilations(self, params: Tree, encoded: EncodedInput) -> Iterator[Compilation]:
+        """The programs that some encoded need, and that are not compiled yet."""
+        for shape, step in {step.shape: step for step in encoded.steps}.items():
             if not (program := self.program(params, shape)).compiled:
-                yield program, (params, self.batch(questions, step))
+                yield program, (params, self.batch(encoded, step))
 
-    def answer(self, params: Tree, questions: Questions) -> list[list[Sentence]]:
+    def predict(self, params: Tree, encoded: EncodedInput) -> list[list[Sentence]]:
         """The answers of each seed of the placed weights, or a single list from the ensemble."""
-        parallel.compile_all(self.compilations(params, questions))
+        parallel.compile_all(self.compilations(params, encoded))
         count = 1 if self._ensemble else self.devices.count_seeds(params)
         found: list[dict[int, list[Negation]]] = [{} for _ in range(count)]
-        for step, placed in self._decisions(params, questions):
+        for step, placed in self._decisions(params, encoded):
             decisions = self.devices.fetch_sharded(placed)
             for place, row in rows_of(step):
                 for seed, by_row in enumerate(found):
                     decision = decisions.at(seed, place)
-                    by_row[row] = list(self.model.negations(decision, questions.rows[row]))
-        return [_joined(questions, by_row) for by_row in found]
+                    by_row[row] = list(self.model.negations(decision, encoded.rows[row]))
+        return [_joined(encoded, by_row) for by_row in found]
 
     def _decide(self, params: Tree, batch: Batch) -> Decision:
         outputs = parallel.over_seeds(self.model.outputs)(params, batch=batch)
@@ -89,11 +102,11 @@ class Predictor:
             outputs = jnp.mean(outputs, axis=0, keepdims=True)
         return parallel.over_seeds(self.model.decide)(outputs, batch=batch)
 
-    def _decisions(self, params: Tree, questions: Questions) -> Iterator[tuple[Step, Decision]]:
+    def _decisions(self, params: Tree, encoded: EncodedInput) -> Iterator[tuple[Step, Decision]]:
         """Keeps a few steps under way, so that the devices work while the host reads answers."""
         begun: deque[tuple[Step, Decision]] = deque()
-        for step in questions.steps:
-            batch = self.devices.send(self.batch(questions, step))
+        for step in encoded.steps:
+            batch = self.devices.send(self.batch(encoded, step))
             begun.append((step, self.program(params, step.shape)(params, batch)))
             if len(begun) > _STEPS_AHEAD:
                 yield begun.popleft()
@@ -106,8 +119,90 @@ def rows_of(step: Step) -> list[tuple[int, int]]:
     return [(place, row) for place, row in enumerate(rows) if row != NO_SENTENCE]
 
 
-def _joined(questions: Questions, by_row: dict[int, list[Negation]]) -> list[Sentence]:
+def _joined(encoded: EncodedInput, by_row: dict[int, list[Negation]]) -> list[Sentence]:
     return [
         sentence.with_negations(negation for row in rows for negation in by_row[row])
-        for sentence, rows in zip(questions.sentences, questions.rows_by_sentence, strict=True)
+        for sentence, rows in zip(encoded.sentences, encoded.rows_by_sentence, strict=True)
     ]
+
+
+class NeuralResolver:
+    """A saved parser, with the seed chosen on development data or with all seeds as an ensemble."""
+
+    _proxy: SubprocessProxy | None = None
+
+    def __init__(self, path: Path, model_classes: Sequence[type[Model]], ensemble: bool) -> None:
+        parser = ParserFolder(path)
+        # Another process that gets this resolver needs any registered layer that the model uses.
+        names = parser.graph_layers() & registered_layers.keys()
+        graph_layers = {name: registered_layers[name] for name in names}
+        if jax_may_hang():
+            self._proxy = SubprocessProxy(_load, graph_layers, path, model_classes, ensemble)
+            vars(self).update(self._proxy.call("__getstate__"))
+            return
+        allocate_gpu_memory_on_demand()
+        self._graph_layers = graph_layers
+        self.needs = parser.needs
+        self.pass_names = [folder.path.name for folder in parser.passes if folder.path != path]
+        self._ensemble = ensemble
+        self.models = [folder.load_model(*model_classes) for folder in parser.passes]
+        best = [f.load_best(model) for f, model in zip(parser.passes, self.models, strict=True)]
+        chosen = parser.chosen(best[-1])
+        # Each pass's weights are [S, ...], for the seeds that are in use.
+        self.weights = [b.params if ensemble else b.only(chosen) for b in best]
+        self.chosen_seed = best[-1].choices[chosen].seed
+        self.seeds = [c.seed for c in best[-1].choices] if ensemble else [self.chosen_seed]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("_passes", "_proxy")}
+
+    def resolve(self, sentences: Iterable[Sentence]) -> list[Sentence]:
+        """Returns the sentences with predicted negations in place of any that they had."""
+        sentences = list(sentences)
+        check_needs(sentences, self.needs)
+        if jax_may_hang():
+            if not self._proxy or self._proxy.owner_pid != os.getpid():
+                self._proxy = SubprocessProxy(copy.copy, self)
+            return self._proxy.call("resolve", sentences)
+        with explaining_out_of_memory(_OUT_OF_MEMORY):
+            (first, params), *later = self._passes
+            return apply_later_passes(first.predict(params, first.prepare(sentences))[0], later)
+
+    @functools.cached_property
+    def _passes(self) -> list[tuple[Predictor, Tree]]:
+        # An unpickled resolver has done neither of these two things yet.
+        allocate_gpu_memory_on_demand()
+        registered_layers.update(self._graph_layers | registered_layers)
+        devices = parallel.Devices()
+        return [
+            (Predictor(model, devices, self._ensemble), devices.place(weights))
+            for model, weights in zip(self.models, self.weights, strict=True)
+        ]
+
+
+def _load(graph_layers: dict[str, Any], *arguments: Any) -> NeuralResolver:
+    """Loads a resolver in a subprocess, which knows only the graph layers that it is given."""
+    registered_layers.update(graph_layers)
+    return NeuralResolver(*arguments)
+
+
+def apply_later_passes(
+    sentences: list[Sentence], passes: Sequence[tuple[Predictor, Tree]]
+) -> list[Sentence]:
+    """Gives the first pass's cues to any later pass, which is one seed or an ensemble."""
+    for predictor, params in passes:
+        (predicted,) = predictor.predict(params, predictor.prepare(sentences))
+        sentences = [
+            after.with_negations(
+                map(_multiply_confidences, before.negations, after.negations or ())
+            )
+            if before.negations
+            else before
+            for before, after in zip(sentences, predicted, strict=True)
+        ]
+    return sentences
+
+
+def _multiply_confidences(cue: Negation, whole: Negation) -> Negation:
+    """A negation's probability is that of its cue, times that of the rest given the cue."""
+    return replace(whole, confidence=(cue.confidence or 0.0) * (whole.confidence or 0.0))

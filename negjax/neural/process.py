@@ -5,13 +5,12 @@ import gc
 import importlib.util
 import os
 import platform
-from pathlib import Path
 
-from negjax.config import Settings
+from negjax.compilation_cache import cache_compilations
 from negjax.runs.results import count_cores
+from negjax.runs.settings import Settings
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # From glibc's malloc.h.
-_CACHE_BYTES = 2**30
 _SMALLEST_SPLIT_BATCH = 50
 
 
@@ -42,7 +41,9 @@ def best_cpu_devices(settings: Settings) -> int:
     batch is small or the model has an encoder.
     """
     network, training = settings.network, settings.training
-    if expects_accelerator() or count_cores() < 2 or network.encoder or settings.is_two_pass:
+    if expects_accelerator() or count_cores() < 2:
+        return 1
+    if settings.system != "graph_parser" or network.encoder:
         return 1
     runs_every_sentence = training.unnegated_share == 1 and not network.gold_cues
     has_large_batches = runs_every_sentence and training.batch_size >= _SMALLEST_SPLIT_BATCH
@@ -79,29 +80,3 @@ def allocate_gpu_memory_on_demand() -> None:
     """Keeps JAX from reserving 75% of a GPU when it starts, unless the user has chosen a share."""
     if not {"XLA_PYTHON_CLIENT_MEM_FRACTION", "XLA_CLIENT_MEM_FRACTION"} & set(os.environ):
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-
-
-def cache_compilations() -> None:
-    """Has JAX keep compiled programs in the user's cache, unless it has been given a place."""
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
-    try:
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "negjax" / "xla"
-        if os.environ.get("JAX_COMPILATION_CACHE_DIR", str(folder)) != str(folder):
-            return
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except (OSError, RuntimeError):  # No home, or a read-only one: each run compiles afresh.
-        return
-    if os.access(folder, os.W_OK):
-        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
-        if os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(_CACHE_BYTES)) != "-1":
-            _drop_cut_off_programs(folder)
-
-
-def _drop_cut_off_programs(folder: Path) -> None:
-    """JAX never replaces a program that a kill or a full disk cut short, and warns of it for ever.
-
-    In a cache of limited size, it writes a time stamp beside each program once that is whole.
-    """
-    for program in folder.glob("*-cache"):
-        if not program.with_name(program.name.removesuffix("cache") + "atime").exists():
-            program.unlink(missing_ok=True)

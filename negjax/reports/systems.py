@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from negjax import files, stored
-from negjax.config import describe, non_default
+from negjax.config import describe
 from negjax.errors import NegjaxError
 from negjax.runs.folder import RUN
+from negjax.runs.settings import non_default
 
 SPLITS = ("dev", "test")
 SHERLOCK = "sherlock"

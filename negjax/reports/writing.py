@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from negjax import datasets, files, formats
-from negjax.config import Settings
 from negjax.errors import NegjaxError, SettingsError
 from negjax.reports.published import published_beside
 from negjax.reports.significance import compare_all
 from negjax.reports.systems import SPLITS, Run, find_runs, pool, read_run
 from negjax.reports.tables import CUES, Tables
+from negjax.runs.settings import Settings
 from negjax.views import documents
 from negjax.views.boxplots import Box, box_plots
 from negjax.views.error_page import error_page

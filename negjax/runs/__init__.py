@@ -1,1 +1,1 @@
-"""What every system's runs have in common: their data, folder, manifest and results."""
+"""What the runs of all systems share: their settings, life cycle, folder and results."""

@@ -4,22 +4,25 @@ import contextlib
 import json
 import logging
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import filelock
 
 from negjax import files, formats, stored
-from negjax.config import DEFAULTS, Settings, describe
+from negjax.config import describe
 from negjax.errors import BusyError, NegjaxError
 from negjax.runs.manifest import IN_RUN, find_model
 from negjax.runs.results import Splits
+from negjax.runs.settings import Settings, defaults
 from negjax.stored import RESULTS, RUN_VERSION
 
+RUN = "run.json"
+METRICS = "metrics.jsonl"
+_FLAGS = "train.flags"
 _LATEST = "latest"
-RUN, METRICS, _FLAGS = "run.json", "metrics.jsonl", "train.flags"
-# In the order of removal: a folder that is half cleared is never taken for a finished run.
+# They are removed in this order, so that a half-cleared folder is never taken for a finished run.
 _CONTENTS = (
     RESULTS,
     _LATEST,
@@ -40,7 +43,8 @@ class RunFolder:
 
     def __init__(self, path: files.PathLike) -> None:
         self.path = files.expanded(path)
-        self.model_path, self.latest_path = self.path / IN_RUN, self.path / _LATEST
+        self.model_path = self.path / IN_RUN
+        self.latest_path = self.path / _LATEST
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -60,15 +64,16 @@ class RunFolder:
         finally:
             lock.release()
 
-    def holds(self, settings: Settings, fingerprints: dict[str, str]) -> bool:
-        """Whether this very run has begun here. Refuses a folder with another run."""
+    def has_begun(self, settings: Settings, fingerprints: dict[str, str]) -> bool:
+        """Whether a run with these settings and data has begun here. Any other run is an error."""
         if not (self.path / RUN).exists():
             return False
         run = self.description()
-        now = settings.flat()
-        # A setting that is newer than the run was at its default.
-        then = {name: DEFAULTS[name] for name in now} | run["settings"]
-        if other := {name: old for name, old in then.items() if now.get(name) != old}:
+        given = settings.flat()
+        # A setting that did not exist when the run began was in effect at its default.
+        recorded = {name: value for name, value in defaults().items() if name in given}
+        recorded |= run["settings"]
+        if other := {name: value for name, value in recorded.items() if given.get(name) != value}:
             raise NegjaxError(
                 f"{self.path}: holds a run with other settings ({describe(other)}). {_WAY_OUT}"
             )
@@ -78,14 +83,16 @@ class RunFolder:
             )
         return True
 
-    def add_test(self, settings: Settings, fingerprints: dict[str, str]) -> None:
-        """Opens this very run again, if it began under `--noscore_test` and is now to be scored."""
+    def reopen_for_test_scoring(
+        self, settings: Settings, fingerprints: dict[str, str], can_rescore: Callable[[], bool]
+    ) -> None:
+        """Marks the run as unfinished, if it had `--noscore_test` and now lacks that flag."""
         if not (settings.data.score_test and (self.path / RUN).exists()):
             return
         run = self.description()
         untested = replace(settings, data=replace(settings.data, score_test=False))
-        if not run["settings"].get("score_test") and self.holds(untested, fingerprints):
-            if (self.path / RESULTS).exists() and not self.can_score_again():
+        if not run["settings"].get("score_test") and self.has_begun(untested, fingerprints):
+            if (self.path / RESULTS).exists() and not can_rescore():
                 raise NegjaxError(
                     f"{self.latest_path}: this is gone, and the run needs it to add its test "
                     "scores. Use predict and evaluate instead."
@@ -93,28 +100,31 @@ class RunFolder:
             (self.path / RESULTS).unlink(missing_ok=True)
             self._record(settings, fingerprints, run["sources"])
 
-    def can_score_again(self) -> bool:
-        """Whether the run can be finished once more. SHERLOCK just trains afresh."""
-        return True
-
     def description(self) -> dict[str, Any]:
-        """What `begin` recorded."""
+        """Reads `run.json`, in which `begin` recorded the settings and the data."""
         return stored.read_json(self.path / RUN, RUN_VERSION, "settings", "fingerprints", "sources")
 
     def begin(
-        self, settings: Settings, fingerprints: dict[str, str], sources: dict[str, Any]
+        self,
+        settings: Settings,
+        fingerprints: dict[str, str],
+        sources: dict[str, Any],
+        other_inputs: Sequence[files.PathLike] = (),
     ) -> None:
-        """Removes any earlier run, and records this one's settings and data."""
+        """Removes any earlier run, and records this one's settings and data.
+
+        It refuses to remove a file that the shared settings or `other_inputs` name.
+        """
         data = settings.data
-        inputs = [data.train_file, data.dev_file, data.test_file, data.vectors]
-        inputs += [settings.network.encoder, settings.two_pass.cue_encoder]
-        models = [settings.sherlock.cue_checkpoint, settings.two_pass.reuse]
-        inputs += [str(find_model(x)) for x in (*models, settings.training.init_from) if x]
+        inputs = [data.train_file, data.dev_file, data.test_file, data.vectors, *other_inputs]
+        inputs.append(settings.network.encoder)
+        if settings.training.init_from:
+            inputs.append(find_model(settings.training.init_from))
         paths = [self.path / name for name in _CONTENTS]
-        taken = [path for path in paths if path.exists()]
-        if taken and self.path / RUN not in taken:
+        existing = [path for path in paths if path.exists()]
+        if existing and self.path / RUN not in existing:
             raise NegjaxError(
-                f"{taken[0]}: a run would replace this, and it is not from one. Move it, or "
+                f"{existing[0]}: a run would replace this, and it is not from one. Move it, or "
                 "choose another --output_dir."
             )
         for name in filter(None, inputs):
@@ -123,7 +133,7 @@ class RunFolder:
                     f"{name}: the run would replace its own input. Choose another --output_dir."
                 )
         try:
-            for path in taken:
+            for path in existing:
                 if path.is_dir() and not path.is_symlink():
                     shutil.rmtree(path)
                 path.unlink(missing_ok=True)
@@ -143,13 +153,13 @@ class RunFolder:
         lines = (json.dumps({"format_version": RUN_VERSION, **line}) + "\n" for line in history)
         files.write_text(self.path / METRICS, "".join(lines))
 
-    def write_predictions(self, answers: Splits) -> None:
+    def write_predictions(self, predicted: Splits) -> None:
         """Writes a *SEM file for each split."""
-        for split, sentences in answers.items():
+        for split, sentences in predicted.items():
             formats.write(sentences, self.path / f"{split}.starsem")
 
-    def recall(self) -> dict[str, Any] | None:
-        """The results, if the run has finished, in which case the log says so."""
+    def load_results(self) -> dict[str, Any] | None:
+        """Reads the results if the run has finished, and then logs that it has."""
         if not (self.path / RESULTS).exists():
             return None
         results = stored.read_json(self.path / RESULTS, RUN_VERSION, "seeds", "chosen_seed")

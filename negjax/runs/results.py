@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from negjax.annotation.sentence import Sentence
 from negjax.scoring.confidence import confidence_scores
@@ -15,30 +15,50 @@ from negjax.scoring.report import MEASURES, score
 Splits = Mapping[str, Sequence[Sentence]]
 
 
-def summarise(
-    runs: Sequence[dict[str, Any]],
-    chosen: int,
-    gold: Splits,
-    by_seed: Sequence[Splits],
-    ensemble: Splits | None,
-) -> dict[str, Any]:
-    """The scores in `results.json`, from each run's `seed`, `epoch` and answers."""
+class SeedPredictions(NamedTuple):
+    """What one seed predicts with the weights of its best epoch. SHERLOCK has neither."""
 
-    def scored(answers: Splits) -> dict[str, Any]:
-        return {split: _scores(gold[split], answers[split]) for split in gold}
+    seed: int | None
+    epoch: int | None
+    sentences: Splits
 
-    seeds = [run | scored(answers) for run, answers in zip(runs, by_seed, strict=True)]
+
+class Predictions(NamedTuple):
+    """What a run predicts. A run of several seeds also has their ensemble's predictions."""
+
+    by_seed: Sequence[SeedPredictions]
+    ensemble: Splits | None = None
+
+
+def best_on_dev(gold: Splits, predictions: Predictions) -> SeedPredictions:
+    """Returns the seed with the best development FN, or the first of several that are equal."""
+    return max(
+        predictions.by_seed,
+        key=lambda seed: score(gold["dev"], seed.sentences["dev"]).measures["FN"],
+    )
+
+
+def summarise(gold: Splits, predictions: Predictions, chosen_seed: int | None) -> dict[str, Any]:
+    """Returns the scores that `results.json` holds."""
+
+    def score_splits(predicted: Splits) -> dict[str, Any]:
+        return {split: _scores(gold[split], predicted[split]) for split in gold}
+
+    seeds: list[dict[str, Any]] = [
+        {"seed": seed, "epoch": epoch} | score_splits(sentences)
+        for seed, epoch, sentences in predictions.by_seed
+    ]
     return {
-        "chosen_seed": runs[chosen]["seed"],
+        "chosen_seed": chosen_seed,
         "summary": {split: _spread([seed[split]["measures"] for seed in seeds]) for split in gold},
         "seeds": seeds,
-        "ensemble": None if ensemble is None else scored(ensemble),
+        "ensemble": None if predictions.ensemble is None else score_splits(predictions.ensemble),
     }
 
 
-def _scores(gold: Sequence[Sentence], answers: Sequence[Sentence]) -> dict[str, Any]:
-    confidence = confidence_scores(gold, answers)
-    return score(gold, answers).with_counts() | ({"confidence": confidence} if confidence else {})
+def _scores(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, Any]:
+    confidence = confidence_scores(gold, predicted)
+    return score(gold, predicted).with_counts() | ({"confidence": confidence} if confidence else {})
 
 
 def _spread(seeds: Sequence[Mapping[str, float]]) -> dict[str, Any]:

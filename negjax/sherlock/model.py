@@ -1,7 +1,7 @@
 """A trained SHERLOCK: how it resolves sentences, and how it is stored."""
 
 import hashlib
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from negjax.annotation.needs import check_needs
 from negjax.annotation.sentence import Sentence, Token
 from negjax.annotation.system import System
 from negjax.errors import NegjaxError
-from negjax.runs.manifest import read_manifest, write_manifest
+from negjax.runs.manifest import load_system, read_manifest, write_manifest
 from negjax.sherlock.crf import Crf
 from negjax.sherlock.features import features
 from negjax.sherlock.rebuilding import rebuild
@@ -20,28 +20,28 @@ MODELS = ("scope", "event")
 CUE_MODEL = "cues"  # The subfolder with a model that finds the cues, if they are not given.
 
 
-def features_of(question: Sentence, needs: Container[str]) -> list[list[str]]:
+def features_of(sentence: Sentence, needs: Container[str]) -> list[list[str]]:
     """A sentence's features, from those of its columns and graphs that are among some needs."""
     tokens = (
         Token(t.form, t.lemma if "lemmas" in needs else None, t.tag if "tags" in needs else None)
-        for t in question.tokens
+        for t in sentence.tokens
     )
-    graphs = [getattr(question, name) or () for name in ("syntax", "semantics") if name in needs]
-    seen = replace(question, tokens=tuple(tokens))
-    return features(seen, [arc for graph in graphs for arc in graph])
+    graphs = [getattr(sentence, name) or () for name in ("syntax", "semantics") if name in needs]
+    visible = replace(sentence, tokens=tuple(tokens))
+    return features(visible, [arc for graph in graphs for arc in graph])
 
 
-def questions(sentences: list[Sentence], cue_finder: System | None) -> list[Sentence]:
+def with_only_cues(sentences: list[Sentence], cue_finder: System | None) -> list[Sentence]:
     """Sentences with nothing of negation but cues: their own, or those that a model finds."""
     return [s.cues_only() for s in (cue_finder.resolve(sentences) if cue_finder else sentences)]
 
 
 @dataclass(frozen=True)
 class Sherlock:
-    """`own_needs` are those of the CRFs. `stem_is_event` says what an affix usually negates."""
+    """`crf_needs` are those of the CRFs. `stem_is_event` says what an affix usually negates."""
 
     crfs: dict[str, Crf]
-    own_needs: tuple[str, ...]
+    crf_needs: tuple[str, ...]
     stem_is_event: bool
     cue_finder: System | None
 
@@ -49,20 +49,22 @@ class Sherlock:
     def needs(self) -> tuple[str, ...]:
         """What input sentences must have besides their words."""
         for_cues = self.cue_finder.needs if self.cue_finder else ()
-        return tuple(dict.fromkeys((*self.own_needs, *for_cues)))
+        return tuple(dict.fromkeys((*self.crf_needs, *for_cues)))
 
     def resolve(self, sentences: Iterable[Sentence]) -> list[Sentence]:
         """The sentences with predicted negations in place of any that they had."""
         sentences = list(sentences)
         check_needs(sentences, self.needs)
-        return [self._answer(question) for question in questions(sentences, self.cue_finder)]
+        return [
+            self._resolve_one(sentence) for sentence in with_only_cues(sentences, self.cue_finder)
+        ]
 
-    def _answer(self, question: Sentence) -> Sentence:
-        if not question.negations:
-            return question
-        seen = features_of(question, self.own_needs)
-        scope, event = (self.crfs[name].label(seen) for name in MODELS)
-        return rebuild(question, scope, event, self.stem_is_event)
+    def _resolve_one(self, sentence: Sentence) -> Sentence:
+        if not sentence.negations:
+            return sentence
+        token_features = features_of(sentence, self.crf_needs)
+        scope, event = (self.crfs[name].label(token_features) for name in MODELS)
+        return rebuild(sentence, scope, event, self.stem_is_event)
 
     def save(self, folder: Path) -> None:
         """Writes all but the cue finder."""
@@ -72,7 +74,7 @@ class Sherlock:
         manifest = {
             "system": SYSTEM,
             "needs": self.needs,
-            "settings": {"needs": self.own_needs, "stem_is_event": self.stem_is_event},
+            "settings": {"needs": self.crf_needs, "stem_is_event": self.stem_is_event},
             "sha256": {
                 name: hashlib.sha256(c.weights).hexdigest() for name, c in self.crfs.items()
             },
@@ -80,7 +82,7 @@ class Sherlock:
         write_manifest(folder, manifest)
 
     @classmethod
-    def load(cls, folder: Path, load_cue_finder: Callable[[Path], System]) -> "Sherlock":
+    def load(cls, folder: Path, ensemble: bool = False) -> "Sherlock":
         """Reads a model. CRFsuite would crash on damaged weights, so they are checked first."""
         manifest = read_manifest(folder, "settings", "sha256")
         try:
@@ -93,6 +95,6 @@ class Sherlock:
             raise NegjaxError(
                 f"{folder}: this model is damaged ({error}). Restore it from a copy."
             ) from error
-        cue_finder = None if "cues" in needs else load_cue_finder(folder / CUE_MODEL)
+        cue_finder = None if "cues" in needs else load_system(folder / CUE_MODEL, ensemble)
         crfs = {name: Crf(content) for name, content in weights.items()}
         return cls(crfs, tuple(needs), stem_is_event, cue_finder)

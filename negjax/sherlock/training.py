@@ -3,9 +3,7 @@
 import itertools
 import logging
 import shutil
-import time
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 from negjax import files
@@ -13,108 +11,114 @@ from negjax.annotation.affixes import stem_of
 from negjax.annotation.needs import check_needs
 from negjax.annotation.sentence import Sentence
 from negjax.annotation.system import System
-from negjax.config import Settings
-from negjax.errors import NegjaxError
-from negjax.runs import results
-from negjax.runs.data import load_checked
-from negjax.runs.folder import RunFolder
-from negjax.runs.manifest import find_model
+from negjax.config import HardwareSettings
+from negjax.errors import NegjaxError, SettingsError
+from negjax.runs import results, run
+from negjax.runs.manifest import find_model, load_system
+from negjax.runs.settings import Settings
 from negjax.scoring.report import score
 from negjax.sherlock.crf import Crf
 from negjax.sherlock.labels import labels_by_model
-from negjax.sherlock.model import CUE_MODEL, MODELS, SYSTEM, Sherlock, features_of, questions
+from negjax.sherlock.model import CUE_MODEL, MODELS, Sherlock, features_of, with_only_cues
 from negjax.sherlock.rebuilding import rebuild
+
+load = Sherlock.load
 
 _log = logging.getLogger(__name__)
 
 
-def train(
-    settings: Settings,
-    output_dir: files.PathLike,
-    overwrite: bool,
-    load: Callable[[files.PathLike], System],
-) -> dict[str, Any]:
-    """Trains or recalls the run in a folder, and returns what its `results.json` holds."""
-    data, folder = load_checked(settings), RunFolder(output_dir)
-    fingerprints, checkpoint = data.fingerprints(), settings.sherlock.cue_checkpoint
-    gold = {split: sentences for split, sentences in data.splits.items() if split != "train"}
-    with folder.locked():
-        if not overwrite:
-            folder.add_test(settings, fingerprints)
-            if folder.holds(settings, fingerprints) and (done := folder.recall()):
-                return done
-        cue_finder = _cue_finder(checkpoint, load, gold) if checkpoint else None
-        folder.begin(settings, fingerprints, {"sentences": data.source, "vectors": "none"})
-        if checkpoint:
-            _copy(find_model(checkpoint), folder.model_path / CUE_MODEL)
-        start = time.perf_counter()
-        model, lines = _search(settings, data.splits["train"], gold["dev"], cue_finder)
-        seconds = round(time.perf_counter() - start)
-        model.save(folder.model_path)
-        folder.write_metrics(lines)
-        answers = {split: model.resolve(sentences) for split, sentences in gold.items()}
-        folder.write_predictions(answers)
-        facts = {
+class Training(run.Training):
+    """Trains a scope CRF and an event CRF for each penalty, and keeps the best pair on dev."""
+
+    _cue_finder: System | None = None
+
+    @classmethod
+    def check_settings(cls, settings: Settings, hardware: HardwareSettings) -> None:
+        """Refuses settings that give no source of cues, or two."""
+        super().check_settings(settings, hardware)
+        if settings.network.gold_cues == bool(settings.options.cue_checkpoint):
+            raise SettingsError(
+                "SHERLOCK takes its cues from one place. Give --gold_cues, or else --nogold_cues "
+                "and a --cue_checkpoint."
+            )
+
+    def prepare(self) -> dict[str, Any]:
+        """Loads the model that finds the cues, unless they are given."""
+        if checkpoint := self.settings.options.cue_checkpoint:
+            self._cue_finder = load_system(checkpoint)
+            if "cues" in self._cue_finder.needs:
+                raise NegjaxError(
+                    f"{checkpoint}: this model finds no cues. Give a --cue_checkpoint that was "
+                    "trained without --gold_cues."
+                )
+            for split in ("dev", "test"):
+                check_needs(self.data.splits.get(split, []), self._cue_finder.needs)
+        return super().prepare()
+
+    def input_paths(self) -> list[files.PathLike]:
+        """The folder of the model that finds the cues, if there is one."""
+        checkpoint = self.settings.options.cue_checkpoint
+        return [find_model(checkpoint)] if checkpoint else []
+
+    def begin(self) -> None:
+        """Copies the model that finds the cues, so that the trained model is self-contained."""
+        target = self.folder.model_path / CUE_MODEL
+        if checkpoint := self.settings.options.cue_checkpoint:
+            try:
+                shutil.copytree(find_model(checkpoint), target)
+            except OSError as error:
+                raise NegjaxError(
+                    f"{target}: the model that finds cues cannot be copied here. Check the free "
+                    "space."
+                ) from error
+
+    def train(self) -> None:
+        """Searches the penalties, and saves the best model and the scores of all."""
+        train, dev = self.data.splits["train"], self.data.splits["dev"]
+        model, self._metrics = _search(self.settings, train, dev, self._cue_finder)
+        model.save(self.folder.model_path)
+        self.folder.write_metrics(self._metrics)
+
+    def finish(self, chosen_seed: int | None) -> dict[str, Any]:
+        """Returns the environment, and the penalties that were chosen."""
+        return {
             "environment": results.environment("python-crfsuite"),
-            "training_seconds": seconds,
-            "regularisation": max(lines, key=_rank)["regularisation"],
+            "regularisation": max(self._metrics, key=_rank)["regularisation"],
         }
-        scores = results.summarise([{"seed": None, "epoch": None}], 0, gold, [answers], None)
-        return folder.finish({"system": SYSTEM, **folder.description(), **facts, **scores})
-
-
-def _cue_finder(
-    checkpoint: str, load: Callable[[files.PathLike], System], gold: results.Splits
-) -> System:
-    finder = load(checkpoint)
-    if "cues" in finder.needs:
-        raise NegjaxError(
-            f"{checkpoint}: this model finds no cues. Give a --cue_checkpoint that was trained "
-            "without --gold_cues."
-        )
-    for sentences in gold.values():
-        check_needs(sentences, finder.needs)
-    return finder
-
-
-def _copy(source: Path, target: Path) -> None:
-    try:
-        shutil.copytree(source, target)
-    except OSError as error:
-        raise NegjaxError(
-            f"{target}: the model that finds cues cannot be copied here. Check the free space."
-        ) from error
 
 
 def _search(
     settings: Settings, train: list[Sentence], dev: list[Sentence], cue_finder: System | None
 ) -> tuple[Sherlock, list[dict[str, Any]]]:
-    """The best model, and the development scores of every pair of scope and event models."""
-    # A sentence without a cue is never labelled, so none is learned from.
+    """Returns the best model, and the development scores of each pair of scope and event CRFs."""
+    needs, options = settings.network.needs, settings.options
+    # A sentence without a cue is never labelled, so the CRFs do not train on one.
     negated = [sentence for sentence in train if sentence.negations]
-    seen = [features_of(sentence.cues_only(), settings.network.needs) for sentence in negated]
-    wanted = [labels_by_model(sentence) for sentence in negated]
-    asked = questions(dev, cue_finder)
-    dev_seen = [features_of(q, settings.network.needs) if q.negations else [] for q in asked]
-    stem_is_event, penalties = _stem_is_event(negated), settings.sherlock.penalties
+    train_features = [features_of(sentence.cues_only(), needs) for sentence in negated]
+    train_labels = [labels_by_model(sentence) for sentence in negated]
+    dev_inputs = with_only_cues(dev, cue_finder)
+    dev_features = [features_of(s, needs) if s.negations else [] for s in dev_inputs]
+    stem_is_event = _stem_is_event(negated)
 
-    crfs, labelled = {}, {}
-    for name, (l1, l2) in itertools.product(MODELS, penalties):
+    crfs = {}
+    dev_labels: dict[tuple[Any, ...], list[list[str]]] = {}
+    for name, (l1, l2) in itertools.product(MODELS, options.penalties):
         _log.info("Training the %s model with L1 %g and L2 %g.", name, l1, l2)
-        labels, iterations = [own[name] for own in wanted], settings.sherlock.crf_iterations
-        crf = crfs[name, l1, l2] = Crf.train(seen, labels, l1=l1, l2=l2, iterations=iterations)
-        labelled[name, l1, l2] = [crf.label(each) if each else [] for each in dev_seen]
+        labels = [by_model[name] for by_model in train_labels]
+        crf = Crf.train(train_features, labels, l1=l1, l2=l2, iterations=options.crf_iterations)
+        crfs[name, l1, l2] = crf
+        dev_labels[name, l1, l2] = [crf.label(each) if each else [] for each in dev_features]
 
-    lines: list[dict[str, Any]] = []
-    for scope, event in itertools.product(penalties, repeat=2):
-        labellings = zip(asked, labelled["scope", *scope], labelled["event", *event], strict=True)
-        answers = [rebuild(*labelling, stem_is_event) for labelling in labellings]
-        chosen = {"scope": scope, "event": event}
-        lines.append({"regularisation": chosen, "dev": score(dev, answers).measures})
-    best = {
-        name: crfs[name, *pair] for name, pair in max(lines, key=_rank)["regularisation"].items()
-    }
-    return Sherlock(best, settings.network.needs, stem_is_event, cue_finder), lines
+    metrics: list[dict[str, Any]] = []
+    for scope, event in itertools.product(options.penalties, repeat=2):
+        scope_labels, event_labels = dev_labels["scope", *scope], dev_labels["event", *event]
+        labellings = zip(dev_inputs, scope_labels, event_labels, strict=True)
+        predicted = [rebuild(*labelling, stem_is_event) for labelling in labellings]
+        penalties = {"scope": scope, "event": event}
+        metrics.append({"regularisation": penalties, "dev": score(dev, predicted).measures})
+    best_penalties = max(metrics, key=_rank)["regularisation"]
+    best_crfs = {name: crfs[name, *pair] for name, pair in best_penalties.items()}
+    return Sherlock(best_crfs, needs, stem_is_event, cue_finder), metrics
 
 
 def _rank(line: dict[str, Any]) -> tuple[float, float]:

@@ -11,7 +11,7 @@ pytest.importorskip("torch", reason="needs PyTorch: make bench adds it, and runs
 from benchmarks.pytorch.network import TorchParser, implements
 from benchmarks.pytorch.training import TorchTrainer
 from benchmarks.workload import Workload
-from negjax.config import Settings
+from negjax.runs.settings import Settings
 from tests.helpers import TINY, random_like
 
 IDS = np.array([0, 5, 9, 14, 33])

@@ -16,9 +16,9 @@ from benchmarks.arithmetic import batch_flops
 from benchmarks.sections import kernel, parts
 from benchmarks.sections.accuracy import learning_curve
 from benchmarks.timing import in_turns
-from negjax.config import Settings
-from negjax.neural.training.passes import new_models
+from negjax.neural.training.stages import new_models
 from negjax.reports.systems import read_run
+from negjax.runs.settings import Settings
 from tests.helpers import TINY, annotated, as_flags, sample
 
 SMALL = TINY | {"dataset": "sample", "characters": False, "epochs": 1}

@@ -7,8 +7,8 @@ import pytest
 
 import negjax
 from negjax.cli.train import COMMAND, SETTINGS_FLAGS
-from negjax.config import Settings
 from negjax.datasets import SAMPLE
+from negjax.runs.settings import Settings
 from tests.helpers import annotated
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
@@ -36,7 +36,7 @@ import sys
 from negjax.cli import main
 assert main(["evaluate", {f"--gold={DEV}"!r}, {f"--system={DEV}"!r}, "--nis"]) == 0
 assert not {{"jax", "numpy"}} & set(sys.modules)
-import negjax.neural.training.run, negjax.neural.resolver
+import negjax.neural.graph_parser, negjax.neural.two_pass
 assert not {{"tensorflow_datasets", "huggingface_hub"}} & set(sys.modules)
 """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

@@ -4,9 +4,10 @@ import pytest
 
 from negjax import NegjaxError, api
 from negjax.cli.train import COMMAND, SETTINGS_FLAGS
-from negjax.config import Settings, SweepSettings
+from negjax.config import SweepSettings
 from negjax.runs.folder import RunFolder
-from negjax.runs.grid import grid
+from negjax.runs.settings import Settings
+from negjax.runs.sweep import grid
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 ONE_OF_EACH = ["--datasets=sample", "--sherlock", "--cues=gold", "--trees=syntax", "--layers=gcn"]

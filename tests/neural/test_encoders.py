@@ -12,15 +12,14 @@ import tokenizers
 from safetensors.numpy import load_file, save_file
 
 from negjax import NegjaxError, Token
-from negjax.config import Settings
 from negjax.neural.data.corpus import NO_SENTENCE, Shape
 from negjax.neural.data.subwords import Subwords
-from negjax.neural.encoders.encoder import Encoder
-from negjax.neural.encoders.pretrained import Pretrained
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.layers.transformer import Transformer
-from negjax.neural.training.passes import new_models
+from negjax.neural.pretrained import Encoder, Pretrained
+from negjax.neural.training.stages import new_models
 from negjax.neural.training.step import make_optimiser
+from negjax.runs.settings import Settings
 from tests.helpers import ENCODERS, annotated, random_like, sample
 
 ONLY_ENCODER = {"forms": False, "lemmas": False, "tags": False, "characters": False}

@@ -9,8 +9,9 @@ import pytest
 
 import negjax
 from negjax.config import HardwareSettings
+from negjax.neural.graph_parser import GraphModel
 from negjax.neural.hosts import Hosts
-from negjax.neural.model_folder import ModelFolder
+from negjax.neural.storage import ModelFolder
 from tests.helpers import as_flags, on_two_hosts
 
 
@@ -35,7 +36,9 @@ def together(flags, folders, second_only=()):
 def outcome(folder):
     model = ModelFolder(folder / "model")
     lines = (folder / "metrics.jsonl").read_text().splitlines()
-    return model.load_best(model.load_model()).params, [json.loads(x)["loss"] for x in lines]
+    return model.load_best(model.load_model(GraphModel)).params, [
+        json.loads(x)["loss"] for x in lines
+    ]
 
 
 @pytest.mark.parametrize("split", ["batch", "seeds"])

@@ -10,14 +10,14 @@ import pytest
 from negjax import Arc, NegjaxError, Token
 from negjax.annotation.needs import check_needs
 from negjax.config import HardwareSettings, NetworkSettings, TrainingSettings
-from negjax.neural.data.arcs import ArcCorpus
 from negjax.neural.data.buckets import Schedule, fit_buckets, prediction_steps
 from negjax.neural.data.corpus import NO_SENTENCE, Corpus, CorpusArrays
 from negjax.neural.data.sampling import SentenceSampler
 from negjax.neural.data.vectors import Vectors, read_vectors
 from negjax.neural.data.vocabulary import Vocabulary
-from negjax.neural.encoders.pretrained import Pretrained
+from negjax.neural.graph_parser import ArcCorpus
 from negjax.neural.parallel import Devices
+from negjax.neural.pretrained import Pretrained
 from tests.helpers import ENCODERS, annotated, sample
 
 SENTENCES = sample("train", longest=99)

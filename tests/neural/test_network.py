@@ -7,12 +7,11 @@ import pytest
 from negjax import Arc
 from negjax.annotation import graph
 from negjax.annotation.affixes import ENGLISH
-from negjax.config import Settings
 from negjax.neural.data.corpus import NO_SENTENCE, Shape
 from negjax.neural.data.vectors import Vectors
 from negjax.neural.data.vocabulary import COLUMNS, ROOT_ID, Vocabulary, column_values
-from negjax.neural.models.graph import GraphModel
-from negjax.neural.networks.decoding import choose_labels, to_sentence
+from negjax.neural.graph_parser import GraphModel, choose_labels, to_sentence
+from negjax.runs.settings import Settings
 from tests.helpers import TINY, annotated, random_like, sample, with_chain
 from tests.neural import reference
 

@@ -11,12 +11,13 @@ import numpy as np
 import optax
 import pytest
 
-from negjax.config import HardwareSettings, Settings
+from negjax.config import HardwareSettings
 from negjax.neural.hardware import GPU
 from negjax.neural.parallel import Devices
-from negjax.neural.training.passes import new_models
+from negjax.neural.training.stages import new_models
 from negjax.neural.training.step import State, make_optimiser
 from negjax.neural.training.trainer import Trainer
+from negjax.runs.settings import Settings
 from tests.helpers import TINY, annotated, export_step, sample
 
 

@@ -3,9 +3,9 @@ import os
 import pytest
 from jax._src.lru_cache import LRUCache
 
-from negjax.config import Settings
 from negjax.neural import process
 from negjax.neural.process import allocate_gpu_memory_on_demand, cache_compilations
+from negjax.runs.settings import Settings
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ import pytest
 import negjax
 from negjax.datasets import SAMPLE
 from negjax.neural.checkpoints import Checkpoints
-from negjax.neural.model_folder import ModelFolder
-from negjax.neural.networks.decoding import choose_labels, to_sentence
+from negjax.neural.graph_parser import GraphModel, choose_labels, to_sentence
+from negjax.neural.storage import ModelFolder
 from negjax.neural.training.loop import TrainingLoop
 from negjax.neural.training.progress import Progress
 from negjax.neural.training.trainer import Trainer
@@ -62,7 +62,7 @@ def metrics_in(folder):
 
 def weights_in(folder):
     model = ModelFolder(folder / "model")
-    return model.load_best(model.load_model()).params
+    return model.load_best(model.load_model(GraphModel)).params
 
 
 def contents(folder):
@@ -110,7 +110,10 @@ def test_a_moved_model_predicts_what_its_run_did_without_a_look_at_gold(
 
 
 def test_the_ensemble_averages_probabilities(run, tiny_flags):
-    model, gold = ModelFolder(run / "model").load_model(), negjax.read(tiny_flags["dev_file"])
+    model, gold = (
+        ModelFolder(run / "model").load_model(GraphModel),
+        negjax.read(tiny_flags["dev_file"]),
+    )
     corpus, ids = model.encode(gold), np.arange(len(gold))
     batch = corpus.batch(ids, corpus.smallest_shape(ids, 16))
     apply = jax.jit(lambda p: model.network.apply({"params": p}, batch, method="probabilities"))
@@ -159,7 +162,7 @@ def test_a_run_that_saves_seldom_keeps_its_best_when_it_diverges_and_resumes(run
         patch.setattr(Trainer, "run_steps", diverge)
         assert "not finite at step 1 of epoch 5" in train(folder, "--save_seconds=9999").err
     model = ModelFolder(folder / "model")
-    assert all(choice.epoch > 1 for choice in model.load_best(model.load_model()).choices)
+    assert all(choice.epoch > 1 for choice in model.load_best(model.load_model(GraphModel)).choices)
     assert "Resuming after epoch 1." in train(folder, "--save_seconds=9999").err
     assert metrics_in(folder) == metrics_in(run)
     assert results_in(folder)["seeds"] == results_in(run)["seeds"]

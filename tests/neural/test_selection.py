@@ -6,14 +6,15 @@ import numpy as np
 import pytest
 
 import negjax
-from negjax.config import HardwareSettings, Settings
-from negjax.neural.models.base import Decision
+from negjax.config import HardwareSettings
+from negjax.neural.base import Decision
 from negjax.neural.parallel import Devices, Program
 from negjax.neural.predict import Predictor
 from negjax.neural.training.dev_scores import DevScorer
 from negjax.neural.training.loop import Start, TrainingLoop
-from negjax.neural.training.passes import new_models
+from negjax.neural.training.stages import new_models
 from negjax.neural.training.step import State
+from negjax.runs.settings import Settings
 from tests.helpers import TINY, sample
 
 
@@ -30,7 +31,9 @@ def test_seeds_keep_their_own_epochs_and_fn_chooses_among_them():
         run_steps=lambda state, _: [step(state)],
     )
     dev = SimpleNamespace(
-        model=SimpleNamespace(goal="FN"), predict=lambda x: [x], score=lambda _: next(scores)
+        model=SimpleNamespace(main_measure="FN"),
+        predict=lambda x: [x],
+        score=lambda _: next(scores),
     )
     start = Start(state=State(np.zeros(3, np.float32), (None,), None))
     _, second, third = TrainingLoop(trainer, dev, start).epochs(lambda epoch: epoch == 2)
@@ -57,11 +60,11 @@ def test_development_scores_are_the_official_ones_however_answers_repeat(monkeyp
         return devices.send(Decision(labels))
 
     for _ in range(3):
-        decisions = [flawed(step) for step in dev.questions.steps]
+        decisions = [flawed(step) for step in dev.encoded.steps]
         waiting = iter(decisions)
         monkeypatch.setattr(Program, "__call__", lambda *_, waiting=waiting: next(waiting))
         monkeypatch.setattr(Predictor, "compilations", lambda *_: ())
-        by_seed = predictor.answer(devices.place(np.zeros(3)), dev.questions)
+        by_seed = predictor.predict(devices.place(np.zeros(3)), dev.encoded)
         for ours, answers in zip(dev.score(decisions), by_seed, strict=True):
             assert 10 < ours["FN"] < ours.pop("arcs") < 100
             assert ours == negjax.score(gold, answers).measures

@@ -9,14 +9,14 @@ import pytest
 
 import negjax
 from negjax import NegjaxError
-from negjax.config import Settings
 from negjax.neural import parallel
 from negjax.neural.checkpoints import Checkpoints
 from negjax.neural.data.corpus import Shape
-from negjax.neural.encoders.pretrained import Pretrained
-from negjax.neural.model_folder import ParserFolder
-from negjax.neural.training.passes import new_models, passes_of
+from negjax.neural.pretrained import Pretrained
+from negjax.neural.training.stages import new_models, stages_of
 from negjax.neural.training.trainer import Trainer
+from negjax.runs.manifest import load_system
+from negjax.runs.settings import Settings
 from tests.helpers import ENCODERS, annotated, export_step, random_like, sample, with_chain
 
 TINY = {"system": "two_pass", "vectors": "none", "lemmas": False, "tags": False}
@@ -54,7 +54,7 @@ def results_in(folder):
 
 
 def weights_in(folder):
-    return [own.load_best(own.load_model()).params for own in ParserFolder.find(folder).passes]
+    return load_system(folder, ensemble=True).weights
 
 
 def test_both_passes_learn_and_each_is_in_the_metrics(run):
@@ -132,7 +132,7 @@ def test_passes_are_reused_through_a_gold_run_and_outlive_their_source(run, flag
 
 def test_pass_two_has_the_same_settings_with_and_without_gold_cues():
     predicted, gold = (Settings.of(**TINY, gold_cues=given) for given in (False, True))
-    assert passes_of(predicted)[1:] == passes_of(gold)
+    assert stages_of(predicted)[1:] == stages_of(gold)
 
 
 def test_confidence_is_that_of_the_cue_times_that_of_the_rest(resolver, flags):
@@ -140,8 +140,8 @@ def test_confidence_is_that_of_the_cue_times_that_of_the_rest(resolver, flags):
         return np.array([n.confidence for s in sentences for n in s.negations])
 
     dev, (first, second) = negjax.read(flags["dev_file"]), resolver._system._passes
-    (cues,) = first[0].answer(first[1], first[0].prepare(dev))
-    (rest,) = second[0].answer(second[1], second[0].prepare(cues))
+    (cues,) = first[0].predict(first[1], first[0].prepare(dev))
+    (rest,) = second[0].predict(second[1], second[0].prepare(cues))
     expected = confidences(cues) * confidences(rest)
     np.testing.assert_allclose(confidences(resolver.resolve(dev)), expected)
 

@@ -8,9 +8,9 @@ import pytest
 
 import negjax
 from negjax import datasets
-from negjax.config import Settings
 from negjax.runs import results
 from negjax.runs.folder import RunFolder
+from negjax.runs.settings import Settings
 from tests.helpers import sample
 
 ROOT = Path(__file__).parents[2]
@@ -28,13 +28,13 @@ def make_run(folder, wrong_by_seed, **flags):
         }
         for wrong in wrong_by_seed.values()
     ]
-    seeds = [{"seed": seed, "epoch": 1} for seed in wrong_by_seed]
+    seeds = [results.SeedPredictions(s, 1, x) for s, x in zip(wrong_by_seed, by_seed, strict=True)]
     run = RunFolder(folder)
     run.begin(settings, data.fingerprints(), {"sentences": data.source, "vectors": "none"})
     run.write_predictions(by_seed[0])
     metadata = {"environment": results.environment(), "training_seconds": 1, **run.description()}
-    scores = results.summarise(seeds, 0, gold, by_seed, None)
-    return run.finish({"system": settings.system.system, **metadata, **scores})
+    scores = results.summarise(gold, results.Predictions(seeds), seeds[0].seed)
+    return run.finish({"system": settings.system, **metadata, **scores})
 
 
 def scores_in(folder, measure="FN"):

@@ -10,7 +10,8 @@ import pytest
 
 import negjax
 from negjax.files import sha256
-from negjax.neural.model_folder import ModelFolder
+from negjax.neural.storage import ModelFolder
+from negjax.neural.two_pass import ScopeModel
 from negjax.text.conversion import document_of
 
 STORED = Path(__file__).parent / "version_1"
@@ -83,7 +84,7 @@ def test_a_changed_byte_in_a_table_header_is_noticed(stored, table):
         damaged[place] ^= 1
         path.write_bytes(damaged)
         with pytest.raises(negjax.NegjaxError, match=r"damaged .*have changed"):
-            ModelFolder(Path("two_pass/model/scopes")).load_model()
+            ModelFolder(Path("two_pass/model/scopes")).load_model(ScopeModel)
 
 
 class Trap:

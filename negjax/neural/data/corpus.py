@@ -16,7 +16,7 @@ from negjax.neural.data.spellings import Spellings
 from negjax.neural.data.subwords import Subwords
 from negjax.neural.data.vectors import Vectors
 from negjax.neural.data.vocabulary import COLUMNS, ROOT_ID, UNKNOWN_ID, Vocabulary, column_values
-from negjax.neural.encoders.encoder import Encoder
+from negjax.neural.pretrained import Encoder
 
 NO_SENTENCE = PADDING  # Fills the rows that a batch does not use.
 

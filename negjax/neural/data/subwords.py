@@ -7,7 +7,7 @@ import numpy as np
 
 from negjax.annotation.sentence import ROOT, Sentence
 from negjax.neural.data.ragged import PADDING, Ragged
-from negjax.neural.encoders.encoder import Encoder
+from negjax.neural.pretrained import Encoder
 
 _SPECIAL = 2  # A window's opening and closing subwords.
 

@@ -7,10 +7,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, Self
 
-from negjax.neural.model_folder import Best
 from negjax.neural.parallel import Devices
 from negjax.neural.process import return_freed_memory
-from negjax.neural.training.folder import PassFolder
+from negjax.neural.storage import Best
+from negjax.neural.training.folder import StageFolder
 from negjax.neural.training.step import State
 
 _METRICS_SECONDS = 2  # The least time between two rewrites of metrics.jsonl.
@@ -23,7 +23,7 @@ class Checkpointer:
     repeats some epochs, finds the same scores in them, and so keeps the same weights.
     """
 
-    def __init__(self, folder: PassFolder, devices: Devices, save_seconds: int) -> None:
+    def __init__(self, folder: StageFolder, devices: Devices, save_seconds: int) -> None:
         self._folder, self._devices, self._save_seconds = folder, devices, save_seconds
         self._thread = ThreadPoolExecutor(1, "negjax-saving")
         self._jobs: list[Future[None]] = []

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from negjax.annotation.sentence import Negation, Sentence
+from negjax.neural.base import Decision
 from negjax.neural.data.buckets import Step
 from negjax.neural.data.corpus import NO_SENTENCE, Batch
-from negjax.neural.models.base import Decision
 from negjax.neural.parallel import Compilation, Tree
 from negjax.neural.predict import Predictor, rows_of
 from negjax.scoring import official
@@ -32,29 +32,29 @@ class DevScorer:
         """The batches stay on the devices, or with `stream_corpus` are sent afresh each time."""
         self.model = predictor.model
         self._predictor, self._gold, self._stream_corpus = predictor, gold, stream_corpus
-        self.questions = predictor.prepare(gold)
+        self.encoded = predictor.prepare(gold)
         self._placed_batches: dict[int, Batch] = {}
         self._cache: dict[tuple[int, tuple[bytes, ...]], np.ndarray] = {}
         self._blank_counts = np.zeros((len(gold), 2 + len(_CELLS)), int)
         self._has_blank_counts = np.zeros(len(gold), bool)
-        row_counts = [len(rows) for rows in self.questions.rows_by_sentence]
+        row_counts = [len(rows) for rows in self.encoded.rows_by_sentence]
         self._sentence_of_row = np.repeat(np.arange(len(gold)), row_counts)
         # For each row: its step, its place in that step, and the part of its labels that is real.
         self._places = {
-            row: (index, place, slice(len(self.questions.rows[row].tokens) + 1))
-            for index, step in enumerate(self.questions.steps)
+            row: (index, place, slice(len(self.encoded.rows[row].tokens) + 1))
+            for index, step in enumerate(self.encoded.steps)
             for place, row in rows_of(step)
         }
 
     def compilations(self, weights: Tree) -> Iterator[Compilation]:
         """The programs that `predict` runs."""
-        return self._predictor.compilations(weights, self.questions)
+        return self._predictor.compilations(weights, self.encoded)
 
     def predict(self, weights: Tree) -> list[Decision]:
         """Dispatches the network on every batch, and returns without waiting for it."""
         decisions = [
             self._predictor.program(weights, step.shape)(weights, self._batch(index, step))
-            for index, step in enumerate(self.questions.steps)
+            for index, step in enumerate(self.encoded.steps)
         ]
         return self._predictor.devices.all_gather(decisions, sharded=True)
 
@@ -79,7 +79,7 @@ class DevScorer:
     def _batch(self, index: int, step: Step) -> Batch:
         batch = self._placed_batches.get(index)
         if batch is None:
-            batch = self._predictor.devices.send(self._predictor.batch(self.questions, step))
+            batch = self._predictor.devices.send(self._predictor.batch(self.encoded, step))
             if not self._stream_corpus:
                 self._placed_batches[index] = batch
         return batch
@@ -87,7 +87,7 @@ class DevScorer:
     def _find_blank_answers(self, decisions: list[Decision]) -> np.ndarray:
         """Whether all of a seed's labels for a sentence are zero: [S, sentences]."""
         is_blank = np.ones((len(decisions[0].labels), len(self._gold)), bool)
-        for step, (labels, _) in zip(self.questions.steps, decisions, strict=True):
+        for step, (labels, _) in zip(self.encoded.steps, decisions, strict=True):
             rows = step.ids.ravel()
             has_labels = labels.reshape(*labels.shape[:2], -1).any(axis=-1)
             seeds, places = np.nonzero(has_labels & (rows != NO_SENTENCE))
@@ -96,15 +96,15 @@ class DevScorer:
 
     def _counts(self, decisions: list[Decision], seed: int, sentence: int) -> np.ndarray:
         """The arc counts and then the official counts of one seed's answer to one sentence."""
-        rows = self.questions.rows_by_sentence[sentence]
+        rows = self.encoded.rows_by_sentence[sentence]
         key = sentence, tuple([self._labels(decisions, seed, row) for row in rows])
         if key not in self._cache:
             negations: list[Negation] = []
             for row in rows:
                 step, place, _ = self._places[row]
                 decision = decisions[step].at(seed, place)
-                negations += self.model.negations(decision, self.questions.rows[row])
-            answer = self.questions.sentences[sentence].with_negations(negations)
+                negations += self.model.negations(decision, self.encoded.rows[row])
+            answer = self.encoded.sentences[sentence].with_negations(negations)
             arcs = count_arcs(self._gold[sentence], answer, self.model.settings.gold_cues)
             counts = official.count(self._gold[sentence], answer)
             self._cache[key] = np.array([*arcs, *(counts[cell] for cell in _CELLS)])

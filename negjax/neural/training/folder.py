@@ -1,4 +1,4 @@
-"""The training folder of a neural run, which has checkpoints."""
+"""Each stage's part of a training folder, and how `--reuse` copies it from another run."""
 
 import json
 import shutil
@@ -6,17 +6,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from negjax import files
-from negjax.config import Settings
-from negjax.errors import NegjaxError
+from negjax.config import describe
+from negjax.errors import NegjaxError, SettingsError
 from negjax.neural.checkpoints import Checkpoints
-from negjax.neural.model_folder import ModelFolder
+from negjax.neural.storage import ModelFolder
+from negjax.neural.training.stages import stages_of
 from negjax.runs.folder import METRICS, RunFolder
-from negjax.runs.manifest import MANIFEST
+from negjax.runs.settings import Settings
 from negjax.stored import RESULTS
 
 
-class PassFolder:
-    """One pass's part of a run: its `model`, with the best weights so far, and `latest` state."""
+class StageFolder:
+    """One stage's files. `model` has the best weights so far, and `latest` the state to resume."""
 
     def __init__(self, run: RunFolder, name: str) -> None:
         self._run, self._name = run, name
@@ -24,19 +25,19 @@ class PassFolder:
         self.latest = Checkpoints(run.latest_path / name)
 
     def metrics(self) -> list[dict[str, Any]]:
-        """This pass's lines of `metrics.jsonl`."""
+        """Reads this stage's lines of `metrics.jsonl`."""
         return [line for line in self._lines() if line.get("pass", "") == self._name]
 
     def write_metrics(self, history: Sequence[dict[str, Any]]) -> None:
         """Replaces those lines."""
         if self._name:
             others = [line for line in self._lines() if line.get("pass") != self._name]
-            own = [{"pass": self._name} | line for line in history]
-            history = sorted(others + own, key=lambda line: line["pass"])
+            labelled = [{"pass": self._name} | line for line in history]
+            history = sorted(others + labelled, key=lambda line: line["pass"])
         self._run.write_metrics(history)
 
-    def copy(self, source: "PassFolder") -> None:
-        """Takes another run's model and metrics."""
+    def copy(self, source: "StageFolder") -> None:
+        """Copies another run's model and metrics."""
         shutil.rmtree(self.model.path, ignore_errors=True)
         try:
             shutil.copytree(source.model.path, self.model.path)
@@ -56,28 +57,33 @@ class PassFolder:
             raise NegjaxError(f"{path}: this file is damaged. Restore it from a copy.") from None
 
 
-class NeuralFolder(RunFolder):
-    """The folder of a run with these passes."""
+def reused_stages(run: RunFolder) -> dict[str, dict[str, str]]:
+    """Returns the stages that a run copied from another, each with the data that trained it."""
+    return dict(run.description()["sources"].get("reused", {}))
 
-    def __init__(self, path: files.PathLike, names: Sequence[str]) -> None:
-        super().__init__(path)
-        self.passes = {name: PassFolder(self, name) for name in names}
 
-    def holds(self, settings: Settings, fingerprints: dict[str, str]) -> bool:
-        """Whether this very run has anything to go on from. Refuses a folder with another run."""
-        if not super().holds(settings, fingerprints):
-            return False
-        # The manifest is written once every reused pass has been copied.
-        has_copies = bool(self.reused()) and (self.model_path / MANIFEST).exists()
-        has_trained = any(own.latest.exists() for own in self.passes.values())
-        return (self.path / RESULTS).exists() or has_copies or has_trained
+def find_reusable(source: RunFolder, settings: Settings) -> dict[str, dict[str, str]]:
+    """Returns the stages that a finished run offers, in the form of `reused_stages`.
 
-    def can_score_again(self) -> bool:
-        """Whether every pass that was trained here still has its last state."""
-        return all(
-            own.latest.exists() or name in self.reused() for name, own in self.passes.items()
-        )
-
-    def reused(self) -> dict[str, dict[str, str]]:
-        """The passes from another run, with their `sentences` and the digest of their `train`."""
-        return dict(self.description()["sources"].get("reused", {}))
+    They must have been trained with the given settings, or the new run's record would be untrue.
+    """
+    if not (source.path / RESULTS).is_file():
+        raise NegjaxError(f"{source.path}: there is no finished run here to --reuse.")
+    run = source.description()
+    source_settings = Settings.of(**run["settings"])
+    if source_settings.system != settings.system:
+        raise SettingsError(f"{source.path}: --reuse needs a run of --system={settings.system}.")
+    offered = {stage.name: stage for stage in stages_of(source_settings)}
+    wanted = [stage for stage in stages_of(settings) if stage.name in offered]
+    for stage in wanted:
+        source_stage = offered[stage.name]
+        new = vars(stage.network) | vars(stage.training) | {"vectors": settings.data.vectors}
+        old = vars(source_stage.network) | vars(source_stage.training)
+        old |= {"vectors": source_settings.data.vectors}
+        if differences := {name: value for name, value in old.items() if new[name] != value}:
+            raise SettingsError(
+                f"{source.path}: its pass for {stage.name} has other settings "
+                f"({describe(differences)}). Give the flags that it was trained with."
+            )
+    origin = {"sentences": run["sources"]["sentences"], "train": run["fingerprints"]["train"]}
+    return {stage.name: reused_stages(source).get(stage.name, origin) for stage in wanted}

@@ -14,9 +14,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from negjax.neural.model_folder import Best, Choice
-from negjax.neural.models.base import Decision
+from negjax.neural.base import Decision
 from negjax.neural.parallel import Tree, compile_all, over_seeds
+from negjax.neural.storage import Best, Choice
 from negjax.neural.training.dev_scores import DevScorer
 from negjax.neural.training.step import State
 from negjax.neural.training.trainer import Trainer
@@ -149,9 +149,11 @@ class TrainingLoop:
         return replace(epoch, best=self._best, state=dispatched.state)
 
     def _choice(self, seed: int, epoch: int, scores: dict[str, float]) -> Choice:
-        goal = self._dev.model.goal
+        main_measure = self._dev.model.main_measure
         by_arcs = self._settings.select_by == "arcs" and "arcs" in scores  # Cues have no arcs.
-        return Choice(seed, epoch, scores["arcs" if by_arcs else goal], scores[goal])
+        return Choice(
+            seed, epoch, scores["arcs" if by_arcs else main_measure], scores[main_measure]
+        )
 
     def _keep_better(self, weights: Tree, choices: Sequence[Choice]) -> None:
         if self._best is None:

@@ -15,9 +15,9 @@ import jax
 import numpy as np
 
 from negjax.errors import NegjaxError
+from negjax.neural.base import Model
 from negjax.neural.hosts import Hosts
-from negjax.neural.model_folder import Best, Choice
-from negjax.neural.models.base import Model
+from negjax.neural.storage import Best, Choice
 from negjax.neural.training.dev_scores import DevScorer
 from negjax.neural.training.loop import Start, TrainingLoop
 from negjax.neural.training.step import State
@@ -61,7 +61,7 @@ class HostCoordinator:
                 "every host the same files, and the same flags but for --host."
             )
 
-    def start_pass(self, index: int, start: Start) -> None:
+    def start_stage(self, index: int, start: Start) -> None:
         """Tells the others which of the run's passes is trained next, and from what."""
         choices = start.best and [asdict(choice) for choice in start.best.choices]
         self._hosts.broadcast_json({"pass": index, "epoch": start.epoch, "choices": choices})
@@ -78,7 +78,7 @@ class HostCoordinator:
 
 
 def follow(
-    hosts: Hosts, prepare_pass: Callable[[int], tuple[Trainer, DevScorer]], local_digest: bytes
+    hosts: Hosts, prepare_stage: Callable[[int], tuple[Trainer, DevScorer]], local_digest: bytes
 ) -> None:
     """What every host but the first does, from the start of a run to its end."""
 
@@ -92,7 +92,7 @@ def follow(
         if message == _COMPARE:
             hosts.mismatched_hosts(local_digest)
             continue
-        trainer, dev = prepare_pass(message["pass"])
+        trainer, dev = prepare_stage(message["pass"])
         loop = TrainingLoop(trainer, dev, _receive_start(hosts, message, trainer.state_shapes))
         loop.compile()
         for _ in loop.epochs(wants_checkpoint=lambda _: receive()):

@@ -62,10 +62,10 @@ class Progress:
         """Counts one step."""
         self._bar.update()
 
-    def finish_epoch(self, lines: Sequence[dict[str, Any]], goal: str, kept: float) -> None:
+    def finish_epoch(self, lines: Sequence[dict[str, Any]], main_measure: str, kept: float) -> None:
         """Shows an epoch's lines of `metrics.jsonl`, and the score of the weights kept so far."""
         epoch, scores = lines[0]["epoch"], ""
-        for name in ("arcs", goal):
+        for name in ("arcs", main_measure):
             if name in (lines[0]["dev"] or ()):
                 scores += f"{name} {statistics.fmean(x['dev'][name] for x in lines):.1f} "
         status = f"epoch {epoch}/{self._epochs}, dev {scores}(kept {kept:.1f})"

@@ -1,34 +1,38 @@
-"""A whole training run: begin or resume, train each pass, then score."""
+"""Trains a neural system: it runs the loop for each stage, and logs, saves and predicts."""
 
+import contextlib
 import logging
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from negjax import files
-from negjax.config import HardwareSettings, Settings
+from negjax.annotation.sentence import Sentence
+from negjax.config import HardwareSettings
 from negjax.datasets import Dataset
-from negjax.errors import NegjaxError, SettingsError
+from negjax.errors import NegjaxError
+from negjax.neural.base import Model
 from negjax.neural.hardware import explaining_out_of_memory
-from negjax.neural.model_folder import write_passes
-from negjax.neural.models.base import Model
-from negjax.neural.parallel import Devices
-from negjax.neural.predict import Predictor
+from negjax.neural.layers.graphs import check_graph_layer
+from negjax.neural.parallel import Devices, compile_all
+from negjax.neural.predict import Predictor, apply_later_passes
+from negjax.neural.storage import Best, write_passes
 from negjax.neural.training.checkpointer import Checkpointer
 from negjax.neural.training.dev_scores import DevScorer
-from negjax.neural.training.folder import NeuralFolder, PassFolder
+from negjax.neural.training.folder import StageFolder, find_reusable, reused_stages
 from negjax.neural.training.loop import Epoch, Start, TrainingLoop
 from negjax.neural.training.multihost import HostCoordinator, digest, follow
-from negjax.neural.training.outcome import score_run
-from negjax.neural.training.passes import new_models, passes_of
 from negjax.neural.training.progress import Progress
-from negjax.neural.training.reuse import reusable
+from negjax.neural.training.stages import Stage, new_models
 from negjax.neural.training.trainer import Trainer
-from negjax.runs.data import load_checked
+from negjax.runs.folder import RunFolder
+from negjax.runs.manifest import MANIFEST
+from negjax.runs.results import Predictions, SeedPredictions, Splits
+from negjax.runs.run import Training
+from negjax.runs.settings import Settings
 
 _OUT_OF_MEMORY = (
     "Lower --num_seeds or --batch_size, or for a very large corpus add --stream_corpus. Another "
@@ -38,81 +42,164 @@ _OUT_OF_MEMORY = (
 _log = logging.getLogger(__name__)
 
 
-@explaining_out_of_memory(_OUT_OF_MEMORY)
-def train(
-    settings: Settings, hardware: HardwareSettings, output_dir: files.PathLike, overwrite: bool
-) -> dict[str, Any]:
-    """Trains, resumes or recalls the run in a folder, and returns what its `results.json` holds.
+class NeuralTraining(Training):
+    """The `Training` of every neural system. A subclass only has to list its stages."""
 
-    On any host but the first, it only trains, and returns nothing.
-    """
-    if settings.two_pass.reuse and hardware.num_hosts > 1:
-        raise SettingsError("--reuse works in one process. Leave out --num_hosts.")
-    passes = passes_of(settings)
-    folder = NeuralFolder(output_dir, [stage.name for stage in passes])
-    data = load_checked(settings)
-    fingerprints, sentences = data.fingerprints(), data.splits["train"]
-    devices = Devices(hardware, settings.training.num_seeds)
-    # Hosts must agree on all this, wherever each keeps its files.
-    recipes = [vars(stage.network) | vars(stage.training) | {"encoder": None} for stage in passes]
-    common = [recipes, fingerprints, hardware.split]
+    def __init__(
+        self, settings: Settings, hardware: HardwareSettings, data: Dataset, folder: RunFolder
+    ) -> None:
+        super().__init__(settings, hardware, data, folder)
+        self._stages = self.stages_of(settings)
+        self._folders = [StageFolder(folder, stage.name) for stage in self._stages]
+        self._devices = Devices(hardware, settings.training.num_seeds)
+        self._coordinator = HostCoordinator(self._devices.hosts)
+        self._models: list[Model] = []
+        self._predictors: list[Predictor] = []
 
-    def prepare_pass(index: int, predictor: Predictor) -> tuple[Trainer, DevScorer]:
-        stage, model, stream = passes[index], predictor.model, hardware.stream_corpus
-        first_weights = partial(stage.first_weights, model)
-        trainer = Trainer(model, stage.training, sentences, devices, first_weights, stream)
-        return trainer, DevScorer(predictor, data.splits["dev"], stream)
+    @staticmethod
+    @abstractmethod
+    def stages_of(settings: Settings) -> list[Stage]:
+        """Returns the models to train, in the order in which they are applied to a sentence."""
 
-    if hardware.host > 0:
-        models = new_models(settings, sentences)[0]
-        predictors = [Predictor(model, devices) for model in models]
-        follow(devices.hosts, lambda i: prepare_pass(i, predictors[i]), digest(models, common))
-        return {}
+    def run_to_reuse(self) -> str:
+        """Returns the folder of a finished run whose stages are copied and not trained, if any."""
+        return ""
 
-    with HostCoordinator(devices.hosts) as coordinator, folder.locked():
-        if not overwrite:
-            folder.add_test(settings, fingerprints)
-        if overwrite or not folder.holds(settings, fingerprints):
-            models, vectors = new_models(settings, sentences)
-            coordinator.compare(digest(models, common))
-            models = _begin(folder, settings, data, models, vectors)
-        elif finished := folder.recall():
-            return finished
-        else:
-            models = [own.model.load_model() for own in folder.passes.values()]
-            coordinator.compare(digest(models, common))
-        _log.info("Devices: %s.", devices.describe(settings.training.num_seeds))
-        _log.info(
-            "Sentences: %(sentences)s. Vectors: %(vectors)s.", folder.description()["sources"]
+    @classmethod
+    def check_settings(cls, settings: Settings, hardware: HardwareSettings) -> None:
+        """Refuses an unknown graph layer."""
+        check_graph_layer(settings.network.graph_layer)
+
+    @explaining_out_of_memory(_OUT_OF_MEMORY)
+    def follow_first_host(self) -> None:
+        """Trains whichever stages host 0 announces."""
+        self._models, _ = new_models(self.settings, self.data.splits["train"])
+        self._predictors = [Predictor(model, self._devices) for model in self._models]
+        follow(self._devices.hosts, self._prepare_stage, self._digest())
+
+    @contextlib.contextmanager
+    def context(self) -> Iterator[None]:
+        """Explains a lack of device memory, and tells the other hosts how the run ended."""
+        with explaining_out_of_memory(_OUT_OF_MEMORY), self._coordinator:
+            yield
+
+    def can_rescore(self) -> bool:
+        """Whether every stage that was trained in this folder still has its last checkpoint."""
+        reused = reused_stages(self.folder)
+        pairs = zip(self._stages, self._folders, strict=True)
+        return all(folder.latest.exists() or stage.name in reused for stage, folder in pairs)
+
+    def can_resume(self) -> bool:
+        """Whether a stage has a checkpoint, or the reused stages have been copied."""
+        # The manifest is written only once every reused stage has been copied.
+        has_copies = (
+            bool(reused_stages(self.folder)) and (self.folder.model_path / MANIFEST).exists()
         )
-        predictors = [Predictor(model, devices) for model in models]
-        try:
-            for index, stage in enumerate(passes):
-                if stage.name in folder.reused():
-                    continue
-                if stage.name:
-                    _log.info("Training the pass for %s.", stage.name)
-                train_pass(
-                    folder.passes[stage.name],
-                    *prepare_pass(index, predictors[index]),
-                    coordinator=coordinator,
-                    index=index,
-                    save_seconds=hardware.save_seconds,
-                )
-            if devices.groups > 1 or devices.hosts.count > 1:
-                # This host scores alone, and an ensemble needs every seed on every device.
-                alone = HardwareSettings(num_devices=devices.count)
-                local = Devices(replace(alone, deterministic=hardware.deterministic))
-                predictors = [Predictor(model, local) for model in models]
-            _log.info("Scoring the best weights of each seed.")
-            return _finish(folder, settings, devices, score_run(folder, predictors, data.splits))
-        except KeyboardInterrupt:
-            but = ", without --overwrite," if overwrite else ""
-            raise KeyboardInterrupt(f"Run the same command{but} to go on from here.") from None
+        return has_copies or any(folder.latest.exists() for folder in self._folders)
+
+    def resume(self) -> None:
+        """Reads each stage's model. `train_stage` reads the weights."""
+        pairs = zip(self._stages, self._folders, strict=True)
+        self._models = [folder.model.load_model(stage.model_class) for stage, folder in pairs]
+        self._coordinator.compare(self._digest())
+
+    def prepare(self) -> dict[str, Any]:
+        """Builds each stage's model, and checks any run that is to be reused."""
+        self._models, vectors = new_models(self.settings, self.data.splits["train"])
+        self._coordinator.compare(self._digest())
+        sources: dict[str, Any] = {"vectors": vectors}
+        if source := self.run_to_reuse():
+            sources["reused"] = find_reusable(RunFolder(source), self.settings)
+        return sources
+
+    def begin(self) -> None:
+        """Saves each stage's model without weights, or copies the stage whole if it is reused."""
+        for index, (stage, folder) in enumerate(zip(self._stages, self._folders, strict=True)):
+            if stage.name in reused_stages(self.folder):
+                folder.copy(StageFolder(RunFolder(self.run_to_reuse()), stage.name))
+                self._models[index] = folder.model.load_model(stage.model_class)
+            else:
+                folder.model.save_model(self._models[index], self.settings.training.seeds)
+        self._write_passes(chosen_seed=None)
+
+    def train(self) -> None:
+        """Trains each stage in turn."""
+        sources = self.folder.description()["sources"]
+        _log.info("Devices: %s.", self._devices.describe(self.settings.training.num_seeds))
+        _log.info("Sentences: %(sentences)s. Vectors: %(vectors)s.", sources)
+        self._predictors = [Predictor(model, self._devices) for model in self._models]
+        for index, stage in enumerate(self._stages):
+            if stage.name in reused_stages(self.folder):
+                continue
+            if stage.name:
+                _log.info("Training the pass for %s.", stage.name)
+            train_stage(
+                self._folders[index],
+                *self._prepare_stage(index),
+                coordinator=self._coordinator,
+                index=index,
+                save_seconds=self.hardware.save_seconds,
+            )
+
+    def predict(self, gold: Splits) -> Predictions:
+        """Predicts with each seed's best weights as they were saved, and with their ensemble."""
+        _log.info("Scoring the best weights of each seed.")
+        predictors = self._predictors
+        devices = self._devices
+        if devices.groups > 1 or devices.hosts.count > 1:
+            # This host predicts alone, and an ensemble needs every seed on every device.
+            deterministic = self.hardware.deterministic
+            devices = Devices(
+                HardwareSettings(num_devices=devices.count, deterministic=deterministic)
+            )
+            predictors = [Predictor(model, devices) for model in self._models]
+        pairs = zip(self._folders, self._models, strict=True)
+        weights = [folder.model.load_best(model) for folder, model in pairs]
+        predicted = _predict_splits(predictors, weights, gold, ensemble=False)
+        by_seed = [
+            SeedPredictions(choice.seed, choice.epoch, sentences)
+            for choice, sentences in zip(weights[-1].choices, predicted, strict=True)
+        ]
+        if len(by_seed) == 1:
+            return Predictions(by_seed)
+        predictors = [Predictor(model, devices, ensemble=True) for model in self._models]
+        return Predictions(by_seed, *_predict_splits(predictors, weights, gold, ensemble=True))
+
+    def finish(self, chosen_seed: int | None) -> dict[str, Any]:
+        """Records the chosen seed. The time is a seed's share of all epochs, even if resumed."""
+        self._write_passes(chosen_seed)
+        seconds = sum(line["seconds"] for folder in self._folders for line in folder.metrics())
+        return {
+            "environment": self._devices.environment(),
+            "training_seconds": round(seconds / self.settings.training.num_seeds),
+        }
+
+    def _prepare_stage(self, index: int) -> tuple[Trainer, DevScorer]:
+        stage, predictor = self._stages[index], self._predictors[index]
+        trainer = Trainer(
+            predictor.model,
+            stage.training,
+            self.data.splits["train"],
+            self._devices,
+            partial(stage.initial_weights, predictor.model),
+            self.hardware.stream_corpus,
+        )
+        return trainer, DevScorer(predictor, self.data.splits["dev"], self.hardware.stream_corpus)
+
+    def _digest(self) -> bytes:
+        """Hashes all that the hosts must agree on. Their files may be in different places."""
+        settings = [vars(s.network) | vars(s.training) | {"encoder": None} for s in self._stages]
+        return digest(self._models, [settings, self.data.fingerprints(), self.hardware.split])
+
+    def _write_passes(self, chosen_seed: int | None) -> None:
+        """Writes the manifest of the whole parser, unless that is its single model's manifest."""
+        if names := [stage.name for stage in self._stages if stage.name]:
+            system, needs = self.settings.system, self.settings.network.needs
+            write_passes(self.folder.model_path, system, names, needs, chosen_seed)
 
 
-def train_pass(
-    folder: PassFolder,
+def train_stage(
+    folder: StageFolder,
     trainer: Trainer,
     dev: DevScorer,
     *,
@@ -121,13 +208,14 @@ def train_pass(
     save_seconds: int,
 ) -> None:
     """Trains the epochs that the folder still lacks, and logs and saves what they give."""
-    settings, previous_end = trainer.settings, time.perf_counter()
+    settings = trainer.settings
+    previous_end = time.perf_counter()
     start, history = _resume(folder, trainer, dev.model)
     done = start.epoch
     if done == settings.epochs:
         folder.write_metrics(history)
         return
-    coordinator.start_pass(index, start)
+    coordinator.start_stage(index, start)
     loop = TrainingLoop(trainer, dev, start)
     del start  # With an encoder, this copy on the host takes gigabytes.
 
@@ -149,15 +237,17 @@ def train_pass(
             previous_end = epoch.finished_at
             history += lines
             checkpointer.save(epoch.best if epoch.state else None, epoch.state, history)
-            progress.finish_epoch(lines, dev.model.goal, epoch.best.choices[epoch.best.chosen].fn)
+            progress.finish_epoch(
+                lines, dev.model.main_measure, epoch.best.choices[epoch.best.chosen].fn
+            )
             coordinator.announce_epoch_recorded()
             del epoch  # Its copy of the state need not last through the next epoch.
 
 
 def _resume(
-    folder: PassFolder, trainer: Trainer, model: Model
+    folder: StageFolder, trainer: Trainer, model: Model
 ) -> tuple[Start, list[dict[str, Any]]]:
-    """What a folder holds of a pass, and the lines of metrics that led up to it."""
+    """Reads a stage's last checkpoint, if it has one, and the lines of metrics up to it."""
     if not folder.latest.exists():
         return Start(), []
     state, record = folder.latest.load(like=trainer.state_shapes)
@@ -167,7 +257,7 @@ def _resume(
 
 
 def _metrics(epoch: Epoch, seeds: range, seconds: float) -> list[dict[str, Any]]:
-    """An epoch's lines of `metrics.jsonl`."""
+    """Returns an epoch's lines of `metrics.jsonl`."""
     scores: Sequence[Any] = epoch.scores or [None] * len(seeds)
     return [
         {
@@ -190,34 +280,24 @@ def _divergence(epoch: Epoch, seeds: range) -> NegjaxError:
     )
 
 
-def _begin(
-    folder: NeuralFolder, settings: Settings, data: Dataset, models: Sequence[Model], vectors: str
-) -> list[Model]:
-    """Records a run and its models. Those that it reuses take the place of new ones."""
-    reused, notes = reusable(settings)
-    sources = {"sentences": data.source, "vectors": vectors, **notes}
-    folder.begin(settings, data.fingerprints(), sources)
-    in_use = []
-    for (name, own), model in zip(folder.passes.items(), models, strict=True):
-        if name in reused:
-            own.copy(reused[name])
-        else:
-            own.model.save_model(model, settings.training.seeds)
-        in_use.append(own.model.load_model() if name in reused else model)
-    if settings.is_two_pass:
-        write_passes(folder.model_path, list(folder.passes), settings.network.needs)
-    return in_use
+def _predict_splits(
+    predictors: Sequence[Predictor], weights: Sequence[Best], gold: Splits, ensemble: bool
+) -> list[dict[str, list[Sentence]]]:
+    """Returns the predictions of each seed, or of the ensemble alone, by split.
 
-
-def _finish(
-    folder: NeuralFolder, settings: Settings, devices: Devices, scores: Mapping[str, Any]
-) -> dict[str, Any]:
-    if settings.is_two_pass:
-        needs = settings.network.needs
-        write_passes(folder.model_path, list(folder.passes), needs, scores["chosen_seed"])
-    seconds = sum(line["seconds"] for own in folder.passes.values() for line in own.metrics())
-    facts = {
-        "environment": devices.environment(),
-        "training_seconds": round(seconds / settings.training.num_seeds),
-    }
-    return folder.finish({**vars(settings.system), **folder.description(), **facts, **scores})
+    A seed's later passes take the cues of the same seed's first pass.
+    """
+    first = predictors[0]
+    params = first.devices.place(weights[0].params)
+    inputs = [first.prepare(sentences) for sentences in gold.values()]
+    compile_all(job for split in inputs for job in first.compilations(params, split))
+    by_split = [first.predict(params, split) for split in inputs]
+    predictions = []
+    for seed, first_pass in enumerate(zip(*by_split, strict=True)):
+        later = [
+            (predictor, first.devices.place(best.params if ensemble else best.only(seed)))
+            for predictor, best in zip(predictors[1:], weights[1:], strict=True)
+        ]
+        splits = zip(gold, first_pass, strict=True)
+        predictions.append({name: apply_later_passes(found, later) for name, found in splits})
+    return predictions

@@ -10,8 +10,8 @@ import optax
 from jax import Array
 
 from negjax.config import NetworkSettings, TrainingSettings
+from negjax.neural.base import ENCODER, Trunk
 from negjax.neural.data.corpus import Batch
-from negjax.neural.networks.trunk import ENCODER, Trunk
 from negjax.neural.parallel import Tree
 
 PRECISIONS = {"native": "default", "float32": "highest", "bfloat16": "BF16_BF16_F32"}
@@ -60,11 +60,15 @@ class Learner:
 
     def gradient(self, params: Tree, batch: Batch, key: Array | None) -> tuple[Array, Tree]:
         """The loss on one device's shard of a batch, and its gradient."""
+        # Built-in layers take the key itself. Only a registered graph layer uses this stream.
+        rngs = {} if key is None else {"dropout": jax.random.wrap_key_data(key)}
 
         def loss_of(params: Tree) -> Tree:
             if ENCODER in params and not self.network.settings.finetune:
                 params = params | {ENCODER: jax.lax.stop_gradient(params[ENCODER])}
-            total: Tree = self.network.apply({"params": params}, batch, key, method="loss")
+            total: Tree = self.network.apply(
+                {"params": params}, batch, key, method="loss", rngs=rngs
+            )
             return total / self.items_per_step
 
         with jax.default_matmul_precision(PRECISIONS[self.precision]):

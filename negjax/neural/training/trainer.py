@@ -11,10 +11,10 @@ import numpy as np
 
 from negjax.annotation.sentence import Sentence
 from negjax.config import TrainingSettings
+from negjax.neural.base import Model
 from negjax.neural.data.buckets import Schedule, Step
 from negjax.neural.data.corpus import Batch, CorpusArrays, Shape
 from negjax.neural.data.sampling import SentenceSampler
-from negjax.neural.models.base import Model
 from negjax.neural.parallel import Compilation, Devices, Program, Tree, load_batches, over_seeds
 from negjax.neural.training.step import Learner, State, make_optimiser
 
@@ -31,16 +31,16 @@ class Trainer:
         settings: TrainingSettings,
         sentences: Sequence[Sentence],
         devices: Devices,
-        first_weights: Callable[[], Tree] = dict,
+        initial_weights: Callable[[], Tree] = dict,
         stream_corpus: bool = False,
     ) -> None:
-        """`first_weights` gives those of the network's modules that do not start at random.
+        """`initial_weights` gives those of the network's modules that do not start at random.
 
         With `stream_corpus`, the corpus stays on the host, which gathers and sends every batch.
         """
         model = replace(model, lstm_unroll=devices.tuning.lstm_unroll)
         self.devices, self.settings = devices, settings
-        self._first_weights, self._stream_corpus = first_weights, stream_corpus
+        self._initial_weights, self._stream_corpus = initial_weights, stream_corpus
         self.sentences = [row for s in sentences for row in model.rows(s, model.settings)]
         self.corpus = model.encode(self.sentences)
         negated = np.array([bool(sentence.negations) for sentence in self.sentences])
@@ -79,7 +79,7 @@ class Trainer:
     def initial_state(self) -> State:
         """Every seed's starting state."""
         state = self._initialise_program(self.devices.place(self._seeds))
-        for name, weights in self._first_weights().items():
+        for name, weights in self._initial_weights().items():
             shapes = self.state_shapes.params[name]
             by_seed = jax.tree.map(lambda x, like: np.broadcast_to(x, like.shape), weights, shapes)
             state.params[name] = self.devices.place(by_seed)

@@ -1,4 +1,4 @@
-"""The chain's algorithms agree with listing every path."""
+"""The crf's algorithms agree with listing every path."""
 
 import itertools
 
@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from negjax.annotation.word_labels import CUES, FORBIDDEN, SCOPES
-from negjax.neural.layers import chain
+from negjax.neural.layers import crf
 
 ACTIVE = np.array([[0, 1, 1, 0, 1, 1, 0], [0, 1, 1, 0, 0, 0, 0], [0] * 7], bool)
 
@@ -30,9 +30,9 @@ def every_path(automaton, scores, active):
 def test_the_best_path_its_probability_and_the_marginals(automaton):
     @jax.jit
     def decode(scores):
-        best = chain.best_labels(automaton, scores, ACTIVE)
-        chance = chain.log_probability(automaton, scores, ACTIVE, best)
-        return best, chance, chain.marginals(automaton, scores, ACTIVE)
+        best = crf.best_labels(automaton, scores, ACTIVE)
+        chance = crf.log_probability(automaton, scores, ACTIVE, best)
+        return best, chance, crf.marginals(automaton, scores, ACTIVE)
 
     for seed in range(5):
         scores = np.random.default_rng(seed).normal(0, 2, (3, 7, *np.shape(automaton.moves)))

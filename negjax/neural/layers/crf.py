@@ -15,7 +15,7 @@ from negjax.annotation.word_labels import Automaton
 IMPOSSIBLE = -1e9
 
 
-class ChainScorer(nn.Module):
+class CrfScorer(nn.Module):
     """Scores a node's label from its state, and each move from that and the state before."""
 
     automaton: Automaton

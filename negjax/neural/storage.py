@@ -1,4 +1,4 @@
-"""A model on disk: self-contained, movable, and free of pickles."""
+"""Model folders, which are self-contained, can be moved, and hold no pickles."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -10,19 +10,15 @@ import numpy as np
 from negjax import files, stored
 from negjax.config import NetworkSettings
 from negjax.errors import NegjaxError
+from negjax.neural.base import Model
 from negjax.neural.checkpoints import Checkpoints
 from negjax.neural.data.vectors import Vectors
 from negjax.neural.data.vocabulary import Vocabulary
-from negjax.neural.encoders.encoder import Encoder
-from negjax.neural.models.base import Model
-from negjax.neural.models.cues import CueModel
-from negjax.neural.models.graph import GraphModel
-from negjax.neural.models.scopes import ScopeModel
+from negjax.neural.layers.graphs import check_graph_layer
 from negjax.neural.parallel import Tree
+from negjax.neural.pretrained import Encoder
 from negjax.runs.manifest import MODEL_VERSION, find_model, read_manifest, write_manifest
 
-_KINDS: dict[str, type[Model]] = {kind.system: kind for kind in (GraphModel, CueModel, ScopeModel)}
-_TWO_PASS, _PASSES = "two_pass", (["cues", "scopes"], ["scopes"])
 _TABLES = ("vectors.npy", "encoder/subwords.npy")
 
 
@@ -83,9 +79,10 @@ class ModelFolder:
         }
         write_manifest(self.path, manifest)
 
-    def load_model(self) -> Model:
-        """Reads all but the weights."""
-        if (system := read_manifest(self.path)["system"]) not in _KINDS:
+    def load_model(self, *model_classes: type[Model]) -> Model:
+        """Reads all but the weights, as whichever of these classes the manifest names."""
+        by_system = {model_class.system: model_class for model_class in model_classes}
+        if (system := read_manifest(self.path)["system"]) not in by_system:
             raise NegjaxError(f"{self.path}: the system {system!r} is unknown. Upgrade negjax.")
         manifest = read_manifest(self.path, "seeds", "settings")
         strings = stored.read_json(self.path / "vocabulary.json", MODEL_VERSION, "vectors")
@@ -95,8 +92,9 @@ class ModelFolder:
                 raise ValueError("its .npy files have changed or are missing")
             vectors = Vectors.load(strings["vectors"], self.path / "vectors.npy")
             settings = NetworkSettings(**manifest["settings"])
+            check_graph_layer(settings.graph_layer)
             encoder = Encoder.load(self.path / "encoder") if settings.encoder else None
-            return _KINDS[system](settings, Vocabulary.from_json(strings), vectors, encoder)
+            return by_system[system](settings, Vocabulary.from_json(strings), vectors, encoder)
         except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
             raise NegjaxError(
                 f"{self.path}: this model is damaged ({error}). Restore it from a copy."
@@ -126,29 +124,44 @@ class ParserFolder:
     """A whole parser: one model folder, or a manifest beside a model folder for each pass."""
 
     def __init__(self, path: Path) -> None:
-        self.path, manifest = path, read_manifest(path)
+        self.path = path
+        manifest = read_manifest(path)
         self.needs: tuple[str, ...] = tuple(manifest["needs"])
-        self._seed = manifest.get("chosen_seed")
+        self._chosen_seed = manifest.get("chosen_seed")
         self.passes = [ModelFolder(path)]
-        if manifest["system"] == _TWO_PASS:
-            if manifest.get("passes") not in _PASSES:
-                raise NegjaxError(f"{path}: this model is damaged. Restore it from a copy.")
-            self.passes = [ModelFolder(path / name) for name in manifest["passes"]]
+        if "settings" not in manifest:
+            match manifest.get("passes"):
+                case [_, *_] as names if all(
+                    isinstance(n, str) and n.isidentifier() for n in names
+                ):
+                    self.passes = [ModelFolder(path / name) for name in names]
+                case _:
+                    raise NegjaxError(f"{path}: this model is damaged. Restore it from a copy.")
 
     @classmethod
     def find(cls, path: files.PathLike) -> "ParserFolder":
-        """The parser in a training folder, or in a model folder moved out of one."""
+        """Returns the parser in a training folder, or in a model folder moved out of one."""
         return cls(find_model(path))
 
-    def chosen(self, last: Best) -> int:
-        """The index of the seed chosen on dev. Until a run ends, its last pass chooses alone."""
-        seeds = [choice.seed for choice in last.choices]
-        return seeds.index(self._seed) if self._seed in seeds else last.chosen
+    def graph_layers(self) -> set[str]:
+        """Returns the values of `--graph_layer` that the passes were trained with."""
+        manifests = (read_manifest(folder.path, "settings") for folder in self.passes)
+        settings = [manifest["settings"] for manifest in manifests]
+        return {str(s.get("graph_layer")) for s in settings if isinstance(s, dict)}
+
+    def chosen(self, last_pass: Best) -> int:
+        """Returns the index of the seed chosen on dev. Until a run ends, its last pass decides."""
+        seeds = [choice.seed for choice in last_pass.choices]
+        return seeds.index(self._chosen_seed) if self._chosen_seed in seeds else last_pass.chosen
 
 
 def write_passes(
-    path: Path, passes: Sequence[str], needs: Sequence[str], chosen_seed: int | None = None
+    path: Path,
+    system: str,
+    passes: Sequence[str],
+    needs: Sequence[str],
+    chosen_seed: int | None = None,
 ) -> None:
-    """Writes the manifest of a two-pass parser."""
-    manifest = {"system": _TWO_PASS, "needs": needs, "passes": passes, "chosen_seed": chosen_seed}
+    """Writes the manifest of a parser whose passes have model folders of their own."""
+    manifest = {"system": system, "needs": needs, "passes": passes, "chosen_seed": chosen_seed}
     write_manifest(path, manifest)

@@ -1,13 +1,15 @@
-"""The settings of a run that goes on from a trained model, with `--init_from`."""
+"""The settings of a warm start: a run that begins from a trained model, with `--init_from`."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from negjax.config import DEFAULTS, NetworkSettings, describe
+from negjax.config import NetworkSettings, describe
 from negjax.errors import SettingsError
 from negjax.runs.manifest import find_model, read_manifest
+from negjax.runs.settings import defaults
 
-# Short and gentle, so that the model keeps what it knows. Any flag that is given comes first.
+# The training is short and gentle, so the model keeps what it knows.
+# A flag that is given overrides it.
 _RECIPE = {
     "epochs": 10,
     "batch_size": 8,
@@ -18,23 +20,23 @@ _RECIPE = {
     "adam_beta1": 0.9,
     "select_by": "fn",
 }
-_CHANGEABLE = ("finetune", "cue_threshold", "syntax_weight")  # Like dropout, they shape no weights.
 _CUE_RECIPE = {"cue_learning_rate": 2e-3, "cue_encoder_learning_rate": 2e-5}
+# Like the dropout rates, these decide the shape of no weight, so a warm start may change them.
+_CHANGEABLE = ("finetune", "cue_threshold", "syntax_weight")
 
 
 def with_initial_model(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """The given flags, with the network of the model that they start from, if any."""
+    """Completes the flags with the network settings of the `init_from` model, if any."""
     if not (source := flags.get("init_from")):
         return dict(flags)
-    # A setting that is newer than the model was at its default.
+    # A setting that did not exist when the model was trained was in effect at its default.
     network = vars(NetworkSettings()) | _network_of(source)
     fixed = {n: v for n, v in network.items() if "dropout" not in n and n not in _CHANGEABLE}
-    fixed |= {name: DEFAULTS[name] for name in ("vectors", "max_vectors", "reuse")}
-    if other := {
-        name: flags[name] for name in fixed if flags.get(name, fixed[name]) != fixed[name]
-    }:
+    fixed |= {name: defaults()[name] for name in ("vectors", "max_vectors", "reuse")}
+    changed = {name: flags[name] for name in fixed if name in flags and flags[name] != fixed[name]}
+    if changed:
         raise SettingsError(
-            f"--init_from takes its network and vectors from {source}, which {describe(other)} "
+            f"--init_from takes its network and vectors from {source}, which {describe(changed)} "
             "would change. Leave that out."
         )
     return _RECIPE | (_CUE_RECIPE if "cue_encoder" in network else {}) | network | dict(flags)
@@ -51,5 +53,5 @@ def _network_of(source: str) -> dict[str, Any]:
     if "cues" in manifest["needs"]:
         return network
     cues = read_manifest(folder / "cues", "settings")["settings"]
-    own = {f"cue_{name}": cues[name] for name in ("encoder", "lstm_size")}
-    return network | own | {"gold_cues": False}
+    cue_flags = {f"cue_{name}": cues[name] for name in ("encoder", "lstm_size")}
+    return network | cue_flags | {"gold_cues": False}

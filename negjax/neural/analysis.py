@@ -1,0 +1,110 @@
+"""A trained parser's parameters and arc scores, for people who analyse models."""
+
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+import jax
+import numpy as np
+
+from negjax import files
+from negjax.annotation import graph
+from negjax.annotation.needs import check_needs
+from negjax.annotation.sentence import Sentence
+from negjax.errors import NegjaxError
+from negjax.neural.data.buckets import prediction_steps
+from negjax.neural.graph_parser import GraphModel
+from negjax.neural.hardware import tuning_for
+from negjax.neural.predict import NeuralResolver, rows_of
+from negjax.runs.manifest import load_system
+
+ARC_LABELS = ("none", *graph.LABELS)
+
+
+class TrainedParser:
+    """One seed of a trained neural parser, opened for inspection.
+
+    Args:
+        checkpoint: A training folder, a model folder, or `"bundled"`.
+        seed: Which of the run's seeds to open. The default is the one chosen on development data.
+        part: `"cues"` or `"scopes"`, to choose one of the two models of a two-pass parser.
+
+    Attributes:
+        seed: The seed that is open.
+        params: Its Flax parameters, as nested dictionaries of NumPy arrays.
+        vocabulary: For each embedding table, such as `"forms"`, a dictionary from each string to
+            its row. Row 0 is for strings that are out of vocabulary, and row 1 is for the root.
+
+    Raises:
+        NegjaxError: If the folder holds no neural parser, or the parser has no such seed or part.
+
+    Example:
+        >>> from negjax import nn
+        >>> parser = nn.TrainedParser("bundled", part="cues")
+        >>> row = parser.vocabulary["forms"]["never"]
+        >>> parser.params["forms"]["table"][row].ndim
+        1
+    """
+
+    def __init__(
+        self, checkpoint: files.PathLike, *, seed: int | None = None, part: str | None = None
+    ) -> None:
+        resolver = load_system(checkpoint, ensemble=True)
+        if not isinstance(resolver, NeuralResolver):
+            raise NegjaxError(
+                f"{checkpoint}: this is not a neural parser, so it has no parameters."
+            )
+        self.seed = resolver.chosen_seed if seed is None else seed
+        if self.seed not in resolver.seeds:
+            raise NegjaxError(
+                f"{checkpoint}: has no seed {seed!r}. Its seeds are {resolver.seeds}."
+            )
+        parts = resolver.pass_names
+        if part not in parts and (part is not None or len(parts) > 1):
+            remedy = f"Give one of {parts} as the part." if parts else "Leave out the part."
+            raise NegjaxError(f"{checkpoint}: part={part!r} selects none of its models. {remedy}")
+        index = parts.index(part) if part else 0
+        seed_index = resolver.seeds.index(self.seed)
+        self._model = resolver.models[index]
+        self.params: dict[str, Any] = jax.tree.map(lambda x: x[seed_index], resolver.weights[index])
+        self.vocabulary: dict[str, dict[str, int]] = {
+            name: {string: table[string] for string in table.strings}
+            for name, table in self._model.vocabulary.indexes.items()
+            if name in self.params
+        }
+
+    def arc_scores(self, sentences: Iterable[Sentence]) -> list[np.ndarray]:
+        """Returns a graph parser's biaffine scores, computed from `params` as they now are.
+
+        Args:
+            sentences: Tokenised sentences with what the model needs, such as tags or trees.
+
+        Returns:
+            For each sentence, an array [N, N, L] indexed `[head, dependent, label]`. Node 0 is the
+            root, and node `i + 1` is token `i`. `ARC_LABELS` names the labels. The scores are the
+            logits of a softmax over the labels. With `scorer="factorised"`, that softmax leaves
+            out label 0, whose score is the log-odds that there is no arc. Pairs that can have no
+            arc get scores too, which training never shaped: those with the root as the dependent,
+            and with `gold_cues`, those whose head is not a cue.
+
+        Raises:
+            NegjaxError: If this is not a graph parser, or a sentence lacks what the model needs.
+        """
+        if not isinstance(self._model, GraphModel):
+            raise NegjaxError("Only the graph parser scores arcs. This model labels words.")
+        sentences = list(sentences)
+        check_needs(sentences, self._model.settings.needs)
+        corpus = self._model.encode([self._model.model_input(s) for s in sentences])
+        scores = {}
+        batch_nodes = tuning_for(jax.default_backend()).prediction_nodes
+        for step in prediction_steps(corpus, 1, batch_nodes):
+            batch = corpus.batch(step.ids[0], step.shape)
+            batch_scores = np.asarray(self._apply({"params": self.params}, batch))
+            for place, row in rows_of(step):
+                nodes = len(sentences[row].tokens) + 1
+                scores[row] = batch_scores[place, :nodes, :nodes].copy()
+        return [scores[row] for row in range(len(sentences))]
+
+    @functools.cached_property
+    def _apply(self) -> Any:
+        return jax.jit(self._model.network.apply)

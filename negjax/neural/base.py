@@ -1,0 +1,254 @@
+"""What the neural parsers share: the trunk of their networks, and a model without its weights."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import linen as nn
+from jax import Array
+
+from negjax.annotation.sentence import ROOT, Negation, Sentence, Token
+from negjax.config import NetworkSettings
+from negjax.errors import SettingsError
+from negjax.neural.data.corpus import Batch, Corpus
+from negjax.neural.data.vectors import Vectors
+from negjax.neural.data.vocabulary import Index, Vocabulary
+from negjax.neural.layers.dropout import Dropout
+from negjax.neural.layers.embeddings import CharacterEmbedding, TypeEmbedding
+from negjax.neural.layers.graphs import build_graph_layer
+from negjax.neural.layers.lstm import BiLstm
+from negjax.neural.layers.transformer import Architecture, Transformer
+from negjax.neural.parallel import Tree
+from negjax.neural.pretrained import Encoder
+from negjax.scoring.report import MEASURES
+
+ENCODER = "encoder"  # The name of the pretrained encoder among a network's parameters.
+
+
+def word_mask(batch: Batch) -> Array:
+    """Returns the nodes that are neither the root nor padding, [B, N]."""
+    return jnp.logical_and(batch.mask, jnp.arange(batch.mask.shape[1]) != ROOT)
+
+
+class Trunk(nn.Module):
+    """The base class of every network. It computes a state for each node of a batch.
+
+    The embeddings and any pretrained encoder's output are concatenated, and go through the BiLSTM
+    and then the graph layers. A subclass adds its output layers and its loss.
+    """
+
+    settings: NetworkSettings
+    indexes: Mapping[str, Index]
+    architecture: Architecture | None = None
+    lstm_unroll: int = 1
+
+    def loss(self, batch: Batch, dropout_key: Array | None = None) -> Array:
+        """Returns the loss, summed over the batch."""
+        raise NotImplementedError
+
+    @nn.nowrap
+    def contextualise(
+        self,
+        batch: Batch,
+        dropout: Dropout,
+        extra_inputs: Sequence[Array] = (),
+        encoder_cue_embedding: Array | None = None,
+    ) -> Array:
+        """Returns the states before any graph layer, [B, N, D].
+
+        `extra_inputs` are concatenated to the embeddings. `encoder_cue_embedding` is added to the
+        pretrained encoder's input. Both have a vector for each node.
+        """
+        s = self.settings
+        inputs = [*self._embed(batch, dropout), *extra_inputs]
+        if self.architecture:
+            inputs.append(self._encode(self.architecture, batch, dropout, encoder_cue_embedding))
+        states = jnp.concatenate(inputs, axis=-1)
+        if not s.lstm_layers:
+            return states
+        lstm = BiLstm(
+            layers=s.lstm_layers,
+            size=s.lstm_size,
+            input_dropout=s.lstm_input_dropout,
+            recurrent_dropout=s.lstm_recurrent_dropout,
+            unroll=self.lstm_unroll,
+            drop_units=s.recurrent_dropout_mask == "units",
+            name="lstm",
+        )
+        return lstm(states, batch.mask, batch.sentence_ids, dropout)
+
+    @nn.nowrap
+    def with_graph_features(self, states: Array, graphs: Mapping[str, Array], mask: Array) -> Array:
+        """Concatenates the graph layers' outputs to the states. Each graph is [B, N, N]."""
+        features = [states]
+        # Syntax and semantics share one layer, and their outputs are added, as in the paper. Given
+        # cues get a second layer, so that the scorer can tell them from the syntax.
+        for name, kinds in (("graphs", ("syntax", "semantics")), ("cues", ("cues",))):
+            if matrices := [graphs[kind].astype(states.dtype) for kind in kinds if kind in graphs]:
+                layer = build_graph_layer(self.settings, name)
+                outputs = [layer(arcs, states, mask) for arcs in matrices]
+                if outputs[0].shape[:-1] != mask.shape:
+                    raise SettingsError(
+                        f"The graph layer {self.settings.graph_layer!r} returned the shape "
+                        f"{outputs[0].shape} for states of the shape {states.shape}. It must "
+                        "return [sentences, nodes, any width]."
+                    )
+                features.append(sum(outputs[1:], outputs[0]))
+        return jnp.concatenate(features, axis=-1)
+
+    @nn.nowrap
+    def _embed(self, batch: Batch, dropout: Dropout) -> list[Array]:
+        """Returns the learned embeddings and then the frozen word vectors, each [B, N, D]."""
+        s = self.settings
+        embeddings = []
+        for name, ids in sorted(batch.columns.items()):
+            types = len(self.indexes[name])
+            embedding = TypeEmbedding(
+                types, s.embedding_size, s.embedding_dropout, s.dropped_vector, name=name
+            )
+            embeddings.append(embedding(ids, dropout))
+        if s.characters:
+            characters = CharacterEmbedding(
+                characters=len(self.indexes["characters"]),
+                character_size=s.char_embedding_size,
+                lstm_size=s.char_lstm_size,
+                size=s.embedding_size,
+                input_dropout=s.char_input_dropout,
+                recurrent_dropout=s.char_recurrent_dropout,
+                output_dropout=s.char_output_dropout,
+                type_dropout=s.char_type_dropout,
+                dropped_vector=s.dropped_vector,
+                drop_units=s.recurrent_dropout_mask == "units",
+                convolution=s.char_convolution,
+                unroll=self.lstm_unroll,
+                name="characters",
+            )
+            embeddings.append(characters(batch.spelling, dropout))
+        return [*embeddings, batch.vectors]
+
+    @nn.nowrap
+    def _encode(
+        self,
+        architecture: Architecture,
+        batch: Batch,
+        dropout: Dropout,
+        cue_embedding: Array | None,
+    ) -> Array:
+        """Runs the pretrained encoder, and gives each node the mean of its subwords' states."""
+        vectors, mask, nodes, pooling_weights = batch.subwords
+        rows, windows, length = mask.shape
+        node_of_subword = jax.nn.one_hot(nodes, batch.mask.shape[1], dtype=vectors.dtype)
+        if cue_embedding is not None:
+            vectors += jnp.einsum("bwpn,bnf->bwpf", node_of_subword, cue_embedding)
+        # A first window has its sentence's id, so that its dropout is the same in any bucket.
+        window_ids = batch.sentence_ids[:, None] + jnp.arange(windows) * 1_000_003
+        encoder = Transformer(architecture, self.settings.encoder_dropout, name=ENCODER)
+        states = encoder(
+            vectors.reshape(rows * windows, length, -1),
+            mask.reshape(-1, length),
+            window_ids.ravel(),
+            dropout,
+        )
+        pooling = node_of_subword * pooling_weights[..., None]
+        return jnp.einsum("bwpn,bwpf->bnf", pooling, states.reshape(vectors.shape))
+
+
+class Decision(NamedTuple):
+    """The predicted labels of a batch or a row, in the compact form that the host fetches."""
+
+    labels: Any  # One byte for each node, or for each pair of nodes.
+    confidence: Any = None
+
+    def at(self, seed: int, row: int) -> "Decision":
+        """Returns one seed's decision for one row, from the decisions of a batch, [S, B, ...]."""
+        confidence = None if self.confidence is None else self.confidence[seed, row]
+        return Decision(self.labels[seed, row], confidence)
+
+
+@dataclass(frozen=True)
+class Model(ABC):
+    """A model without its weights: settings, vocabulary, encoding and decoding.
+
+    A *row* is what one row of a batch holds. It is usually a sentence, but the scope model has a
+    row for each cue of a sentence.
+    """
+
+    settings: NetworkSettings
+    vocabulary: Vocabulary
+    vectors: Vectors
+    encoder: Encoder | None = None
+    lstm_unroll: int = 1  # This changes only the speed, and is not stored.
+
+    system: ClassVar[str]  # The `system` in its manifest.
+    main_measure: ClassVar[str] = "FN"  # The development measure that chooses among seeds.
+    dev_measures: ClassVar[tuple[str, ...]] = ("arcs", *MEASURES)  # What each epoch reports.
+    network_class: ClassVar[type[Trunk]]
+
+    def __post_init__(self) -> None:
+        s = self.settings
+        if not (s.forms or s.lemmas or s.tags or s.characters or self.vectors.words or s.encoder):
+            raise SettingsError(
+                "The network has no input. Turn on --forms, --lemmas, --tags, --characters, "
+                "--vectors or --encoder."
+            )
+
+    def extended(
+        self, sentences: Sequence[Sentence], min_count: int, word_min_count: int = 1
+    ) -> Self:
+        """Returns this model with its vocabulary extended by some training sentences."""
+        # A word that no step sees would keep its random vector. It is better off as unknown.
+        seen = [sentence for sentence in sentences if self.rows(sentence, self.settings)]
+        merge_numbers = self.settings.merge_numbers
+        vocabulary = self.vocabulary.extended(seen, min_count, word_min_count, merge_numbers)
+        return replace(self, vocabulary=vocabulary)
+
+    @staticmethod
+    def rows(sentence: Sentence, settings: NetworkSettings) -> list[Sentence]:
+        """Returns a sentence's rows. With gold cues, a sentence that has no cue needs none."""
+        return [sentence] if sentence.negations or not settings.gold_cues else []
+
+    @property
+    def network(self) -> Trunk:
+        """The network, ready to be applied to weights."""
+        architecture = self.encoder.architecture if self.encoder else None
+        indexes = self.vocabulary.indexes
+        return self.network_class(self.settings, indexes, architecture, self.lstm_unroll)
+
+    def for_training(self, corpus: Corpus, ids: np.ndarray) -> tuple[Trunk, int]:
+        """Returns the network to train, and how many items its loss sums over in these rows."""
+        return self.network, len(ids)
+
+    def model_input(self, sentence: Sentence) -> Sentence:
+        """Returns the sentence without the annotation that the model is meant to predict."""
+        return sentence.cues_only() if self.settings.gold_cues else sentence.unannotated()
+
+    @abstractmethod
+    def encode(self, rows: Sequence[Sentence]) -> Corpus:
+        """Encodes rows as arrays."""
+
+    def outputs(self, params: Tree, batch: Batch) -> Tree:
+        """Runs the network for prediction, [B, ...]. An ensemble averages these outputs."""
+        return self.network.apply({"params": params}, batch)
+
+    @abstractmethod
+    def decide(self, outputs: Array, batch: Batch) -> Decision:
+        """Chooses the labels from the outputs, [B, ...]. This runs on the device."""
+
+    @abstractmethod
+    def negations(self, decision: Decision, row: Sentence) -> Iterable[Negation]:
+        """Decodes one row's labels into negations. This runs on the host."""
+
+    def example_batch(self) -> Batch:
+        """Returns the smallest batch, which is enough to give the weights their shapes."""
+        corpus = self.encode([Sentence("example", None, (Token("a"),))])
+        ids = np.array([0])
+        return corpus.batch(ids, corpus.smallest_shape(ids))
+
+    def weight_shapes(self, seeds: int) -> Tree:
+        """Returns the shapes of the weights of so many seeds, [S, ...], without computing any."""
+        one = jax.eval_shape(self.network.init, jax.random.key(0), self.example_batch())["params"]
+        return jax.tree.map(lambda x: jax.ShapeDtypeStruct((seeds, *x.shape), x.dtype), one)

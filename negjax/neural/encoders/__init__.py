@@ -1,1 +1,0 @@
-"""Pretrained encoders of the BERT and RoBERTa families: their files, and what a model keeps."""

@@ -1,0 +1,292 @@
+"""The graph parser of Kurtz, Oepen and Kuhlmann (2020): its network, loss, encoding and decoding.
+
+A sentence's negations are a graph over its words (section 4.1), and the network scores every label
+for every pair of nodes (sections 4.2 and 4.3). The BiLSTM and the graph layers are in `base.py`,
+and the biaffine scorer is in `layers/biaffine.py`.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, cast
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from flax import linen as nn
+from jax import Array
+
+from negjax.annotation import graph
+from negjax.annotation.affixes import Affixes, stem_of
+from negjax.annotation.sentence import ROOT, Arc, Negation, Sentence
+from negjax.config import NetworkSettings
+from negjax.neural.base import Decision, Model, Trunk, word_mask
+from negjax.neural.data.corpus import Batch, Corpus
+from negjax.neural.data.ragged import Graphs
+from negjax.neural.layers.biaffine import PairScorer, cross_entropy
+from negjax.neural.layers.dropout import Dropout
+from negjax.neural.parallel import Tree
+from negjax.neural.predict import NeuralResolver
+from negjax.neural.training.run import NeuralTraining
+from negjax.neural.training.stages import Stage
+from negjax.runs.settings import Settings
+
+NONE = 0  # The label of a pair of nodes with no arc. Those of `graph.LABELS` follow it.
+NUM_LABELS = 1 + len(graph.LABELS)
+GOLD_SYNTAX = "gold_syntax"  # The graph that learned syntax is trained on. Only the loss reads it.
+_IMPOSSIBLE = -1e9  # It is finite, so that a row of nothing but padding gives no NaN.
+
+
+# ---- The network and its loss ----
+
+
+class GraphNetwork(Trunk):
+    """Scores every label for every pair of nodes.
+
+    `label_counts` only initialises the scorer's bias. Over 99% of pairs have no arc, and a network
+    that is not told so spends its first epochs finding out.
+    """
+
+    label_counts: tuple[int, ...] = (1,) * NUM_LABELS
+
+    def __call__(self, batch: Batch, dropout_key: Array | None = None) -> Array:
+        """Returns the scores, [B, N, N, L].
+
+        With the factorised scorer, the score of NONE is the log-odds that there is no arc.
+        """
+        return self.scores_and_syntax(batch, dropout_key)[0]
+
+    @nn.compact
+    def scores_and_syntax(
+        self, batch: Batch, dropout_key: Array | None = None
+    ) -> tuple[Array, Array | None]:
+        """Returns the scores, and with learned syntax the heads' log-probabilities, [B, N, N]."""
+        dropout = Dropout(dropout_key)
+        states = self.contextualise(batch, dropout)
+        graphs = batch.graphs
+        syntax = None
+        if self.settings.learn_syntax:  # Section 4.3: the adjacency matrix is learned and dense.
+            syntax = self._parse_syntax(states, batch, dropout)
+            graphs = graphs | {"syntax": jnp.exp(syntax) * word_mask(batch)[:, None]}
+        features = self.with_graph_features(states, graphs, batch.mask)
+        return self._score(features, batch.sentence_ids, dropout), syntax
+
+    def loss(self, batch: Batch, dropout_key: Array | None = None) -> Array:
+        """Returns the cross-entropy summed over all pairs, plus that of any learned syntax."""
+        scores, syntax = self.scores_and_syntax(batch, dropout_key)
+        if self.settings.scorer == "joint":
+            losses = cross_entropy(scores, batch.targets)
+        else:
+            arc = optax.sigmoid_binary_cross_entropy(scores[..., NONE], batch.targets == NONE)
+            label = cross_entropy(scores[..., 1:], batch.targets - 1)
+            label_weight = self.settings.interpolation
+            losses = (1 - label_weight) * arc + label_weight * label
+        total = jnp.sum(losses, where=self.candidates(batch))
+        if syntax is None:
+            return total
+        return total - self.settings.syntax_weight * jnp.sum(
+            syntax, where=batch.graphs[GOLD_SYNTAX]
+        )
+
+    def probabilities(self, batch: Batch) -> Array:
+        """Returns a distribution over labels for each pair, [B, N, N, L]."""
+        scores = self(batch)
+        if self.settings.scorer == "joint":
+            return jax.nn.softmax(scores)
+        none = jax.nn.sigmoid(scores[..., :1])
+        return jnp.concatenate([none, (1 - none) * jax.nn.softmax(scores[..., 1:])], axis=-1)
+
+    @nn.nowrap
+    def candidates(self, batch: Batch) -> Array:
+        """Returns the pairs that may have an arc, [B, N, N]. Given cues are the only heads."""
+        heads = batch.graphs["cues"][:, ROOT] if self.settings.gold_cues else batch.mask
+        return jnp.logical_and(heads[:, :, None], word_mask(batch)[:, None, :])
+
+    @nn.nowrap
+    def _parse_syntax(self, states: Array, batch: Batch, dropout: Dropout) -> Array:
+        """Returns a log-softmax over the real nodes as each dependent's head, [B, N, N]."""
+        s = self.settings
+        scorer = PairScorer(
+            size=s.scorer_size,
+            prior=(0.0,),
+            diagonal=False,
+            layer_dropout=s.arc_layer_dropout,
+            scorer_dropout=s.arc_scorer_dropout,
+            name="syntax",
+        )
+        scores = scorer(states, batch.sentence_ids, dropout)[..., 0]
+        return jax.nn.log_softmax(jnp.where(batch.mask[:, :, None], scores, _IMPOSSIBLE), axis=1)
+
+    @nn.nowrap
+    def _score(self, features: Array, sentence_ids: Array, dropout: Dropout) -> Array:
+        """Applies the biaffine scorer: [B, N, D] -> [B, N, N, L]."""
+        s = self.settings
+
+        def biaffine_scores(name: str, prior: list[float], rates: tuple[float, float]) -> Array:
+            scorer = PairScorer(
+                size=s.scorer_size,
+                prior=tuple(prior),
+                diagonal=s.diagonal,
+                layer_dropout=rates[0],
+                scorer_dropout=rates[1],
+                use_bias=s.scorer_bias,
+                name=name,
+            )
+            return scorer(features, sentence_ids, dropout)
+
+        log_counts = [math.log(count + 1) for count in self.label_counts]
+        label_rates = s.label_layer_dropout, s.label_scorer_dropout
+        if s.scorer == "joint":  # One softmax covers NONE and the labels.
+            prior = [count - log_counts[NONE] for count in log_counts]
+            return biaffine_scores("labels", prior, label_rates)
+        # The factorised scorer of Dozat and Manning (2018) decides on arcs and labels separately.
+        none_odds = log_counts[NONE] - math.log(sum(self.label_counts[1:]) + 1)
+        none = biaffine_scores("arcs", [none_odds], (s.arc_layer_dropout, s.arc_scorer_dropout))
+        prior = [count - max(log_counts[1:]) for count in log_counts[1:]]
+        return jnp.concatenate([none, biaffine_scores("labels", prior, label_rates)], axis=-1)
+
+
+# ---- Encoding: from negations to target labels ----
+
+
+class ArcCorpus(Corpus):
+    """A corpus whose targets are a label for each pair of nodes, [B, N, N].
+
+    A pair without an arc has the label NONE. Given cues are encoded as one more input graph.
+    """
+
+    def __init__(
+        self, sentences: Sequence[Sentence], settings: NetworkSettings, *inputs: Any
+    ) -> None:
+        super().__init__(sentences, settings, *inputs)
+        graphs = self.arrays.graphs
+        if settings.gold_cues:
+            cues = Graphs.unlabelled(graph.encode(s.cues_only()) for s in sentences)
+            graphs = graphs | {"cues": cues}
+        if settings.learn_syntax:
+            graphs = graphs | {GOLD_SYNTAX: Graphs.unlabelled(s.syntax or () for s in sentences)}
+        targets = Graphs.of(_targets(sentence, settings.gold_cues) for sentence in sentences)
+        self.arrays = self.arrays._replace(graphs=graphs, targets=targets)
+
+    def label_counts(self, ids: np.ndarray) -> np.ndarray:
+        """Counts each label among the pairs that the loss covers in these sentences: [L]."""
+        labels = np.concatenate([self.arrays.targets.arcs_of(i) for i in ids])[:, 2]
+        counts = np.bincount(labels, minlength=NUM_LABELS)
+        heads = self.lengths[ids]
+        if cues := self.arrays.graphs.get("cues"):
+            heads = np.array([np.sum(cues.arcs_of(i)[:, 0] == ROOT) for i in ids])
+        counts[NONE] = np.sum(heads * (self.lengths[ids] - 1)) - len(labels)
+        return counts
+
+
+def _targets(sentence: Sentence, gold_cues: bool) -> list[tuple[int, int, int]]:
+    labels = (graph.SCOPE, graph.EVENT) if gold_cues else graph.LABELS
+    return [
+        (head, dependent, 1 + graph.LABELS.index(label))
+        for head, dependent, label in graph.encode(sentence)
+        if label in labels
+    ]
+
+
+# ---- Decoding: from label probabilities to negations ----
+
+
+def choose_labels(
+    probabilities: Array, candidates: Array, gold_cues: bool, cue_threshold: float = 0.5
+) -> Array:
+    """Labels each pair that is likelier to have an arc than not: [B, N, N, L] -> [B, N, N].
+
+    An arc from the root, which makes a cue, needs a probability above `cue_threshold` instead.
+    """
+    from_word = [graph.SCOPE, graph.EVENT] + ([] if gold_cues else [graph.MULTIWORD])
+    allowed = np.zeros((probabilities.shape[-3], 1, len(graph.LABELS)), bool)  # [head, 1, label]
+    allowed[ROOT + 1 :, :, [graph.LABELS.index(label) for label in from_word]] = True
+    allowed[ROOT, :, graph.LABELS.index(graph.CUE)] = True
+    best = 1 + jnp.argmax(jnp.where(allowed, probabilities[..., 1:], -1), axis=-1)
+    threshold = np.where(np.arange(len(allowed)) == ROOT, cue_threshold, 0.5)[:, None]
+    has_arc = probabilities[..., NONE] < 1 - threshold
+    return jnp.where(candidates & has_arc, best, NONE).astype(jnp.int8)
+
+
+def to_sentence(labels: np.ndarray, sentence: Sentence, affixes: Affixes) -> Sentence:
+    """Returns the sentence with the negations that its predicted labels, [N, N], encode.
+
+    The network decides each arc independently, so two rules of the corpus are enforced here. The
+    stem of an affixal cue is in the scope, and the words of any other cue are not.
+    """
+    arcs = {
+        (head, dependent): graph.LABELS[labels[head, dependent] - 1]
+        for head, dependent in np.argwhere(labels).tolist()
+    }
+    for head, (words, is_affixed) in _cues(arcs, sentence, affixes).items():
+        if is_affixed:
+            arcs[head, head] = graph.EVENT if arcs.get((head, head)) == graph.EVENT else graph.SCOPE
+        else:
+            arcs |= {(head, word): graph.MULTIWORD for word in words}
+    return graph.decode((Arc(*pair, label) for pair, label in arcs.items()), sentence, affixes)
+
+
+def _cues(
+    arcs: dict[tuple[int, int], str], sentence: Sentence, affixes: Affixes
+) -> dict[int, tuple[set[int], bool]]:
+    """Maps each cue's first node to all of its nodes, and to whether the cue is an affix."""
+    forms = sentence.forms
+    cues = {}
+    if sentence.negations is not None:
+        for cue in (negation.cue for negation in sentence.negations):
+            is_affixed = len(cue) == 1 and stem_of(cue[0], forms[cue[0].token]) is not None
+            cues[cue[0].token + 1] = {piece.token + 1 for piece in cue}, is_affixed
+        return cues
+    for head in (dependent for source, dependent in arcs if source == ROOT):
+        words = {d for (h, d), label in arcs.items() if h == head and label == graph.MULTIWORD}
+        can_split = affixes.find(head - 1, forms[head - 1]) is not None
+        cues[head] = words | {head}, can_split and words <= {head}
+    return cues
+
+
+# ---- The system ----
+
+
+class GraphModel(Model):
+    """The graph parser without its weights. A row of a batch is a sentence."""
+
+    system = "graph_parser"
+    network_class = GraphNetwork
+
+    def for_training(self, corpus: Corpus, ids: np.ndarray) -> tuple[Trunk, int]:
+        """Returns a network whose scores start at the labels' frequencies, and the pair count."""
+        counts = cast(ArcCorpus, corpus).label_counts(ids)
+        return self.network.clone(label_counts=tuple(counts.tolist())), int(counts.sum())
+
+    def encode(self, rows: Sequence[Sentence]) -> ArcCorpus:
+        """Encodes sentences as arrays, with their negation graphs as the targets."""
+        return ArcCorpus(rows, self.settings, self.vocabulary, self.vectors, self.encoder)
+
+    def outputs(self, params: Tree, batch: Batch) -> Tree:
+        """Returns a distribution over labels for each pair, [B, N, N, L]."""
+        return self.network.apply({"params": params}, batch, method="probabilities")
+
+    def decide(self, outputs: Array, batch: Batch) -> Decision:
+        """Chooses each pair's label, [B, N, N]."""
+        s = self.settings
+        candidates = self.network.candidates(batch)
+        return Decision(choose_labels(outputs, candidates, s.gold_cues, s.cue_threshold))
+
+    def negations(self, decision: Decision, row: Sentence) -> Iterable[Negation]:
+        """Decodes one sentence's graph into negations."""
+        return to_sentence(decision.labels, row, self.vocabulary.affixes).negations or ()
+
+
+class Training(NeuralTraining):
+    """Trains the graph parser, which is a single model."""
+
+    @staticmethod
+    def stages_of(settings: Settings) -> list[Stage]:
+        """Returns the one stage."""
+        return [Stage("", GraphModel, settings.network, settings.training)]
+
+
+def load(folder: Path, ensemble: bool) -> NeuralResolver:
+    """Loads a trained graph parser."""
+    return NeuralResolver(folder, [GraphModel], ensemble)

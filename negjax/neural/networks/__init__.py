@@ -1,1 +1,0 @@
-"""Whole networks, from a batch to scores."""

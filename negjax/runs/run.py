@@ -1,0 +1,159 @@
+"""The life of a run of any system: check the data, begin or resume, train, score and finish."""
+
+import contextlib
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+from negjax import datasets, files, formats
+from negjax.annotation.needs import check_needs
+from negjax.config import HardwareSettings
+from negjax.errors import FormatError, SettingsError
+from negjax.runs import results
+from negjax.runs.folder import RunFolder
+from negjax.runs.manifest import load_system
+from negjax.runs.settings import Settings
+
+
+class Training(ABC):
+    """What a system contributes to a run. `run` calls these methods in the order given here.
+
+    Only `train` has to be written. The defaults suit a system that trains in one process, has no
+    seeds, and starts afresh if it is interrupted.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        hardware: HardwareSettings,
+        data: datasets.Dataset,
+        folder: RunFolder,
+    ) -> None:
+        self.settings = settings
+        self.hardware = hardware
+        self.data = data
+        self.folder = folder
+
+    @classmethod
+    def check_settings(cls, settings: Settings, hardware: HardwareSettings) -> None:
+        """Raises a `SettingsError` for settings that cannot be trained, before data is loaded."""
+        if hardware.num_hosts > 1:
+            raise SettingsError(
+                f"--system={settings.system} trains in one process. Leave out --num_hosts."
+            )
+
+    def follow_first_host(self) -> None:
+        """Does the whole work of a host other than host 0, which alone uses the folder."""
+        raise NotImplementedError
+
+    @contextlib.contextmanager
+    def context(self) -> Iterator[None]:
+        """A context that encloses all that follows on host 0."""
+        yield
+
+    def can_rescore(self) -> bool:
+        """Whether the finished run in the folder has what it takes to be finished again."""
+        return True
+
+    def can_resume(self) -> bool:
+        """Whether the unfinished run in the folder has saved anything to go on from."""
+        return False
+
+    def resume(self) -> None:
+        """Reads the models of the unfinished run, in place of `prepare` and `begin`."""
+        raise NotImplementedError
+
+    def prepare(self) -> dict[str, Any]:
+        """Loads what a new run starts from, and returns a description of it for `run.json`.
+
+        An earlier run in the folder is still intact, so whatever can be refused is refused here.
+        """
+        return {"vectors": "none"}
+
+    def input_paths(self) -> list[files.PathLike]:
+        """The files and folders that the system's options name, which the run must not replace."""
+        return []
+
+    def begin(self) -> None:  # noqa: B027 - a system need not override this.
+        """Writes what a new run stores before training. The folder has just been cleared."""
+
+    @abstractmethod
+    def train(self) -> None:
+        """Trains, and saves the model with its manifest in `self.folder.model_path`."""
+
+    def predict(self, gold: results.Splits) -> results.Predictions:
+        """Predicts the development and test sentences with the model as it was saved."""
+        system = load_system(self.folder.model_path)
+        predicted = {split: system.resolve(sentences) for split, sentences in gold.items()}
+        return results.Predictions([results.SeedPredictions(None, None, predicted)])
+
+    def finish(self, chosen_seed: int | None) -> dict[str, Any]:
+        """Completes the model, and returns any entries to add to `results.json` or to replace."""
+        return {}
+
+
+def run(
+    settings: Settings, hardware: HardwareSettings, output_dir: files.PathLike, overwrite: bool
+) -> dict[str, Any]:
+    """Trains or resumes the run in a folder, and returns the contents of its `results.json`.
+
+    A finished run is not trained again. On any host but host 0, the result is empty.
+    """
+    training_class: type[Training] = settings.spec.import_module().Training
+    training_class.check_settings(settings, hardware)
+    folder = RunFolder(output_dir)
+    data = load_data(settings)
+    training = training_class(settings, hardware, data, folder)
+    if hardware.host > 0:
+        training.follow_first_host()
+        return {}
+
+    fingerprints = data.fingerprints()
+    with training.context(), folder.locked():
+        has_begun = False
+        if not overwrite:
+            folder.reopen_for_test_scoring(settings, fingerprints, training.can_rescore)
+            has_begun = folder.has_begun(settings, fingerprints)
+        if has_begun and (finished := folder.load_results()):
+            return finished
+
+        if has_begun and training.can_resume():
+            training.resume()
+        else:
+            sources = {"sentences": data.source} | training.prepare()
+            folder.begin(settings, fingerprints, sources, training.input_paths())
+            training.begin()
+
+        gold = {split: sentences for split, sentences in data.splits.items() if split != "train"}
+        try:
+            start = time.perf_counter()
+            training.train()
+            seconds = round(time.perf_counter() - start)
+            predictions = training.predict(gold)
+        except KeyboardInterrupt:
+            if not training.can_resume():
+                raise
+            caveat = ", without --overwrite," if overwrite else ""
+            raise KeyboardInterrupt(f"Run the same command{caveat} to go on from here.") from None
+
+        chosen = results.best_on_dev(gold, predictions)
+        folder.write_predictions(chosen.sentences)
+        details = {"environment": results.environment(), "training_seconds": seconds}
+        details |= training.finish(chosen.seed)
+        scores = results.summarise(gold, predictions, chosen.seed)
+        return folder.finish({"system": settings.system} | folder.description() | details | scores)
+
+
+def load_data(settings: Settings) -> datasets.Dataset:
+    """Loads a run's sentences, and refuses now any that would stop the run later."""
+    data = datasets.load(settings.data)
+    for sentences in data.splits.values():
+        check_needs(sentences, settings.network.needs)
+    if settings.network.learn_syntax:
+        check_needs(data.splits["train"], ["trees to learn from"])
+    try:
+        formats.render([*data.splits["dev"], *data.splits.get("test", ())], "starsem")
+    except FormatError as error:
+        raise FormatError(f"{error} A run writes its dev and test sentences as *SEM.") from None
+    return data

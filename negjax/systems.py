@@ -1,0 +1,84 @@
+"""The table of systems that negjax can train and load.
+
+A system lives in one module, which is imported only when the system is used. That module defines:
+
+- `Training`, a subclass of `negjax.runs.run.Training`; and
+- `load(folder, ensemble)`, which returns the trained `negjax.annotation.system.System` in a model
+  folder.
+
+To add a system, write its module, give it a row in `SYSTEMS`, and put any settings that only it has
+in a class in `config.py`. Flags, training folders, scoring and `negjax.load` follow from the row.
+"""
+
+import importlib
+from dataclasses import dataclass, fields
+from types import ModuleType
+
+from negjax.checked import Checked
+from negjax.config import NetworkSettings, SherlockSettings, TrainingSettings, TwoPassSettings
+from negjax.errors import SettingsError
+
+
+@dataclass(frozen=True, kw_only=True)
+class SystemSpec:
+    """A row of the table.
+
+    Attributes:
+        name: The value of `--system`, and the `system` in its models' manifests.
+        module: The module that defines its `Training` and `load`.
+        settings: The class of the settings that only this system has.
+        unused_settings: Data, network and training settings that it refuses.
+        submodels: The `system` in the manifests of its parts, which can be loaded alone.
+        is_neural: Whether it runs on JAX.
+    """
+
+    name: str
+    module: str
+    settings: type[Checked] = Checked
+    unused_settings: frozenset[str] = frozenset()
+    submodels: tuple[str, ...] = ()
+    is_neural: bool = True
+
+    def import_module(self) -> ModuleType:
+        """Imports the system's module."""
+        return importlib.import_module(self.module)
+
+
+_BIAFFINE_SETTINGS = frozenset(
+    {"scorer", "diagonal", "scorer_bias", "interpolation", "scorer_size", "cue_threshold"}
+    | {"learn_syntax", "syntax_weight"}
+    | {"arc_layer_dropout", "arc_scorer_dropout", "label_scorer_dropout"}
+)
+# Any kind of system can be told which of these inputs to read.
+_INPUT_SETTINGS = {"lemmas", "tags", "syntax", "semantics", "gold_cues"}
+NEURAL_SETTINGS = frozenset(
+    {field.name for field in fields(NetworkSettings) + fields(TrainingSettings)} - _INPUT_SETTINGS
+    | {"vectors", "max_vectors"}
+)
+
+SYSTEMS = [
+    SystemSpec(name="graph_parser", module="negjax.neural.graph_parser"),
+    SystemSpec(
+        name="two_pass",
+        module="negjax.neural.two_pass",
+        settings=TwoPassSettings,
+        unused_settings=_BIAFFINE_SETTINGS,
+        submodels=("cue_finder", "scope_finder"),
+    ),
+    SystemSpec(
+        name="sherlock",
+        module="negjax.sherlock.training",
+        settings=SherlockSettings,
+        unused_settings=NEURAL_SETTINGS,
+        is_neural=False,
+    ),
+]
+
+
+def find_system(name: object) -> SystemSpec:
+    """Returns the row for a value of `--system`."""
+    for spec in SYSTEMS:
+        if spec.name == name:
+            return spec
+    names = ", ".join(spec.name for spec in SYSTEMS)
+    raise SettingsError(f"--system is {name!r}, but must be one of {names}.")
