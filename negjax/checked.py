@@ -1,4 +1,4 @@
-"""The kinds of field that settings are made of, each of which knows what it may hold."""
+"""Dataclass fields for settings. Each has a default, a help text and a range that is checked."""
 
 import math
 import numbers
@@ -9,29 +9,29 @@ from typing import Any
 
 from negjax.errors import SettingsError
 
-# What a caller in Python may pass for a setting of each type.
-_ALSO: dict[type, type] = {str: os.PathLike, int: numbers.Integral, float: numbers.Real}
+# A caller in Python may also pass these types, which are converted.
+_CONVERTIBLE: dict[type, type] = {str: os.PathLike, int: numbers.Integral, float: numbers.Real}
 
 
 def setting(
     default: Any, help: str, wanted: str = "", test: Callable[[Any], bool] | None = None
 ) -> Any:
-    """A field with its help text, and perhaps a test with words for what that wants."""
+    """Returns a field. If `test` fails for a value, the error says that it must be `wanted`."""
     return field(default=default, metadata={"help": help, "wanted": wanted, "test": test})
 
 
-def count(default: int, help: str, least: int = 1) -> Any:
+def count(default: int, help: str, minimum: int = 1) -> Any:
     """A whole number."""
-    return setting(default, help, f"from {least} to 2^31 - 1", lambda n: least <= n < 2**31)
+    return setting(default, help, f"from {minimum} to 2^31 - 1", lambda n: minimum <= n < 2**31)
 
 
 def fraction(default: float, help: str) -> Any:
-    """A rate or a share."""
+    """A number from 0 up to, but not including, 1."""
     return setting(default, help, "at least 0 and below 1", lambda x: 0 <= x < 1)
 
 
 def portion(default: float, help: str) -> Any:
-    """A share that may be everything, but not nothing."""
+    """A number above 0, up to and including 1."""
     return setting(default, help, "above 0 and at most 1", lambda x: 0 < x <= 1)
 
 
@@ -62,16 +62,17 @@ class Checked:
     """Settings that check their values' types and ranges when made."""
 
     def __post_init__(self) -> None:
-        for own in fields(self):
-            value, test = getattr(self, own.name), own.metadata["test"]
-            kind: type = type(own.default)
-            if isinstance(value, _ALSO.get(kind, ())) and not isinstance(value, bool):
+        for spec in fields(self):
+            value = getattr(self, spec.name)
+            test = spec.metadata["test"]
+            kind: type = type(spec.default)
+            if isinstance(value, _CONVERTIBLE.get(kind, ())) and not isinstance(value, bool):
                 value = kind(value)
-                object.__setattr__(self, own.name, value)
+                object.__setattr__(self, spec.name, value)
             if type(value) is not kind:
                 wanted = f"of type {kind.__name__}"
             elif test and not test(value):
-                wanted = own.metadata["wanted"]
+                wanted = spec.metadata["wanted"]
             else:
                 continue
-            raise SettingsError(f"--{own.name} is {value!r}, but must be {wanted}.")
+            raise SettingsError(f"--{spec.name} is {value!r}, but must be {wanted}.")

@@ -1,4 +1,4 @@
-"""Every setting of a training run, and the only home of defaults.
+"""Every setting of a training run, with its default, its range and its help text.
 
 Each field is also a flag of `train`. The defaults are Table 1 of Kurtz et al. (2020).
 """
@@ -17,24 +17,29 @@ _ADDRESS = re.compile(r"[^\s/]+:[1-9]\d{0,4}")
 
 @dataclass(frozen=True, kw_only=True)
 class DataSettings(Checked):
-    """Data."""
+    """The sentences and the word vectors."""
 
     dataset: str = setting(
         "conan_doyle/stanford_paris",
-        "A corpus by name: conan_doyle/stanford_paris, conan_doyle/turku, conan_doyle/original, "
-        "bioscope, norec_neg or sample.",
+        "The corpus to train on: conan_doyle/stanford_paris, conan_doyle/turku, "
+        "conan_doyle/original, bioscope, norec_neg or sample.",
     )
     train_file: str = setting("", "Your own training sentences, in place of --dataset.")
-    dev_file: str = setting("", "Your own development sentences; needed with --train_file.")
+    dev_file: str = setting(
+        "", "Your own development sentences. They are needed with --train_file."
+    )
     test_file: str = setting("", "Your own test sentences, if any.")
     score_test: bool = setting(True, "Score the test set at the end. Turn this off while tuning.")
     vectors: str = setting(
         "auto",
-        "Frozen word vectors: a file (text, gzip or zip), glove, none, or auto, which is none for "
-        "the sample and norec_neg, and glove otherwise.",
+        "Frozen word vectors: glove, none, or a file (text, gzip or zip). The default, auto, "
+        "means none for the sample and norec_neg, and glove otherwise.",
     )
     max_vectors: int = count(
-        100_000, "Keep the first so many vectors, and those of training words.", least=0
+        100_000,
+        "How many vectors to keep from the top of the file. Those of training words are kept as "
+        "well.",
+        minimum=0,
     )
 
     def __post_init__(self) -> None:
@@ -50,77 +55,118 @@ class DataSettings(Checked):
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkSettings(Checked):
-    """Network."""
+    """The inputs, layers, sizes and dropout rates of a neural network. A model stores these."""
 
     forms: bool = setting(True, "Embed the lower-cased word.")
     lemmas: bool = setting(True, "Embed the lemma.")
     tags: bool = setting(True, "Embed the part-of-speech tag (XPOS).")
-    merge_numbers: bool = setting(False, "Give all numbers one word and one lemma embedding.")
+    merge_numbers: bool = setting(False, "Treat all numbers as one word and one lemma.")
     characters: bool = setting(True, "Run an LSTM over each word's characters.")
     char_convolution: bool = setting(
         False, "Put a convolution of width 3 before the character LSTM."
     )
-    syntax: bool = setting(False, "Give the graph layer the dependency syntax (HEAD).")
-    semantics: bool = setting(False, "Give the graph layer the semantic graph (DEPS).")
+    syntax: bool = setting(
+        False, "Give the graph layer the dependency tree (CoNLL-U's HEAD column)."
+    )
+    semantics: bool = setting(
+        False, "Give the graph layer the semantic graph (CoNLL-U's DEPS column)."
+    )
     learn_syntax: bool = setting(
         False,
         "Learn to parse the syntax too, and give the graph layer that prediction. Only the "
         "training sentences then need trees.",
     )
-    syntax_weight: float = positive(1.0, "The weight of the syntax's loss, with --learn_syntax.")
-    gold_cues: bool = setting(False, "Take cues from the input; find only scopes and events.")
+    syntax_weight: float = positive(
+        1.0, "The weight of the syntactic parser's loss, with --learn_syntax."
+    )
+    gold_cues: bool = setting(
+        False, "Take the cues from the input, and predict only scopes and events."
+    )
 
     encoder: str = setting(
         "", "A pretrained BERT or RoBERTa: its name on the Hugging Face hub, or its folder."
     )
-    finetune: bool = setting(True, "Train the encoder's layers too, rather than freeze them.")
+    finetune: bool = setting(
+        True, "Fine-tune the pretrained encoder. Otherwise its layers are frozen."
+    )
     graph_layer: str = setting(
         "gcn",
         "The layer that reads syntax, semantics or given cues: gcn (graph convolution), sumoh (sum "
         "of heads), scatt (scaled attention), or a name given to negjax.nn.register_graph_layer.",
     )
     attention_scale: str = choice(
-        "Whether scatt multiplies or divides by sqrt(d)", "sharp", "paper"
+        "Whether scatt multiplies the adjacency matrix by a square root of the state size, as "
+        "the authors' code does, or divides it, as the paper prints",
+        "sharp",
+        "paper",
     )
-    scorer: str = choice("One softmax, or arcs and labels apart", "joint", "factorised")
-    diagonal: bool = setting(False, "Give each label a diagonal matrix, not a full one.")
+    scorer: str = choice(
+        "Whether one softmax decides both that there is an arc and its label, or two scorers "
+        "decide these separately",
+        "joint",
+        "factorised",
+    )
+    diagonal: bool = setting(
+        False, "Give each label a diagonal matrix in the biaffine scorer, and not a full one."
+    )
     scorer_bias: bool = setting(
         True, "Give each label's score linear terms and a bias, besides its bilinear term."
     )
     cue_threshold: float = fraction(0.5, "The probability above which a word is taken for a cue.")
-    interpolation: float = fraction(0.025, "The label loss's share, in the factorised scorer.")
+    interpolation: float = fraction(
+        0.025, "The weight of the label loss in the factorised scorer. The arc loss gets the rest."
+    )
 
-    embedding_size: int = count(100, "Size of each word, lemma, tag and spelling embedding.")
+    embedding_size: int = count(100, "Size of the word, lemma, tag and character-based embeddings.")
     char_embedding_size: int = count(80, "Size of a character's embedding.")
     char_lstm_size: int = count(100, "State size of the character LSTM.")
-    lstm_layers: int = count(3, "Layers of the BiLSTM; an --encoder can do without.", least=0)
+    lstm_layers: int = count(
+        3, "Number of BiLSTM layers. With an --encoder, it may be 0.", minimum=0
+    )
     lstm_size: int = count(200, "State size of the BiLSTM, in each direction.")
-    gcn_levels: int = count(2, "Levels of the GCN.")
+    gcn_levels: int = count(2, "Number of levels of the GCN.")
     gcn_size: int = count(100, "Hidden size of the GCN.")
-    scorer_size: int = count(200, "Size of the head and dependent layers.")
+    scorer_size: int = count(
+        200, "Size of the head and dependent vectors that the biaffine scorer reads."
+    )
 
-    embedding_dropout: float = fraction(0.2, "Share of word, lemma and tag types hidden a step.")
+    embedding_dropout: float = fraction(
+        0.2,
+        "Word dropout: the share of word, lemma and tag types whose embedding is dropped in a "
+        "step.",
+    )
     char_type_dropout: float = fraction(
-        0.0, "Share of word types whose character vector is hidden in a step."
+        0.0, "The share of word types whose character-based embedding is dropped in a step."
     )
     dropped_vector: bool = setting(
         False,
-        "Learn a separate vector for hidden types. Otherwise they get the unknown word's "
-        "embedding, and a character vector of zeros.",
+        "Learn a separate vector for dropped types. Otherwise they get the unknown word's "
+        "embedding, and a character-based embedding of zeros.",
     )
     recurrent_dropout_mask: str = choice(
-        "What recurrent dropout drops from the hidden-to-hidden matrix", "weights", "units"
+        "Whether recurrent dropout drops single weights of the hidden-to-hidden matrix, or whole "
+        "hidden units",
+        "weights",
+        "units",
     )
-    encoder_dropout: float = fraction(0.1, "Dropout in the encoder.")
+    encoder_dropout: float = fraction(0.1, "Dropout in the pretrained encoder.")
     char_input_dropout: float = fraction(0.3, "Dropout on the character LSTM's input.")
-    char_recurrent_dropout: float = fraction(0.3, "DropConnect in the character LSTM.")
+    char_recurrent_dropout: float = fraction(0.3, "Recurrent dropout in the character LSTM.")
     char_output_dropout: float = fraction(0.3, "Dropout on the character LSTM's last state.")
     lstm_input_dropout: float = fraction(0.4, "Dropout on each BiLSTM layer's input.")
-    lstm_recurrent_dropout: float = fraction(0.2, "DropConnect in the BiLSTM.")
-    arc_layer_dropout: float = fraction(0.2, "Dropout before the factorised arc layers.")
-    arc_scorer_dropout: float = fraction(0.2, "Dropout before the factorised arc scorer.")
-    label_layer_dropout: float = fraction(0.3, "Dropout on the states that labels are read from.")
-    label_scorer_dropout: float = fraction(0.3, "Dropout before the label scorer.")
+    lstm_recurrent_dropout: float = fraction(0.2, "Recurrent dropout in the BiLSTM.")
+    arc_layer_dropout: float = fraction(
+        0.2, "Dropout before the head and dependent layers of the factorised arc scorer."
+    )
+    arc_scorer_dropout: float = fraction(
+        0.2, "Dropout on the head and dependent vectors of the factorised arc scorer."
+    )
+    label_layer_dropout: float = fraction(
+        0.3, "Dropout on the states that the label scorer or the CRF reads."
+    )
+    label_scorer_dropout: float = fraction(
+        0.3, "Dropout on the head and dependent vectors of the label scorer."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -146,41 +192,75 @@ class NetworkSettings(Checked):
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingSettings(Checked):
-    """Training."""
+    """The epochs, batches and optimiser of a neural system."""
 
     init_from: str = setting(
         "",
-        "Go on from a trained parser: bundled, or its folder. It brings its network, and gentler "
-        "defaults for training.",
+        "Warm-start from a trained parser: bundled, or its folder. The run takes that parser's "
+        "network settings, and by default trains briefly at a low learning rate.",
     )
-    epochs: int = count(200, "Passes over the training sentences.")
-    seed: int = count(1, "The first random seed.", least=0)
-    num_seeds: int = count(1, "How many consecutive seeds to train, as one program.")
-    batch_size: int = count(50, "Sentences in a seed's step, counting those that are left out.")
-    num_buckets: int = count(14, "Most batch shapes: more pad less, but each one is compiled.")
+    epochs: int = count(200, "Number of passes over the training sentences.")
+    seed: int = count(1, "The first random seed.", minimum=0)
+    num_seeds: int = count(
+        1, "How many consecutive seeds to train together, in one compiled program."
+    )
+    batch_size: int = count(
+        50,
+        "Batch size, in sentences. Sentences that --unnegated_share or --gold_cues skips count "
+        "towards it.",
+    )
+    num_buckets: int = count(
+        14,
+        "The largest number of length buckets. More buckets mean less padding, but each one is "
+        "compiled.",
+    )
     unnegated_share: float = portion(
-        1.0, "The share of sentences without a negation that each epoch draws."
+        1.0, "The share of the sentences without a negation that each epoch samples."
     )
-    min_count: int = count(1, "A word or hint met fewer times gets no weights of its own.")
-    word_min_count: int = count(
-        1, "Like --min_count, but for words and lemmas alone, and not for tags or characters."
+    min_count: int = count(
+        1,
+        "How often a word, lemma, tag, character or cue feature must occur in training to enter "
+        "the vocabulary.",
     )
+    word_min_count: int = count(1, "Like --min_count, but only for words and lemmas.")
     learning_rate: float = positive(1e-3, "Adam's learning rate.")
-    encoder_learning_rate: float = positive(7e-5, "The rate of the encoder's top layer.")
-    layer_decay: float = portion(1.0, "Each lower layer's rate, as a share of the one above.")
+    encoder_learning_rate: float = positive(
+        7e-5, "The learning rate of the pretrained encoder's top layer."
+    )
+    layer_decay: float = portion(
+        1.0,
+        "Layer-wise decay: each encoder layer's learning rate is this share of the rate of the "
+        "layer above.",
+    )
     schedule: str = choice(
-        "Hold the rate, or raise it briefly and let it fall", "constant", "linear"
+        "Learning-rate schedule: constant, or linear warm-up and decay", "constant", "linear"
     )
     averaging: float = fraction(
-        0.0, "Score and keep the weights' average over about this share of the steps so far."
+        0.0,
+        "Weight averaging: score and keep a running average over about this share of the steps "
+        "so far. 0 turns it off.",
     )
-    adam_beta1: float = fraction(0.0, "Adam's decay of the mean gradient.")
-    adam_beta2: float = fraction(0.95, "Adam's decay of the squared gradient.")
-    gradient_clip: float = positive(5.0, "Largest norm of the gradient.")
-    l2: float = fraction(3e-9, "L2 regularisation.")
-    score_every: int = count(1, "Score development data every so many epochs, and first and last.")
-    select_by: str = choice("The development score that chooses each seed's epoch", "arcs", "fn")
-    precision: str = choice("How accelerators multiply matrices", "native", "float32", "bfloat16")
+    adam_beta1: float = fraction(0.0, "Adam's decay rate for the mean of the gradient.")
+    adam_beta2: float = fraction(0.95, "Adam's decay rate for the mean of the squared gradient.")
+    gradient_clip: float = positive(5.0, "Clip the gradient to this global norm.")
+    l2: float = fraction(3e-9, "The L2 penalty on the weights.")
+    score_every: int = count(
+        1,
+        "Score the development set every so many epochs. The first and last epochs are always "
+        "scored.",
+    )
+    select_by: str = choice(
+        "The development score that chooses each seed's best epoch: labelled arc F1, or "
+        "full-negation F1",
+        "arcs",
+        "fn",
+    )
+    precision: str = choice(
+        "The precision of matrix products on an accelerator; native is the device's default",
+        "native",
+        "float32",
+        "bfloat16",
+    )
 
     @property
     def seeds(self) -> range:
@@ -190,18 +270,29 @@ class TrainingSettings(Checked):
 
 @dataclass(frozen=True, kw_only=True)
 class TwoPassSettings(Checked):
-    """The two-pass parser. Pass one has these, always embeds words, and never reads a graph."""
+    """The settings that only the two-pass parser has.
 
-    cue_encoder: str = setting("", "Pass one's --encoder. A small one keeps it cheap.")
-    cue_lstm_size: int = count(64, "Pass one's --lstm_size. It has one layer.")
-    cue_epochs: int = count(10, "Pass one's --epochs.")
-    cue_learning_rate: float = positive(3e-3, "Pass one's --learning_rate.")
-    cue_encoder_learning_rate: float = positive(1e-4, "Pass one's --encoder_learning_rate.")
-    reuse: str = setting("", "A finished two-pass run, whose passes are copied and not trained.")
+    Most are for the cue model, which always embeds words and never reads a graph.
+    """
+
+    cue_encoder: str = setting(
+        "",
+        "A pretrained encoder for the cue model, given like --encoder. A small one keeps that "
+        "model cheap.",
+    )
+    cue_lstm_size: int = count(64, "State size of the cue model's BiLSTM, which has one layer.")
+    cue_epochs: int = count(10, "Number of epochs for the cue model.")
+    cue_learning_rate: float = positive(3e-3, "The cue model's learning rate.")
+    cue_encoder_learning_rate: float = positive(
+        1e-4, "The learning rate of the top layer of the cue model's encoder."
+    )
+    reuse: str = setting(
+        "", "A finished two-pass run. The models that it has are copied, and not trained again."
+    )
 
 
 def _penalties(text: str) -> list[tuple[float, float]]:
-    """The distinct pairs of `L1:L2,L1:L2`, or none if it is anything else."""
+    """Parses `L1:L2,L1:L2` into distinct pairs. The list is empty if the text is invalid."""
     try:
         pairs = [(float(l1), float(l2)) for l1, l2 in (x.split(":") for x in text.split(","))]
     except ValueError:
@@ -215,12 +306,14 @@ class SherlockSettings(Checked):
 
     regularisation: str = setting(
         "0.02:0.02,0.1:0.1",
-        "The L1:L2 penalties to try for each CRF; development FN chooses.",
+        "The L1:L2 penalties to try for each CRF. Those with the best development FN are kept.",
         "pairs of numbers from 0 up, as in 0.02:0.02,0:0.1",
         lambda text: bool(_penalties(text)),
     )
-    crf_iterations: int = count(100, "Most iterations of L-BFGS.")
-    cue_checkpoint: str = setting("", "A trained parser that finds cues, in place of --gold_cues.")
+    crf_iterations: int = count(100, "The largest number of L-BFGS iterations for each CRF.")
+    cue_checkpoint: str = setting(
+        "", "A trained parser that finds the cues, in place of --gold_cues."
+    )
 
     @property
     def penalties(self) -> list[tuple[float, float]]:
@@ -233,10 +326,10 @@ class HostSettings(Checked):
     """The processes that share a job."""
 
     num_hosts: int = count(1, "How many processes share the work.")
-    host: int = count(0, "Which of them this is, from 0.", least=0)
+    host: int = count(0, "The index of this process among the hosts, counting from 0.", minimum=0)
     coordinator: str = setting(
         "",
-        "An ADDRESS:PORT of host 0, where the hosts meet.",
+        "The ADDRESS:PORT of host 0, to which all hosts connect.",
         "ADDRESS:PORT",
         lambda text: not text or bool(_ADDRESS.fullmatch(text)),
     )
@@ -266,13 +359,13 @@ class HardwareSettings(HostSettings):
 
     num_devices: int = count(
         0,
-        "How many devices to use on each host; 0 for all. A CPU is split into so many, or by "
-        "default into two where that is quicker.",
-        least=0,
+        "How many devices to use on each host, or 0 for all. A CPU is split into this many "
+        "devices; by default it is split into two where that is quicker.",
+        minimum=0,
     )
     split: str = choice(
-        "What is divided among the devices; auto divides the seeds as far as they go evenly, and "
-        "then each batch",
+        "What is divided among the devices: auto divides the seeds as far as they go evenly, and "
+        "then shards each batch",
         *("auto", "batch", "seeds"),
     )
     deterministic: bool = setting(
@@ -281,7 +374,9 @@ class HardwareSettings(HostSettings):
     stream_corpus: bool = setting(
         False, "Keep the corpus on the host and send each batch, if it does not fit on the device."
     )
-    save_seconds: int = count(30, "The least time between checkpoints.", least=0)
+    save_seconds: int = count(
+        30, "The shortest time between two checkpoints, in seconds.", minimum=0
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -294,9 +389,17 @@ class SweepSettings(Checked):
     """The axes of a sweep, each a list with commas."""
 
     datasets: str = setting(DataSettings.dataset, "The values of --dataset, with commas between.")
-    cues: str = some("Where the cues come from.", "gold", "predicted")
-    trees: str = some("Whether the graph layer gets the syntax.", "no_syntax", "syntax")
-    layers: str = some("The values of --graph_layer.", "sumoh", "scatt", "gcn")
+    cues: str = some(
+        "Where the cues come from: gold, predicted, or both with a comma between.",
+        "gold",
+        "predicted",
+    )
+    trees: str = some(
+        "Whether the graph layer gets the syntax: no_syntax, syntax, or both with a comma between.",
+        "no_syntax",
+        "syntax",
+    )
+    layers: str = some("The values of --graph_layer, with commas between.", "sumoh", "scatt", "gcn")
     sherlock: bool = setting(False, "Also train SHERLOCK on each dataset.")
 
     def listed(self, axis: str) -> list[str]:
