@@ -5,7 +5,7 @@ JAX_VERSION = $(shell $(BIN)/python -c 'from importlib.metadata import version; 
 # uv leaves compiling to the first import, which every process would otherwise repeat.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test bench bench-accelerator model results requirements
+.PHONY: install demo test bench bench-accelerator model results docs requirements
 
 install: $(READY)
 
@@ -54,6 +54,9 @@ results: $(READY)
 	$(BIN)/negjax report --runs=experiments/results --output_dir=runs/results
 	mkdir -p docs/report
 	cp runs/results/tables.md runs/results/*.png docs/report/
+
+docs: $(READY)
+	$(BIN)/python docs/generate_api.py
 
 requirements: $(READY)
 	$(BIN)/uv pip compile --quiet --universal --python-version=3.11 --extra=dev --no-annotate \

@@ -35,8 +35,6 @@ def scaled_attention(arcs: Array, states: Array, mask: Array, sharp: bool) -> Ar
 class SumOfHeads(nn.Module):
     """The paper's `sumoh`: each node gets the sum of its heads' states. It has no parameters.
 
-    Call it with `arcs` [B, N, N] and `states` [B, N, D]; it ignores `mask`. It returns [B, N, D].
-
     Example:
         >>> import jax.numpy as jnp
         >>> from negjax import nn
@@ -46,15 +44,23 @@ class SumOfHeads(nn.Module):
     """
 
     def __call__(self, arcs: Array, states: Array, mask: Array | None = None) -> Array:
-        """[B, N, N], [B, N, D] -> [B, N, D]."""
+        """Sums each node's heads.
+
+        Args:
+            arcs: The adjacency matrix, [B, N, N], indexed `[head, dependent]`.
+            states: Each node's state, [B, N, D].
+            mask: It is ignored, since padding has no arcs.
+
+        Returns:
+            The features of each node, [B, N, D].
+        """
         return sum_of_heads(arcs, states)
 
 
 class ScaledAttention(nn.Module):
     """The paper's `scatt`: each node attends to all nodes, and most to its heads.
 
-    Call it with `arcs` [B, N, N], `states` [B, N, D] and `mask` [B, N], which is false at padding.
-    It returns [B, N, D], and has no parameters.
+    It has no parameters.
 
     Attributes:
         sharp: Multiply the adjacency matrix by `sqrt(D / 2)` before the softmax, as the authors'
@@ -71,15 +77,21 @@ class ScaledAttention(nn.Module):
     sharp: bool = True
 
     def __call__(self, arcs: Array, states: Array, mask: Array) -> Array:
-        """[B, N, N], [B, N, D], [B, N] -> [B, N, D]."""
+        """Averages the states for each node.
+
+        Args:
+            arcs: The adjacency matrix, [B, N, N], indexed `[head, dependent]`.
+            states: Each node's state, [B, N, D].
+            mask: A boolean array, [B, N], that is false at padding.
+
+        Returns:
+            The features of each node, [B, N, D].
+        """
         return scaled_attention(arcs, states, mask, self.sharp)
 
 
 class GraphConvolution(nn.Module):
     """The paper's `gcn`: each level combines a node's heads, its dependents and the node itself.
-
-    Call it with `arcs` [B, N, N] and `states` [B, N, D]; it ignores `mask`, since padding has no
-    arcs. A last linear map brings the result back to [B, N, D].
 
     Attributes:
         levels: The number of levels, and so how many arcs away a node can see.
@@ -100,7 +112,16 @@ class GraphConvolution(nn.Module):
 
     @nn.compact
     def __call__(self, arcs: Array, states: Array, mask: Array | None = None) -> Array:
-        """[B, N, N], [B, N, D] -> [B, N, D]."""
+        """Applies all levels, and then a linear map back to the size of the states.
+
+        Args:
+            arcs: The adjacency matrix, [B, N, N], indexed `[head, dependent]`.
+            states: Each node's state, [B, N, D].
+            mask: It is ignored, since padding has no arcs.
+
+        Returns:
+            The features of each node, [B, N, D].
+        """
         hidden = states
         for level in range(self.levels):
             projected = nn.Dense(3 * self.size, use_bias=False, name=f"level_{level}")(hidden)
