@@ -17,7 +17,7 @@ from negjax.cli.status import exit_status
 from negjax.datasets.catalogue import UNLABELLED
 from negjax.errors import NegjaxError
 from negjax.runs.results import environment
-from negjax.views.documents import Table, markdown
+from negjax.views.table_formats import Table, markdown
 
 _CAP = 2**30  # Bytes of address space for a command that is to refuse its input.
 _ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))

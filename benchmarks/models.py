@@ -20,7 +20,7 @@ from negjax.reports.systems import pool, read_run, score_of
 from negjax.runs.manifest import BUNDLED, IN_RUN
 from negjax.runs.results import environment
 from negjax.runs.settings import Settings
-from negjax.views.documents import Table, markdown
+from negjax.views.table_formats import Table, markdown
 
 _STAND_INS = Path("runs/benchmarks/stand_ins")
 

@@ -87,5 +87,5 @@ def draw(name: str, section: Any, path: Path) -> None:
     axes = figure.add_subplot()
     axes.spines[["top", "right"]].set_visible(False)
     PLOTS[name](axes, section)
-    with files.replacing(path) as stream:
+    with files.atomic_write(path) as stream:
         figure.savefig(stream, format="png", dpi=100)

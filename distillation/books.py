@@ -10,7 +10,7 @@ from pathlib import Path
 import negjax
 from distillation import HERE, modern, notation
 from negjax import datasets, files
-from negjax.annotation.forms import standard
+from negjax.annotation.forms import normalise
 from negjax.annotation.sentence import Negation, Piece, Sentence
 from negjax.datasets.catalogue import UNLABELLED
 from negjax.errors import NegjaxError
@@ -105,7 +105,7 @@ def _affixed_words(gold: list[Sentence]) -> dict[str, tuple[int, int]]:
     for sentence in gold:
         for piece in (negation.cue[0] for negation in sentence.negations or ()):
             if len(piece.text) < len(form := sentence.tokens[piece.token].form):
-                found[standard(form)] = piece.start, piece.end
+                found[normalise(form)] = piece.start, piece.end
     return found
 
 

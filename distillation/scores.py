@@ -9,7 +9,7 @@ from negjax import datasets, files, stored
 from negjax.config import DataSettings
 from negjax.scoring.confidence import confidence_scores
 from negjax.text.document import Document
-from negjax.text.words import words_of
+from negjax.text.words import tokenise
 
 SCORES = HERE / "scores.json"
 VERSION = 1
@@ -52,6 +52,6 @@ def _negated(documents: list[Document]) -> set[tuple[int, int]]:
     return {
         (number, start)
         for number, document in enumerate(documents)
-        for token, start in zip(*words_of(document.text), strict=True)
+        for token, start in zip(*tokenise(document.text), strict=True)
         if document.is_negated(start, start + len(token.form))
     }

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from negjax.annotation.forms import standard
+from negjax.annotation.forms import normalise
 from negjax.annotation.sentence import Sentence
 from negjax.datasets.hub import from_hub
 from negjax.neural.data.vectors import ENDING, LONGEST_ENDING, STEP
@@ -23,7 +23,7 @@ def lines(tagged: Sequence[Sentence]) -> Iterator[str]:
     """A file of vectors: principal components, and the directions that best tell words' tags."""
     tokenizer = json.loads(from_hub(SOURCE, "tokenizer.json", "").read_text(encoding="utf-8"))
     ids = {
-        standard(word): id_ for word, id_ in tokenizer["model"]["vocab"].items() if _is_whole(word)
+        normalise(word): id_ for word, id_ in tokenizer["model"]["vocab"].items() if _is_whole(word)
     }
     words, table = list(ids), Pretrained(SOURCE).encoder().table[list(ids.values())]
     table /= np.linalg.norm(table, axis=1, keepdims=True)
@@ -50,7 +50,7 @@ def _is_whole(word: str) -> bool:
 
 def _tag_directions(words: list[str], table: np.ndarray, tagged: Sequence[Sentence]) -> np.ndarray:
     """Ridge regression from a word's embedding to how often it has each of the commonest tags."""
-    counts = Counter((standard(t.form), t.tag) for s in tagged for t in s.tokens)
+    counts = Counter((normalise(t.form), t.tag) for s in tagged for t in s.tokens)
     tags = [tag for tag, _ in Counter(tag for _, tag in counts).most_common(_TAGS)]
     shares = np.array([[counts[word, tag] for tag in tags] for word in words], np.float32)
     seen = shares.any(axis=1)

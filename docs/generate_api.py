@@ -35,6 +35,7 @@ SECTIONS = {
     ],
     "`negjax.nn`": [("negjax.nn", name) for name in nn.__all__ if callable(getattr(nn, name))],
 }
+_LINE_LENGTH = 100
 _SECTION = re.compile(r"^(Args|Attributes|Returns|Yields|Raises|Example):\n((?:(?: .*)?\n)+)", re.M)
 
 
@@ -64,37 +65,52 @@ def _describe(member: Any) -> Iterator[str]:
     for name, node in definitions(member):
         yield f"{'####' if '.' in name else '###'} `{name}`"
         if signature := _signature(node, vars(importlib.import_module(member.__module__))):
-            yield f"```python\n{signature}\n```"
+            yield f"```text\n{signature}\n```"
         yield _SECTION.sub(_as_markdown, (ast.get_docstring(node) or "") + "\n")
 
 
 def _signature(node: ast.FunctionDef | ast.ClassDef, namespace: dict[str, Any]) -> str:
-    """Returns the signature as the source has it, but with the values of named defaults."""
+    """Returns how a function or class is called, with the values of its defaults."""
 
-    def with_value(default: ast.expr) -> ast.expr:
-        is_named = isinstance(default, ast.Name | ast.Attribute) or "len(" in ast.unparse(default)
-        value = eval(ast.unparse(default), namespace) if is_named else default
-        return ast.Constant(value) if isinstance(value, str | int | float) else default
+    def parameter(name: str, annotation: ast.expr | None, default: ast.expr | None) -> str:
+        text = f"{name}: {ast.unparse(annotation)}" if annotation else name
+        if default is None:
+            return text
+        return f"{text} = {eval(ast.unparse(default), namespace)!r}"
 
-    functions = [node] if isinstance(node, ast.FunctionDef) else node.body
-    for function in functions:
-        if isinstance(function, ast.FunctionDef) and function.name in (node.name, "__init__"):
-            if "property" in "".join(map(ast.unparse, function.decorator_list)):
-                return ""
-            arguments = function.args
-            arguments.args = [a for a in arguments.args if a.arg not in ("self", "cls")]
-            arguments.defaults = list(map(with_value, arguments.defaults))
-            arguments.kw_defaults = [d and with_value(d) for d in arguments.kw_defaults]
-            returns = function.returns if function is node else None
-            result = f" -> {ast.unparse(returns)}" if returns else ""
-            return f"{node.name}({ast.unparse(arguments)}){result}"
-    fields = [
-        f"{ast.unparse(field.target)}: {ast.unparse(field.annotation)}"
-        + (f"={ast.unparse(with_value(field.value))}" if field.value else "")
-        for field in node.body
-        if isinstance(field, ast.AnnAssign) and not ast.unparse(field.target).startswith("_")
-    ]
-    return f"{node.name}({', '.join(fields)})" if fields else ""
+    body = [node] if isinstance(node, ast.FunctionDef) else node.body
+    functions = [x for x in body if isinstance(x, ast.FunctionDef)]
+    function = next((x for x in functions if x is node or x.name in ("__init__", "__new__")), None)
+    if function is None:  # It is a dataclass, a named tuple or a Flax module.
+        fields = [x for x in body if isinstance(x, ast.AnnAssign)]
+        parameters = [
+            parameter(ast.unparse(x.target), x.annotation, _field_default(x.value)) for x in fields
+        ]
+        if not fields or any(text.startswith("_") for text in parameters):
+            return ""
+    elif any("property" in ast.unparse(decorator) for decorator in function.decorator_list):
+        return ""
+    else:
+        a = function.args
+        defaults = [None] * (len(a.args) - len(a.defaults)) + [*a.defaults]
+        positional = [pair for pair in zip(a.args, defaults, strict=True) if pair[0].annotation]
+        parameters = [parameter(x.arg, x.annotation, default) for x, default in positional]
+        parameters += ["*"] if a.kwonlyargs else []
+        keywords = zip(a.kwonlyargs, a.kw_defaults, strict=True)
+        parameters += [parameter(x.arg, x.annotation, default) for x, default in keywords]
+        parameters += [parameter(f"**{a.kwarg.arg}", a.kwarg.annotation, None)] if a.kwarg else []
+    returns = node.returns if isinstance(node, ast.FunctionDef) else None
+    result = " -> " + ast.unparse(returns).strip("'") if returns else ""
+    if len(line := f"{node.name}({', '.join(parameters)}){result}") <= _LINE_LENGTH:
+        return line
+    return f"{node.name}(\n" + "".join(f"    {text},\n" for text in parameters) + f"){result}"
+
+
+def _field_default(value: ast.expr | None) -> ast.expr | None:
+    """Looks through a call of `dataclasses.field` for its default."""
+    if isinstance(value, ast.Call) and ast.unparse(value.func) == "field":
+        return next((keyword.value for keyword in value.keywords if keyword.arg == "default"), None)
+    return value
 
 
 def _as_markdown(section: re.Match[str]) -> str:

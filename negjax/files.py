@@ -17,11 +17,11 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from negjax.errors import FormatError, NegjaxError
-from negjax.limits import LONGEST_LINE
+from negjax.limits import MAX_LINE_LENGTH
 
 PathLike = str | os.PathLike[str]
 STANDARD_STREAM = "-"
-PIECE = 100_000  # The most characters that are read from a file at a time.
+CHUNK_SIZE = 100_000  # The most characters that are read from a file at a time.
 # The surrogates that the `surrogateescape` error handler gives for bytes that it cannot decode.
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
@@ -46,83 +46,85 @@ def expanded(path: PathLike) -> Path:
 
 def read_lines(path: PathLike, *, zip_member: str = "") -> Iterator[str]:
     """The lines of a text file, without their line endings. The path `-` means standard input."""
-    return as_lines(read_pieces(path, zip_member=zip_member), path)
+    return as_lines(read_chunks(path, zip_member=zip_member), path)
 
 
-def as_lines(pieces: Iterable[str], path: PathLike) -> Iterator[str]:
-    """Joins the output of `read_pieces` into lines, and removes their line endings.
+def as_lines(chunks: Iterable[str], path: PathLike) -> Iterator[str]:
+    """Joins the output of `read_chunks` into lines, and removes their line endings.
 
     A line ends at LF, CRLF or a lone CR. It never ends at a form feed, because that is a token in
     the Turku data.
     """
-    for number, line in enumerate(whole_lines(pieces, path), start=1):
+    for number, line in enumerate(whole_lines(chunks, path), start=1):
         if not line.isascii() and _UNDECODED.search(line):
             raise _not_text(f"{path}:{number}")
         # Joining files that each begin with a byte-order mark leaves marks in the middle.
         yield line.rstrip("\r\n").removeprefix("\ufeff")
 
 
-def whole_lines(pieces: Iterable[str], path: PathLike) -> Iterator[str]:
-    """Joins pieces into lines, with their endings. A line over `LONGEST_LINE` is an error."""
+def whole_lines(chunks: Iterable[str], path: PathLike) -> Iterator[str]:
+    """Joins chunks into lines, with their endings. A line over `MAX_LINE_LENGTH` is an error."""
     parts = []
     number = 1
-    for piece in pieces:
-        parts.append(piece)
-        if piece.endswith(("\n", "\r")):
+    for chunk in chunks:
+        parts.append(chunk)
+        if chunk.endswith(("\n", "\r")):
             yield "".join(parts)
             parts = []
             number += 1
-        elif len(parts) * PIECE > LONGEST_LINE:
+        elif len(parts) * CHUNK_SIZE > MAX_LINE_LENGTH:
             raise FormatError(
-                f"{path}:{number}: this line has over {LONGEST_LINE:,} characters. Put each record "
-                "on a line of its own."
+                f"{path}:{number}: this line has over {MAX_LINE_LENGTH:,} characters. Put each "
+                "record on a line of its own."
             )
     if parts:
         yield "".join(parts)
 
 
-def or_windows_1252(pieces: Iterable[str], path: PathLike) -> Iterator[str]:
+def or_windows_1252(chunks: Iterable[str], path: PathLike) -> Iterator[str]:
     """Decodes any bytes that are not UTF-8 as Windows-1252, the encoding that spreadsheets use."""
     has_warned = False
-    for piece in pieces:
-        if not piece.isascii() and _UNDECODED.search(piece):
+    for chunk in chunks:
+        if not chunk.isascii() and _UNDECODED.search(chunk):
             if not has_warned:
                 _log.warning("%s: this is not UTF-8, so it is read as Windows-1252.", path)
             has_warned = True
-            piece = _UNDECODED.sub(_as_windows_1252, piece)
-        yield piece
+            chunk = _UNDECODED.sub(_as_windows_1252, chunk)
+        yield chunk
 
 
 def _as_windows_1252(match: re.Match[str]) -> str:
     return match[0].encode(errors="surrogateescape").decode("cp1252", errors="replace")
 
 
-def read_pieces(path: PathLike, *, zip_member: str = "") -> Iterator[str]:
+def read_chunks(path: PathLike, *, zip_member: str = "") -> Iterator[str]:
     """Yields a file's exact text, one line at a time, with line endings.
 
-    A line of more than `PIECE` characters comes in several pieces. Gzip, zip, UTF-16 and byte-order
-    marks are detected from the content. If a zip archive has several files, the one whose name
-    contains `zip_member` is read. A byte that is not UTF-8 is left as a surrogate, which `as_lines`
+    A line of more than `CHUNK_SIZE` characters comes in several chunks. Gzip, zip, UTF-16 and
+    byte-order marks are detected from the content. If a zip archive has several files, the one
+    whose name contains `zip_member` is read.
+
+    A byte that is not UTF-8 is left as a surrogate, which `as_lines`
     rejects and `or_windows_1252` decodes.
     """
     with _reading(path), contextlib.ExitStack() as stack:
         stream = _decompressed(path, zip_member, stack)
         text = io.TextIOWrapper(stream, _encoding(stream.peek(4)), "surrogateescape", "")
-        next_piece = text.readline(PIECE).removeprefix("\ufeff")
+        next_piece = text.readline(CHUNK_SIZE).removeprefix("\ufeff")
         number = 1
-        while piece := next_piece:
+        while chunk := next_piece:
             next_piece = ""
             # The size limit may have split a CRLF in two.
-            if len(piece) >= PIECE - 1 and piece.endswith("\r"):
-                next_piece = text.readline(PIECE)
+            if len(chunk) >= CHUNK_SIZE - 1 and chunk.endswith("\r"):
+                next_piece = text.readline(CHUNK_SIZE)
                 if next_piece == "\n":
-                    piece += next_piece
+                    chunk += next_piece
                     next_piece = ""
-            if "\0" in piece:
+            if "\0" in chunk:
                 raise _not_text(f"{path}:{number}")
-            yield piece
-            next_piece = next_piece or text.readline(PIECE)
-            number += piece.endswith(("\n", "\r"))
+            yield chunk
+            next_piece = next_piece or text.readline(CHUNK_SIZE)
+            number += chunk.endswith(("\n", "\r"))
 
 
 def sha256(path: PathLike) -> str:
@@ -184,7 +186,7 @@ def _not_text(where: str) -> FormatError:
 
 
 @contextlib.contextmanager
-def replacing(path: PathLike) -> Iterator[IO[bytes]]:
+def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
     """Opens a temporary file for writing, which replaces `path` only once it is complete."""
     target = expanded(path)
     try:
@@ -215,7 +217,7 @@ def unwritable(path: PathLike, error: OSError) -> NegjaxError:
 
 def write_text(path: PathLike, text: str | Iterable[str]) -> None:
     """Atomically writes a text, or its parts, as UTF-8. A path that ends in `.gz` is gzipped."""
-    with replacing(path) as file, contextlib.ExitStack() as stack:
+    with atomic_write(path) as file, contextlib.ExitStack() as stack:
         stream: Any = file
         if str(path).lower().endswith(".gz"):
             stream = stack.enter_context(gzip.GzipFile("", "wb", fileobj=file))

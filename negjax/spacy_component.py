@@ -13,7 +13,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from negjax import api
-from negjax.annotation.sentence import ROOT, Arc, Sentence, Token, in_order
+from negjax.annotation.sentence import ROOT, Arc, Sentence, Token, sorted_arcs
 from negjax.errors import NegjaxError
 from negjax.formats.records import Record
 from negjax.formats.texts import read_negations
@@ -177,7 +177,7 @@ def _split_doc(doc: Doc, needs: Iterable[str]) -> Iterator[Window]:
         for window, core in windows_of(range(len(non_space))) if non_space else ():
             words = non_space[window.start : window.stop]
             nodes = {word.i: node for node, word in enumerate(words, start=1)}
-            syntax = in_order(
+            syntax = sorted_arcs(
                 Arc(ROOT if w.head == w else nodes.get(w.head.i, ROOT), nodes[w.i], w.dep_)
                 for w in words
             )

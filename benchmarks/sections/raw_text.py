@@ -63,7 +63,7 @@ class _Tool:
         resolve = negjax.load()
 
         def find() -> int:
-            words.forget()  # Or the text would be cut into words only once, in the warm-up.
+            words.clear_cache()  # Or the text would be cut into words only once, in the warm-up.
             return sum(len(document.negations) for document in resolve.pipe(self._texts))
 
         return find

@@ -17,7 +17,7 @@ _TREEBANK = {
 
 
 @functools.lru_cache(2**16)
-def standard(form: str) -> str:
+def normalise(form: str) -> str:
     """The form under which a model looks a word up: lower case, in Penn Treebank spelling."""
     if not form.isascii() or "`" in form[1:]:
         visible = "".join(c for c in form if unicodedata.category(c) != "Cf") or form

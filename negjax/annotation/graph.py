@@ -13,7 +13,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from negjax.annotation.affixes import ENGLISH, Affixes, stem_of
-from negjax.annotation.sentence import ROOT, Arc, Negation, Piece, Sentence, in_order
+from negjax.annotation.sentence import ROOT, Arc, Negation, Piece, Sentence, sorted_arcs
 
 CUE, SCOPE, EVENT, MULTIWORD = LABELS = ("cue", "scope", "event", "mwc")
 
@@ -29,7 +29,7 @@ def encode(sentence: Sentence) -> tuple[Arc, ...]:
         roles = {piece.token: SCOPE for piece in negation.scope}
         roles |= {piece.token: EVENT for piece in negation.event}
         arcs += [Arc(head, token + 1, role) for token, role in roles.items()]
-    return in_order(arcs)
+    return sorted_arcs(arcs)
 
 
 def decode(arcs: Iterable[Arc], sentence: Sentence, affixes: Affixes = ENGLISH) -> Sentence:
@@ -39,7 +39,7 @@ def decode(arcs: Iterable[Arc], sentence: Sentence, affixes: Affixes = ENGLISH) 
     events come from the graph. Arcs from a word that is not a cue are ignored.
     """
     outgoing = defaultdict(list)
-    for arc in in_order(arcs):
+    for arc in sorted_arcs(arcs):
         outgoing[arc.head].append(arc)
     forms = sentence.forms
     if sentence.negations is None:

@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 from negjax.annotation.affixes import Affixes, stem_of
-from negjax.annotation.forms import standard
+from negjax.annotation.forms import normalise
 from negjax.annotation.sentence import Sentence
 
 GAP = ""  # In a discontinuous cue, this stands for the words in between, as in *neither ... nor*.
-MOST_HINTS = 12  # The maximum number of hints for one word.
+MAX_HINTS = 12  # The maximum number of hints for one word.
 _MAX_GAP_WORDS = 12
 
 
@@ -29,7 +29,7 @@ def known_cues(sentences: Iterable[Sentence]) -> tuple[tuple[str, ...], ...]:
                     words.append(GAP)
                 words.append(sentence.tokens[piece.token].form)
             if len(cue) > 1 or not stem_of(cue[0], words[0]):
-                cues.add(tuple(map(standard, words)))
+                cues.add(tuple(map(normalise, words)))
     return tuple(sorted(cues))
 
 
@@ -50,8 +50,8 @@ class Hints:
             self._cues_by_first_word[cue[0]].append(cue)
 
     def of(self, forms: Sequence[str]) -> list[list[str]]:
-        """The hints for each word of a sentence, at most `MOST_HINTS` for each."""
-        words = list(map(standard, forms))
+        """The hints for each word of a sentence, at most `MAX_HINTS` for each."""
+        words = list(map(normalise, forms))
         hints = [list(self._cached_affix_hints(word)) for word in words]
         for token, word in enumerate(words):
             for cue in self._cues_by_first_word.get(word, ()):
@@ -64,7 +64,7 @@ class Hints:
                             f"{position} gapped {GAP in cue}",
                             f"{position} {' '.join(cue)}",
                         ]
-        return [word_hints[:MOST_HINTS] for word_hints in hints]
+        return [word_hints[:MAX_HINTS] for word_hints in hints]
 
     def _affix_hints(self, word: str) -> list[str]:
         if not (affix := self._affixes.find(0, word)):

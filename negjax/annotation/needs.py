@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from negjax.annotation.sentence import Sentence
 from negjax.errors import NegjaxError
-from negjax.limits import LONGEST_WORD, MOST_TOKENS
+from negjax.limits import MAX_TOKENS, MAX_WORD_LENGTH
 
 _log = logging.getLogger(__name__)
 
@@ -51,15 +51,15 @@ def check_needs(sentences: Sequence[Sentence], needs: Sequence[str]) -> None:
             if empty:
                 _log.warning("%d of %d semantic graphs are empty.", empty, len(sentences))
     for sentence in sentences:
-        if not 0 < len(sentence.tokens) <= MOST_TOKENS:
+        if not 0 < len(sentence.tokens) <= MAX_TOKENS:
             raise NegjaxError(
                 f"{sentence.where}: this sentence has {len(sentence.tokens)} tokens, and "
-                f"negjax takes 1 to {MOST_TOKENS}. Check how the text was split into sentences."
+                f"negjax takes 1 to {MAX_TOKENS}. Check how the text was split into sentences."
             )
-        if (longest := max(map(len, sentence.forms))) > LONGEST_WORD:
+        if (longest := max(map(len, sentence.forms))) > MAX_WORD_LENGTH:
             raise NegjaxError(
                 f"{sentence.where}: this sentence has a word of {longest:,} characters, and negjax "
-                f"takes up to {LONGEST_WORD:,}. Check how the text was split into words."
+                f"takes up to {MAX_WORD_LENGTH:,}. Check how the text was split into words."
             )
         if missing := [need for need in needs if not _NEEDS[need].is_present(sentence)]:
             names = " and ".join(f"{need} ({_NEEDS[need].location})" for need in missing)

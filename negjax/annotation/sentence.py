@@ -251,6 +251,6 @@ class Sentence:
         return self.with_negations(Negation(negation.cue) for negation in self.negations)
 
 
-def in_order(arcs: Iterable[Arc]) -> tuple[Arc, ...]:
+def sorted_arcs(arcs: Iterable[Arc]) -> tuple[Arc, ...]:
     """Removes duplicate arcs, and sorts the rest by dependent, then head, then label."""
     return tuple(sorted(set(arcs), key=lambda arc: (arc.dependent, arc.head, arc.label)))

@@ -13,11 +13,11 @@ from negjax.formats import jsonl, texts
 from negjax.formats.records import to_json
 from negjax.formats.texts import TEXT, Text
 from negjax.text.conversion import document_of
-from negjax.text.display import for_terminal, wording
+from negjax.text.display import for_terminal, span_text
 from negjax.text.resolving import groups
 from negjax.views import page
-from negjax.views.documents import csv_line
 from negjax.views.markup import marked_up, printable
+from negjax.views.table_formats import csv_line
 
 NAMES = (*formats.WRITERS, "csv", "tsv", "html", "terminal", "markup")
 _NEGATION_COLUMNS = [f"negation_{name}" for name in ("count", "cues", "scopes", "events", "spans")]
@@ -115,7 +115,7 @@ def _rows(records: Iterable[Text], delimiter: str) -> Iterator[str]:
         negations = text.document.negations
         cells = [fields.pop(name, None) for name in columns] + [len(negations)]
         for role in ("cue", "scope", "event"):
-            cells.append(" | ".join(wording(negation.parts()[role]) for negation in negations))
+            cells.append(" | ".join(span_text(negation.parts()[role]) for negation in negations))
         cells.append([negation.to_dict() for negation in negations])
         # The record may have an overflow column already, if it is the output of an earlier run.
         overflow = fields.pop(_OVERFLOW_COLUMN, None)

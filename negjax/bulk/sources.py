@@ -12,7 +12,7 @@ from negjax.errors import FormatError, NegjaxError, SettingsError
 from negjax.formats import jsonl, plain, spreadsheet, texts
 from negjax.formats.records import data_lines, is_data, read_record
 from negjax.formats.texts import Text
-from negjax.limits import MOST_TITLE_LINES
+from negjax.limits import MAX_TITLE_LINES
 
 Item = Sentence | Text
 RAW_TEXT_FORMATS = ("text", "lines", "csv")
@@ -85,7 +85,7 @@ class Source:
                 yield error
 
     def _read(self, path: str) -> Iterator[Item | NegjaxError]:
-        pieces = files.read_pieces(path)
+        pieces = files.read_chunks(path)
         head = list(itertools.islice(pieces, _DETECTION_LINES))
         extension = _extension(path)
         self.detected_format = self.format or self._detect_format(path, head)
@@ -118,7 +118,7 @@ class Source:
         extension = _extension(path)
         lines = [line.rstrip("\r\n") for line in head if is_data(line)]
         may_be_columns = not self.column and extension not in ("csv", "tsv")
-        for line in lines[: MOST_TITLE_LINES + 1]:
+        for line in lines[: MAX_TITLE_LINES + 1]:
             name = next((n for n, reader in formats.READERS.items() if reader.recognises(line)), "")
             if name in ("conllup", "conllu", "starsem"):
                 if may_be_columns and _TOKEN_ROW.search(line):

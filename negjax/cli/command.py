@@ -12,7 +12,7 @@ from absl import flags
 
 from negjax import files
 from negjax.errors import SettingsError
-from negjax.limits import MOST_TITLE_LINES
+from negjax.limits import MAX_TITLE_LINES
 
 HELP = {"--help", "-help", "-h", "--helpfull", "--helpshort"}
 # A title at the top of a flagfile. It must not match a flag whose dashes were forgotten.
@@ -156,7 +156,7 @@ def _read_flagfile(
         raise SettingsError(f"{where}{path} includes itself. Remove this line.")
     has_seen_flag = False
     for number, line in enumerate(map(str.strip, files.read_lines(path)), start=1):
-        if not has_seen_flag and number <= MOST_TITLE_LINES and _TITLE.fullmatch(line):
+        if not has_seen_flag and number <= MAX_TITLE_LINES and _TITLE.fullmatch(line):
             files.note_title(f"{path}:{number}", line)
         elif line and not line.startswith(("#", "//")):
             has_seen_flag = True

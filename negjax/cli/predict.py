@@ -10,8 +10,8 @@ from typing import Any
 from negjax import api, formats
 from negjax.annotation.sentence import Sentence
 from negjax.bulk import outputs
-from negjax.bulk.answers import resolve_records
 from negjax.bulk.parts import Part, job_digest
+from negjax.bulk.resolving import resolve_records
 from negjax.bulk.sources import RAW_TEXT_FORMATS, Item, Source
 from negjax.cli.command import Command, Flag, flags_of
 from negjax.cli.transfer import OUTPUT_FLAGS, output_format_for, refuse_to_replace, write

@@ -17,7 +17,7 @@ from negjax.annotation.sentence import Sentence
 from negjax.errors import FormatError, SettingsError
 from negjax.formats import bioscope, conllu, epe, jsonl, norec, starsem
 from negjax.formats.columns import split_cells
-from negjax.limits import MOST_TITLE_LINES
+from negjax.limits import MAX_TITLE_LINES
 
 _T = TypeVar("_T")
 
@@ -117,7 +117,7 @@ def stream(
         if not line.strip() or line.lstrip().startswith("#"):
             continue
         names = [name for name, candidate in READERS.items() if candidate.recognises(line)]
-        could_be_title = not names and len(title_indices) < MOST_TITLE_LINES and _is_prose(line)
+        could_be_title = not names and len(title_indices) < MAX_TITLE_LINES and _is_prose(line)
         if could_be_title:
             title_indices.append(len(head) - 1)
         elif names or format:

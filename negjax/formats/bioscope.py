@@ -14,7 +14,7 @@ from negjax.annotation.sentence import Negation, Sentence
 from negjax.annotation.spans import Span, pieces_in, tokens_in
 from negjax.errors import FormatError
 from negjax.formats.records import is_data
-from negjax.limits import DEEPEST
+from negjax.limits import MAX_DEPTH
 
 _START = re.compile(r"\s*<(\?xml|!DOCTYPE|!--|Annotation)")
 _LETTERS = r"[\w\u0300-\u036f]+"  # The range adds the combining accents.
@@ -121,8 +121,8 @@ class _Reader:
         )
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
-        if len(self._open_elements) >= DEEPEST:
-            raise FormatError(f"{self._where}: this XML has over {DEEPEST} levels. Flatten it.")
+        if len(self._open_elements) >= MAX_DEPTH:
+            raise FormatError(f"{self._where}: this XML has over {MAX_DEPTH} levels. Flatten it.")
         if name in ("sentence", "cue", "xcope") and self._in_sentence == (name == "sentence"):
             place = "inside" if self._in_sentence else "outside"
             raise FormatError(f"{self._where}: <{name}> is {place} a sentence. Move it.")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from negjax.annotation.sentence import Sentence
 from negjax.errors import FormatError
-from negjax.limits import MOST_ROWS
+from negjax.limits import MAX_ROWS
 
 EMPTY = "_"
 
@@ -40,9 +40,9 @@ def check_filled(cells: list[str], where: str) -> None:
 
 def check_length(num_rows: int, where: str) -> None:
     """Raises a `FormatError` if a sentence of `num_rows` rows has no room for another."""
-    if num_rows >= MOST_ROWS:
+    if num_rows >= MAX_ROWS:
         raise FormatError(
-            f"{where}: this sentence has over {MOST_ROWS:,} rows. Split the text into sentences."
+            f"{where}: this sentence has over {MAX_ROWS:,} rows. Split the text into sentences."
         )
 
 

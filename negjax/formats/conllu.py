@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from negjax.annotation.sentence import ROOT, Arc, Sentence, Token, in_order
+from negjax.annotation.sentence import ROOT, Arc, Sentence, Token, sorted_arcs
 from negjax.errors import FormatError, attempt
 from negjax.formats import conllu_negation
 from negjax.formats.columns import (
@@ -226,7 +226,7 @@ def _arcs(column: Sequence[str], locations: Sequence[str], name: str) -> tuple[A
             # The DM files of Kurtz et al. (2020) give the last word as the head of the root's arcs.
             is_top = name == "DEPS" and item == f"{len(column)}:ROOT"
             arcs.append(Arc(ROOT if is_top else int(head), node, label))
-    return in_order(arcs)
+    return sorted_arcs(arcs)
 
 
 def _arc_cells(arcs: Iterable[Arc], length: int) -> list[str]:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from negjax.annotation.cells import Cells, from_cells, to_cells
-from negjax.annotation.sentence import ROLES, ROOT, Arc, Negation, Sentence, Token, in_order
+from negjax.annotation.sentence import ROLES, ROOT, Arc, Negation, Sentence, Token, sorted_arcs
 from negjax.errors import FormatError, attempt
 from negjax.formats.columns import is_number
 from negjax.formats.records import (
@@ -97,7 +97,7 @@ def _arcs(record: Record, nodes: list[Record]) -> tuple[Arc, ...]:
                     f"an edge points to {target}, but no node has that id. Correct its target"
                 )
             arcs.append(Arc(head, numbers[target], edge.required("label", str)))
-    return in_order(arcs)
+    return sorted_arcs(arcs)
 
 
 def _negations(nodes: list[Record], forms: list[str]) -> Iterator[Negation]:

@@ -11,7 +11,7 @@ from negjax.annotation.sentence import (
     Piece,
     Sentence,
     Token,
-    in_order,
+    sorted_arcs,
 )
 from negjax.formats import texts
 from negjax.formats.records import (
@@ -103,7 +103,7 @@ def _arcs(record: Record, name: str, length: int) -> tuple[Arc, ...] | None:
                 f'"{name}" has the arc {list(arc)}, outside the sentence. Count words from 1 to '
                 f"{length}, with 0 for the root"
             )
-    return in_order(arcs)
+    return sorted_arcs(arcs)
 
 
 def _negation(record: Record, tokens: tuple[Token, ...]) -> Negation:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from negjax.files import PIECE
+from negjax.files import CHUNK_SIZE
 from negjax.formats.texts import TEXT, Text
 from negjax.text.document import Document
 
@@ -22,7 +22,7 @@ def whole_file(pieces: Iterable[str], source: str) -> Iterator[Text]:
     for piece in pieces:
         buffer.append(piece)
         buffer_size += len(piece)
-        while buffer_size > PIECE:
+        while buffer_size > CHUNK_SIZE:
             text = "".join(buffer)
             end = _split_point(text)
             yield _text(text[:end], {"id": source, "offset": offset}, f"{source}@{offset}")
@@ -41,9 +41,9 @@ def by_line(lines: Iterable[str], source: str) -> Iterator[Text]:
 
 def _split_point(text: str) -> int:
     for boundary in _BOUNDARIES:
-        if ends := [match.end() for match in boundary.finditer(text, PIECE // 2, PIECE)]:
+        if ends := [match.end() for match in boundary.finditer(text, CHUNK_SIZE // 2, CHUNK_SIZE)]:
             return ends[-1]
-    return PIECE
+    return CHUNK_SIZE
 
 
 def _text(text: str, fields: dict[str, object], where: str) -> Text:

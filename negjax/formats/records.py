@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from negjax.errors import FormatError
-from negjax.limits import DEEPEST
+from negjax.limits import MAX_DEPTH
 
 _TYPE_NAMES = {
     str: "a string",
@@ -16,7 +16,7 @@ _TYPE_NAMES = {
     list: "a list",
     dict: "an object",
 }
-_LIMIT_EXCEEDED = f"a number is too long, or it has over {DEEPEST} levels"
+_LIMIT_EXCEEDED = f"a number is too long, or it has over {MAX_DEPTH} levels"
 _ITEM_START = re.compile(r"[^\s,]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -135,8 +135,8 @@ def read_list(lines: Iterable[str], source: str) -> Iterator[Record]:
 def _record(fields: object, text: str, where: str) -> Record:
     if not isinstance(fields, dict):
         raise FormatError(f"{where}: not a JSON object. Write each sentence as one.")
-    if text.count("[") + text.count("{") > DEEPEST and _is_too_deep(fields):
-        raise FormatError(f"{where}: this JSON has over {DEEPEST} levels. Flatten it.")
+    if text.count("[") + text.count("{") > MAX_DEPTH and _is_too_deep(fields):
+        raise FormatError(f"{where}: this JSON has over {MAX_DEPTH} levels. Flatten it.")
     if "\\u" in text and _SURROGATE.search(to_json(fields)):
         raise FormatError(f"{where}: holds half of a \\u surrogate pair. Mend the escape.")
     return Record(fields, where)
@@ -144,7 +144,7 @@ def _record(fields: object, text: str, where: str) -> Record:
 
 def _is_too_deep(fields: dict[str, Any]) -> bool:
     level: list[Any] = [fields]
-    for _ in range(DEEPEST):
+    for _ in range(MAX_DEPTH):
         children = (
             child
             for container in level

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from negjax.errors import FormatError, NegjaxError
 from negjax.files import note_title
 from negjax.formats.texts import TEXT, Text, find_column
-from negjax.limits import LONGEST_LINE, MOST_TITLE_LINES
+from negjax.limits import MAX_LINE_LENGTH, MAX_TITLE_LINES
 from negjax.text.document import Document
 
 _DELIMITERS = ",;\t|"
 _SEP_LINE = re.compile(r"sep=(.)\s*", re.IGNORECASE)  # Excel's way to declare the delimiter.
 _BLANKS_AFTER_QUOTE = re.compile(r'(?<=")[ \t]+(?=[\r\n]*$)')  # Only at the end of a line.
-_HEADER_SEARCH_LINES = MOST_TITLE_LINES + 1  # The titles, and the header itself.
+_HEADER_SEARCH_LINES = MAX_TITLE_LINES + 1  # The titles, and the header itself.
 _Row = tuple[str, list[str] | FormatError]  # A row's location, and its cells or its error.
 
 
@@ -27,7 +27,7 @@ def parse(
     The header is the first row that names the text column. If several delimiters give such a row,
     the one that gives the most columns is chosen, and `preferred_delimiter` wins a tie.
     """
-    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
     head = list(itertools.islice(lines, _HEADER_SEARCH_LINES + 20))
     text_column = column or TEXT
     declared = _SEP_LINE.fullmatch(head[0]) if head else None

@@ -8,7 +8,7 @@ from negjax.annotation.sentence import ROLES, Sentence
 from negjax.formats.records import Record, as_extra, to_json
 from negjax.text.conversion import sentences_in
 from negjax.text.document import VERSION, Document, Span, TextNegation
-from negjax.text.words import words_of
+from negjax.text.words import tokenise
 
 TEXT = "text"
 _TEXT_COLUMN_KEY = "text_column"  # Its value is the key of the text, if that is not `TEXT`.
@@ -103,7 +103,7 @@ def _span(value: object, parent: Record, text: str) -> Span:
         )
     record = Record(value, parent.where)
     start, end = record.required("start", int), record.required("end", int)
-    if not 0 <= start < end <= len(text) or not words_of(text[start:end]).tokens:
+    if not 0 <= start < end <= len(text) or not tokenise(text[start:end]).tokens:
         raise record.error(
             f"{start} to {end} holds no word of this text. Count characters from 0 to {len(text)}"
         )

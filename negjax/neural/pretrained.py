@@ -88,7 +88,7 @@ class Encoder:
         """Writes the files that `load` reads."""
         stored.write_json(folder / "architecture.json", MODEL_VERSION, asdict(self.architecture))
         files.write_text(folder / "tokenizer.json", self._json)
-        with files.replacing(folder / "subwords.npy") as stream:
+        with files.atomic_write(folder / "subwords.npy") as stream:
             np.save(stream, self.table, allow_pickle=False)
 
     @classmethod

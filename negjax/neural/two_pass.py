@@ -17,7 +17,7 @@ from jax import Array
 
 from negjax import files
 from negjax.annotation.affixes import stem_of
-from negjax.annotation.hints import MOST_HINTS, Hints, known_cues
+from negjax.annotation.hints import MAX_HINTS, Hints, known_cues
 from negjax.annotation.sentence import Negation, Sentence
 from negjax.annotation.word_labels import (
     CUES,
@@ -127,7 +127,7 @@ class CueModel(Model):
         """Encodes sentences as arrays, with each word's cue label and the ids of its hints."""
         corpus = Corpus(rows, self.settings, self.vocabulary, self.vectors, self.encoder)
         labels = [label for row in rows for label in label_cues(row)]
-        hint_ids = np.full((len(labels), MOST_HINTS), UNKNOWN_ID)
+        hint_ids = np.full((len(labels), MAX_HINTS), UNKNOWN_ID)
         for word, hints in enumerate(self._hints(rows)):
             if hints:
                 hint_ids[word, : len(hints)] = [self.vocabulary.indexes[HINTS][h] for h in hints]
@@ -158,7 +158,7 @@ class CueModel(Model):
         return (word_hints for row in rows for word_hints in hints.of(row.forms))
 
     def _is_known_word(self, word: str) -> bool:
-        if self.vocabulary.indexes["forms"][word] != UNKNOWN_ID or self.vectors.own_row(word):
+        if self.vocabulary.indexes["forms"][word] != UNKNOWN_ID or self.vectors.find_row(word):
             return True
         return self.encoder is not None and len(self.encoder.split([word])[0]) == 1
 

@@ -9,7 +9,7 @@ from negjax.reports.significance import Comparison
 from negjax.reports.systems import NO_SYNTAX, SHERLOCK, SPLITS, TWO_PASS, Place, System, score_of
 from negjax.scoring.bootstrap import Difference
 from negjax.scoring.report import LEVEL, MEASURES
-from negjax.views.documents import Table
+from negjax.views.table_formats import Table
 from negjax.views.tables import p_value
 
 CUES = ("gold", "predicted")

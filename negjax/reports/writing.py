@@ -11,7 +11,7 @@ from negjax.reports.significance import compare_all
 from negjax.reports.systems import SPLITS, Run, find_runs, pool, read_run
 from negjax.reports.tables import CUES, Tables
 from negjax.runs.settings import Settings
-from negjax.views import documents
+from negjax.views import table_formats
 from negjax.views.boxplots import Box, box_plots
 from negjax.views.error_page import error_page
 
@@ -46,9 +46,9 @@ def write_report(
     tables = Tables(systems, published, compare_all(systems, samples, seed))
     summary_tables = tables.summary_tables(samples, seed)
     contents: dict[str, str | bytes | None] = {
-        "tables.md": documents.markdown("Results", summary_tables),
-        "tables.tex": documents.latex(summary_tables),
-        "scores.csv": documents.spreadsheet(tables.scores_table()),
+        "tables.md": table_formats.markdown("Results", summary_tables),
+        "tables.tex": table_formats.latex(summary_tables),
+        "scores.csv": table_formats.spreadsheet(tables.scores_table()),
         _ERROR_PAGE: page,
     }
     for cues in CUES:
@@ -60,7 +60,7 @@ def write_report(
     folder = files.expanded(output_dir)
     for name, content in contents.items():
         if content is not None:
-            with files.replacing(folder / name) as stream:
+            with files.atomic_write(folder / name) as stream:
                 stream.write(content.encode() if isinstance(content, str) else content)
         elif (folder / name).exists():
             _log.warning("%s is from an earlier report, and not about these runs.", folder / name)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from negjax.annotation.sentence import ROOT, Arc, Sentence, in_order
+from negjax.annotation.sentence import ROOT, Arc, Sentence, sorted_arcs
 
 _MISSING = "_"
 _MAX_DISTANCE = 10  # The cap on distances in tokens.
@@ -57,7 +57,7 @@ def observations(sentence: Sentence, arcs: Iterable[Arc]) -> list[dict[str, str]
     `nodes` is the number of nodes on that path.
     """
     incoming: dict[int, list[Arc]] = defaultdict(list)
-    for arc in in_order(arcs):
+    for arc in sorted_arcs(arcs):
         incoming[arc.dependent].append(arc)
     nodes = range(1, len(sentence.tokens) + 1)
     incoming = {node: incoming[node] or [Arc(ROOT, node, "root")] for node in nodes}

@@ -69,7 +69,7 @@ class Sherlock:
     def save(self, folder: Path) -> None:
         """Writes all but the cue finder."""
         for name, crf in self.crfs.items():
-            with files.replacing(folder / f"{name}.crfsuite") as stream:
+            with files.atomic_write(folder / f"{name}.crfsuite") as stream:
                 stream.write(crf.weights)
         manifest = {
             "system": SYSTEM,

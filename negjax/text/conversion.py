@@ -9,10 +9,10 @@ from negjax.annotation.sentence import Negation, Piece, Sentence, Token
 from negjax.annotation.spans import pieces_in
 from negjax.text.document import Document, Span, TextNegation
 from negjax.text.sentences import WINDOW, sentences_of
-from negjax.text.words import Words, words_of
+from negjax.text.words import Words, tokenise
 
 
-def in_text(
+def to_text_negation(
     negation: Negation, sentence: Sentence, text: str, starts: Sequence[int]
 ) -> TextNegation:
     """Converts a negation to spans of `text`. `starts` has the offset of each token in the text."""
@@ -38,7 +38,7 @@ def document_of(sentence: Sentence) -> Document:
     text = " ".join(sentence.forms)
     starts = list(itertools.accumulate((len(form) + 1 for form in sentence.forms), initial=0))
     return Document(
-        text, tuple(in_text(n, sentence, text, starts) for n in sentence.negations or ())
+        text, tuple(to_text_negation(n, sentence, text, starts) for n in sentence.negations or ())
     )
 
 
@@ -47,7 +47,7 @@ def sentences_in(document: Document, name: str | None = None) -> list[Sentence]:
 
     No sentence boundary falls inside a negation. `name` becomes each sentence's `document`.
     """
-    words = words_of(document.text)
+    words = tokenise(document.text)
     negations = sorted(document.negations, key=TextNegation.extent)
     negation_starts = [negation.extent()[0] for negation in negations]
     sentences = []
@@ -60,7 +60,7 @@ def sentences_in(document: Document, name: str | None = None) -> list[Sentence]:
         first = bisect.bisect_left(negation_starts, previous_end)
         stop = bisect.bisect_left(negation_starts, end)
         by_cue = sorted(negations[first:stop], key=lambda negation: negation.cue)
-        converted = tuple(in_tokens(negation, tokens) for negation in by_cue)
+        converted = tuple(to_token_negation(negation, tokens) for negation in by_cue)
         text = document.text[start:end]
         sentences.append(Sentence(str(number), text, tokens, negations=converted, document=name))
     return sentences
@@ -68,11 +68,11 @@ def sentences_in(document: Document, name: str | None = None) -> list[Sentence]:
 
 def tokens_between(text: str, start: int, end: int) -> list[Token]:
     """Tokenises `text[start:end]`, and gives each token its start offset in the whole text."""
-    words = words_of(text[start:end])
+    words = tokenise(text[start:end])
     return [replace(token, start=start + offset) for token, offset in zip(*words, strict=True)]
 
 
-def in_tokens(negation: TextNegation, tokens: Sequence[Token]) -> Negation:
+def to_token_negation(negation: TextNegation, tokens: Sequence[Token]) -> Negation:
     """Converts a negation from spans to pieces of tokens. The tokens must have start offsets."""
     cue, scope, event = (pieces_in(tokens, spans) for spans in negation.parts().values())
     return Negation(cue, scope, event, negation.confidence)

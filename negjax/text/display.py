@@ -41,7 +41,7 @@ class _Document(Protocol):
     def negations(self) -> Sequence[_Negation]: ...
 
 
-def wording(spans: Iterable[_Span]) -> str:
+def span_text(spans: Iterable[_Span]) -> str:
     """The words of a cue, scope or event on one line, with dots for its gaps."""
     return " ... ".join(" ".join(span.text.split()) for span in spans)
 
@@ -58,7 +58,7 @@ def for_terminal(document: _Document, colour: bool) -> str:
     lines = ["".join(highlight(role, text) for role, text in _segments(document)).strip("\n")]
     for negation in document.negations:
         cells = [
-            f"{role}: {highlight(role, wording(spans))}"
+            f"{role}: {highlight(role, span_text(spans))}"
             for role, spans in negation.parts().items()
             if spans
         ]
@@ -80,7 +80,7 @@ def as_html(document: _Document) -> str:
         return f"<tr>{''.join(f'{opening}{cell}</{tag}>' for cell in cells)}</tr>"
 
     def negation_row(negation: _Negation) -> str:
-        cells = [highlight(role, wording(spans)) for role, spans in negation.parts().items()]
+        cells = [highlight(role, span_text(spans)) for role, spans in negation.parts().items()]
         return row("td", [*cells, _format_confidence(negation)])
 
     text = "".join(highlight(role, text) for role, text in _segments(document))

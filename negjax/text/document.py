@@ -11,7 +11,7 @@ from typing import Any, Self
 from negjax.annotation.sentence import ROLES
 from negjax.errors import NegjaxError
 from negjax.text import display
-from negjax.text.words import words_of
+from negjax.text.words import tokenise
 
 VERSION = 1  # The format version that `Document.to_dict` writes.
 
@@ -262,7 +262,7 @@ class Document:
 
         They hold each word's start, its end, and the indexes of the negations with it in scope.
         """
-        words = words_of(self.text)
+        words = tokenise(self.text)
         starts = words.starts
         ends = list(map(words.end, range(len(starts))))
 

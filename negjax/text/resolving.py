@@ -5,10 +5,10 @@ from typing import NamedTuple, TypeVar
 
 from negjax.annotation.sentence import Sentence
 from negjax.annotation.system import System
-from negjax.text.conversion import in_text
+from negjax.text.conversion import to_text_negation
 from negjax.text.document import Document, TextNegation
 from negjax.text.sentences import sentences_of, windows_of
-from negjax.text.words import words_of
+from negjax.text.words import tokenise
 
 _T = TypeVar("_T")
 _WORDS_PER_CALL = 50_000  # This many words fill a model's batches at every sentence length.
@@ -33,7 +33,7 @@ class Window(NamedTuple):
 
 def split_text(text: str) -> Iterator[Window]:
     """Splits a raw text into windows, whose tokens have forms and no other annotation."""
-    words = words_of(text)
+    words = tokenise(text)
     for sentence in sentences_of(text, words):
         for window, core in windows_of(sentence):
             first, end = window.start, window.stop
@@ -54,7 +54,7 @@ def resolve_texts(
         predictions = system.resolve(window.sentence for _, window in group)
         for (index, window), predicted in zip(group, predictions, strict=True):
             negations[index] += (
-                in_text(negation, predicted, texts[index], window.starts)
+                to_text_negation(negation, predicted, texts[index], window.starts)
                 for negation in predicted.negations or ()
                 if negation.cue[0].token in window.core
             )

@@ -50,7 +50,7 @@ class Words(NamedTuple):
         return self.starts[index] + len(self.tokens[index].form)
 
 
-def words_of(text: str) -> Words:
+def tokenise(text: str) -> Words:
     """Tokenises a text. Each character, except blanks and control characters, is in one token."""
     tokens = []
     starts = []
@@ -63,7 +63,7 @@ def words_of(text: str) -> Words:
     return Words(tokens, starts)
 
 
-def forget() -> None:
+def clear_cache() -> None:
     """Clears the tokenisation cache. This affects speed, and never the results."""
     _split.cache_clear()
 

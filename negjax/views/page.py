@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from negjax.text.conversion import in_tokens, tokens_between
+from negjax.text.conversion import to_token_negation, tokens_between
 from negjax.text.display import as_html
 from negjax.text.document import Document, TextNegation
 from negjax.views.arcs import STYLE, escape_html, single_diagram
@@ -47,4 +47,4 @@ def render(records: Iterable[tuple[str, Mapping[str, object], Document]]) -> Ite
 def _diagram(text: str, negation: TextNegation) -> str:
     """Draws only the text that the negation spans, because its sentence may be of any length."""
     tokens = tokens_between(text, *negation.extent())
-    return single_diagram([token.form for token in tokens], in_tokens(negation, tokens))
+    return single_diagram([token.form for token in tokens], to_token_negation(negation, tokens))

@@ -172,12 +172,12 @@ def test_a_folder_gives_a_record_for_each_file_with_its_exact_text(cli, tmp_path
 
 @pytest.mark.parametrize("unit", ["Tea is hot.\r\n\r\n", "tea is hot ", "x"])
 def test_a_long_file_comes_in_parts_that_add_up_to_it(tmp_path, unit):
-    text = unit * (3 * files.PIECE // len(unit) + 9)
+    text = unit * (3 * files.CHUNK_SIZE // len(unit) + 9)
     (tmp_path / "book").write_bytes(text.encode())
     parts = [part.fields for part in read(tmp_path / "book")]
     assert "".join(part["text"] for part in parts) == text
     assert all(
-        len(x["text"]) <= files.PIECE and x["offset"] % len(unit) in (0, 4, 7) for x in parts
+        len(x["text"]) <= files.CHUNK_SIZE and x["offset"] % len(unit) in (0, 4, 7) for x in parts
     )
     assert [x["offset"] for x in parts] == [
         sum(len(x["text"]) for x in parts[:i]) for i in range(4)

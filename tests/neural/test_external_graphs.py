@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 import negjax
-from negjax.annotation.forms import standard
+from negjax.annotation.forms import normalise
 from tests.helpers import TINY, sample
 
 
@@ -20,7 +20,7 @@ def test_given_cues_are_kept_and_given_scopes_are_not_seen(tiny_flags, tmp_path)
 
     taught = [s for s in negjax.read(tiny_flags["train_file"]) if s.negations]
     known = json.loads((tmp_path / "model/vocabulary.json").read_text())["forms"]
-    assert set(known) == {standard(form) for sentence in taught for form in sentence.forms}
+    assert set(known) == {normalise(form) for sentence in taught for form in sentence.forms}
 
     vectors.unlink()
     gold, resolver = sample("dev", 30), negjax.load(tmp_path)

@@ -2,14 +2,14 @@ import random
 
 import pytest
 
-from negjax.annotation.forms import standard
+from negjax.annotation.forms import normalise
 from negjax.text.sentences import WINDOW, sentences_of, windows_of
-from negjax.text.words import words_of
+from negjax.text.words import tokenise
 from tests.helpers import any_text
 
 
 def cut(text):
-    words = words_of(text)
+    words = tokenise(text)
     sentences = sentences_of(text, words)
     return " / ".join(" ".join(words.tokens[i].form for i in sentence) for sentence in sentences)
 
@@ -65,7 +65,7 @@ def test_a_line_break_ends_an_item_but_not_wrapped_prose(text, expected, line_en
 def test_any_text_is_covered_by_words_that_slice_back():
     rng = random.Random(0)
     for text in [any_text(rng) for _ in range(500)] + ["!" * 3000, "a" * 3000]:
-        words = words_of(text)
+        words = tokenise(text)
         spans = [(start, words.end(i)) for i, start in enumerate(words.starts)]
         assert [text[a:b] for a, b in spans] == [token.form for token in words.tokens]
         assert [edge for span in spans for edge in span] == sorted(sum(spans, ()))
@@ -86,6 +86,6 @@ def test_windows_answer_for_each_word_once_and_with_its_context(length):
 
 
 def test_a_word_is_looked_up_alike_however_it_was_typed():
-    assert set(map(standard, ["n't", "N\u2019T", "nt", "n`t", "n\u00b4t"])) == {"n't"}
-    assert set(map(standard, ["NOT", "n\u00adot", "\uff4e\uff4f\uff54"])) == {"not"}
-    assert standard("(") == standard("-LRB-")
+    assert set(map(normalise, ["n't", "N\u2019T", "nt", "n`t", "n\u00b4t"])) == {"n't"}
+    assert set(map(normalise, ["NOT", "n\u00adot", "\uff4e\uff4f\uff54"])) == {"not"}
+    assert normalise("(") == normalise("-LRB-")

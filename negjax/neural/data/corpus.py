@@ -10,7 +10,7 @@ import numpy as np
 
 from negjax.annotation.sentence import Sentence
 from negjax.config import NetworkSettings
-from negjax.limits import MOST_TOKENS
+from negjax.limits import MAX_TOKENS
 from negjax.neural.data.ragged import PADDING, Graphs, Ragged
 from negjax.neural.data.spellings import Spellings
 from negjax.neural.data.subwords import Subwords
@@ -31,7 +31,7 @@ class Shape(NamedTuple):
     @property
     def nodes(self) -> int:
         """No sentence has more, however many subwords it has."""
-        return min(self.width, MOST_TOKENS + 1)
+        return min(self.width, MAX_TOKENS + 1)
 
 
 class Batch(NamedTuple):

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from negjax import files
-from negjax.annotation.forms import standard
+from negjax.annotation.forms import normalise
 from negjax.errors import FormatError
-from negjax.limits import MOST_TITLE_LINES
+from negjax.limits import MAX_TITLE_LINES
 
 _GLOVE_MEMBER = "100d"  # The paper's size, of the four in glove.6B.zip.
 ENDING, LONGEST_ENDING = "##", 4  # The vector of ##ing stands for unknown words that end so.
@@ -40,18 +40,18 @@ class Vectors:
         """Writes the table, without loss."""
         steps = np.clip(self.table / STEP, -128, 127).astype(np.int8)
         is_exact = np.array_equal(steps * np.float32(STEP), self.table)
-        with files.replacing(path) as stream:
+        with files.atomic_write(path) as stream:
             np.save(stream, steps if is_exact else self.table, allow_pickle=False)
 
-    def own_row(self, form: str) -> int:
+    def find_row(self, form: str) -> int:
         """The row of a word as written, or else in lower case, or else in its standard form."""
         rows = self._rows
-        return rows.get(form) or rows.get(form.lower()) or rows.get(standard(form), 0)
+        return rows.get(form) or rows.get(form.lower()) or rows.get(normalise(form), 0)
 
     def row(self, form: str) -> int:
         """A word's own row, or else that of its longest ending."""
-        endings = (ENDING + standard(form)[-length:] for length in range(LONGEST_ENDING, 0, -1))
-        return self.own_row(form) or next(filter(None, map(self._rows.get, endings)), 0)
+        endings = (ENDING + normalise(form)[-length:] for length in range(LONGEST_ENDING, 0, -1))
+        return self.find_row(form) or next(filter(None, map(self._rows.get, endings)), 0)
 
 
 def read_vectors(path: files.PathLike, first: int, wanted: Container[str]) -> Vectors:
@@ -63,7 +63,7 @@ def read_vectors(path: files.PathLike, first: int, wanted: Container[str]) -> Ve
         cells = [cell for cell in line.replace("\t", " ").split(" ") if cell]
         if not cells or (not size and _is_heading(cells)):
             continue
-        if not size and number <= MOST_TITLE_LINES and _is_title(cells):
+        if not size and number <= MAX_TITLE_LINES and _is_title(cells):
             files.note_title(f"{path}:{number}", line)
             continue
         size = size or len(cells) - 1

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from negjax.annotation.affixes import Affixes
-from negjax.annotation.forms import standard
+from negjax.annotation.forms import normalise
 from negjax.annotation.sentence import Sentence
 
 # Padding is masked wherever it matters, so it shares the number of unknown strings.
@@ -24,7 +24,7 @@ def column_values(
     """What the model sees of a token in each of `COLUMNS`."""
     if merge_numbers and _NUMBER.fullmatch(form):
         return "0", "0", tag or ""
-    return standard(form), (lemma or "").lower(), tag or ""
+    return normalise(form), (lemma or "").lower(), tag or ""
 
 
 class Index:

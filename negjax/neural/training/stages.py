@@ -80,7 +80,7 @@ def load_vectors(settings: DataSettings, sentences: Sequence[Sentence]) -> tuple
         return Vectors.none(), description
     forms = {form for sentence in sentences for form in sentence.forms}
     vectors = read_vectors(path, settings.max_vectors, forms | {form.lower() for form in forms})
-    known = sum(vectors.own_row(form) > 0 for form in forms)
+    known = sum(vectors.find_row(form) > 0 for form in forms)
     kept = f"{len(vectors.words):,} kept, for {known / len(forms):.0%} of training words"
     return vectors, f"{description} ({kept})"
 

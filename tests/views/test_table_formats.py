@@ -1,8 +1,8 @@
 import pytest
 
-from negjax.views import documents
+from negjax.views import table_formats
 from negjax.views.boxplots import Box, box_plots
-from negjax.views.documents import Table
+from negjax.views.table_formats import Table
 
 
 def table(cell):
@@ -19,17 +19,17 @@ def table(cell):
     ],
 )
 def test_markdown_keeps_text_as_text(cell, written):
-    assert documents.markdown("R", [table(cell)]).endswith(f"| {written} | -1.5 |\n")
+    assert table_formats.markdown("R", [table(cell)]).endswith(f"| {written} | -1.5 |\n")
 
 
 def test_latex_keeps_text_as_text():
     written = r"\textbackslash{}input\{a\_b\} \& 5\% -{}-x & -1.5 \\"
-    assert written in documents.latex([table(r"\input{a_b} & 5% --x")]).splitlines()
+    assert written in table_formats.latex([table(r"\input{a_b} & 5% --x")]).splitlines()
 
 
 @pytest.mark.parametrize("cell", ["=1+1", "+A1", "-1+1", "--epochs=4", "@a", "\t=1"])
 def test_a_spreadsheet_runs_no_text_and_keeps_its_numbers(cell):
-    assert documents.spreadsheet(table(cell)).endswith(f"'{cell},-1.5\r\n")
+    assert table_formats.spreadsheet(table(cell)).endswith(f"'{cell},-1.5\r\n")
 
 
 def test_a_plot_takes_no_name_for_a_formula():
