@@ -1,4 +1,10 @@
-"""Decides which sentences share a batch, and the few shapes that batches come in."""
+"""Groups sentences into batches, and chooses the few shapes that the batches are padded to.
+
+Each distinct shape has to be compiled, so sentences of similar width are put in one bucket, whose
+batches all have one shape. A sentence's *width* is its number of nodes, or of subwords if that is
+larger. Training buckets hold sampling *slots* (see `sampling.py`), which are filled with sentences
+in each epoch. *Lanes* are the rows of the character LSTM's input (see `spellings.py`).
+"""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -10,11 +16,14 @@ from negjax.config import TrainingSettings
 from negjax.neural.data.corpus import NO_SENTENCE, Corpus, Shape
 from negjax.neural.data.sampling import SentenceSampler
 
-_FEW_NODES = 32  # In a batch for a sentence or two, which would otherwise wait for padding.
-_NARROWEST = 16
-_LANE_STEP = 16  # A prediction batch's lanes are rounded up by at least so many.
-_SAMPLED_BATCHES = 48  # The lanes of a training shape are estimated from so many batches.
-_WIDEST_SHARED = 256  # A wider sentence would cost every row of its training batch its square.
+# A sentence or two are predicted in a batch of this size, as a full one would be mostly padding.
+_SMALL_BATCH_NODES = 32
+_MIN_WIDTH = 16
+_MIN_LANE_MULTIPLE = 16  # A prediction batch's lanes are rounded up to a multiple of this or more.
+_SAMPLED_BATCHES = 48  # The lanes of a training shape are estimated from this many batches.
+# A wider sentence is trained on alone. Every row of its batch would be padded to its width, and the
+# cost of a row grows with the square of the width.
+_MAX_BATCHED_WIDTH = 256
 
 
 class Step(NamedTuple):
@@ -24,17 +33,22 @@ class Step(NamedTuple):
     shape: Shape
 
 
-def fit_buckets(widths: Sequence[int], most: int) -> list[range]:
-    """Groups batches, given by rising width, into at most so many runs with the least padding."""
+def fit_buckets(widths: Sequence[int], max_buckets: int) -> list[range]:
+    """Splits batches into at most `max_buckets` buckets, so that the total padding is least.
+
+    `widths` holds each batch's width, in ascending order. Each bucket is a range of indexes into
+    it, and is padded to its last width.
+    """
     edges = np.append(np.flatnonzero(np.diff(widths)) + 1, len(widths)).tolist()
-    # The cheapest way to cover the batches before each edge: its cost, and its runs.
+    # Dynamic programming: `best[end]` is the cost and the buckets of the cheapest split of the
+    # batches before `end`. Each iteration allows one more bucket.
     best: dict[int, tuple[int, list[range]]] = {0: (0, [])}
-    for _ in range(most):
+    for _ in range(max_buckets):
         best = {0: (0, [])} | {
             end: min(
                 (
-                    (cost + (end - start) * widths[end - 1], [*runs, range(start, end)])
-                    for start, (cost, runs) in best.items()
+                    (cost + (end - start) * widths[end - 1], [*buckets, range(start, end)])
+                    for start, (cost, buckets) in best.items()
                     if start < end
                 ),
                 key=lambda option: option[0],
@@ -44,23 +58,25 @@ def fit_buckets(widths: Sequence[int], most: int) -> list[range]:
     return best[len(widths)][1]
 
 
-def _buckets(slots: np.ndarray, widths: np.ndarray, batch_size: int, most: int) -> list[np.ndarray]:
-    """Some slots, given by rising width, as buckets of batches: [steps, B] each."""
+def _buckets(
+    slots: np.ndarray, widths: np.ndarray, batch_size: int, max_buckets: int
+) -> list[np.ndarray]:
+    """Splits slots, sorted by ascending width, into buckets of batches, each [steps, B]."""
     if not len(slots):
         return []
     batch_size = min(batch_size, len(slots))
-    # The one batch that is not full takes the shortest sentences, where its gap costs least.
-    gap = np.full(-len(slots) % batch_size, NO_SENTENCE)
-    batches = np.append(gap, slots).reshape(-1, batch_size)
-    return [batches[run] for run in fit_buckets(widths[batches[:, -1]].tolist(), most)]
+    # The one batch that is not full takes the shortest sentences, where padding costs least.
+    padding = np.full(-len(slots) % batch_size, NO_SENTENCE)
+    batches = np.append(padding, slots).reshape(-1, batch_size)
+    return [batches[run] for run in fit_buckets(widths[batches[:, -1]].tolist(), max_buckets)]
 
 
 class Schedule:
-    """The batches of every epoch of a training run, which are planned one epoch at a time.
+    """Plans the batches of a training run, one epoch at a time.
 
-    All seeds meet the buckets in one order, so that they can share a compiled step, and each draws
-    its own sentences from them. A seed's draw depends only on itself and the epoch: not on the
-    other seeds, the devices, or whether the run was interrupted.
+    All seeds visit the buckets in the same order, so that they can share a compiled step, but each
+    seed draws its own sentences from a bucket. That draw depends only on the seed and the epoch,
+    and not on the other seeds, the devices, or whether the run was interrupted.
     """
 
     def __init__(
@@ -71,34 +87,44 @@ class Schedule:
         shard: Callable[[np.ndarray], np.ndarray],
         nodes_per_compilation: float = 0,
     ) -> None:
-        """`shard` deals out ids, [steps, S, B], to devices: [steps, devices, seeds, rows].
+        """Assigns the sampler's slots to buckets, and chooses a shape for each bucket.
 
-        Compiling a shape takes as long as training on `nodes_per_compilation` nodes. Where that
-        makes the run quicker, neighbouring buckets are padded to one shape. No batch changes.
+        `shard` distributes sentence ids over the devices: [steps, S, B] ->
+        [steps, devices, seeds, rows].
+
+        Compiling one shape takes as long as training on `nodes_per_compilation` nodes. Neighbouring
+        buckets are padded to the same shape wherever that makes the whole run quicker. This never
+        changes which sentences are in a batch.
         """
-        self._corpus, self._sampler, self._shard = corpus, sampler, shard
-        self._seeds, self._epochs = settings.seeds, settings.epochs
+        self._corpus = corpus
+        self._sampler = sampler
+        self._shard = shard
+        self._seeds = settings.seeds
+        self._epochs = settings.epochs
         widths = corpus.widths[sampler.longest]
-        is_wide = widths > _WIDEST_SHARED
-        usual = _buckets(
+        is_wide = widths > _MAX_BATCHED_WIDTH
+        batched = _buckets(
             np.flatnonzero(~is_wide), widths, settings.batch_size, settings.num_buckets
         )
-        self._buckets = [*usual, *_buckets(np.flatnonzero(is_wide), widths, batch_size=1, most=2)]
+        self._buckets = [
+            *batched,
+            *_buckets(np.flatnonzero(is_wide), widths, batch_size=1, max_buckets=2),
+        ]
         self.steps_per_epoch = sum(map(len, self._buckets))
         self.shapes = [
             self._estimate_shape(bucket, int(widths[members[-1, -1]]))
             for bucket, members in enumerate(self._buckets)
         ]
-        if usual and nodes_per_compilation:
-            steps = [len(members) for members in usual]
+        if batched and nodes_per_compilation:
+            steps = [len(members) for members in batched]
             seeds_per_device = self._draw(0, 1).shape[2]
             shape_cost = nodes_per_compilation / (settings.epochs * seeds_per_device)
-            self.shapes[: len(usual)] = _cheapest_shapes(
-                self.shapes[: len(usual)], steps, shape_cost
+            self.shapes[: len(batched)] = _cheapest_shapes(
+                self.shapes[: len(batched)], steps, shape_cost
             )
 
     def epoch(self, epoch: int) -> list[Step]:
-        """The steps of an epoch, counted from 1, with ids of shape [devices, seeds, rows]."""
+        """Returns an epoch's steps, whose ids are [devices, seeds, rows]. Epochs count from 1."""
         steps = []
         for bucket, shape in enumerate(self.shapes):
             draws = self._draw(bucket, epoch)
@@ -110,7 +136,7 @@ class Schedule:
         return [steps[i] for i in np.random.default_rng(epoch).permutation(len(steps))]
 
     def _estimate_shape(self, bucket: int, width: int) -> Shape:
-        """A shape that fits a bucket's first batches, with a margin for any that come later."""
+        """Returns a shape that fits a bucket's first batches, with spare lanes for later ones."""
         batches_per_epoch = len(self._buckets[bucket]) * len(self._seeds)
         epochs = min(math.ceil(_SAMPLED_BATCHES / batches_per_epoch), self._epochs)
         draws = np.concatenate([self._draw(bucket, 1 + epoch) for epoch in range(epochs)])
@@ -119,8 +145,9 @@ class Schedule:
         return Shape(draws.shape[-1], width, int(lanes.max()) + margin)
 
     def _draw(self, bucket: int, epoch: int) -> np.ndarray:
-        """A bucket's sentences, drawn and shuffled by each seed."""
-        members, by_seed = self._buckets[bucket], []
+        """Draws and shuffles a bucket's sentences for each seed: [steps, devices, seeds, rows]."""
+        members = self._buckets[bucket]
+        by_seed = []
         for seed in self._seeds:
             rng = np.random.default_rng([seed, epoch, bucket])
             slots = rng.permutation(members.ravel()).reshape(members.shape)
@@ -131,20 +158,26 @@ class Schedule:
 def _cheapest_shapes(
     shapes: Sequence[Shape], steps: Sequence[int], shape_cost: float
 ) -> list[Shape]:
-    """Shapes for buckets with so many steps, if each distinct one costs so many nodes an epoch."""
+    """Returns a shape for each bucket, merging shapes where that lowers the cost of an epoch.
+
+    `steps` is the number of batches in each bucket. The cost is the number of nodes, padding
+    included, plus `shape_cost` for each distinct shape.
+    """
 
     def cost(option: list[Shape]) -> float:
         nodes = [shape.rows * shape.width for shape in option]
         return float(np.dot(nodes, steps)) + shape_cost * len(set(option))
 
-    return min((_merged(shapes, steps, most) for most in range(1, len(shapes) + 1)), key=cost)
+    return min(
+        (_merge_shapes(shapes, steps, count) for count in range(1, len(shapes) + 1)), key=cost
+    )
 
 
-def _merged(shapes: Sequence[Shape], steps: Sequence[int], most: int) -> list[Shape]:
-    """Enlarges the shapes of buckets with so many steps, until at most so many are distinct."""
+def _merge_shapes(shapes: Sequence[Shape], steps: Sequence[int], max_shapes: int) -> list[Shape]:
+    """Enlarges the buckets' shapes until at most `max_shapes` of them are distinct."""
     by_step = np.repeat(np.arange(len(shapes)), steps).tolist()
     merged = list(shapes)
-    for run in fit_buckets([shapes[bucket].width for bucket in by_step], most):
+    for run in fit_buckets([shapes[bucket].width for bucket in by_step], max_shapes):
         buckets = range(by_step[run[0]], by_step[run[-1]] + 1)
         largest = Shape(*map(max, zip(*(shapes[bucket] for bucket in buckets), strict=True)))
         merged[buckets.start : buckets.stop] = [largest] * len(buckets)
@@ -154,25 +187,27 @@ def _merged(shapes: Sequence[Shape], steps: Sequence[int], most: int) -> list[Sh
 def prediction_steps(
     corpus: Corpus, devices: int, nodes: int, is_costly: bool = False
 ) -> Iterator[Step]:
-    """Covers a corpus once, with ids of shape [devices, B], and about so many nodes in a batch.
+    """Yields steps that cover a corpus once. Their ids are [devices, B].
 
-    Widths are powers of two whatever the corpus, so that a resolver soon stops compiling. For a
-    network whose padding `is_costly`, there is one more between each two.
+    Each device's batch has about `nodes` nodes. Widths are powers of two whatever the corpus, so
+    that a resolver soon has every shape compiled. Set `is_costly` for a network in which padding is
+    expensive: it adds a width halfway between each two powers.
     """
-    widths = np.maximum(2 ** np.ceil(np.log2(corpus.widths)).astype(int), _NARROWEST)
+    widths = np.maximum(2 ** np.ceil(np.log2(corpus.widths)).astype(int), _MIN_WIDTH)
     if is_costly:
-        between = widths * 3 // 4
-        widths = np.where((corpus.widths <= between) & (between > _NARROWEST), between, widths)
-    waiting = np.argsort(-corpus.widths, kind="stable")
-    while len(waiting):
-        width = int(widths[waiting[0]])
-        count, rows = np.count_nonzero(widths[waiting] == width), max(nodes // width, 1)
-        if count <= devices * (few := max(_FEW_NODES // width, 1)):
-            rows = few
+        halfway = widths * 3 // 4
+        widths = np.where((corpus.widths <= halfway) & (halfway > _MIN_WIDTH), halfway, widths)
+    remaining = np.argsort(-corpus.widths, kind="stable")
+    while len(remaining):
+        width = int(widths[remaining[0]])
+        count = np.count_nonzero(widths[remaining] == width)
+        rows = max(nodes // width, 1)
+        if count <= devices * (small_batch_rows := max(_SMALL_BATCH_NODES // width, 1)):
+            rows = small_batch_rows
         count += -count % (devices * rows)  # Shorter sentences fill up the last step.
-        members, waiting = waiting[:count], waiting[count:]
+        members, remaining = remaining[:count], remaining[count:]
         steps = np.append(members, np.full(count - len(members), NO_SENTENCE))
         steps = steps.reshape(-1, devices, rows)
         lanes = int(corpus.count_lanes(steps, width).max())
-        shape = Shape(rows, width, lanes + -lanes % max(rows * width // 32, _LANE_STEP))
+        shape = Shape(rows, width, lanes + -lanes % max(rows * width // 32, _MIN_LANE_MULTIPLE))
         yield from (Step(ids, shape) for ids in steps)

@@ -1,6 +1,7 @@
-"""Sentences as flat arrays of numbers, from which any padded batch can be gathered.
+"""Stores sentences as flat arrays of numbers, from which any padded batch can be gathered.
 
-One function gathers a batch on the host, with NumPy, and within a compiled step, with JAX.
+The same code gathers a batch on the host, with NumPy, and inside a compiled step, with JAX. A
+*node* is a token, or the root that is put before each sentence.
 """
 
 from collections.abc import Sequence
@@ -22,15 +23,15 @@ NO_SENTENCE = PADDING  # Fills the rows that a batch does not use.
 
 
 class Shape(NamedTuple):
-    """What fixes the shapes of a batch's arrays, and so which compiled program it runs."""
+    """The sizes that fix the shapes of a batch's arrays, and so which compiled program it runs."""
 
     rows: int
-    width: int  # A row has room for so many nodes, and as many subwords.
+    width: int  # A row has room for this many nodes, and for this many subwords.
     lanes: int  # The rows of the character LSTM's input; see `spellings.py`.
 
     @property
     def nodes(self) -> int:
-        """No sentence has more, however many subwords it has."""
+        """The size of the node axis, N. Only subwords can make `width` exceed the token limit."""
         return min(self.width, MAX_TOKENS + 1)
 
 
@@ -44,21 +45,22 @@ class Batch(NamedTuple):
     spelling: Any  # A `Spelling`, or None
     subwords: Any  # `Windows`, or None
     graphs: dict[str, Any]  # [B, N, N] each, true where there is an arc
-    token_features: dict[str, Any]  # [B, N, ...] each: what else the network is told of a word
-    targets: Any  # The right labels, of pairs or of nodes
+    token_features: dict[str, Any]  # [B, N, ...] each, further inputs for each token
+    targets: Any  # The gold labels, of pairs of nodes or of single nodes
 
 
 class CorpusArrays(NamedTuple):
-    """All that batches are gathered from. It is a pytree, so it can be put on a device.
+    """The arrays that batches are gathered from. This is a pytree, so it can be put on a device.
 
-    Arrays by node have a root before each sentence, and one node of padding at the end.
+    An array that is indexed "by node" holds all the sentences end to end, with a root before each
+    sentence and one padding node at the very end.
     """
 
     sentences: Ragged
     columns: dict[str, Any]  # By node.
-    vector_rows: Any  # By node.
-    vectors: Any  # Only those that occur.
-    words: Any  # By node, the ids of `spellings`.
+    vector_rows: Any  # By node, an index into `vectors`.
+    vectors: Any  # The word vectors that the corpus uses.
+    words: Any  # By node, an index into `spellings`.
     spellings: Spellings | None
     subwords: Subwords | None
     graphs: dict[str, Graphs]
@@ -66,7 +68,7 @@ class CorpusArrays(NamedTuple):
     targets: Any = None  # By node, or `Graphs`.
 
     def batch(self, ids: Any, shape: Shape) -> Batch:
-        """These sentences, [B], padded to a shape."""
+        """Gathers the sentences with these ids, [B], and pads them to `shape`."""
         nodes = self.sentences.indexes(ids, shape.nodes)
         if isinstance(self.targets, Graphs):
             targets = self.targets.dense(ids, shape.nodes, np.int8)
@@ -88,8 +90,10 @@ class CorpusArrays(NamedTuple):
 class Corpus:
     """Encoded sentences, on the host.
 
-    `lengths` counts each one's nodes, the root included, and `widths` is the `Shape.width` that
-    it needs.
+    Attributes:
+        lengths: The number of nodes in each sentence, including the root.
+        widths: The smallest `Shape.width` that holds each sentence.
+        arrays: The arrays that batches are gathered from.
     """
 
     def __init__(
@@ -147,26 +151,26 @@ class Corpus:
     def set_token_targets(
         self, labels: Sequence[int], **features: Sequence[Any] | np.ndarray
     ) -> None:
-        """Gives every word, in order, its target and its features. Roots and padding get zeros."""
+        """Sets each token's target and features, in corpus order. Roots and padding get zeros."""
         self.arrays = self.arrays._replace(
             targets=self._by_node(labels),
             token_features={name: self._by_node(values) for name, values in features.items()},
         )
 
     def count_lanes(self, ids: np.ndarray, width: int) -> np.ndarray:
-        """The `Shape.lanes` that each of some batches needs: [..., B] -> [...]."""
+        """Returns the `Shape.lanes` that each batch of ids needs: [..., B] -> [...]."""
         if self.arrays.spellings is None:
             return np.zeros(ids.shape[:-1], int)
         nodes = self.arrays.sentences.indexes(ids, Shape(0, width, 0).nodes)
         return self.arrays.spellings.count_lanes(self.arrays.words.take(nodes))
 
     def smallest_shape(self, ids: np.ndarray, width: int = 0) -> Shape:
-        """The smallest shape of at least this width that holds some batches, [..., B]."""
+        """Returns the smallest shape, at least `width` wide, that holds each batch, [..., B]."""
         width = max(width, int(self.widths[ids[ids != NO_SENTENCE]].max()))
         return Shape(ids.shape[-1], width, int(self.count_lanes(ids, width).max()))
 
     def batch(self, ids: np.ndarray, shape: Shape) -> Batch:
-        """These sentences, [B], padded to a shape."""
+        """Gathers the sentences with these ids, [B], and pads them to `shape`."""
         return self.arrays.batch(ids, shape)
 
     def _by_node(self, by_word: Sequence[Any] | np.ndarray, root: int = 0) -> np.ndarray:

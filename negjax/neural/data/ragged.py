@@ -1,7 +1,9 @@
-"""Sequences of different lengths, stored end to end, and graphs that are stored in that way.
+"""Ragged arrays, and graphs that are stored in them.
 
-Like everything that gathers a batch, these work on NumPy arrays on the host and on JAX arrays
-within a compiled step. The type of the ids decides which.
+A *ragged* array holds sequences of different lengths end to end, without padding.
+
+Like all the code that gathers a batch, these classes work on NumPy arrays on the host and on JAX
+arrays inside a compiled step. The array type of the ids decides which library is used.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,7 +13,7 @@ import numpy as np
 
 from negjax.annotation.sentence import Arc
 
-# As an index, this finds the empty sequence or the blank item that each array ends in.
+# Each array ends in an empty sequence or a padding item, which this index selects.
 PADDING = -1
 
 
@@ -23,13 +25,14 @@ class Ragged(NamedTuple):
 
     @classmethod
     def of(cls, lengths: Sequence[int] | np.ndarray) -> "Ragged":
-        """Sequences of these lengths."""
+        """Lays out sequences of these lengths end to end."""
         padded = np.append(lengths, 0).astype(np.int32)
         return cls(np.cumsum(padded, dtype=np.int32) - padded, padded)
 
     def indexes(self, ids: Any, width: int) -> Any:
-        """The flat indexes of some sequences, padded with `PADDING`: [...] -> [..., width]."""
-        xp, offsets = ids.__array_namespace__(), np.arange(width, dtype=np.int32)
+        """Returns the sequences' flat indexes, padded with `PADDING`: [...] -> [..., width]."""
+        xp = ids.__array_namespace__()
+        offsets = np.arange(width, dtype=np.int32)
         is_real = offsets < self.lengths[ids][..., None]
         return xp.where(is_real, self.starts[ids][..., None] + offsets, PADDING)
 
@@ -39,11 +42,13 @@ class Graphs(NamedTuple):
 
     sentences: Ragged
     arcs: Any  # [arcs, 3]: head, dependent and value
-    longest: Any  # As many zeros as a graph has arcs at most. Only the shape of this is used.
+    # The length of this array of zeros is the largest number of arcs in a graph. Unlike an integer
+    # in a pytree, a shape stays static under compilation.
+    longest: Any
 
     @classmethod
     def of(cls, graphs: Iterable[Iterable[tuple[int, int, int]]]) -> "Graphs":
-        """Graphs from (head, dependent, value). Of two arcs between one pair, the last is kept."""
+        """Builds graphs from (head, dependent, value). If a pair is repeated, its last arc wins."""
         by_pair = [{(head, dependent): value for head, dependent, value in g} for g in graphs]
         arcs = [(*pair, value) for graph in by_pair for pair, value in graph.items()]
         sizes = [len(graph) for graph in by_pair]
@@ -52,16 +57,16 @@ class Graphs(NamedTuple):
 
     @classmethod
     def unlabelled(cls, graphs: Iterable[Iterable[Arc]]) -> "Graphs":
-        """Graphs in which every arc has the value 1."""
+        """Builds graphs in which every arc has the value 1."""
         return cls.of([(head, dependent, 1) for head, dependent, _ in arcs] for arcs in graphs)
 
     def arcs_of(self, sentence: int) -> np.ndarray:
-        """On the host, the arcs of one sentence."""
+        """Returns the arcs of one sentence. This runs only on the host."""
         start = self.sentences.starts[sentence]
         return self.arcs[start : start + self.sentences.lengths[sentence]]
 
     def dense(self, ids: Any, nodes: int, dtype: type) -> Any:
-        """The adjacency matrices of some sentences: [B] -> [B, N, N]."""
+        """Returns the adjacency matrices of the sentences with these ids: [B] -> [B, N, N]."""
         arcs = self.arcs[self.sentences.indexes(ids, len(self.longest))]
         node = np.arange(nodes, dtype=np.int32)
         # A product of one-hot rows needs no scatter, which NumPy and JAX write differently.

@@ -1,9 +1,12 @@
-"""Lays out the distinct words of a batch for the character LSTM.
+"""Packs the distinct words of a batch into the input of the character LSTM.
 
-A row for each word would be mostly padding. Instead, words lie end to end in rows of 24 steps,
-called lanes, and the LSTM is reset at the start of each word. A word takes the smallest slot that
-holds it and divides 24, and all the slots of a lane have one size. So every position follows from
-counting words, which a compiled program can do.
+One row for each word would be mostly padding. Instead, words are packed end to end in rows of 24
+time steps, called *lanes*, and the LSTM's state is reset at the start of each word.
+
+A lane is divided into equal *slots*, whose size is a divisor of 24, and each word takes the
+smallest slot that holds it. The words with the same slot size form a *group*. Every position can
+then be computed from the number of words in each group, which is possible inside a compiled
+program.
 """
 
 from collections.abc import Iterable
@@ -13,8 +16,8 @@ import numpy as np
 
 from negjax.neural.data.vocabulary import ROOT_ID, Index
 
-_WORD_END = 12  # Of a very long word, only so many characters at either end are read.
-LANE_LENGTH = 2 * _WORD_END
+_CHARACTERS_PER_END = 12  # A very long word is cut to this many characters from each end.
+LANE_LENGTH = 2 * _CHARACTERS_PER_END
 # The slot size of each group of words. The root is a group of its own, because its id comes first.
 _SLOT_SIZES = np.array([1, 24, 12, 8, 6, 4, 3, 2, 1], np.int32)
 _WORDS_PER_LANE = LANE_LENGTH // _SLOT_SIZES
@@ -22,10 +25,10 @@ _GROUPS = np.arange(len(_SLOT_SIZES), dtype=np.int32)
 
 
 class Spelling(NamedTuple):
-    """The characters of a batch, in W lanes of T steps. No node reads the unused steps."""
+    """The characters of a batch, in W lanes of T steps. The states at unused steps are ignored."""
 
     characters: Any  # [T, W]
-    owners: Any  # [T, W], the word that each character belongs to
+    word_of_character: Any  # [T, W], the word that each character belongs to
     continues: Any  # [T, W], false at a word's first character
     is_real: Any  # [T, W], false at the unused steps after a word
     words: Any  # [B, N], each node's word
@@ -33,15 +36,15 @@ class Spelling(NamedTuple):
 
 
 class Spellings(NamedTuple):
-    """The characters of V words, as NumPy or JAX arrays."""
+    """The characters of a corpus's V distinct words, as NumPy or JAX arrays."""
 
     characters: Any  # [V, T]
     lengths: Any  # [V]
-    groups: Any  # [V], an index into the slot sizes, which never falls as the word id rises
+    groups: Any  # [V], an index into `_SLOT_SIZES`, non-decreasing in the word id
 
     @classmethod
     def of(cls, forms: Iterable[str], characters: Index) -> tuple["Spellings", dict[str, int]]:
-        """Some words' spellings and their ids. The root is 0, and the rest go longest first."""
+        """Returns the spellings and each form's id. The root is 0, and longer words come first."""
         ordered = sorted(forms, key=lambda form: (-len(form), form))
         spelt = [[ROOT_ID], *(spell(form, characters) for form in ordered)]
         table = np.zeros((len(spelt), LANE_LENGTH), np.int32)
@@ -53,7 +56,7 @@ class Spellings(NamedTuple):
         return cls(table, lengths, groups), {form: i for i, form in enumerate(ordered, start=1)}
 
     def count_lanes(self, words: np.ndarray) -> np.ndarray:
-        """On the host, how many lanes each of some batches needs: [..., B, N] -> [...]."""
+        """Counts, on the host, the lanes that each batch of words needs: [..., B, N] -> [...]."""
         ordered = np.sort(words.reshape(-1, words.shape[-2] * words.shape[-1]))
         is_new = np.ones(ordered.shape, bool)
         np.not_equal(ordered[:, 1:], ordered[:, :-1], out=is_new[:, 1:])
@@ -64,12 +67,12 @@ class Spellings(NamedTuple):
         return np.sum(-(-counts // _WORDS_PER_LANE), axis=-1)
 
     def pack(self, words: Any, lanes: int) -> Spelling:
-        """Lays out one batch's words, [B, N], in at least as many lanes as `count_lanes` gives."""
+        """Packs one batch's word ids, [B, N]. `lanes` must be at least what `count_lanes` gives."""
         xp = words.__array_namespace__()
         order = xp.argsort(words.ravel())
         ordered = words.ravel()[order]
         is_new = ordered != xp.concatenate([ordered[:1] - 1, ordered[:-1]])
-        # `unique` would do for these two, but only NumPy's has a result of varying size.
+        # `unique` would give these two arrays, but under JAX a result's size cannot vary.
         distinct = xp.sort(xp.where(is_new, ordered, len(self.lengths) - 1))
         ranks = (xp.cumsum(is_new) - 1)[xp.argsort(order)].reshape(words.shape)
 
@@ -80,23 +83,35 @@ class Spellings(NamedTuple):
         first_lanes = xp.sum(is_earlier * lane_counts, axis=1)
         slot_sizes = xp.asarray(_SLOT_SIZES)
 
-        # From each step of each lane to the character that it reads.
-        step, lane = np.arange(LANE_LENGTH)[:, None], np.arange(lanes)
+        # Find the character that each step of each lane reads.
+        step = np.arange(LANE_LENGTH)[:, None]
+        lane = np.arange(lanes)
         group = xp.sum(first_lanes[1:, None] <= lane, axis=0)
         position = (lane - first_lanes[group]) * LANE_LENGTH + step
         slot, offsets = xp.divmod(position, slot_sizes[group])
-        owners = distinct[xp.minimum(first_ranks[group] + slot, len(distinct) - 1)]
+        word_of_character = distinct[xp.minimum(first_ranks[group] + slot, len(distinct) - 1)]
 
-        # From each node to the last character of its word.
+        # Find where the last character of each node's word is.
         group = self.groups[words]
         position = (ranks - first_ranks[group]) * slot_sizes[group] + self.lengths[words] - 1
         end_lane, end_step = xp.divmod(position, LANE_LENGTH)
         ends = (end_step * lanes + first_lanes[group] + end_lane).astype(np.int32)
-        is_real = offsets < self.lengths[owners]
-        return Spelling(self.characters[owners, offsets], owners, offsets > 0, is_real, words, ends)
+        is_real = offsets < self.lengths[word_of_character]
+        return Spelling(
+            self.characters[word_of_character, offsets],
+            word_of_character,
+            offsets > 0,
+            is_real,
+            words,
+            ends,
+        )
 
 
 def spell(form: str, characters: Index) -> list[int]:
-    """The characters of a word that the LSTM reads."""
-    read = form if len(form) <= LANE_LENGTH else form[:_WORD_END] + form[-_WORD_END:]
-    return [characters[character] for character in read]
+    """Returns the ids of the characters that the LSTM reads. A very long word loses its middle."""
+    shortened = (
+        form
+        if len(form) <= LANE_LENGTH
+        else form[:_CHARACTERS_PER_END] + form[-_CHARACTERS_PER_END:]
+    )
+    return [characters[character] for character in shortened]

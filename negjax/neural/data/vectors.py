@@ -11,12 +11,13 @@ from negjax.errors import FormatError
 from negjax.limits import MAX_TITLE_LINES
 
 _GLOVE_MEMBER = "100d"  # The paper's size, of the four in glove.6B.zip.
-ENDING, LONGEST_ENDING = "##", 4  # The vector of ##ing stands for unknown words that end so.
-STEP = 1 / 32  # Vectors that are all small multiples of this are stored as bytes.
+ENDING = "##"  # Marks a suffix: the vector of ##ing is used for unknown words that end in -ing.
+LONGEST_ENDING = 4  # In characters.
+STEP = 1 / 32  # A table whose values are all small multiples of this is stored as int8.
 
 
 class Vectors:
-    """A table of vectors. Its row 0 is zero, and stands for every word that it lacks."""
+    """A table of word vectors. Row 0 is all zeros, and is used for out-of-vocabulary words."""
 
     def __init__(self, words: Sequence[str], table: np.ndarray) -> None:
         if len(table) != 1 + len(words):
@@ -27,36 +28,36 @@ class Vectors:
 
     @classmethod
     def none(cls) -> "Vectors":
-        """Vectors of size zero, which add nothing to a network's input."""
+        """Returns vectors of size zero, which add nothing to a network's input."""
         return cls([], np.zeros((1, 0), np.float32))
 
     @classmethod
     def load(cls, words: Sequence[str], path: Path) -> "Vectors":
-        """Some words with the table that `save` wrote."""
+        """Reads a table that `save` wrote. `words` names its rows from row 1 on."""
         table = np.load(path, allow_pickle=False)
         return cls(words, table * np.float32(STEP) if table.dtype == np.int8 else table)
 
     def save(self, path: Path) -> None:
         """Writes the table, without loss."""
-        steps = np.clip(self.table / STEP, -128, 127).astype(np.int8)
-        is_exact = np.array_equal(steps * np.float32(STEP), self.table)
+        quantised = np.clip(self.table / STEP, -128, 127).astype(np.int8)
+        is_exact = np.array_equal(quantised * np.float32(STEP), self.table)
         with files.atomic_write(path) as stream:
-            np.save(stream, steps if is_exact else self.table, allow_pickle=False)
+            np.save(stream, quantised if is_exact else self.table, allow_pickle=False)
 
     def find_row(self, form: str) -> int:
-        """The row of a word as written, or else in lower case, or else in its standard form."""
+        """Returns the row of a word as written, or else lower-cased, or else normalised, or 0."""
         rows = self._rows
         return rows.get(form) or rows.get(form.lower()) or rows.get(normalise(form), 0)
 
     def row(self, form: str) -> int:
-        """A word's own row, or else that of its longest ending."""
+        """Returns a word's row, or else the row of its longest known suffix, or else 0."""
         endings = (ENDING + normalise(form)[-length:] for length in range(LONGEST_ENDING, 0, -1))
         return self.find_row(form) or next(filter(None, map(self._rows.get, endings)), 0)
 
 
 def read_vectors(path: files.PathLike, first: int, wanted: Container[str]) -> Vectors:
-    """The first so many vectors of a file, and those of wanted words further down."""
-    kept: dict[str, np.ndarray] = {}
+    """Reads the first `first` vectors of a file, and any later ones whose words are `wanted`."""
+    vectors: dict[str, np.ndarray] = {}
     size = 0
     lines = files.read_lines(path, zip_member=_GLOVE_MEMBER)
     for number, line in enumerate(lines, start=1):
@@ -74,11 +75,11 @@ def read_vectors(path: files.PathLike, first: int, wanted: Container[str]) -> Ve
                 f"{path}:{number}: expected a word and {size or 'its'} numbers, but found "
                 f"{len(cells)} items. Give vectors as text, all of one size."
             )
-        if word not in kept and (len(kept) < first or word in wanted):
-            kept[word] = _vector(numbers, f"{path}:{number}")
-    if not kept:
+        if word not in vectors and (len(vectors) < first or word in wanted):
+            vectors[word] = _vector(numbers, f"{path}:{number}")
+    if not vectors:
         raise FormatError(f"{path}: holds no vectors to use. Check the file, and --max_vectors.")
-    return Vectors(list(kept), np.stack([np.zeros(size, np.float32), *kept.values()]))
+    return Vectors(list(vectors), np.stack([np.zeros(size, np.float32), *vectors.values()]))
 
 
 def _is_heading(cells: list[str]) -> bool:

@@ -1,4 +1,4 @@
-"""The strings that a model knows, and their numbers."""
+"""A model's vocabulary: the strings that it knows, and their ids."""
 
 import re
 from collections import Counter
@@ -10,7 +10,7 @@ from negjax.annotation.affixes import Affixes
 from negjax.annotation.forms import normalise
 from negjax.annotation.sentence import Sentence
 
-# Padding is masked wherever it matters, so it shares the number of unknown strings.
+# Padding is masked wherever it matters, so it shares the id of unknown strings.
 UNKNOWN_ID, ROOT_ID = 0, 1
 _RESERVED = 2
 COLUMNS = ("forms", "lemmas", "tags")
@@ -21,14 +21,14 @@ _NUMBER = re.compile(r"\d+([.,]\d+)*")
 def column_values(
     form: str, lemma: str | None, tag: str | None, merge_numbers: bool = False
 ) -> tuple[str, str, str]:
-    """What the model sees of a token in each of `COLUMNS`."""
+    """Returns the strings that the model looks up for a token, one for each of `COLUMNS`."""
     if merge_numbers and _NUMBER.fullmatch(form):
         return "0", "0", tag or ""
     return normalise(form), (lemma or "").lower(), tag or ""
 
 
 class Index:
-    """Numbers some strings, leaving room for the unknown string and the root."""
+    """Maps strings to ids. The first two ids are reserved for unknown strings and the root."""
 
     def __init__(self, strings: Iterable[str]) -> None:
         self.strings = list(strings)
@@ -41,7 +41,10 @@ class Index:
         return self._ids.get(string, UNKNOWN_ID)
 
     def extended(self, strings: Iterable[str], min_count: int = 1) -> "Index":
-        """These strings with their numbers, and after them any others that are met so often."""
+        """Returns a copy that also has the new strings that occur at least `min_count` times.
+
+        The existing strings keep their ids.
+        """
         counts = Counter(string for string in strings if string not in self._ids)
         return Index([*self.strings, *sorted(s for s, n in counts.items() if n >= min_count)])
 
@@ -50,7 +53,8 @@ class Index:
 class Vocabulary:
     """An index for each of `COLUMNS` and for characters, and the affixes seen as cues.
 
-    Pass one of the two-pass parser also has the other `cues`, and an index of hints.
+    In the first pass of the two-pass parser, the vocabulary also lists the `cues` that are not
+    affixes, and has an index of hints.
     """
 
     indexes: dict[str, Index]
@@ -59,7 +63,7 @@ class Vocabulary:
 
     @classmethod
     def empty(cls) -> "Vocabulary":
-        """What a model knows before any training."""
+        """Returns the vocabulary of a model that has seen no training data."""
         return cls({name: Index(()) for name in (*COLUMNS, "characters")}, Affixes())
 
     def extended(
@@ -69,30 +73,33 @@ class Vocabulary:
         word_min_count: int = 1,
         merge_numbers: bool = False,
     ) -> "Vocabulary":
-        """This vocabulary, with the words, characters and affixes of some training sentences.
+        """Returns a copy with the words, characters and affixes of some training sentences added.
 
-        Every string must occur `min_count` times, and a form or lemma `word_min_count` times too.
+        A new string must occur at least `min_count` times. A new form or lemma must also occur at
+        least `word_min_count` times.
         """
         tokens = [token for sentence in sentences for token in sentence.tokens]
         values = (column_values(t.form, t.lemma, t.tag, merge_numbers) for t in tokens)
         columns = zip(COLUMNS, zip(*values, strict=True), strict=True)
-        met = {**dict(columns), "characters": [c for token in tokens for c in token.form]}
-        least = dict.fromkeys(("forms", "lemmas"), max(min_count, word_min_count))
+        occurrences = {**dict(columns), "characters": [c for token in tokens for c in token.form]}
+        min_counts = dict.fromkeys(("forms", "lemmas"), max(min_count, word_min_count))
         indexes = {
-            name: index.extended(met.get(name, ()), least.get(name, min_count))
+            name: index.extended(occurrences.get(name, ()), min_counts.get(name, min_count))
             for name, index in self.indexes.items()
         }
         return Vocabulary(indexes, Affixes.of(sentences, self.affixes), self.cues)
 
     def to_json(self) -> dict[str, Any]:
-        """What a model folder stores."""
+        """Returns the vocabulary in the form in which a model folder stores it."""
         strings = {name: index.strings for name, index in self.indexes.items()}
         return {**strings, "affixes": asdict(self.affixes), "cues": self.cues}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Vocabulary":
-        """The vocabulary that `to_json` described."""
+        """Rebuilds a vocabulary from the result of `to_json`."""
         names = [*COLUMNS, "characters", *([HINTS] if HINTS in stored else [])]
-        affixes = Affixes(**{kind: tuple(own) for kind, own in dict(stored["affixes"]).items()})
+        affixes = Affixes(
+            **{kind: tuple(strings) for kind, strings in dict(stored["affixes"]).items()}
+        )
         cues = tuple(map(tuple, stored.get("cues", ())))
         return cls({name: Index(stored[name]) for name in names}, affixes, cues)

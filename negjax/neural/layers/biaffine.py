@@ -9,16 +9,19 @@ from negjax.neural.layers.dropout import Dropout
 
 
 def cross_entropy(scores: Array, targets: Array) -> Array:
-    """Each pair's loss: [B, N, N, L], [B, N, N] -> [B, N, N]. Targets out of range cost 0."""
+    """Returns each pair's loss: [B, N, N, L], [B, N, N] -> [B, N, N].
+
+    A target that is not a valid label has a loss of 0.
+    """
     is_label = targets[..., None] == jnp.arange(scores.shape[-1])
     return -jnp.sum(is_label * jax.nn.log_softmax(scores), axis=-1)
 
 
 class Biaffine(nn.Module):
-    """Scores each label for each pair of nodes as `h U d + h u + d v + b`.
+    """Scores each label for each pair of a head `h` and a dependent `d`: `h U d + h u + d v + b`.
 
-    Only `b` starts away from zero, at `prior`, which has a value for each label. Without
-    `use_bias`, the score is `h U d` alone.
+    The bias `b` is initialised to `prior`, which has a value for each label, and the other
+    parameters to zero. Without `use_bias`, the score is `h U d` alone.
     """
 
     prior: tuple[float, ...]
@@ -28,7 +31,9 @@ class Biaffine(nn.Module):
     @nn.compact
     def __call__(self, heads: Array, dependents: Array) -> Array:
         """[B, N, D], [B, N, D] -> [B, N, N, L]."""
-        labels, size, zeros = len(self.prior), heads.shape[-1], nn.initializers.zeros
+        labels = len(self.prior)
+        size = heads.shape[-1]
+        zeros = nn.initializers.zeros
         if self.diagonal:
             queries = heads[:, :, None] * self.param("tensor", zeros, (labels, size))
         else:
@@ -59,7 +64,7 @@ class PairScorer(nn.Module):
         """[B, N, D], [B] -> [B, N, N, L]."""
         ids = sentence_ids[:, None]
         states = dropout.features(states, ids, self.layer_dropout)
-        both = nn.Dense(2 * self.size, name="heads_and_dependents")(states)
-        both = dropout.features(both, ids, self.scorer_dropout)
+        projected = nn.Dense(2 * self.size, name="heads_and_dependents")(states)
+        projected = dropout.features(projected, ids, self.scorer_dropout)
         biaffine = Biaffine(self.prior, self.diagonal, self.use_bias, name="biaffine")
-        return biaffine(*jnp.split(both, 2, axis=-1))
+        return biaffine(*jnp.split(projected, 2, axis=-1))

@@ -1,7 +1,8 @@
-"""A linear-chain CRF over the label sequences that an automaton allows.
+"""A linear-chain CRF over the label sequences that a finite automaton accepts.
 
-Scores are [B, N, Q, L]: at each node, of reading each label in each of Q states. Nodes that are not
-`active`, [B, N], are passed over: they keep the state, and get label 0.
+Scores are [B, N, Q, L]: at each node, the score of choosing each of L labels in each of the
+automaton's Q states. A *move* is one such transition. Nodes that are not `active`, [B, N], are
+skipped: they leave the automaton's state unchanged, and get label 0.
 """
 
 import jax
@@ -16,7 +17,11 @@ IMPOSSIBLE = -1e9
 
 
 class CrfScorer(nn.Module):
-    """Scores a node's label from its state, and each move from that and the state before."""
+    """Computes the CRF's scores from the hidden states of the nodes.
+
+    Each score is the sum of an emission score, from the node's hidden state, and a transition
+    score, from the hidden states of the node and of the node before it.
+    """
 
     automaton: Automaton
     prior: tuple[float, ...]
@@ -24,7 +29,8 @@ class CrfScorer(nn.Module):
     @nn.compact
     def __call__(self, states: Array) -> Array:
         """[B, N, D] -> [B, N, Q, L]."""
-        shape, zeros = np.shape(self.automaton.moves), nn.initializers.zeros
+        shape = np.shape(self.automaton.moves)
+        zeros = nn.initializers.zeros
         labels = nn.Dense(shape[1], kernel_init=zeros, name="labels")(states)
         pairs = jnp.concatenate([jnp.roll(states, 1, axis=1), states], axis=-1)
         moves = nn.DenseGeneral(shape, kernel_init=zeros, name="moves")(pairs)
@@ -32,7 +38,10 @@ class CrfScorer(nn.Module):
 
 
 def _tables(automaton: Automaton) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """As scores: where a path starts, [Q], where each move leads, [Q, L, Q], and where it ends."""
+    """Returns the automaton as additive masks, which are 0 where allowed and else `IMPOSSIBLE`.
+
+    They are the start states, [Q], the moves, [Q, L, Q], and the accepting states, [Q].
+    """
     states = np.arange(len(automaton.ends))
     allowed = states == 0, np.array(automaton.moves)[..., None] == states, automaton.ends
     start, moves, ends = (np.where(x, 0, IMPOSSIBLE).astype(np.float32) for x in allowed)
@@ -40,7 +49,7 @@ def _tables(automaton: Automaton) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def log_partition(automaton: Automaton, scores: Array, active: Array) -> Array:
-    """The log of the sum over all paths of exp(score): [..., N, Q, L], [..., N] -> [...]."""
+    """Returns the log-sum-exp of the scores of all paths: [..., N, Q, L], [..., N] -> [...]."""
     start, moves, ends = _tables(automaton)
 
     def step(totals: Array, node: tuple[Array, Array]) -> tuple[Array, None]:
@@ -53,32 +62,35 @@ def log_partition(automaton: Automaton, scores: Array, active: Array) -> Array:
 
 
 def log_probability(automaton: Automaton, scores: Array, active: Array, labels: Array) -> Array:
-    """Of each row's labels, [B, N] -> [B]. Labels decide the states, so they make one path."""
+    """Returns the log-probability of each row's labels: [B, N] -> [B].
+
+    The automaton is deterministic, so a sequence of labels is exactly one path.
+    """
     is_label = labels[..., None, None] == jnp.arange(scores.shape[-1])
-    both = jnp.stack([jnp.where(is_label, scores, IMPOSSIBLE), scores])
-    own, total = log_partition(automaton, both, active)
-    return own - total
+    stacked = jnp.stack([jnp.where(is_label, scores, IMPOSSIBLE), scores])
+    path_score, log_normaliser = log_partition(automaton, stacked, active)
+    return path_score - log_normaliser
 
 
 def marginals(automaton: Automaton, scores: Array, active: Array) -> Array:
-    """The probability of each label at each active node, [B, N, L]."""
+    """Returns the marginal probability of each label at each active node, [B, N, L]."""
     return jax.grad(lambda x: log_partition(automaton, x, active).sum())(scores).sum(axis=2)
 
 
 def best_labels(automaton: Automaton, scores: Array, active: Array) -> Array:
-    """The likeliest path's labels, [B, N], by Viterbi's algorithm."""
+    """Returns the labels of the most probable path, [B, N], by the Viterbi algorithm."""
     start, moves, ends = _tables(automaton)
     rows, _, states, labels = scores.shape
 
     def forward(best: Array, node: tuple[Array, Array]) -> tuple[Array, Array]:
         options = ((best[..., None] + node[0])[..., None] + moves).reshape(rows, -1, states)
         is_active = node[1][:, None]
-        came_by = jnp.where(is_active, options.argmax(axis=1), jnp.arange(states) * labels)
-        return jnp.where(is_active, options.max(axis=1), best), came_by
+        backpointers = jnp.where(is_active, options.argmax(axis=1), jnp.arange(states) * labels)
+        return jnp.where(is_active, options.max(axis=1), best), backpointers
 
-    def backward(state: Array, came_by: Array) -> tuple[Array, Array]:
-        return jnp.divmod(came_by[jnp.arange(rows), state], labels)
+    def backward(state: Array, backpointers: Array) -> tuple[Array, Array]:
+        return jnp.divmod(backpointers[jnp.arange(rows), state], labels)
 
     nodes = scores.swapaxes(0, 1), active.T
-    best, came_by = lax.scan(forward, jnp.broadcast_to(start, (rows, states)), nodes)
-    return lax.scan(backward, (best + ends).argmax(axis=1), came_by, reverse=True)[1].T
+    best, backpointers = lax.scan(forward, jnp.broadcast_to(start, (rows, states)), nodes)
+    return lax.scan(backward, (best + ends).argmax(axis=1), backpointers, reverse=True)[1].T

@@ -1,7 +1,8 @@
-"""Dropout whose masks belong to sentences and words, not to places in a batch.
+"""Dropout whose masks are tied to sentences and words, and not to positions in a batch.
 
-A mask is a function of the step's key and an id. So padding, bucket and device never change it,
-and whatever shares an id shares a mask: the variational dropout of Gal and Ghahramani (2016).
+A mask is a function of the step's key and an id, so padding, bucketing and the device never change
+it. Inputs with the same id get the same mask, which gives the variational dropout of Gal and
+Ghahramani (2016).
 """
 
 import itertools
@@ -19,21 +20,23 @@ def _mix(bits: Array) -> Array:
 
 
 class Dropout:
-    """The masks of one pass through a network; without a key, nothing is dropped.
+    """Makes the dropout masks of one forward pass. Without a key, nothing is dropped.
 
-    `key` is the two words of a JAX random key. Masks are hashed from it, because on a CPU each
-    call to `jax.random` becomes a loop of its own, and there would be dozens to compile per shape.
+    `key` is the raw data of a JAX random key, two 32-bit integers. Masks are hashed from it,
+    because on a CPU each call to `jax.random` becomes a separate loop, and there would be dozens to
+    compile for each batch shape. Masks are numbered as they are made, so the order of the calls
+    affects the result.
     """
 
     def __init__(self, key: Array | None = None) -> None:
         self._key = None if key is None else jnp.asarray(key)
-        self._uses = itertools.count(1)
+        self._mask_numbers = itertools.count(1)
 
     def features(self, inputs: Array, ids: Array, rate: float) -> Array:
-        """Drops features, with one mask for each id: [..., D], and ids that broadcast to [...]."""
+        """Drops features of `inputs`, [..., D], with one mask per id. `ids` broadcasts to [...]."""
         if self._key is None or rate == 0:
             return inputs
-        return inputs * (self._kept(self._key, ids, inputs.shape[-1], rate) / (1 - rate))
+        return inputs * (self._keep_mask(self._key, ids, inputs.shape[-1], rate) / (1 - rate))
 
     def weights(self, weights: Array, rate: float) -> Array:
         """DropConnect (Wan et al. 2013): one mask over a weight matrix for the whole step."""
@@ -44,22 +47,22 @@ class Dropout:
         """Drops whole rows of matrices, [R, H, D], and so hidden units, for the whole step."""
         if self._key is None or rate == 0:
             return weights
-        kept = self._kept(self._key, jnp.arange(len(weights)), weights.shape[1], rate)
-        return weights * (kept[..., None] / (1 - rate))
+        keep = self._keep_mask(self._key, jnp.arange(len(weights)), weights.shape[1], rate)
+        return weights * (keep[..., None] / (1 - rate))
 
     def kept_types(self, ids: Array, rate: float) -> Array:
-        """Whether each id is kept, which is the same wherever it occurs."""
+        """Returns whether each id survives dropout. All occurrences of an id are treated alike."""
         if self._key is None or rate == 0:
             return jnp.ones(ids.shape, bool)
-        return self._kept(self._key, ids, 1, rate)[..., 0]
+        return self._keep_mask(self._key, ids, 1, rate)[..., 0]
 
     def types(self, ids: Array, replacement: int, rate: float) -> Array:
-        """Replaces some ids, each wherever it occurs."""
+        """Word-type dropout: replaces every occurrence of each dropped id with `replacement`."""
         return jnp.where(self.kept_types(ids, rate), ids, replacement)
 
-    def _kept(self, key: Array, ids: Array, size: int, rate: float) -> Array:
-        """Which of `size` places each id keeps: [...] -> [..., size]."""
-        use = np.uint32(next(self._uses))
-        by_id = _mix(_mix(key[0] + use) + ids.astype(jnp.uint32))
-        by_place = _mix(_mix(key[1] + use) + jnp.arange(size, dtype=jnp.uint32))
-        return _mix(by_id[..., None] ^ by_place) >= np.uint32(rate * 2**32)
+    def _keep_mask(self, key: Array, ids: Array, size: int, rate: float) -> Array:
+        """Returns a mask for each id, true where a feature is kept: [...] -> [..., size]."""
+        mask_number = np.uint32(next(self._mask_numbers))
+        by_id = _mix(_mix(key[0] + mask_number) + ids.astype(jnp.uint32))
+        by_feature = _mix(_mix(key[1] + mask_number) + jnp.arange(size, dtype=jnp.uint32))
+        return _mix(by_id[..., None] ^ by_feature) >= np.uint32(rate * 2**32)

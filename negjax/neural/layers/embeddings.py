@@ -1,4 +1,4 @@
-"""Word representations: learned by type, and built from characters."""
+"""Word representations: an embedding for each word type, and one built from characters."""
 
 import jax.numpy as jnp
 from flax import linen as nn
@@ -11,9 +11,10 @@ from negjax.neural.layers.lstm import Lstm
 
 
 class TypeEmbedding(nn.Module):
-    """An embedding that hides whole types for a step.
+    """An embedding table with type dropout, which drops all occurrences of a type for one step.
 
-    A hidden type gets the unknown word's vector, which trains it, or else a `dropped_vector`.
+    A dropped type gets the unknown word's vector, which is how that vector is trained. With
+    `dropped_vector`, it gets a separate learned vector instead.
     """
 
     types: int
@@ -49,12 +50,12 @@ class CharacterEmbedding(nn.Module):
 
     @nn.compact
     def __call__(self, spelling: Spelling, dropout: Dropout) -> Array:
-        """The spelling of [B, N] nodes -> [B, N, size]."""
+        """Embeds each node of a batch from the characters of its word, [B, N, size]."""
         shape = (self.characters, self.character_size)
         inputs = self.param("table", nn.initializers.normal(1.0), shape)[spelling.characters]
         if self.convolution:
             inputs = nn.Dense(self.character_size, name="convolution")(_windows(inputs, spelling))
-        inputs = dropout.features(inputs, spelling.owners, self.input_dropout)
+        inputs = dropout.features(inputs, spelling.word_of_character, self.input_dropout)
         lstm = Lstm(
             self.lstm_size, self.recurrent_dropout, self.unroll, self.drop_units, name="lstm"
         )
@@ -70,7 +71,10 @@ class CharacterEmbedding(nn.Module):
 
 
 def _windows(inputs: Array, spelling: Spelling) -> Array:
-    """Each character between its neighbours, or zeros at a word's ends: [T, W, D] -> [T, W, 3D]."""
+    """Concatenates each character with its two neighbours: [T, W, D] -> [T, W, 3D].
+
+    A neighbour beyond either end of the word is all zeros.
+    """
     has_previous = (spelling.continues & spelling.is_real)[..., None]
     previous = jnp.roll(inputs, 1, axis=0) * has_previous
     following = jnp.roll(inputs * has_previous, -1, axis=0)

@@ -18,15 +18,19 @@ class Lstm(nn.Module):
 
     @nn.compact
     def __call__(self, inputs: Array, carries: Array, dropout: Dropout) -> Array:
-        """[R, T, B, D], and [R, T, B], false where a sequence starts -> [R, T, B, size]."""
-        count, gates = inputs.shape[0], 4 * self.size
+        """Runs the LSTMs: [R, T, B, D] -> [R, T, B, size].
+
+        `carries`, [R, T, B], is false where a sequence starts, which resets the state.
+        """
+        num_lstms = inputs.shape[0]
+        gates_size = 4 * self.size
         uniform = nn.initializers.lecun_uniform(batch_axis=0)
-        recurrent = self.param("recurrent", uniform, (count, self.size, gates))
+        recurrent = self.param("recurrent", uniform, (num_lstms, self.size, gates_size))
         drop = dropout.units if self.drop_units else dropout.weights
         weights = Weights(
-            input=self.param("input", uniform, (count, inputs.shape[-1], gates)),
+            input=self.param("input", uniform, (num_lstms, inputs.shape[-1], gates_size)),
             recurrent=drop(recurrent, self.recurrent_dropout),
-            bias=self.param("bias", nn.initializers.zeros, (count, gates)),
+            bias=self.param("bias", nn.initializers.zeros, (num_lstms, gates_size)),
         )
         return run_lstms(weights, inputs, carries[..., None].astype(inputs.dtype), self.unroll)
 
@@ -44,9 +48,10 @@ class BiLstm(nn.Module):
     @nn.compact
     def __call__(self, inputs: Array, mask: Array, sentence_ids: Array, dropout: Dropout) -> Array:
         """[B, N, D], [B, N], [B] -> [B, N, 2 * size], zero at padding."""
-        states, real = inputs.swapaxes(0, 1), mask.T
-        # Read backwards, padding comes first: a state is carried only from a real node.
-        carries = jnp.pad(jnp.stack([real, real[::-1]])[:, :-1], ((0, 0), (1, 0), (0, 0)))
+        states = inputs.swapaxes(0, 1)
+        is_real = mask.T
+        # The backward LSTM reads the padding first, so a state is carried on only from a real node.
+        carries = jnp.pad(jnp.stack([is_real, is_real[::-1]])[:, :-1], ((0, 0), (1, 0), (0, 0)))
         for layer in range(self.layers):
             states = dropout.features(states, sentence_ids, self.input_dropout)
             lstm = Lstm(

@@ -1,8 +1,9 @@
-"""The LSTM as a function, arranged so that as little as possible runs step by step.
+"""The LSTM recurrence and its gradient, arranged so that little has to run step by step.
 
-The input projections, and in the gradient everything to do with weights, are single products
-outside the loop. Axis `R` holds independent LSTMs, such as two directions, which share that loop.
-Gates lie along the last axis in PyTorch's order: input, forget, candidate, output.
+The input projections and the gradients of the weights are single matrix products outside the loop
+over time. Axis `R` holds independent LSTMs, such as the two directions, which share that loop.
+Gates lie along the last axis in PyTorch's order: input, forget, candidate, output. A name that
+starts with `d_` is the gradient of the loss with respect to that value.
 """
 
 from collections.abc import Callable
@@ -23,19 +24,19 @@ class Weights(NamedTuple):
     bias: Array  # [R, 4H]
 
 
-class _Trace(NamedTuple):
-    """What the gradient needs of each step.
+class _Residuals(NamedTuple):
+    """The values that the forward pass saves at each time step for the backward pass.
 
-    The activations are the four gates and the cell before the step, each [R, T, B, H]. An unrolled
-    loop joins them into one array, which an accelerator writes with one kernel. A CPU keeps them
-    apart, because it reads slices of a joined array several times more slowly.
+    The activations are the four gates and the previous cell, each [R, T, B, H]. An unrolled loop
+    concatenates them into one array, which an accelerator writes with one kernel. On a CPU they
+    stay separate, because it reads slices of a concatenated array several times more slowly.
     """
 
     activations: tuple[Array, ...]
     states: Array  # [R, T, B, H]
 
 
-_Saved = tuple[Weights, Array, Array, _Trace]
+_Saved = tuple[Weights, Array, Array, _Residuals]
 
 
 def _scan(
@@ -46,7 +47,7 @@ def _scan(
     unroll: int,
     reverse: bool = False,
 ) -> Any:
-    """Like `lax.scan`, but along axis 1, and into `outputs`, whose contents are ignored.
+    """Like `lax.scan`, but scans axis 1, and writes its results over the arrays in `outputs`.
 
     `lax.scan` would move time to the front, which copies every array. Each iteration of this loop
     takes `unroll` steps, and writes their results as one slice.
@@ -78,9 +79,10 @@ def _scan(
 
 
 def _gates(*terms: Array) -> tuple[Array, Array, Array, Array]:
-    """The four gates, whose logits are the sum of some terms.
+    """Returns the four gates, whose logits are the sum of `terms`.
 
-    Each gate is summed apart, so that a GPU needs one kernel for all that follows a step's product.
+    The terms are split by gate before they are summed, so that a GPU needs only one kernel for
+    everything after a step's matrix product.
     """
 
     def sigmoid(x: Array) -> Array:  # XLA's tanh is quicker than its exponential and a division.
@@ -92,15 +94,18 @@ def _gates(*terms: Array) -> tuple[Array, Array, Array, Array]:
 
 
 def _outer_sum(inputs: Array, d_logits: Array) -> Array:
-    """[R, T, B, D], [R, T, B, 4H] -> [R, D, 4H]. XLA transposes the left one, here the smaller."""
+    """Sums outer products over time and batch: [R, T, B, D], [R, T, B, 4H] -> [R, D, 4H].
+
+    XLA transposes the left operand, so the smaller array is on the left.
+    """
     return lax.dot_general(inputs, d_logits, (((1, 2), (1, 2)), ((0,), (0,))))
 
 
 def _vmap_as_more_lstms(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Has `vmap` fold its axis into `R`, since the LSTMs of other seeds are just more LSTMs.
+    """Makes `vmap` fold its axis into `R`, since the LSTMs of other seeds are just more LSTMs.
 
-    JAX's own rule would turn every slice in the loop into a gather or a scatter, which takes longer
-    to compile and doubles the number of kernels.
+    JAX's default batching rule would turn every slice in the loop into a gather or a scatter, which
+    takes longer to compile and doubles the number of kernels.
     """
     wrapped = custom_vmap(function)
 
@@ -117,73 +122,76 @@ def _vmap_as_more_lstms(function: Callable[..., Any]) -> Callable[..., Any]:
     return wrapped
 
 
-@partial(jax.jit, static_argnums=0)  # The layers of a stack then share one trace.
+@partial(jax.jit, static_argnums=0)  # This lets the layers of a stack be traced only once.
 def _forward_loop(
     unroll: int, recurrent: Array, bias: Array, projected: Array, carries: Array
-) -> _Trace:
-    def step(before: tuple[Array, Array], now: tuple[Array, Array]) -> tuple[Any, _Trace]:
-        projection, carry = now
-        previous_state, previous_cell = (x * carry for x in before)
+) -> _Residuals:
+    def step(
+        previous: tuple[Array, Array], step_inputs: tuple[Array, Array]
+    ) -> tuple[Any, _Residuals]:
+        projection, carry = step_inputs
+        previous_state, previous_cell = (x * carry for x in previous)
         gates = _gates(projection, bias[:, None], previous_state @ recurrent)
         input_gate, forget_gate, candidate, output_gate = gates
         cell = forget_gate * previous_cell + input_gate * candidate
         state = output_gate * jnp.tanh(cell)
         activations = (*gates, previous_cell)
-        kept = (jnp.concatenate(activations, axis=-1),) if is_joined else activations
-        return (state, cell), _Trace(kept, state)
+        saved = (jnp.concatenate(activations, axis=-1),) if is_joined else activations
+        return (state, cell), _Residuals(saved, state)
 
     def empty(width: int) -> Array:
         return lax.empty((*projected.shape[:-1], width), projected.dtype)
 
-    size, is_joined = recurrent.shape[1], unroll > 1
+    size = recurrent.shape[1]
+    is_joined = unroll > 1
     widths = [5 * size] if is_joined else [size] * 5
-    blank = _Trace(tuple(map(empty, widths)), empty(size))
-    zeros = jnp.zeros_like(blank.states[:, 0])
-    return _scan(step, (zeros, zeros), (projected, carries), blank, unroll)
+    buffers = _Residuals(tuple(map(empty, widths)), empty(size))
+    zeros = jnp.zeros_like(buffers.states[:, 0])
+    return _scan(step, (zeros, zeros), (projected, carries), buffers, unroll)
 
 
 @partial(jax.jit, static_argnums=0)
 def _backward_loop(
-    unroll: int, recurrent: Array, carries: Array, trace: _Trace, d_states: Array
+    unroll: int, recurrent: Array, carries: Array, residuals: _Residuals, d_states: Array
 ) -> Array:
-    """The gradient of the logits, [R, T, B, 4H]."""
+    """Returns the gradient with respect to the gates' logits, [R, T, B, 4H]."""
     transposed = recurrent.swapaxes(1, 2)
 
-    def step(after: tuple[Array, Array], now: Any) -> tuple[Any, Array]:
-        activations, carry, d_output = now
+    def step(d_next: tuple[Array, Array], step_inputs: Any) -> tuple[Any, Array]:
+        activations, carry, d_output = step_inputs
         if len(activations) == 1:
             activations = jnp.split(activations[0], 5, axis=-1)
         input_gate, forget_gate, candidate, output_gate, previous_cell = activations
-        squashed = jnp.tanh(forget_gate * previous_cell + input_gate * candidate)
-        d_state = after[0] + d_output
-        d_cell = after[1] + d_state * output_gate * (1 - squashed**2)
+        tanh_cell = jnp.tanh(forget_gate * previous_cell + input_gate * candidate)
+        d_state = d_next[0] + d_output
+        d_cell = d_next[1] + d_state * output_gate * (1 - tanh_cell**2)
         by_gate = [
             d_cell * candidate * input_gate * (1 - input_gate),
             d_cell * previous_cell * forget_gate * (1 - forget_gate),
             d_cell * input_gate * (1 - candidate**2),
-            d_state * squashed * output_gate * (1 - output_gate),
+            d_state * tanh_cell * output_gate * (1 - output_gate),
         ]
         d_logits = jnp.concatenate(by_gate, axis=-1)
         return ((d_logits @ transposed) * carry, d_cell * forget_gate * carry), d_logits
 
     zeros = jnp.zeros_like(d_states[:, 0])
-    by_step = trace.activations, carries, d_states
-    blank = lax.empty((*d_states.shape[:-1], recurrent.shape[2]), d_states.dtype)
-    return _scan(step, (zeros, zeros), by_step, blank, unroll, reverse=True)
+    by_step = residuals.activations, carries, d_states
+    buffer = lax.empty((*d_states.shape[:-1], recurrent.shape[2]), d_states.dtype)
+    return _scan(step, (zeros, zeros), by_step, buffer, unroll, reverse=True)
 
 
 def _forward(weights: Weights, inputs: Array, carries: Array, unroll: int) -> tuple[Array, _Saved]:
     projected = jnp.einsum("rtbf,rfg->rtbg", inputs, weights.input)
     loop = _vmap_as_more_lstms(partial(_forward_loop, unroll))
-    trace = loop(weights.recurrent, weights.bias, projected, carries)
-    return trace.states, (weights, inputs, carries, trace)
+    residuals = loop(weights.recurrent, weights.bias, projected, carries)
+    return residuals.states, (weights, inputs, carries, residuals)
 
 
 def _backward(unroll: int, saved: _Saved, d_states: Array) -> tuple[Weights, Array, None]:
-    weights, inputs, carries, trace = saved
+    weights, inputs, carries, residuals = saved
     loop = _vmap_as_more_lstms(partial(_backward_loop, unroll))
-    d_logits = loop(weights.recurrent, carries, trace, d_states)
-    previous_states = jnp.roll(trace.states, 1, axis=1) * carries
+    d_logits = loop(weights.recurrent, carries, residuals, d_states)
+    previous_states = jnp.roll(residuals.states, 1, axis=1) * carries
     d_weights = Weights(
         input=_outer_sum(inputs, d_logits),
         recurrent=_outer_sum(previous_states, d_logits),

@@ -1,4 +1,4 @@
-"""The encoder of BERT (Devlin et al. 2019), which RoBERTa shares. `P` counts subwords."""
+"""The Transformer encoder of BERT (Devlin et al. 2019) and RoBERTa. Axis `P` is the subwords."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ _UNSET = nn.initializers.zeros  # Pretrained weights take the place of these.
 
 @dataclass(frozen=True, kw_only=True)
 class Architecture:
-    """The sizes of an encoder. `positions` is the most subwords that it reads at once."""
+    """The sizes of an encoder. `positions` is its maximum sequence length, in subwords."""
 
     layers: int
     size: int
@@ -34,7 +34,10 @@ def _product(inputs: Array, kernel: Array) -> Array:
 
 
 def _product_gradients(saved: tuple[Array, Array], d_outputs: Array) -> tuple[Array, Array]:
-    """XLA would fold `inputs.T` into its product, which halves the speed of that on a CPU."""
+    """Returns the gradients of `_product`, with the transpose of `inputs` as a separate step.
+
+    XLA would otherwise fuse the transpose into the matrix product, which halves its speed on a CPU.
+    """
     inputs, kernel = saved
     d_inputs = jax.lax.dot_general(d_outputs, kernel, (((1,), (1,)), ((), ())))
     return d_inputs, jax.lax.optimization_barrier(inputs.T) @ d_outputs
@@ -59,15 +62,17 @@ class _Layer(nn.Module):
 
     @nn.compact
     def __call__(self, states: Array, layer: Array, mask: Array, ids: Array) -> tuple[Array, None]:
-        a, dropout = self.architecture, self.dropout
-        ids = ids * a.layers + layer  # All layers run this one trace, and need their own masks.
+        a = self.architecture
+        dropout = self.dropout
+        # This code is traced once for all layers, so only the ids can give them different masks.
+        ids = ids * a.layers + layer
 
         def dense(name: str, inputs: Array, size: int = a.size) -> Array:
             return _Dense(size, name=name)(inputs)
 
-        def add_and_normalise(name: str, before: Array, change: Array) -> Array:
-            change = dropout.features(change, ids.ravel(), self.rate)
-            return _norm(name, a)(before + change)
+        def add_and_normalise(name: str, residual: Array, output: Array) -> Array:
+            output = dropout.features(output, ids.ravel(), self.rate)
+            return _norm(name, a)(residual + output)
 
         query, key, value = (
             dense(name, states).reshape(*mask.shape, a.heads, -1)
@@ -86,19 +91,20 @@ class _Layer(nn.Module):
 
 
 class Transformer(nn.Module):
-    """The layers' weights are stacked and scanned, so that twelve compile as fast as one."""
+    """The encoder. Its layers are stacked and scanned, so that twelve compile as fast as one."""
 
     architecture: Architecture
     rate: float
 
     @nn.compact
     def __call__(self, inputs: Array, mask: Array, row_ids: Array, dropout: Dropout) -> Array:
-        """Subword vectors, [B, P, D], with [B, P] and [B] -> [B, P, D]."""
-        a, length = self.architecture, mask.shape[1]
+        """Encodes subword vectors: [B, P, D], [B, P], [B] -> [B, P, D]."""
+        a = self.architecture
+        length = mask.shape[1]
         ids = row_ids[:, None] * a.positions + jnp.arange(length)
         states = inputs + self.param("positions", _UNSET, (a.positions, a.size))[:length]
         states = dropout.features(_norm("input_norm", a)(states), ids, self.rate)
-        # The gradient keeps only products: the rest is quicker to redo than to store.
+        # Only matrix products are saved for the backward pass. The rest is quicker to recompute.
         layers = nn.scan(
             nn.remat(_Layer, prevent_cse=False, policy=jax.checkpoint_policies.dots_saveable),
             variable_axes={"params": 0},
