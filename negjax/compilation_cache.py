@@ -1,4 +1,4 @@
-"""Points JAX's persistent compilation cache at a folder of the user's. It does not import JAX."""
+"""Turns on JAX's persistent compilation cache in the user's cache folder. It imports no JAX."""
 
 import os
 from pathlib import Path
@@ -23,9 +23,11 @@ def cache_compilations() -> None:
 
 
 def _delete_truncated_programs(folder: Path) -> None:
-    """JAX never replaces a program that a kill or a full disk cut short, and warns of it for ever.
+    """Deletes the cache entries that a killed process or a full disk left incomplete.
 
-    In a cache of limited size, it writes a time stamp beside each program once that is whole.
+    JAX never replaces such an entry, and warns about it on every run. In a cache of limited size,
+    JAX writes a time stamp beside each entry once it is complete, so an entry without one is
+    truncated.
     """
     for program in folder.glob("*-cache"):
         if not program.with_name(program.name.removesuffix("cache") + "atime").exists():

@@ -15,12 +15,12 @@ from negjax.runs.sweep import grid
 from negjax.views.markup import printable
 from negjax.views.tables import sweep_line
 
-_HARDWARE = [
+_HARDWARE_FLAGS = [
     flag
     for flag in flags_of(HardwareSettings)
     if flag.name in ("num_devices", "split", "deterministic", "stream_corpus", "save_seconds")
 ]
-_SEARCH = ("regularisation", "crf_iterations")  # The flags of SHERLOCK's search.
+_SHERLOCK_SEARCH_FLAGS = ("regularisation", "crf_iterations")  # Its hyperparameter search.
 
 _log = logging.getLogger(__name__)
 
@@ -29,9 +29,10 @@ def _run(output_dir: str, dry_run: bool, **flags: Any) -> None:
     sweep = SweepSettings(**{field.name: flags.pop(field.name) for field in fields(SweepSettings)})
     if flags["init_from"]:
         raise SettingsError("--init_from fixes the network, which a sweep varies. Use train.")
-    hardware = {flag.name: flags.pop(flag.name) for flag in _HARDWARE}
-    search = {name: flags.pop(name) for name in _SEARCH if sweep.sherlock}
-    runs, failed = grid(sweep, Settings.of(**flags), **search), []
+    hardware = {flag.name: flags.pop(flag.name) for flag in _HARDWARE_FLAGS}
+    search = {name: flags.pop(name) for name in _SHERLOCK_SEARCH_FLAGS if sweep.sherlock}
+    runs = grid(sweep, Settings.of(**flags), **search)
+    failed = []
     folder = files.expanded(output_dir)
     if dry_run:
         print("\n".join(runs))
@@ -54,8 +55,8 @@ def _run(output_dir: str, dry_run: bool, **flags: Any) -> None:
             print(sweep_line(name, results), end="", flush=True)
     if failed:
         raise NegjaxError(
-            f"{len(failed)} of {len(runs)} runs failed ({', '.join(failed)}). Mend what their "
-            "messages above say, and run the same command again."
+            f"{len(failed)} of {len(runs)} runs failed ({', '.join(failed)}). Fix the problems "
+            "reported above, and run the same command again."
         )
 
 
@@ -70,7 +71,7 @@ COMMAND = Command(
             *flags_of(SweepSettings),
         ],
         **SETTINGS_FLAGS,
-        "Hardware": _HARDWARE,
+        "Hardware": _HARDWARE_FLAGS,
     },
     run=_run,
 )

@@ -22,7 +22,7 @@ from negjax.neural.parallel import Tree
 
 
 class Checkpoints:
-    """Checkpoints are numbered subfolders. Orbax gives one its number only once it is complete."""
+    """Each checkpoint is a numbered subfolder, which gets its name only once it is complete."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder.absolute()
@@ -35,15 +35,15 @@ class Checkpoints:
         """Writes a new checkpoint, and only then removes the one before."""
         path = self._folder / str(self._newest() + 1)
         if jax.process_count() == 1:
-            _Writer().write(path, _by_name(tree), record)
+            _Writer().write(path, _flatten(tree), record)
         else:
-            _writer_in_subprocess().call("write", path, _by_name(tree), record)
+            _writer_in_subprocess().call("write", path, _flatten(tree), record)
         for other in self._folder.iterdir():
             if other != path:
                 shutil.rmtree(other, ignore_errors=True)
 
     def load(self, like: Tree) -> tuple[Tree, dict[str, Any]]:
-        """The newest tree, which must have the shapes of `like`, and its record."""
+        """Returns the newest tree and its record. The tree must have the shapes of `like`."""
         path = self._folder / str(self._newest())
         try:
             with _on_this_host_alone():
@@ -56,7 +56,7 @@ class Checkpoints:
                 f"{path}: this checkpoint is damaged ({_summary(error)}). Restore it from a copy, "
                 "or train again with --overwrite."
             ) from error
-        shapes = {name: leaf.shape for name, leaf in _by_name(like).items()}
+        shapes = {name: leaf.shape for name, leaf in _flatten(like).items()}
         if {name: np.shape(array) for name, array in arrays.items()} != shapes:
             raise NegjaxError(
                 f"{path}: these weights do not fit the model's settings and vocabulary. Restore "
@@ -70,7 +70,7 @@ class Checkpoints:
 
 
 class _Writer:
-    """Writes checkpoints, in a process that is not one of several hosts."""
+    """Writes checkpoints. It must run in a process that is not part of a multi-host run."""
 
     def write(self, path: Path, arrays: dict[str, Any], record: dict[str, Any]) -> None:
         try:
@@ -86,7 +86,10 @@ class _Writer:
 
 @functools.cache
 def _writer_in_subprocess() -> SubprocessProxy:
-    """Orbax's `save` waits for every host of a run to call it, but only host 0 saves."""
+    """Returns the writer for a multi-host run, which works in a separate process.
+
+    Orbax's `save` would wait for every host to call it, but only host 0 saves.
+    """
     return SubprocessProxy(_Writer, environment={"JAX_PLATFORMS": "cpu"})
 
 
@@ -103,7 +106,7 @@ def _on_this_host_alone() -> Iterator[None]:
         yield
 
 
-def _by_name(tree: Tree) -> dict[str, Any]:
+def _flatten(tree: Tree) -> dict[str, Any]:
     return {
         jax.tree_util.keystr(path, simple=True, separator="."): leaf
         for path, leaf in jax.tree.leaves_with_path(tree)
@@ -111,7 +114,7 @@ def _by_name(tree: Tree) -> dict[str, Any]:
 
 
 def _checksum(arrays: dict[str, Any]) -> int:
-    """Orbax has one for its index, but none for the arrays."""
+    """Returns a CRC-32 of the arrays. Orbax has a checksum for its index, but not for them."""
     total = 0
     for name in sorted(arrays):
         total = zlib.crc32(np.ascontiguousarray(arrays[name]).data, total)

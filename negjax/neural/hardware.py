@@ -1,4 +1,4 @@
-"""What differs between platforms: their tuning, and how they say that something is wrong."""
+"""What differs between CPUs and accelerators: performance settings, warnings and errors."""
 
 import contextlib
 import logging
@@ -16,12 +16,12 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, kw_only=True)
 class Tuning:
-    """Choices that change the speed of a platform, and no result beyond rounding."""
+    """Performance settings for one platform. They change no result beyond rounding."""
 
     lstm_unroll: int  # Time steps in one iteration of an LSTM's compiled loop.
-    flops_per_compilation: float  # The training that one more batch shape takes as long as.
+    flops_per_compilation: float  # Compiling a batch shape takes as long as this many FLOPs.
     prediction_nodes: int  # Nodes in one device's prediction batch.
-    steps_in_flight: int  # The host dispatches so many steps ahead of the devices.
+    steps_in_flight: int  # The host dispatches up to this many steps ahead of the devices.
     compiler_options: Mapping[str, bool | int | str] = field(default_factory=dict)
 
 
@@ -45,7 +45,7 @@ _DETERMINISTIC = {"xla_gpu_deterministic_ops": True, "xla_gpu_autotune_level": 0
 
 
 def tuning_for(platform: str, deterministic: bool = False) -> Tuning:
-    """The tuning of a JAX platform. Only a GPU needs to be told to repeat its results."""
+    """Returns the tuning for a JAX platform. Only a GPU needs options to be deterministic."""
     if platform not in ("gpu", "cuda"):
         return CPU if platform == "cpu" else ACCELERATOR
     if deterministic:

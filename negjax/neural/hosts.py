@@ -1,4 +1,7 @@
-"""Lets several processes work together, through `jax.distributed`. With one, nothing is sent."""
+"""Communication between the hosts (processes) of a run, through `jax.distributed`.
+
+With a single host, nothing is sent.
+"""
 
 import json
 from typing import Any
@@ -17,7 +20,8 @@ class Hosts:
     """The processes of a run. Each must make the same calls, in the same order."""
 
     def __init__(self, settings: HostSettings) -> None:
-        self.count, self._is_first = settings.num_hosts, settings.host == 0
+        self.count = settings.num_hosts
+        self._is_first = settings.host == 0
         if self.count == 1:
             return
         # Only one process writes the cache, and on GPUs all must take part in compiling.
@@ -37,10 +41,11 @@ class Hosts:
                 f"Cannot join the other hosts at {settings.coordinator} ({cause}). Start each in "
                 "a new process, with the same --coordinator and --num_hosts."
             ) from error
-        found = [len(jax.local_devices(process)) for process in range(self.count)]
-        if len(set(found)) > 1:
+        device_counts = [len(jax.local_devices(process)) for process in range(self.count)]
+        if len(set(device_counts)) > 1:
+            counts = ", ".join(map(str, device_counts))
             raise NegjaxError(
-                f"The hosts have different numbers of devices ({', '.join(map(str, found))}). Give "
+                f"The hosts have different numbers of devices ({counts}). Give "
                 "them the same --num_devices on CPUs, or hide GPUs with CUDA_VISIBLE_DEVICES."
             )
 
@@ -53,13 +58,13 @@ class Hosts:
         return tree if self.count == 1 else jax.block_until_ready(tree)
 
     def broadcast(self, tree: Any) -> Any:
-        """The first host's arrays, on every host. The others give arrays of the same shapes."""
+        """Returns host 0's arrays on every host. The others must pass arrays of the same shapes."""
         if self.count == 1 or not jax.tree.leaves(tree):
             return tree
         return multihost_utils.broadcast_one_to_all(tree, is_source=self._is_first)
 
     def broadcast_json(self, value: Any) -> Any:
-        """The first host's value, on every host. What the others give is ignored."""
+        """Returns host 0's value on every host. The value that the others pass is ignored."""
         if self.count == 1:
             return value
         encoded = np.frombuffer(json.dumps(value).encode(), np.uint8)
@@ -68,12 +73,12 @@ class Hosts:
         return json.loads(received.astype(np.uint8).tobytes())
 
     def mismatched_hosts(self, digest: bytes) -> list[int]:
-        """The hosts whose digest is not the first host's."""
+        """Returns the hosts whose digest differs from host 0's."""
         if self.count == 1:
             return []
         digests = multihost_utils.process_allgather(np.frombuffer(digest, np.uint8))
         return np.flatnonzero((digests != digests[0]).any(axis=1)).tolist()
 
     def shutdown(self) -> None:
-        """Lets each host go on alone, so that none waits for another or dies with it."""
+        """Disconnects the hosts, so that none waits for another or fails when another exits."""
         jax.distributed.shutdown()

@@ -1,8 +1,12 @@
-"""Adds the seed and device axes and compiles. Every jit, pmap and vmap over seeds is here.
+"""Adds the seed and device axes, and compiles. Every jit, pmap and vmap over seeds is here.
 
-The devices form a grid of groups by shards. Each group trains its own seeds, and the devices of a
-group each take one shard of those seeds' batches and all-reduce their gradients. An array that is
-*placed* lies on the devices, with the axes [devices, seeds of a group, ...].
+The devices form a grid of groups by shards. Each *group* trains a different subset of the seeds.
+Each device of a group takes one *shard* of those seeds' batches, and the group all-reduces its
+gradients.
+
+A *placed* array is on the devices, and has the axes [devices, seeds of a group, ...]. On the host,
+the same array is [S, ...]. `Devices.place` and `Devices.fetch` convert between the two. A *program*
+is a function that is compiled with `pmap` for arguments of one shape.
 """
 
 import contextlib
@@ -40,7 +44,7 @@ def over_seeds(function: Callable[..., Tree]) -> Callable[..., Tree]:
     def mapped(*by_seed: Tree, **shared: Tree) -> Tree:
         if len(jax.tree.leaves(by_seed)[0]) > 1:
             return jax.vmap(lambda *arguments: function(*arguments, **shared))(*by_seed)
-        # One seed compiles a quarter sooner without the axis.
+        # With a single seed, leaving out vmap cuts the compilation time by a quarter.
         result = function(*jax.tree.map(lambda leaf: leaf[0], by_seed), **shared)
         return jax.tree.map(lambda leaf: leaf[None], result)
 
@@ -51,7 +55,8 @@ class Program:
     """A function on all devices, for arguments of one shape. It compiles on its first call."""
 
     def __init__(self, pmapped: Any, local_devices: int, tuning: Tuning) -> None:
-        self.pmapped, self._local_devices = pmapped, local_devices
+        self.pmapped = pmapped
+        self._local_devices = local_devices
         self._options = dict(tuning.compiler_options)
         self.compiled: Any = None
 
@@ -64,36 +69,36 @@ class Program:
     def lower(self, *arguments: Tree) -> Any:
         """Traces the function, for arguments with the shapes and types of these."""
 
-        def blank(leaf: Any) -> np.ndarray:  # pmap lowers for this host's part of each array.
+        def zeros(leaf: Any) -> np.ndarray:  # pmap lowers for this host's part of each array.
             return np.broadcast_to(np.zeros((), leaf.dtype), (self._local_devices, *leaf.shape[1:]))
 
-        return self.pmapped.lower(*jax.tree.map(blank, arguments))
+        return self.pmapped.lower(*jax.tree.map(zeros, arguments))
 
     def compile(self, lowered: Any) -> None:
-        """Compiles what `lower` gave."""
+        """Compiles the result of `lower`."""
         self.compiled = lowered.compile(self._options)
 
 
-Compilation = tuple[Program, tuple[Tree, ...]]  # A program, and arguments like its own.
+Compilation = tuple[Program, tuple[Tree, ...]]  # A program, and example arguments for it.
 
 
 def compile_all(
     compilations: Iterable[Compilation], report: Callable[[int, int], object] = lambda *_: None
 ) -> None:
-    """Compiles programs on all cores, while this thread traces the next.
+    """Compiles programs on all cores, while this thread traces the next one.
 
-    `report` is told how many of them are done, and how many there are.
+    Progress is reported by calling `report(done, total)`.
     """
-    waiting = {program: arguments for program, arguments in compilations if not program.compiled}
+    pending = {program: arguments for program, arguments in compilations if not program.compiled}
     pool = ThreadPoolExecutor(count_cores())
     try:
         jobs: list[Any] = []
-        for program, arguments in waiting.items():
-            report(sum(job.done() for job in jobs), len(waiting))
+        for program, arguments in pending.items():
+            report(sum(job.done() for job in jobs), len(pending))
             jobs.append(pool.submit(program.compile, program.lower(*arguments)))
         for job in as_completed(jobs):
             job.result()
-            report(sum(job.done() for job in jobs), len(waiting))
+            report(sum(job.done() for job in jobs), len(pending))
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -101,7 +106,7 @@ def compile_all(
 class Devices:
     """The devices in use: `count` of them on this host, and `total` on all hosts.
 
-    Asking for several before JAX has started also splits the CPU into that many.
+    If several devices are requested before JAX has started, the CPU is split into that many.
     """
 
     def __init__(
@@ -110,7 +115,11 @@ class Devices:
         num_seeds: int = 1,
         tuning: Tuning | None = None,
     ) -> None:
-        """Lays out so many seeds. With the default of one, every device has all that is placed."""
+        """Divides `num_seeds` seeds among the devices.
+
+        With the default of one, the devices form a single group (unless `--split=seeds`), so each
+        of them holds every seed of any array that is placed.
+        """
         settings = settings or HardwareSettings()
         if settings.num_devices > 1:
             with contextlib.suppress(RuntimeError):  # JAX has started.
@@ -139,7 +148,7 @@ class Devices:
         )
 
     def _find(self, wanted: int) -> Sequence[Any]:
-        """So many devices of each host, or all of them if that is 0."""
+        """Returns `wanted` devices of each host, or all of them if `wanted` is 0."""
         found = jax.local_devices()
         warn_of_cpu_fallback(found[0].platform)
         if wanted > len(found):
@@ -155,12 +164,12 @@ class Devices:
         return [x for host in range(self.hosts.count) for x in jax.local_devices(host)[:count]]
 
     def environment(self) -> dict[str, Any]:
-        """The devices, and the rest of the hardware and versions."""
+        """Returns a description of the devices, the other hardware and the library versions."""
         devices = f"{self.total} x {self._devices[0].device_kind}"
         return {"devices": devices, "hosts": self.hosts.count} | environment("jax", "flax", "optax")
 
     def describe(self, num_seeds: int) -> str:
-        """Which devices are in use, and how they divide so many seeds."""
+        """Says which devices are in use, and how they divide the seeds and the batches."""
         text = f"{self.total} x {self._devices[0].device_kind}"
         if self.hosts.count > 1:
             text += f" on {self.hosts.count} hosts"
@@ -174,7 +183,10 @@ class Devices:
     # ---- Within a program ----
 
     def program(self, function: Callable[..., Tree], donate: Sequence[int] = ()) -> Program:
-        """A function of one device's arrays, on all devices. It uses up the donated arguments."""
+        """Maps a function of one device's arrays over all devices.
+
+        `donate` lists the arguments whose buffers the program may reuse for its results.
+        """
         pmapped = jax.pmap(function, _AXIS, devices=self._devices, donate_argnums=tuple(donate))
         return Program(pmapped, self.count, self.tuning)
 
@@ -188,15 +200,15 @@ class Devices:
     # ---- From the host to the devices ----
 
     def shard(self, ids: np.ndarray) -> np.ndarray:
-        """Deals out sentences to all devices: [steps, S, B] -> [steps, total, seeds, rows]."""
+        """Splits sentence ids among all devices: [steps, S, B] -> [steps, total, seeds, rows]."""
         steps, seeds, rows = ids.shape
-        gap = np.full((steps, seeds, -rows % self.shards), NO_SENTENCE)
-        by_group = np.append(ids, gap, axis=-1)[:, self._seeds_by_group(seeds)]
+        padding = np.full((steps, seeds, -rows % self.shards), NO_SENTENCE)
+        by_group = np.append(ids, padding, axis=-1)[:, self._seeds_by_group(seeds)]
         by_shard = by_group.reshape(*by_group.shape[:3], self.shards, -1).swapaxes(2, 3)
         return by_shard.reshape(steps, self.total, *by_shard.shape[3:])
 
     def local(self, by_device: np.ndarray) -> np.ndarray:
-        """This host's part of an array: [total, ...] -> [count, ...]."""
+        """Returns this host's part of an array: [total, ...] -> [count, ...]."""
         return by_device[self._local]
 
     def send(self, tree: Tree) -> Tree:
@@ -212,7 +224,7 @@ class Devices:
         return self.send(jax.tree.map(lambda x: np.broadcast_to(x, (self.count, *x.shape)), tree))
 
     def place(self, tree: Tree) -> Tree:
-        """Gives each device its seeds of some arrays, [S, ...]."""
+        """Copies arrays, [S, ...], to the devices. Each device gets the seeds of its group."""
 
         def place_leaf(leaf: np.ndarray) -> jax.Array:
             seeds = np.repeat(self._seeds_by_group(len(leaf)), self.shards, axis=0)
@@ -221,7 +233,7 @@ class Devices:
         return jax.tree.map(place_leaf, tree)
 
     def placed_shapes(self, tree: Tree) -> Tree:
-        """The shapes that `place` would give."""
+        """Returns the shapes that `place` would give, without copying anything."""
 
         def placed(leaf: Any) -> jax.ShapeDtypeStruct:
             seeds = math.ceil(leaf.shape[0] / self.groups)
@@ -230,11 +242,11 @@ class Devices:
         return jax.tree.map(placed, tree)
 
     def count_seeds(self, placed: Tree) -> int:
-        """How many seeds some placed arrays hold."""
+        """Returns the number of seeds in some placed arrays."""
         return self._num_seeds or int(jax.tree.leaves(placed)[0].shape[1])
 
     def _seeds_by_group(self, seeds: int) -> np.ndarray:
-        """Each group's seed indexes. Where they do not divide evenly, the last seed is repeated."""
+        """Returns each group's seed indexes. The last seed is repeated to fill the groups."""
         padded = np.arange(seeds + -seeds % self.groups)
         return np.minimum(padded, seeds - 1).reshape(self.groups, -1)
 
@@ -243,15 +255,16 @@ class Devices:
     def all_gather(self, placed: Tree, sharded: bool = False) -> Tree:
         """Makes placed arrays readable by `fetch`, on any host and in any thread.
 
-        Every host must call this in the same order. On one host it does nothing. Unless the
-        arrays are `sharded`, the devices of a group hold the same values.
+        Every host must make these calls in the same order. With one host, this does nothing. Set
+        `sharded` if the devices of a group hold different values, for `fetch_sharded`. Otherwise
+        only one device of each group is read.
         """
         if self.hosts.count == 1:
             return placed
         return self.hosts.wait_for(self._replicate(placed, 1 if sharded else self.shards))
 
     def fetch(self, gathered: Tree) -> Tree:
-        """Undoes `place`, reading one device of each group."""
+        """Copies placed arrays to the host, as [S, ...]. It reads one device of each group."""
 
         def fetch_leaf(leaf: jax.Array) -> np.ndarray:
             if self.hosts.count > 1:

@@ -1,4 +1,8 @@
-"""Prediction: `Predictor` runs one model, and `NeuralResolver` runs a whole saved parser."""
+"""Prediction: `Predictor` runs one model, and `NeuralResolver` runs a whole saved parser.
+
+A *row* is one item of a batch (see `Model` in `base.py`). *Placed* weights are on the devices (see
+`parallel.py`).
+"""
 
 import copy
 import functools
@@ -33,7 +37,7 @@ _OUT_OF_MEMORY = (
 
 
 class EncodedInput(NamedTuple):
-    """Sentences made ready once, to be answered with any weights."""
+    """Sentences that have been encoded and batched once, for prediction with any weights."""
 
     sentences: list[Sentence]
     rows: list[Sentence]
@@ -43,16 +47,18 @@ class EncodedInput(NamedTuple):
 
 
 class Predictor:
-    """The compiled network. With `ensemble`, the seeds' outputs are averaged."""
+    """Compiles and runs one model. With `ensemble`, the seeds' outputs are averaged."""
 
     def __init__(self, model: Model, devices: parallel.Devices, ensemble: bool = False) -> None:
         self.model = replace(model, lstm_unroll=devices.tuning.lstm_unroll)
-        self.devices, self._ensemble = devices, ensemble
+        self.devices = devices
+        self._ensemble = ensemble
         self._programs: dict[tuple[Shape, int], Program] = {}
 
     def prepare(self, sentences: Sequence[Sentence]) -> EncodedInput:
-        """Strips, encodes and batches sentences."""
-        model, devices = self.model, self.devices
+        """Removes the annotation that is to be predicted, and encodes and batches sentences."""
+        model = self.model
+        devices = self.devices
         inputs = [model.model_input(sentence) for sentence in sentences]
         rows: list[Sentence] = []
         rows_by_sentence = []
@@ -66,35 +72,35 @@ class Predictor:
         return EncodedInput(inputs, rows, rows_by_sentence, corpus, list(steps))
 
     def batch(self, encoded: EncodedInput, step: Step) -> Batch:
-        """On the host, the batches that its devices take at a step."""
+        """Gathers, on the host, the batches that this host's devices take at a step."""
         ids = self.devices.local(np.tile(step.ids, (self.devices.groups, 1)))
         return parallel.load_batches(encoded.corpus, ids, step.shape)
 
     def program(self, params: Tree, shape: Shape) -> Program:
-        """What turns placed weights and a batch into a `Decision` for each seed."""
+        """Returns the program that maps placed weights and a batch to each seed's `Decision`."""
         key = shape, jax.tree.leaves(params)[0].shape[1]
         if key not in self._programs:
             self._programs[key] = self.devices.program(self._decide)
         return self._programs[key]
 
     def compilations(self, params: Tree, encoded: EncodedInput) -> Iterator[Compilation]:
-        """The programs that some encoded need, and that are not compiled yet."""
+        """Yields the programs that this input needs and that are not compiled yet."""
         for shape, step in {step.shape: step for step in encoded.steps}.items():
             if not (program := self.program(params, shape)).compiled:
                 yield program, (params, self.batch(encoded, step))
 
     def predict(self, params: Tree, encoded: EncodedInput) -> list[list[Sentence]]:
-        """The answers of each seed of the placed weights, or a single list from the ensemble."""
+        """Returns a list of predicted sentences for each seed, or one list for the ensemble."""
         parallel.compile_all(self.compilations(params, encoded))
         count = 1 if self._ensemble else self.devices.count_seeds(params)
-        found: list[dict[int, list[Negation]]] = [{} for _ in range(count)]
+        negations_by_seed: list[dict[int, list[Negation]]] = [{} for _ in range(count)]
         for step, placed in self._decisions(params, encoded):
             decisions = self.devices.fetch_sharded(placed)
-            for place, row in rows_of(step):
-                for seed, by_row in enumerate(found):
-                    decision = decisions.at(seed, place)
+            for position, row in rows_of(step):
+                for seed, by_row in enumerate(negations_by_seed):
+                    decision = decisions.at(seed, position)
                     by_row[row] = list(self.model.negations(decision, encoded.rows[row]))
-        return [_joined(encoded, by_row) for by_row in found]
+        return [_join_rows(encoded, by_row) for by_row in negations_by_seed]
 
     def _decide(self, params: Tree, batch: Batch) -> Decision:
         outputs = parallel.over_seeds(self.model.outputs)(params, batch=batch)
@@ -103,23 +109,23 @@ class Predictor:
         return parallel.over_seeds(self.model.decide)(outputs, batch=batch)
 
     def _decisions(self, params: Tree, encoded: EncodedInput) -> Iterator[tuple[Step, Decision]]:
-        """Keeps a few steps under way, so that the devices work while the host reads answers."""
-        begun: deque[tuple[Step, Decision]] = deque()
+        """Yields each step's decisions, running ahead so that devices work as the host decodes."""
+        in_flight: deque[tuple[Step, Decision]] = deque()
         for step in encoded.steps:
             batch = self.devices.send(self.batch(encoded, step))
-            begun.append((step, self.program(params, step.shape)(params, batch)))
-            if len(begun) > _STEPS_AHEAD:
-                yield begun.popleft()
-        yield from begun
+            in_flight.append((step, self.program(params, step.shape)(params, batch)))
+            if len(in_flight) > _STEPS_AHEAD:
+                yield in_flight.popleft()
+        yield from in_flight
 
 
 def rows_of(step: Step) -> list[tuple[int, int]]:
-    """Each row of a prediction step, after its place in the step's fetched decisions."""
+    """Returns (position in the fetched decisions, row id) for each row that is not padding."""
     rows = step.ids.ravel().tolist()
-    return [(place, row) for place, row in enumerate(rows) if row != NO_SENTENCE]
+    return [(position, row) for position, row in enumerate(rows) if row != NO_SENTENCE]
 
 
-def _joined(encoded: EncodedInput, by_row: dict[int, list[Negation]]) -> list[Sentence]:
+def _join_rows(encoded: EncodedInput, by_row: dict[int, list[Negation]]) -> list[Sentence]:
     return [
         sentence.with_negations(negation for row in rows for negation in by_row[row])
         for sentence, rows in zip(encoded.sentences, encoded.rows_by_sentence, strict=True)
@@ -189,7 +195,10 @@ def _load(graph_layers: dict[str, Any], *arguments: Any) -> NeuralResolver:
 def apply_later_passes(
     sentences: list[Sentence], passes: Sequence[tuple[Predictor, Tree]]
 ) -> list[Sentence]:
-    """Gives the first pass's cues to any later pass, which is one seed or an ensemble."""
+    """Runs the later passes on the cues that the first pass found.
+
+    Each pass must give one prediction, so its weights are a single seed's or an ensemble's.
+    """
     for predictor, params in passes:
         (predicted,) = predictor.predict(params, predictor.prepare(sentences))
         sentences = [
@@ -203,6 +212,6 @@ def apply_later_passes(
     return sentences
 
 
-def _multiply_confidences(cue: Negation, whole: Negation) -> Negation:
+def _multiply_confidences(cue: Negation, negation: Negation) -> Negation:
     """A negation's probability is that of its cue, times that of the rest given the cue."""
-    return replace(whole, confidence=(cue.confidence or 0.0) * (whole.confidence or 0.0))
+    return replace(negation, confidence=(cue.confidence or 0.0) * (negation.confidence or 0.0))

@@ -35,7 +35,7 @@ _DENSE = {
 }
 _NORMS = {"attended_norm": "attention.output.LayerNorm", "output_norm": "output.LayerNorm"}
 
-_WORD_END = 8  # Of a word with very many subwords, only so many at either end are read.
+_SUBWORDS_PER_END = 8  # A very long word is cut to this many subwords from each end.
 # An encoder has learned from running text, so treebank tokens are put back as they were written.
 _OPENING = {
     "``": '"',
@@ -52,13 +52,18 @@ _NO_SPACE_BEFORE = re.compile(r"[.,;:!?)\]}]+|'(s|t|m|d|re|ve|ll)?", re.IGNORECA
 
 
 class Encoder:
-    """The subwords' vectors are frozen, so seeds share them and no optimiser visits them."""
+    """The fixed parts of a pretrained encoder: architecture, tokenizer and subword embeddings.
+
+    The embeddings are frozen, so all seeds share them and the optimiser never sees them.
+    """
 
     def __init__(self, architecture: Architecture, tokenizer: str, table: np.ndarray) -> None:
-        """`tokenizer` is the text of a tokenizer.json. Raises `ValueError` if it does not fit."""
+        """`tokenizer` is the text of a tokenizer.json. An unusable one raises a `ValueError`."""
         from tokenizers import Tokenizer
 
-        self.architecture, self.table, self._json = architecture, table, tokenizer
+        self.architecture = architecture
+        self.table = table
+        self._json = tokenizer
         try:
             self._tokenizer = Tokenizer.from_str(tokenizer)
         except Exception as error:  # The library raises nothing more specific.
@@ -71,18 +76,22 @@ class Encoder:
         if self._tokenizer.get_vocab_size() > len(table):
             raise ValueError("it has more subwords than the weights have vectors")
         self.opening, self.closing = special
-        self._subwords = functools.lru_cache(2**16)(self._encode)
+        self._cached_encode = functools.lru_cache(2**16)(self._encode)
 
     def __reduce__(self) -> tuple[type["Encoder"], tuple[Architecture, str, np.ndarray]]:
         return Encoder, (self.architecture, self._json, self.table)
 
     def split(self, forms: Sequence[str]) -> list[list[int]]:
-        """The subwords of each word of a sentence. One of invisible characters may have none."""
-        return [self._subwords(text) for text in _as_written(forms)]
+        """Returns each word's subword ids. A word of invisible characters may have none."""
+        return [self._cached_encode(text) for text in _detokenise(forms)]
 
     def _encode(self, text: str) -> list[int]:
         ids = self._tokenizer.encode(text, add_special_tokens=False).ids
-        return ids if len(ids) <= 2 * _WORD_END else ids[:_WORD_END] + ids[-_WORD_END:]
+        return (
+            ids
+            if len(ids) <= 2 * _SUBWORDS_PER_END
+            else ids[:_SUBWORDS_PER_END] + ids[-_SUBWORDS_PER_END:]
+        )
 
     def save(self, folder: Path) -> None:
         """Writes the files that `load` reads."""
@@ -93,7 +102,7 @@ class Encoder:
 
     @classmethod
     def load(cls, folder: Path) -> "Encoder":
-        """The encoder in a model's folder."""
+        """Reads the encoder that `save` wrote into a model's folder."""
         sizes = stored.read_json(folder / "architecture.json", MODEL_VERSION)
         del sizes["format_version"]
         tokenizer = (folder / "tokenizer.json").read_text(encoding="utf-8")
@@ -102,7 +111,8 @@ class Encoder:
         )
 
 
-def _as_written(forms: Sequence[str]) -> list[str]:
+def _detokenise(forms: Sequence[str]) -> list[str]:
+    """Returns each token as it would appear in running text, with any space before it."""
     texts: list[str] = []
     follows_opening = is_quoting = False
     for form in ("n't" if form == "nt" else form.replace("\u2019", "'") for form in forms):
@@ -117,7 +127,7 @@ def _as_written(forms: Sequence[str]) -> list[str]:
 
 
 class Pretrained:
-    """An encoder, by its folder or its name on the hub. Its configuration is checked at once."""
+    """Reads an encoder from a folder or the Hugging Face Hub. The configuration is read first."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -141,17 +151,17 @@ class Pretrained:
             ) from None
 
     def encoder(self) -> Encoder:
-        """All that training leaves unchanged."""
+        """Reads the parts that training never changes: the tokenizer and subword embeddings."""
         path = self._file(_TOKENIZER)
         tokenizer = "\n".join(files.read_lines(path))
         table = self._tensor("embeddings.word_embeddings.weight", -1, self._architecture.size)
         try:
-            return Encoder(self._architecture, _marking_only_spaces(tokenizer), table)
+            return Encoder(self._architecture, _without_prefix_space(tokenizer), table)
         except ValueError as error:
             raise NegjaxError(f"{path}: cannot be used: {error}. {_REMEDY}") from None
 
     def weights(self) -> dict[str, Any]:
-        """The parameters of a `Transformer`."""
+        """Reads the pretrained weights, as the parameters of a `Transformer`."""
         a = self._architecture
         sizes = {"widen": (a.inner_size, a.size), "narrow": (a.size, a.inner_size)}
 
@@ -160,16 +170,19 @@ class Pretrained:
             return np.stack([self._tensor(layer, *shape).T for layer in layers])
 
         layers = {}
-        for ours, theirs in _DENSE.items():
-            shape = sizes.get(ours, (a.size, a.size))
-            kernel, bias = stacked(f"{theirs}.weight", *shape), stacked(f"{theirs}.bias", shape[0])
-            layers[ours] = {"kernel": np.ascontiguousarray(kernel), "bias": bias}
-        for ours, theirs in _NORMS.items():
-            scale, bias = (stacked(f"{theirs}.{part}", a.size) for part in ("weight", "bias"))
-            layers[ours] = {"scale": scale, "bias": bias}
+        for flax_name, hf_name in _DENSE.items():
+            shape = sizes.get(flax_name, (a.size, a.size))
+            kernel, bias = (
+                stacked(f"{hf_name}.weight", *shape),
+                stacked(f"{hf_name}.bias", shape[0]),
+            )
+            layers[flax_name] = {"kernel": np.ascontiguousarray(kernel), "bias": bias}
+        for flax_name, hf_name in _NORMS.items():
+            scale, bias = (stacked(f"{hf_name}.{part}", a.size) for part in ("weight", "bias"))
+            layers[flax_name] = {"scale": scale, "bias": bias}
         rows = self._first_position + a.positions
         positions = self._tensor("embeddings.position_embeddings.weight", rows, a.size)
-        # Every subword is of the first type, so that vector can be part of each position's.
+        # Every subword has token type 0, so that embedding is added to the position embeddings.
         first_type = self._tensor("embeddings.token_type_embeddings.weight", -1, a.size)[0]
         scale, bias = (
             self._tensor(f"embeddings.LayerNorm.{x}", a.size) for x in ("weight", "bias")
@@ -207,11 +220,11 @@ class Pretrained:
         return from_hub(self._name, name, _REMEDY)
 
     def _tensor(self, name: str, *shape: int) -> np.ndarray:
-        """A tensor of this shape, in which -1 is any size."""
+        """Reads a tensor and checks that it has this shape, in which -1 matches any size."""
         from safetensors import SafetensorError, safe_open
 
         path = self._file(_WEIGHTS)
-        # A task's model puts the encoder under a prefix, and the first BERTs had other names.
+        # A model with a task head prefixes the names, and early BERTs used gamma and beta.
         old = name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
         names = {prefix + end for prefix in ("", "bert.", "roberta.") for end in (name, old)}
         try:
@@ -227,7 +240,7 @@ class Pretrained:
         return found[0].astype(np.float32)
 
 
-def _marking_only_spaces(tokenizer: str) -> str:
+def _without_prefix_space(tokenizer: str) -> str:
     """Changes a SentencePiece tokenizer.json so that it marks a word's start only after a space.
 
     It would otherwise mark the start of every text. Words are encoded one at a time, so a comma or

@@ -1,4 +1,7 @@
-"""Speed-ups that change the whole process. So the allocator is tuned only by commands."""
+"""Speed-ups that affect the whole process.
+
+Only the commands tune the memory allocator. The Python API leaves its caller's allocator alone.
+"""
 
 import ctypes
 import gc
@@ -15,7 +18,7 @@ _SMALLEST_SPLIT_BATCH = 50
 
 
 def tune_process() -> None:
-    """Call this before JAX is imported."""
+    """Tunes the allocator, compilation cache, logging and GC. Call this before importing JAX."""
     keep_freed_memory()
     cache_compilations()
     # XLA would log pages about a full GPU before raising the error that negjax explains.
@@ -24,21 +27,22 @@ def tune_process() -> None:
 
 
 def split_cpu(*runs: Settings) -> None:
-    """Has JAX treat the CPU as two devices, if that makes all of some runs quicker.
+    """Makes JAX treat the CPU as two devices, if that speeds up every one of these runs.
 
-    Call this before JAX is imported. A number of devices that the user has given JAX stands.
+    Call this before JAX is imported. If the user has already set JAX's number of CPU devices, that
+    number is kept.
     """
-    is_chosen = "force_host_platform_device_count" in os.environ.get("XLA_FLAGS", "")
-    if not is_chosen and all(best_cpu_devices(run) > 1 for run in runs):
+    is_set_by_user = "force_host_platform_device_count" in os.environ.get("XLA_FLAGS", "")
+    if not is_set_by_user and all(best_cpu_devices(run) > 1 for run in runs):
         os.environ.setdefault("JAX_NUM_CPU_DEVICES", "2")
 
 
 def best_cpu_devices(settings: Settings) -> int:
-    """How many devices a CPU should be, to train a graph parser soonest.
+    """Returns the number of devices to split the CPU into, to train a graph parser fastest.
 
-    Many of a step's operations are too small to share between cores, and two devices overlap them.
-    But devices that share a seed both update its weights, which costs more than it gains if the
-    batch is small or the model has an encoder.
+    Many of a step's operations are too small to spread over cores, and two devices can run them
+    side by side. But two devices that train the same seed both update its weights, which costs more
+    than it gains if the batch is small or the model has an encoder.
     """
     network, training = settings.network, settings.training
     if expects_accelerator() or count_cores() < 2:
@@ -53,8 +57,8 @@ def best_cpu_devices(settings: Settings) -> int:
 def keep_freed_memory() -> None:
     """Makes glibc reuse freed memory, unless JAX is going to use an accelerator.
 
-    On a CPU, each step takes a few hundred megabytes and frees them, and faulting them in afresh
-    costs a fifth of its time.
+    On a CPU, each step allocates and frees a few hundred megabytes. If these went back to the
+    system, page faults would take a fifth of the step's time.
     """
     if platform.libc_ver()[0] != "glibc" or expects_accelerator():
         return
@@ -65,7 +69,7 @@ def keep_freed_memory() -> None:
 
 
 def return_freed_memory() -> None:
-    """Hands free pages back to the system. A heap that is never trimmed grows with its gaps."""
+    """Returns free pages to the system. A heap that is never trimmed grows by fragmentation."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 
@@ -77,6 +81,6 @@ def expects_accelerator() -> bool:
 
 
 def allocate_gpu_memory_on_demand() -> None:
-    """Keeps JAX from reserving 75% of a GPU when it starts, unless the user has chosen a share."""
+    """Keeps JAX from reserving 75% of a GPU at start-up, unless the user has set a fraction."""
     if not {"XLA_PYTHON_CLIENT_MEM_FRACTION", "XLA_CLIENT_MEM_FRACTION"} & set(os.environ):
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

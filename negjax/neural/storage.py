@@ -1,4 +1,4 @@
-"""Model folders, which are self-contained, can be moved, and hold no pickles."""
+"""Reads and writes model folders, which are self-contained, can be moved, and hold no pickles."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -24,9 +24,14 @@ _TABLES = ("vectors.npy", "encoder/subwords.npy")
 
 @dataclass(frozen=True)
 class Choice:
-    """The epoch that a seed keeps, the development score that chose it, and its development FN.
+    """A seed's best epoch, with its development scores.
 
-    A model that finds only cues has their F1 for its FN.
+    Attributes:
+        seed: The random seed.
+        epoch: The best epoch, counted from 1.
+        score: The measure that selected this epoch, which `--select_by` names.
+        fn: The full-negation F1 (FN), which selects among the seeds. For a model that finds only
+            cues, this is the cue F1.
     """
 
     seed: int
@@ -44,11 +49,11 @@ class Best:
 
     @property
     def chosen(self) -> int:
-        """The index of the seed with the best development FN; of equals, the first."""
+        """The index of the seed with the best development FN. The first seed wins a tie."""
         return int(np.argmax([choice.fn for choice in self.choices]))
 
     def only(self, index: int) -> Tree:
-        """One seed's weights, still with the seed axis."""
+        """Returns one seed's weights, with a seed axis of size 1."""
         return jax.tree.map(lambda leaf: leaf[index : index + 1], self.params)
 
 
@@ -64,7 +69,7 @@ class ModelFolder:
         return self._best.exists()
 
     def save_model(self, model: Model, seeds: range) -> None:
-        """Writes all but the weights, the manifest last."""
+        """Writes everything except the weights. The manifest is written last."""
         strings = model.vocabulary.to_json() | {"vectors": model.vectors.words}
         stored.write_json(self.path / "vocabulary.json", MODEL_VERSION, strings)
         model.vectors.save(self.path / "vectors.npy")
@@ -80,14 +85,14 @@ class ModelFolder:
         write_manifest(self.path, manifest)
 
     def load_model(self, *model_classes: type[Model]) -> Model:
-        """Reads all but the weights, as whichever of these classes the manifest names."""
+        """Reads the model without its weights, as whichever of these classes the manifest names."""
         by_system = {model_class.system: model_class for model_class in model_classes}
         if (system := read_manifest(self.path)["system"]) not in by_system:
             raise NegjaxError(f"{self.path}: the system {system!r} is unknown. Upgrade negjax.")
         manifest = read_manifest(self.path, "seeds", "settings")
         strings = stored.read_json(self.path / "vocabulary.json", MODEL_VERSION, "vectors")
         try:
-            # First, because NumPy has many ways to fail on a damaged header.
+            # The checksums come first, because NumPy has many ways to fail on a damaged header.
             if manifest.get("sha256") not in (None, self._digests()):
                 raise ValueError("its .npy files have changed or are missing")
             vectors = Vectors.load(strings["vectors"], self.path / "vectors.npy")
@@ -150,7 +155,10 @@ class ParserFolder:
         return {str(s.get("graph_layer")) for s in settings if isinstance(s, dict)}
 
     def chosen(self, last_pass: Best) -> int:
-        """Returns the index of the seed chosen on dev. Until a run ends, its last pass decides."""
+        """Returns the index of the seed that was chosen on the development set.
+
+        An unfinished run has not recorded one yet, so the scores of its last pass decide.
+        """
         seeds = [choice.seed for choice in last_pass.choices]
         return seeds.index(self._chosen_seed) if self._chosen_seed in seeds else last_pass.chosen
 

@@ -33,13 +33,13 @@ _CONTENTS = (
     _FLAGS,
     RUN,
 )
-_WAY_OUT = "Choose another --output_dir, or replace it with --overwrite."
+_REMEDY = "Choose another --output_dir, or replace it with --overwrite."
 
 _log = logging.getLogger(__name__)
 
 
 class RunFolder:
-    """The files of one run. Any others in the folder are left alone."""
+    """Reads and writes the files of one run. Any other files in the folder are left alone."""
 
     def __init__(self, path: files.PathLike) -> None:
         self.path = files.expanded(path)
@@ -65,7 +65,11 @@ class RunFolder:
             lock.release()
 
     def has_begun(self, settings: Settings, fingerprints: dict[str, str]) -> bool:
-        """Whether a run with these settings and data has begun here. Any other run is an error."""
+        """Returns whether a run has begun here, and checks that it has these settings and data.
+
+        Raises:
+            NegjaxError: If the folder holds a run with other settings or other data.
+        """
         if not (self.path / RUN).exists():
             return False
         run = self.description()
@@ -73,20 +77,22 @@ class RunFolder:
         # A setting that did not exist when the run began was in effect at its default.
         recorded = {name: value for name, value in defaults().items() if name in given}
         recorded |= run["settings"]
-        if other := {name: value for name, value in recorded.items() if given.get(name) != value}:
+        if different := {
+            name: value for name, value in recorded.items() if given.get(name) != value
+        }:
             raise NegjaxError(
-                f"{self.path}: holds a run with other settings ({describe(other)}). {_WAY_OUT}"
+                f"{self.path}: holds a run with other settings ({describe(different)}). {_REMEDY}"
             )
         if changed := [s for s, old in run["fingerprints"].items() if fingerprints.get(s) != old]:
             raise NegjaxError(
-                f"{self.path}: holds a run on other {' and '.join(changed)} data. {_WAY_OUT}"
+                f"{self.path}: holds a run on other {' and '.join(changed)} data. {_REMEDY}"
             )
         return True
 
     def reopen_for_test_scoring(
         self, settings: Settings, fingerprints: dict[str, str], can_rescore: Callable[[], bool]
     ) -> None:
-        """Marks the run as unfinished, if it had `--noscore_test` and now lacks that flag."""
+        """Marks a run as unfinished if it had `--noscore_test` and test scores are now wanted."""
         if not (settings.data.score_test and (self.path / RUN).exists()):
             return
         run = self.description()
@@ -113,7 +119,8 @@ class RunFolder:
     ) -> None:
         """Removes any earlier run, and records this one's settings and data.
 
-        It refuses to remove a file that the shared settings or `other_inputs` name.
+        It raises a `NegjaxError` rather than remove one of the run's inputs, which are the files
+        that `settings` and `other_inputs` name.
         """
         data = settings.data
         inputs = [data.train_file, data.dev_file, data.test_file, data.vectors, *other_inputs]

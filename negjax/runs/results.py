@@ -16,7 +16,7 @@ Splits = Mapping[str, Sequence[Sentence]]
 
 
 class SeedPredictions(NamedTuple):
-    """What one seed predicts with the weights of its best epoch. SHERLOCK has neither."""
+    """One seed's predictions, from its best epoch. For SHERLOCK, `seed` and `epoch` are None."""
 
     seed: int | None
     epoch: int | None
@@ -50,7 +50,9 @@ def summarise(gold: Splits, predictions: Predictions, chosen_seed: int | None) -
     ]
     return {
         "chosen_seed": chosen_seed,
-        "summary": {split: _spread([seed[split]["measures"] for seed in seeds]) for split in gold},
+        "summary": {
+            split: _mean_and_sd([seed[split]["measures"] for seed in seeds]) for split in gold
+        },
         "seeds": seeds,
         "ensemble": None if predictions.ensemble is None else score_splits(predictions.ensemble),
     }
@@ -61,8 +63,8 @@ def _scores(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str
     return score(gold, predicted).with_counts() | ({"confidence": confidence} if confidence else {})
 
 
-def _spread(seeds: Sequence[Mapping[str, float]]) -> dict[str, Any]:
-    """Each measure's mean and sample standard deviation, which one seed does not have."""
+def _mean_and_sd(seeds: Sequence[Mapping[str, float]]) -> dict[str, Any]:
+    """Returns each measure's mean and sample standard deviation, which is None for one seed."""
     columns = {name: [seed[name] for seed in seeds] for name in MEASURES}
     return {
         name: {

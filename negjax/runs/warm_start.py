@@ -8,9 +8,9 @@ from negjax.errors import SettingsError
 from negjax.runs.manifest import find_model, read_manifest
 from negjax.runs.settings import defaults
 
-# The training is short and gentle, so the model keeps what it knows.
-# A flag that is given overrides it.
-_RECIPE = {
+# Fine-tuning takes few epochs at a low learning rate, so that the model does not forget what it has
+# learned. Any flag that the user gives overrides these defaults.
+_FINE_TUNING_DEFAULTS = {
     "epochs": 10,
     "batch_size": 8,
     "num_buckets": 2,
@@ -20,7 +20,7 @@ _RECIPE = {
     "adam_beta1": 0.9,
     "select_by": "fn",
 }
-_CUE_RECIPE = {"cue_learning_rate": 2e-3, "cue_encoder_learning_rate": 2e-5}
+_CUE_FINE_TUNING_DEFAULTS = {"cue_learning_rate": 2e-3, "cue_encoder_learning_rate": 2e-5}
 # Like the dropout rates, these decide the shape of no weight, so a warm start may change them.
 _CHANGEABLE = ("finetune", "cue_threshold", "syntax_weight")
 
@@ -30,7 +30,7 @@ def with_initial_model(flags: Mapping[str, Any]) -> dict[str, Any]:
     if not (source := flags.get("init_from")):
         return dict(flags)
     # A setting that did not exist when the model was trained was in effect at its default.
-    network = vars(NetworkSettings()) | _network_of(source)
+    network = vars(NetworkSettings()) | _read_network_flags(source)
     fixed = {n: v for n, v in network.items() if "dropout" not in n and n not in _CHANGEABLE}
     fixed |= {name: defaults()[name] for name in ("vectors", "max_vectors", "reuse")}
     changed = {name: flags[name] for name in fixed if name in flags and flags[name] != fixed[name]}
@@ -39,10 +39,15 @@ def with_initial_model(flags: Mapping[str, Any]) -> dict[str, Any]:
             f"--init_from takes its network and vectors from {source}, which {describe(changed)} "
             "would change. Leave that out."
         )
-    return _RECIPE | (_CUE_RECIPE if "cue_encoder" in network else {}) | network | dict(flags)
+    return (
+        _FINE_TUNING_DEFAULTS
+        | (_CUE_FINE_TUNING_DEFAULTS if "cue_encoder" in network else {})
+        | network
+        | dict(flags)
+    )
 
 
-def _network_of(source: str) -> dict[str, Any]:
+def _read_network_flags(source: str) -> dict[str, Any]:
     folder = find_model(source)
     manifest = read_manifest(folder)
     if (system := manifest["system"]) == "graph_parser":

@@ -21,7 +21,7 @@ CUE_MODEL = "cues"  # The subfolder with a model that finds the cues, if they ar
 
 
 def features_of(sentence: Sentence, needs: Container[str]) -> list[list[str]]:
-    """A sentence's features, from those of its columns and graphs that are among some needs."""
+    """Returns each token's features, from only the columns and graphs that `needs` lists."""
     tokens = (
         Token(t.form, t.lemma if "lemmas" in needs else None, t.tag if "tags" in needs else None)
         for t in sentence.tokens
@@ -32,13 +32,20 @@ def features_of(sentence: Sentence, needs: Container[str]) -> list[list[str]]:
 
 
 def with_only_cues(sentences: list[Sentence], cue_finder: System | None) -> list[Sentence]:
-    """Sentences with nothing of negation but cues: their own, or those that a model finds."""
+    """Returns the sentences with cues only: those that `cue_finder` predicts, or else gold cues."""
     return [s.cues_only() for s in (cue_finder.resolve(sentences) if cue_finder else sentences)]
 
 
 @dataclass(frozen=True)
 class Sherlock:
-    """`crf_needs` are those of the CRFs. `stem_is_event` says what an affix usually negates."""
+    """A trained SHERLOCK system.
+
+    Attributes:
+        crfs: The CRF for scopes and the CRF for events, by their names in `MODELS`.
+        crf_needs: The annotations that the CRFs need in their input.
+        stem_is_event: Whether the stem of a word with an affixal cue is usually the negated event.
+        cue_finder: The model that predicts the cues, or None if they are given.
+    """
 
     crfs: dict[str, Crf]
     crf_needs: tuple[str, ...]
@@ -52,7 +59,7 @@ class Sherlock:
         return tuple(dict.fromkeys((*self.crf_needs, *for_cues)))
 
     def resolve(self, sentences: Iterable[Sentence]) -> list[Sentence]:
-        """The sentences with predicted negations in place of any that they had."""
+        """Returns the sentences with predicted negations in place of any that they had."""
         sentences = list(sentences)
         check_needs(sentences, self.needs)
         return [
@@ -67,7 +74,7 @@ class Sherlock:
         return rebuild(sentence, scope, event, self.stem_is_event)
 
     def save(self, folder: Path) -> None:
-        """Writes all but the cue finder."""
+        """Writes the CRFs and the manifest. The cue finder is saved separately."""
         for name, crf in self.crfs.items():
             with files.atomic_write(folder / f"{name}.crfsuite") as stream:
                 stream.write(crf.weights)

@@ -1,4 +1,4 @@
-"""Saves a pass's checkpoints and metrics in the background, while training goes on."""
+"""Saves a stage's checkpoints and metrics in the background, while training goes on."""
 
 import math
 import time
@@ -17,17 +17,19 @@ _METRICS_SECONDS = 2  # The least time between two rewrites of metrics.jsonl.
 
 
 class Checkpointer:
-    """Writes in one thread, and so in order. Leaving its `with` block waits for that thread.
+    """Writes in one background thread, and so in order. Leaving the `with` block waits for it.
 
-    The best weights are saved before the state. If a kill comes between the two, the resumed run
-    repeats some epochs, finds the same scores in them, and so keeps the same weights.
+    The best weights are saved before the training state. If the process is killed between the two,
+    the resumed run repeats some epochs, gets the same scores, and so selects the same weights.
     """
 
     def __init__(self, folder: StageFolder, devices: Devices, save_seconds: int) -> None:
-        self._folder, self._devices, self._save_seconds = folder, devices, save_seconds
+        self._folder = folder
+        self._devices = devices
+        self._save_seconds = save_seconds
         self._thread = ThreadPoolExecutor(1, "negjax-saving")
         self._jobs: list[Future[None]] = []
-        self._checkpoint_at = self._metrics_at = -math.inf
+        self._last_checkpoint_time = self._last_metrics_time = -math.inf
         self._saved_choices: object = None
 
     def __enter__(self) -> Self:
@@ -39,19 +41,19 @@ class Checkpointer:
             self._raise_failures()
 
     def is_due(self, is_last: bool) -> bool:
-        """Whether the epoch that is ending gets a checkpoint. If so, the next interval begins."""
-        if not is_last and time.perf_counter() - self._checkpoint_at < self._save_seconds:
+        """Returns whether to checkpoint the epoch that is ending, and if so restarts the timer."""
+        if not is_last and time.perf_counter() - self._last_checkpoint_time < self._save_seconds:
             return False
         # On a slow disk, waiting here keeps copies of the state from piling up.
         self._raise_failures(wait=True)
-        self._checkpoint_at = time.perf_counter()
+        self._last_checkpoint_time = time.perf_counter()
         return True
 
     def save(self, best: Best | None, state: State | None, history: Sequence[Any]) -> None:
-        """Begins to save the metrics so far, and the best weights and the state if given."""
+        """Starts to save the metrics so far, and the best weights and the state if given."""
         self._raise_failures()
-        if best or state or time.perf_counter() - self._metrics_at >= _METRICS_SECONDS:
-            self._metrics_at = time.perf_counter()
+        if best or state or time.perf_counter() - self._last_metrics_time >= _METRICS_SECONDS:
+            self._last_metrics_time = time.perf_counter()
             self._jobs.append(self._thread.submit(self._write, best, state, list(history)))
 
     def _write(self, best: Best | None, state: State | None, history: list[Any]) -> None:

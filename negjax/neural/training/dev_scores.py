@@ -1,4 +1,7 @@
-"""Scores the development set during training, from the weights where they lie."""
+"""Scores the development set during training, while the weights stay on the devices.
+
+A prediction for a sentence is *empty* if all of its labels are zero.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -16,14 +19,15 @@ from negjax.scoring.arcs import arc_f1, count_arcs
 from negjax.scoring.report import measures_of
 
 _CELLS = [(row, column) for row in official.ROWS for column in official.COLUMNS]
-_CACHE_SIZE = 50_000  # In sentences' answers.
+_CACHE_SIZE = 50_000  # The counts of about this many distinct predictions are cached.
 
 
 class DevScorer:
-    """The official scores of every seed, in two halves: one for the devices, one for the host.
+    """Computes each seed's official scores. `predict` runs on the devices, `score` on the host.
 
-    Most answers repeat between seeds and between epochs, so each distinct answer to a sentence is
-    decoded and counted only once. The commonest, which is blank, is recognised in bulk.
+    Most predictions repeat between seeds and between epochs, so each distinct prediction for a
+    sentence is decoded and counted only once. Empty predictions are the commonest, and are found
+    for a whole batch at once.
     """
 
     def __init__(
@@ -31,23 +35,25 @@ class DevScorer:
     ) -> None:
         """The batches stay on the devices, or with `stream_corpus` are sent afresh each time."""
         self.model = predictor.model
-        self._predictor, self._gold, self._stream_corpus = predictor, gold, stream_corpus
+        self._predictor = predictor
+        self._gold = gold
+        self._stream_corpus = stream_corpus
         self.encoded = predictor.prepare(gold)
         self._placed_batches: dict[int, Batch] = {}
         self._cache: dict[tuple[int, tuple[bytes, ...]], np.ndarray] = {}
-        self._blank_counts = np.zeros((len(gold), 2 + len(_CELLS)), int)
-        self._has_blank_counts = np.zeros(len(gold), bool)
+        self._empty_counts = np.zeros((len(gold), 2 + len(_CELLS)), int)
+        self._has_empty_counts = np.zeros(len(gold), bool)
         row_counts = [len(rows) for rows in self.encoded.rows_by_sentence]
         self._sentence_of_row = np.repeat(np.arange(len(gold)), row_counts)
-        # For each row: its step, its place in that step, and the part of its labels that is real.
-        self._places = {
-            row: (index, place, slice(len(self.encoded.rows[row].tokens) + 1))
+        # For each row: its step, its position in that step, and the slice that excludes padding.
+        self._row_locations = {
+            row: (index, position, slice(len(self.encoded.rows[row].tokens) + 1))
             for index, step in enumerate(self.encoded.steps)
-            for place, row in rows_of(step)
+            for position, row in rows_of(step)
         }
 
     def compilations(self, weights: Tree) -> Iterator[Compilation]:
-        """The programs that `predict` runs."""
+        """Returns the programs that `predict` runs, for `compile_all`."""
         return self._predictor.compilations(weights, self.encoded)
 
     def predict(self, weights: Tree) -> list[Decision]:
@@ -59,17 +65,19 @@ class DevScorer:
         return self._predictor.devices.all_gather(decisions, sharded=True)
 
     def score(self, decisions: list[Decision]) -> list[dict[str, float]]:
-        """Fetches what `predict` gave, and returns each seed's measures."""
+        """Fetches the result of `predict`, and returns each seed's measures."""
         fetched = self._predictor.devices.fetch_sharded(decisions)
         if len(self._cache) > _CACHE_SIZE:
             self._cache.clear()
         scores = []
-        for seed, is_blank in enumerate(self._find_blank_answers(fetched)):
-            for sentence in np.flatnonzero(is_blank & ~self._has_blank_counts).tolist():
-                self._blank_counts[sentence] = self._counts(fetched, seed, sentence)
-            self._has_blank_counts |= is_blank
-            others = [self._counts(fetched, seed, i) for i in np.flatnonzero(~is_blank).tolist()]
-            total = self._blank_counts.sum(axis=0, where=is_blank[:, None]) + np.sum(others, 0, int)
+        for seed, is_empty in enumerate(self._find_empty_predictions(fetched)):
+            for sentence in np.flatnonzero(is_empty & ~self._has_empty_counts).tolist():
+                self._empty_counts[sentence] = self._counts(fetched, seed, sentence)
+            self._has_empty_counts |= is_empty
+            non_empty = [self._counts(fetched, seed, i) for i in np.flatnonzero(~is_empty).tolist()]
+            total = self._empty_counts.sum(axis=0, where=is_empty[:, None]) + np.sum(
+                non_empty, 0, int
+            )
             matched_arcs, all_arcs, *cells = total.tolist()
             measures = measures_of(Counter(dict(zip(_CELLS, cells, strict=True))))
             measures["arcs"] = round(arc_f1(matched_arcs, all_arcs), 4)
@@ -84,33 +92,33 @@ class DevScorer:
                 self._placed_batches[index] = batch
         return batch
 
-    def _find_blank_answers(self, decisions: list[Decision]) -> np.ndarray:
-        """Whether all of a seed's labels for a sentence are zero: [S, sentences]."""
-        is_blank = np.ones((len(decisions[0].labels), len(self._gold)), bool)
+    def _find_empty_predictions(self, decisions: list[Decision]) -> np.ndarray:
+        """Returns whether each seed's prediction for each sentence is empty, [S, sentences]."""
+        is_empty = np.ones((len(decisions[0].labels), len(self._gold)), bool)
         for step, (labels, _) in zip(self.encoded.steps, decisions, strict=True):
             rows = step.ids.ravel()
             has_labels = labels.reshape(*labels.shape[:2], -1).any(axis=-1)
-            seeds, places = np.nonzero(has_labels & (rows != NO_SENTENCE))
-            is_blank[seeds, self._sentence_of_row[rows[places]]] = False
-        return is_blank
+            seeds, positions = np.nonzero(has_labels & (rows != NO_SENTENCE))
+            is_empty[seeds, self._sentence_of_row[rows[positions]]] = False
+        return is_empty
 
     def _counts(self, decisions: list[Decision], seed: int, sentence: int) -> np.ndarray:
-        """The arc counts and then the official counts of one seed's answer to one sentence."""
+        """Returns the arc counts and the official counts of one seed's prediction of a sentence."""
         rows = self.encoded.rows_by_sentence[sentence]
         key = sentence, tuple([self._labels(decisions, seed, row) for row in rows])
         if key not in self._cache:
             negations: list[Negation] = []
             for row in rows:
-                step, place, _ = self._places[row]
-                decision = decisions[step].at(seed, place)
+                step, position, _ = self._row_locations[row]
+                decision = decisions[step].at(seed, position)
                 negations += self.model.negations(decision, self.encoded.rows[row])
-            answer = self.encoded.sentences[sentence].with_negations(negations)
-            arcs = count_arcs(self._gold[sentence], answer, self.model.settings.gold_cues)
-            counts = official.count(self._gold[sentence], answer)
+            predicted = self.encoded.sentences[sentence].with_negations(negations)
+            arcs = count_arcs(self._gold[sentence], predicted, self.model.settings.gold_cues)
+            counts = official.count(self._gold[sentence], predicted)
             self._cache[key] = np.array([*arcs, *(counts[cell] for cell in _CELLS)])
         return self._cache[key]
 
     def _labels(self, decisions: list[Decision], seed: int, row: int) -> bytes:
-        step, place, real = self._places[row]
-        labels = decisions[step].labels[seed, place]
-        return labels[(real,) * labels.ndim].tobytes()
+        step, position, unpadded = self._row_locations[row]
+        labels = decisions[step].labels[seed, position]
+        return labels[(unpadded,) * labels.ndim].tobytes()

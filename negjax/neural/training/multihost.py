@@ -1,7 +1,7 @@
-"""Keeps the hosts of a run in step. The first leads, and alone reads and writes the folder.
+"""Keeps the hosts of a run in step. Host 0 leads, and only it reads and writes the run's folder.
 
-All hosts run the same training loop. Wherever the first one decides something, or may fail, it
-sends the others a message. So they need no shared disk, and they stop when it does.
+All hosts run the same training loop. Wherever host 0 decides something, or may fail, it sends the
+others a message. So they need no shared disk, and they stop when it does.
 """
 
 import hashlib
@@ -29,17 +29,17 @@ _log = logging.getLogger(__name__)
 
 
 def digest(models: Sequence[Model], description: Any) -> bytes:
-    """Differs between hosts unless they have the same vectors, and the same JSON description."""
+    """Hashes the models' vectors and a JSON description, so that the hosts can compare them."""
     text = json.dumps([description, [model.vectors.words for model in models]], sort_keys=True)
-    total = hashlib.sha256(text.encode())
+    hasher = hashlib.sha256(text.encode())
     for model in models:
-        total.update(model.vectors.table.tobytes())
-        total.update(model.encoder.table.tobytes() if model.encoder else b"")
-    return total.digest()
+        hasher.update(model.vectors.table.tobytes())
+        hasher.update(model.encoder.table.tobytes() if model.encoder else b"")
+    return hasher.digest()
 
 
 class HostCoordinator:
-    """The first host's side. Leaving its `with` block tells the others how the run ended."""
+    """Sends host 0's messages. Leaving the `with` block tells the other hosts how the run ended."""
 
     def __init__(self, hosts: Hosts) -> None:
         self._hosts = hosts
@@ -53,7 +53,7 @@ class HostCoordinator:
             self._hosts.broadcast_json(_FAILED if error else _FINISHED)
 
     def compare(self, local_digest: bytes) -> None:
-        """Refuses hosts that would train something else."""
+        """Raises a `NegjaxError` if any other host's `digest` differs from this one."""
         self._hosts.broadcast_json(_COMPARE)
         if mismatched := self._hosts.mismatched_hosts(local_digest):
             raise NegjaxError(
@@ -62,7 +62,7 @@ class HostCoordinator:
             )
 
     def start_stage(self, index: int, start: Start) -> None:
-        """Tells the others which of the run's passes is trained next, and from what."""
+        """Tells the other hosts which stage is trained next, and sends them its starting point."""
         choices = start.best and [asdict(choice) for choice in start.best.choices]
         self._hosts.broadcast_json({"pass": index, "epoch": start.epoch, "choices": choices})
         self._hosts.broadcast((start.state, start.best and start.best.params))
@@ -80,7 +80,7 @@ class HostCoordinator:
 def follow(
     hosts: Hosts, prepare_stage: Callable[[int], tuple[Trainer, DevScorer]], local_digest: bytes
 ) -> None:
-    """What every host but the first does, from the start of a run to its end."""
+    """Trains as host 0 directs, until the run ends. Every other host calls this."""
 
     def receive() -> Any:
         if (message := hosts.broadcast_json(None)) == _FAILED:

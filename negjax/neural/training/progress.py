@@ -14,10 +14,11 @@ _log = logging.getLogger(__name__)
 
 
 class Progress:
-    """The development scores shown are means over the seeds."""
+    """Reports the progress of one stage. The scores of an epoch are averaged over the seeds."""
 
     def __init__(self, done: int, epochs: int, steps_per_epoch: int) -> None:
-        self._done, self._epochs = done, epochs
+        self._epochs_done = done
+        self._epochs = epochs
         self._times = [time.monotonic()]
         self._logged_at: float | None = None
         self._bar = tqdm(
@@ -27,7 +28,7 @@ class Progress:
             bar_format="{desc} |{bar}| {elapsed}, {remaining} left",
             smoothing=min(1 / steps_per_epoch, 0.3),
             dynamic_ncols=True,
-            disable=None,  # Unless standard error is a terminal.
+            disable=None,  # The bar is shown only if standard error is a terminal.
         )
 
     def __enter__(self) -> Self:
@@ -62,19 +63,24 @@ class Progress:
         """Counts one step."""
         self._bar.update()
 
-    def finish_epoch(self, lines: Sequence[dict[str, Any]], main_measure: str, kept: float) -> None:
-        """Shows an epoch's lines of `metrics.jsonl`, and the score of the weights kept so far."""
-        epoch, scores = lines[0]["epoch"], ""
+    def finish_epoch(
+        self, lines: Sequence[dict[str, Any]], main_measure: str, best_score: float
+    ) -> None:
+        """Shows an epoch's lines of `metrics.jsonl`, and the score of the best weights so far."""
+        epoch = lines[0]["epoch"]
+        scores = ""
         for name in ("arcs", main_measure):
             if name in (lines[0]["dev"] or ()):
                 scores += f"{name} {statistics.fmean(x['dev'][name] for x in lines):.1f} "
-        status = f"epoch {epoch}/{self._epochs}, dev {scores}(kept {kept:.1f})"
+        status = f"epoch {epoch}/{self._epochs}, dev {scores}(kept {best_score:.1f})"
         self._times.append(time.monotonic())
         if not self._bar.disable:
             self._bar.set_description_str(status)
             return
         status += f", loss {statistics.fmean(line['loss'] for line in lines):.5f}"
-        if timed := len(self._times) - 2:  # The first epoch says little about the rest.
-            left = (self._times[-1] - self._times[1]) / timed * (self._epochs - epoch)
-            status += f", {tqdm.format_interval(left)} left"
+        if timed_epochs := len(self._times) - 2:  # The first epoch says little about the rest.
+            seconds_left = (
+                (self._times[-1] - self._times[1]) / timed_epochs * (self._epochs - epoch)
+            )
+            status += f", {tqdm.format_interval(seconds_left)} left"
         _log.info(status)

@@ -15,18 +15,18 @@ from negjax.neural.data.corpus import Batch
 from negjax.neural.parallel import Tree
 
 PRECISIONS = {"native": "default", "float32": "highest", "bfloat16": "BF16_BF16_F32"}
-_WARM_UP = 0.05  # The share of a linear schedule's steps in which the rate rises.
+_WARM_UP = 0.05  # The fraction of the steps that the linear schedule spends on warm-up.
 
 
 class Average(NamedTuple):
-    """A running average of the weights, over so many steps."""
+    """The state of weight averaging: the running average, and the number of steps taken."""
 
     weights: Tree
     steps: Array
 
 
 class State(NamedTuple):
-    """All that changes during training."""
+    """The training state: the parameters, the optimiser's state and the dropout key."""
 
     params: Tree
     optimiser: Tree
@@ -34,17 +34,18 @@ class State(NamedTuple):
 
     @property
     def weights(self) -> Tree:
-        """What is scored and kept: the average if there is one, or else the latest."""
+        """The weights that are scored and saved: the running average if any, or else `params`."""
         last = self.optimiser[-1]
         return last.weights if isinstance(last, Average) else self.params
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Learner:
-    """The mathematics of training.
+    """Initialises one seed's state, computes its gradient, and applies the update.
 
-    The loss is divided by the mean number of items (pairs, or rows) in a step. Each batch's own
-    number would make a pair among short sentences weigh far more than one among long ones.
+    The summed loss is divided by `items_per_step`, the mean number of items (pairs of nodes, or
+    rows) in a step. Dividing by each batch's actual number would give a pair in a batch of short
+    sentences far more weight than a pair in a batch of long ones.
     """
 
     network: Trunk
@@ -53,13 +54,13 @@ class Learner:
     precision: str
 
     def initial_state(self, example: Batch, seed: Array) -> State:
-        """The state that a seed starts from."""
+        """Returns the state that a seed starts from."""
         weights_key, dropout_key = jax.random.split(jax.random.key(seed))
         params = self.network.init(weights_key, example)["params"]
         return State(params, self.optimiser.init(params), jax.random.key_data(dropout_key))
 
     def gradient(self, params: Tree, batch: Batch, key: Array | None) -> tuple[Array, Tree]:
-        """The loss on one device's shard of a batch, and its gradient."""
+        """Returns the loss on one device's shard of a batch, and its gradient."""
         # Built-in layers take the key itself. Only a registered graph layer uses this stream.
         rngs = {} if key is None else {"dropout": jax.random.wrap_key_data(key)}
 
@@ -76,11 +77,11 @@ class Learner:
 
     @staticmethod
     def dropout_key(state_key: Array) -> Array:
-        """The key of the next step's dropout masks."""
+        """Returns the key for the next step's dropout masks."""
         return _split(state_key)[0]
 
     def update(self, state: State, loss: Array, gradients: Tree) -> tuple[State, Array]:
-        """The state after following a gradient, and the loss, or NaN if that is not finite."""
+        """Returns the updated state and the loss, which is NaN if the gradient is not finite."""
         with jax.named_scope("optimiser"):
             updates, optimiser = self.optimiser.update(gradients, state.optimiser, state.params)
             params = optax.apply_updates(state.params, updates)
@@ -95,18 +96,21 @@ def _split(key: Array) -> Array:
 def make_optimiser(
     settings: TrainingSettings, steps: int, network: NetworkSettings | None = None
 ) -> optax.GradientTransformation:
-    """Adam after clipping, with L2 added to the gradient as PyTorch does."""
+    """Builds the optimiser: gradient clipping, L2 added to the gradient as in PyTorch, and Adam.
+
+    The order of the chain numbers the optimiser's state in checkpoints, so it must not change.
+    """
     if settings.adam_beta1:
         adam = optax.scale_by_adam(settings.adam_beta1, settings.adam_beta2)
-    else:  # The same updates, without storing a mean gradient that is just the last one.
+    else:  # With beta1 = 0 this gives Adam's updates, without storing the first moment.
         adam = optax.scale_by_rms(settings.adam_beta2, eps_in_sqrt=False, bias_correction=True)
-    rising = max(round(_WARM_UP * steps), 1)
+    warm_up_steps = max(round(_WARM_UP * steps), 1)
 
-    def linear(done: Array) -> Array:
-        falling = (steps - done) / (steps - rising + 1)
-        return settings.learning_rate * jnp.minimum((done + 1) / rising, falling)
+    def linear(step: Array) -> Array:
+        decay = (steps - step) / (steps - warm_up_steps + 1)
+        return settings.learning_rate * jnp.minimum((step + 1) / warm_up_steps, decay)
 
-    parts = [
+    transforms = [
         optax.clip_by_global_norm(settings.gradient_clip),
         optax.add_decayed_weights(settings.l2),
         adam,
@@ -115,37 +119,49 @@ def make_optimiser(
         ),
     ]
     if network and network.encoder and network.finetune:
-        parts.append(optax.stateless(lambda updates, _: _with_encoder_rates(updates, settings)))
-    elif network and network.encoder:  # Its gradient is zero, and costs Adam no time or memory.
-        parts = [optax.masked(optax.chain(*parts), lambda tree: {x: x != ENCODER for x in tree})]
-    return optax.chain(*parts, *([keep_average(settings.averaging)] if settings.averaging else []))
+        transforms.append(
+            optax.stateless(lambda updates, _: _with_encoder_rates(updates, settings))
+        )
+    elif network and network.encoder:
+        # A frozen encoder's gradient is zero. Masking it saves Adam's time and memory.
+        transforms = [
+            optax.masked(optax.chain(*transforms), lambda tree: {x: x != ENCODER for x in tree})
+        ]
+    return optax.chain(
+        *transforms, *([keep_average(settings.averaging)] if settings.averaging else [])
+    )
 
 
 def _with_encoder_rates(updates: Tree, settings: TrainingSettings) -> Tree:
-    """Slows an encoder to its own rate at the top layer, and further at each one below."""
+    """Rescales the encoder's updates for layer-wise learning-rate decay.
+
+    The top layer gets the encoder's learning rate. Each layer below it, and finally the embeddings,
+    gets `layer_decay` times the rate of the one above.
+    """
     layers = updates[ENCODER]["layers"]
     depths = np.arange(len(jax.tree.leaves(layers)[0]), -1, -1, dtype=np.float32)
-    shares = settings.encoder_learning_rate / settings.learning_rate * settings.layer_decay**depths
-    encoder = jax.tree.map(lambda x: x * shares[0], updates[ENCODER])
+    scales = settings.encoder_learning_rate / settings.learning_rate * settings.layer_decay**depths
+    encoder = jax.tree.map(lambda x: x * scales[0], updates[ENCODER])
     encoder["layers"] = jax.tree.map(
-        lambda x: x * shares[1:].reshape(-1, *[1] * (x.ndim - 1)), layers
+        lambda x: x * scales[1:].reshape(-1, *[1] * (x.ndim - 1)), layers
     )
     return updates | {ENCODER: encoder}
 
 
-def keep_average(memory: float) -> optax.GradientTransformation:
-    """Changes no update, but averages the weights that they lead to (Shamir and Zhang 2013).
+def keep_average(fraction: float) -> optax.GradientTransformation:
+    """Keeps a running average of the weights (Shamir and Zhang 2013). The updates are unchanged.
 
-    The average reaches back about `memory` of the steps so far. A fixed decay, as in `optax.ema`,
-    would need another value for each length of run.
+    The average covers roughly the latest `fraction` of the steps so far. A fixed decay, as in
+    `optax.ema`, would need a different value for each length of run.
     """
 
     def init(params: Tree) -> Average:
         return Average(jax.tree.map(jnp.zeros_like, params), jnp.zeros((), jnp.int32))
 
     def update(updates: Tree, state: Tree, params: Tree = None) -> tuple[Tree, Average]:
-        latest, share = optax.apply_updates(params, updates), 1 / (1 + memory * state.steps)
-        average = optax.incremental_update(latest, state.weights, share)
+        latest = optax.apply_updates(params, updates)
+        step_size = 1 / (1 + fraction * state.steps)
+        average = optax.incremental_update(latest, state.weights, step_size)
         return updates, Average(average, state.steps + 1)
 
     return optax.GradientTransformation(init, update)

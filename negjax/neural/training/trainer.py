@@ -20,9 +20,11 @@ from negjax.neural.training.step import Learner, State, make_optimiser
 
 
 class Trainer:
-    """Trains all seeds of a model at once. The state, which is placed, goes in and comes out.
+    """Runs the training steps of all of a model's seeds at once.
 
-    A step is two programs. The gradient is compiled for each batch shape, and the update only once.
+    The caller holds the training state, as placed arrays (see `parallel.py`). A step runs two
+    programs: the gradient, which is compiled for each batch shape, and the update, which is
+    compiled only once.
     """
 
     def __init__(
@@ -34,21 +36,25 @@ class Trainer:
         initial_weights: Callable[[], Tree] = dict,
         stream_corpus: bool = False,
     ) -> None:
-        """`initial_weights` gives those of the network's modules that do not start at random.
+        """Encodes the sentences, plans the batches and builds the optimiser.
 
-        With `stream_corpus`, the corpus stays on the host, which gathers and sends every batch.
+        `initial_weights` returns the weights of any modules that are not initialised at random, by
+        module name. With `stream_corpus`, the corpus stays on the host, which gathers and sends
+        every batch.
         """
         model = replace(model, lstm_unroll=devices.tuning.lstm_unroll)
-        self.devices, self.settings = devices, settings
-        self._initial_weights, self._stream_corpus = initial_weights, stream_corpus
+        self.devices = devices
+        self.settings = settings
+        self._initial_weights = initial_weights
+        self._stream_corpus = stream_corpus
         self.sentences = [row for s in sentences for row in model.rows(s, model.settings)]
         self.corpus = model.encode(self.sentences)
         negated = np.array([bool(sentence.negations) for sentence in self.sentences])
         sampler = SentenceSampler(self.corpus.widths, negated, settings.unnegated_share)
-        # A sentence that is left out still counts towards its batch, or there would be far
-        # fewer steps than the paper takes.
+        # Sentences that are skipped still count towards the batch size. Otherwise an epoch would
+        # have far fewer steps than in the paper.
         rows = math.ceil(settings.batch_size * len(sampler.longest) / len(sentences))
-        # Roughly, a node meets each weight in one product forwards, and in two backwards.
+        # For each node, a weight takes part in about one multiply-add forwards and two backwards.
         flops_per_node = 6 * sum(leaf.size for leaf in jax.tree.leaves(model.weight_shapes(1)))
         self.schedule = Schedule(
             self.corpus,
@@ -73,11 +79,11 @@ class Trainer:
 
     @functools.cached_property
     def state_shapes(self) -> State:
-        """The shapes of the state as the host has it, [S, ...]."""
+        """The shapes of the training state on the host, [S, ...]."""
         return jax.eval_shape(jax.vmap(self._initialise), self._seeds)
 
     def initial_state(self) -> State:
-        """Every seed's starting state."""
+        """Returns every seed's initial state, placed on the devices."""
         state = self._initialise_program(self.devices.place(self._seeds))
         for name, weights in self._initial_weights().items():
             shapes = self.state_shapes.params[name]
@@ -86,7 +92,7 @@ class Trainer:
         return state
 
     def compilations(self, initialise: bool = False) -> Iterator[Compilation]:
-        """The programs of a step for every shape, and perhaps that of the starting state."""
+        """Yields the programs to compile. `initialise` adds the one that makes the first state."""
         if initialise:
             yield self._initialise_program, (self.devices.placed_shapes(self._seeds),)
         for step in {step.shape: step for step in self.schedule.epoch(1)}.values():
@@ -94,22 +100,23 @@ class Trainer:
         yield self.update_compilation()
 
     def gradient_compilation(self, step: Step) -> Compilation:
-        """The first program of a step, and arguments with the shapes that it takes."""
+        """Returns a step's gradient program, and example arguments to compile it for."""
         state = self.devices.placed_shapes(self.state_shapes)
         corpus = jax.tree.map(lambda leaf: leaf[None], self.corpus.arrays)
         inputs = self._host_inputs(step), None if self._stream_corpus else corpus
         return self._gradient_program(step.shape), (state.params, state.key, *inputs)
 
     def update_compilation(self) -> Compilation:
-        """The second program of a step, and arguments with the shapes that it takes."""
+        """Returns the update program, and example arguments to compile it for."""
         state = self.devices.placed_shapes(self.state_shapes)
         losses = self.devices.placed_shapes(self._seeds.astype(np.float32))
         return self.update_program, (state, losses, state.params)
 
     def run_steps(self, state: State, steps: Sequence[Step]) -> Iterator[tuple[State, jax.Array]]:
-        """Dispatches some steps, and yields the state and the losses that each will leave.
+        """Dispatches the steps asynchronously, and yields the state and the losses after each.
 
-        Each step uses up the state before it. The host waits only when it is far enough ahead.
+        Each step donates the buffers of the state before it, which can then no longer be read. The
+        host waits only when it is `Tuning.steps_in_flight` steps ahead of the devices.
         """
         in_flight: deque[jax.Array] = deque()
         for step in steps:
@@ -128,7 +135,7 @@ class Trainer:
         return None if self._stream_corpus else self.devices.broadcast(self.corpus.arrays)
 
     def _host_inputs(self, step: Step) -> np.ndarray | Batch:
-        """What this host sends for a step: sentence ids, or whole batches if it streams."""
+        """Returns what this host sends for a step: sentence ids, or whole batches if it streams."""
         ids = self.devices.local(step.ids)
         return load_batches(self.corpus, ids, step.shape) if self._stream_corpus else ids
 
