@@ -45,8 +45,8 @@ class Hosts:
         if len(set(device_counts)) > 1:
             counts = ", ".join(map(str, device_counts))
             raise NegjaxError(
-                f"The hosts have different numbers of devices ({counts}). Give "
-                "them the same --num_devices on CPUs, or hide GPUs with CUDA_VISIBLE_DEVICES."
+                f"The hosts have different numbers of devices ({counts}). Give them the same "
+                "--num_devices on CPUs, or hide GPUs with CUDA_VISIBLE_DEVICES."
             )
 
     def wait_for(self, tree: Any) -> Any:

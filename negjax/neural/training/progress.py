@@ -51,7 +51,7 @@ class Progress:
 
     def start_training(self) -> None:
         """Shows that compiling is over."""
-        status = f"epoch {self._done + 1}/{self._epochs}"
+        status = f"epoch {self._epochs_done + 1}/{self._epochs}"
         if self._bar.disable:
             _log.info("Compiled in %.0f s. Training %s.", time.monotonic() - self._times[0], status)
         else:
@@ -72,7 +72,7 @@ class Progress:
         for name in ("arcs", main_measure):
             if name in (lines[0]["dev"] or ()):
                 scores += f"{name} {statistics.fmean(x['dev'][name] for x in lines):.1f} "
-        status = f"epoch {epoch}/{self._epochs}, dev {scores}(kept {best_score:.1f})"
+        status = f"epoch {epoch}/{self._epochs}, dev {scores}(best {best_score:.1f})"
         self._times.append(time.monotonic())
         if not self._bar.disable:
             self._bar.set_description_str(status)
