@@ -17,15 +17,16 @@ _MATRICES = ("kernel", "input", "recurrent")
 
 
 def batch_flops(model: Model, shapes: Tree, sentences: Sequence[Sentence]) -> dict[str, int]:
-    """One seed's operations on a batch, by top-level module. `shapes` are one seed's weights."""
+    """Counts one seed's FLOPs on a batch, by top-level module. `shapes` describes its weights."""
     lengths = [len(sentence.tokens) + 1 for sentence in sentences]
-    nodes, pairs = sum(lengths), sum(length * (length - 1) for length in lengths)
+    nodes = sum(lengths)
+    pairs = sum(length * (length - 1) for length in lengths)
     products = {}
     for name, module in shapes.items():
         if name == "characters":  # Once for each distinct word, the root among them.
             forms = {form for sentence in sentences for form in sentence.forms}
-            read = 1 + sum(len(spell(form, model.vocabulary.indexes[name])) for form in forms)
-            products[name] = read * _size(module["lstm"]) + (1 + len(forms)) * _size(
+            characters = 1 + sum(len(spell(form, model.vocabulary.indexes[name])) for form in forms)
+            products[name] = characters * _size(module["lstm"]) + (1 + len(forms)) * _size(
                 module["output"]
             )
         else:

@@ -1,4 +1,7 @@
-"""The most that a device can do, as calls to be timed in turn with whatever is held against it."""
+"""Calls that measure a device's peak arithmetic rate and memory bandwidth: its *ceilings*.
+
+A benchmark times these alternately with its other calls, and reports its rates relative to them.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,16 +14,16 @@ from negjax.neural.training.step import PRECISIONS
 
 
 class Ceilings:
-    """A large matrix product under a `--precision`, and a pass over an array beyond any cache."""
+    """`multiply` is a large matrix product. `stream` negates an array too large for any cache."""
 
     def __init__(self, precision: str) -> None:
         on_cpu = jax.default_backend() == "cpu"
         size, length = (2048, 2**25) if on_cpu else (8192, 2**28)
-        self.flops, self.bytes = 2 * size**3, 2 * 4 * length
-        matrix, vector = jax.random.normal(jax.random.key(0), (size, size)), jnp.ones(length)
-        multiply, negate = (
-            jax.jit(partial(jnp.matmul, precision=PRECISIONS[precision])),
-            jax.jit(jnp.negative),
-        )
+        self.flops = 2 * size**3
+        self.bytes = 2 * 4 * length
+        matrix = jax.random.normal(jax.random.key(0), (size, size))
+        vector = jnp.ones(length)
+        multiply = jax.jit(partial(jnp.matmul, precision=PRECISIONS[precision]))
+        negate = jax.jit(jnp.negative)
         self.multiply: Callable[[], Array] = lambda: multiply(matrix, matrix)
         self.stream: Callable[[], Array] = lambda: negate(vector)

@@ -24,12 +24,14 @@ TOLERANCES = {"float32": 1e-3, "native": 5e-2, "bfloat16": 5e-2}
 
 
 def outcome(settings: Settings, precision: str, num_devices: int) -> dict[str, Tree]:
-    """What this process's devices make of a typical batch, and of a few steps of two seeds."""
-    work, hardware = Workload(settings), HardwareSettings(num_devices=num_devices)
+    """Computes a typical batch's loss and gradient, and the losses of a few steps of two seeds."""
+    work = Workload(settings)
+    hardware = HardwareSettings(num_devices=num_devices)
     training = work.training(
         work.typical(), hardware, num_buckets=1, num_seeds=2, precision=precision
     )
-    trainer, steps = training.trainer, training.trainer.schedule.epoch(1)
+    trainer = training.trainer
+    steps = trainer.schedule.epoch(1)
     ids = np.arange(min(len(trainer.sentences), settings.training.batch_size))
     shape = trainer.corpus.smallest_shape(ids)
     learner = replace(trainer.learner, items_per_step=1.0)

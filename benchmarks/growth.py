@@ -1,4 +1,7 @@
-"""`python -m benchmarks.growth`: the commands' time and memory on large input, and past limits."""
+"""`python -m benchmarks.growth`: measures the commands' time and memory on large input.
+
+It also checks that input beyond the limits is refused within a fixed amount of memory.
+"""
 
 import gzip
 import itertools
@@ -19,10 +22,10 @@ from negjax.errors import NegjaxError
 from negjax.runs.results import environment
 from negjax.views.table_formats import Table, markdown
 
-_CAP = 2**30  # Bytes of address space for a command that is to refuse its input.
+_MEMORY_LIMIT = 2**30  # Bytes of address space for a command that is to refuse its input.
 _ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
-# What each file begins with, and what then fills a gigabyte.
-_TOO_MUCH = {
+# For each file: its beginning, and the text that is then repeated to fill a gigabyte.
+_OVERSIZED_INPUTS = {
     "One line": ("", "word "),
     "One sentence": ("", "d\t1\t7\tword\tword\tNN\t_\t***\n"),
     "Nested JSON": ('{"tokens": ' + "[" * 10**6 + "\n", "{}\n"),
@@ -38,23 +41,25 @@ _COMMANDS = {
 
 
 def _measure(folder: Path, arguments: list[str], refusal: bool = False) -> list[str]:
-    """The seconds and the peak megabytes of a command, which must end as expected."""
-    start, log = time.perf_counter(), folder / "log"
+    """Runs a command, and returns its seconds and peak megabytes. With `refusal`, it must fail."""
+    start = time.perf_counter()
+    log = folder / "log"
     with log.open("w") as stream:
         process = subprocess.Popen(
             [sys.executable, "-m", "negjax", *arguments], cwd=folder, stdout=stream, stderr=stream
         )
     if refusal:
-        resource.prlimit(process.pid, resource.RLIMIT_AS, (_CAP, _CAP))
+        resource.prlimit(process.pid, resource.RLIMIT_AS, (_MEMORY_LIMIT, _MEMORY_LIMIT))
     _, status, usage = os.wait4(process.pid, 0)
-    process.returncode, said = os.waitstatus_to_exitcode(status), log.read_text()
-    if process.returncode != refusal or (refusal and not said.startswith("negjax: large.gz:")):
-        raise NegjaxError(f"{' '.join(arguments)} ended with: {said[-300:]}")
+    process.returncode = os.waitstatus_to_exitcode(status)
+    output = log.read_text()
+    if process.returncode != refusal or (refusal and not output.startswith("negjax: large.gz:")):
+        raise NegjaxError(f"{' '.join(arguments)} ended with: {output[-300:]}")
     return [f"{time.perf_counter() - start:.1f}", f"{usage.ru_maxrss / 1024:,.0f}"]
 
 
 def _books(words: int) -> Iterator[str]:
-    """So many words of the novels, which begin again when they run out."""
+    """Yields lines of the novels up to this many words, repeating the novels if they run out."""
     paths = [path for path in datasets.fetch(UNLABELLED).values() if path.suffix == ".txt"]
     for line in itertools.chain.from_iterable(map(files.read_lines, itertools.cycle(paths))):
         yield line + "\n"
@@ -74,23 +79,24 @@ def _growth(folder: Path, words: int, most_words: int) -> Iterator[list[str]]:
 
 
 def _refusals(folder: Path) -> Iterator[list[str]]:
-    for name, (start, filling) in _TOO_MUCH.items():
+    for name, (start, filling) in _OVERSIZED_INPUTS.items():
         megabyte = gzip.compress((filling * (2**20 // len(filling))).encode())
         (folder / "large.gz").write_bytes(gzip.compress(start.encode()) + megabyte * 1024)
         yield [name, *_measure(folder, ["convert", "--input=large.gz"], refusal=True)]
 
 
 def _run(words: int, most_words: int, output: str) -> None:
-    machine, measures = environment("jax"), ["Seconds", "Peak MB"]
+    machine = environment("jax")
+    measures = ["Seconds", "Peak MB"]
     hardware = f"on {machine['cores']} cores of {machine['processor']} with JAX {machine['jax']}"
     with tempfile.TemporaryDirectory() as root:
         refusals = list(_refusals(Path(root)))
         growth = sorted(_growth(Path(root), words, most_words), key=lambda row: row[0])
-    how = f"Whole commands on novels, with the bundled model, once each, {hardware}."
-    capped = "convert refuses a gigabyte of each, with its memory capped at 1 GiB."
+    growth_note = f"Whole commands on novels, with the bundled model, once each, {hardware}."
+    refusal_note = "convert refuses a gigabyte of each, with its memory capped at 1 GiB."
     tables = [
-        Table("Large input", how, ["Command", "Words", *measures], growth, labels=1),
-        Table("Past the limits", capped, ["Input", *measures], refusals, labels=1),
+        Table("Large input", growth_note, ["Command", "Words", *measures], growth, labels=1),
+        Table("Past the limits", refusal_note, ["Input", *measures], refusals, labels=1),
     ]
     files.write_text(output, text := markdown("Growth", tables))
     print(text, end="")

@@ -45,12 +45,12 @@ def _outcome(process: subprocess.Popen[bytes], folder: Path) -> list[Any]:
     ]
 
 
-def _unsaved(folder: Path) -> set[tuple[Path, float]]:
-    """The checkpoints that have been begun, and when."""
+def _partial_checkpoints(folder: Path) -> set[tuple[Path, float]]:
+    """Returns the checkpoints that have been begun but not finished, with their time stamps."""
     try:
         return {(path, path.stat().st_mtime) for path in folder.rglob("*orbax-checkpoint-tmp")}
     except FileNotFoundError:  # One has just been renamed.
-        return _unsaved(folder)
+        return _partial_checkpoints(folder)
 
 
 def _wait(process: subprocess.Popen[bytes], is_over: Callable[[], bool]) -> None:
@@ -59,33 +59,42 @@ def _wait(process: subprocess.Popen[bytes], is_over: Callable[[], bool]) -> None
 
 
 def _kill(
-    system: str, folder: Path, is_aimed: bool, delay: float
+    system: str, folder: Path, during_save: bool, delay: float
 ) -> tuple[subprocess.Popen[bytes], bool]:
-    """Starts a run, and kills it after a delay, which `is_aimed` counts from its first save."""
-    process, before = _start(system, folder), _unsaved(folder)
-    _wait(process, lambda: not is_aimed or bool(_unsaved(folder) - before))
+    """Starts a run and kills it after `delay` seconds, counted from a save if `during_save`.
+
+    Returns the process, and whether it was killed in the middle of a save.
+    """
+    process = _start(system, folder)
+    before = _partial_checkpoints(folder)
+    _wait(process, lambda: not during_save or bool(_partial_checkpoints(folder) - before))
     end = time.monotonic() + delay
     _wait(process, lambda: time.monotonic() > end)
     process.kill()
     process.wait()
-    return process, bool(_unsaved(folder) - before)
+    return process, bool(_partial_checkpoints(folder) - before)
 
 
 def _run(system: str, kills: int, seed: int) -> None:
-    rng, killed, in_saves, runs = random.Random(seed), 0, 0, 0
+    rng = random.Random(seed)
+    killed = in_saves = runs = 0
     with tempfile.TemporaryDirectory() as root:
-        whole, start = Path(root, "whole"), time.monotonic()
-        process = _start(system, whole)
-        expected, seconds = _outcome(process, whole), time.monotonic() - start
+        uninterrupted = Path(root, "whole")
+        start = time.monotonic()
+        process = _start(system, uninterrupted)
+        expected = _outcome(process, uninterrupted)
+        seconds = time.monotonic() - start
         while killed < kills:
             runs += 1
-            folder, status = Path(root, str(runs)), -1
+            folder = Path(root, str(runs))
+            status = -1
             while status < 0 and killed < kills and not (folder / "results.json").exists():
-                is_aimed = killed % 2 == 1
-                delay = rng.uniform(0, 0.1 if is_aimed else seconds / 2)
-                process, was_saving = _kill(system, folder, is_aimed, delay)
+                during_save = killed % 2 == 1
+                delay = rng.uniform(0, 0.1 if during_save else seconds / 2)
+                process, was_saving = _kill(system, folder, during_save, delay)
                 if (status := process.returncode) < 0:
-                    killed, in_saves = killed + 1, in_saves + was_saving
+                    killed += 1
+                    in_saves += was_saving
             if _outcome(process if status >= 0 else _start(system, folder), folder) != expected:
                 raise NegjaxError(f"After {killed} kills, a run ended unlike an uninterrupted one.")
     print(

@@ -19,7 +19,8 @@ class MemoryWatch:
 
     def __init__(self, limit_gigabytes: float) -> None:
         self.peak_gigabytes = 0.0
-        self._limit, self._done = limit_gigabytes, threading.Event()
+        self._limit = limit_gigabytes
+        self._done = threading.Event()
         self._earlier = set(psutil.Process().children(recursive=True))
         self._thread = threading.Thread(target=self._watch)
 

@@ -34,7 +34,7 @@ def words_a_second(folders: list[str], dataset: str, repeats: int) -> dict[str, 
 
 
 def _resolver(folder: str) -> negjax.Resolver:
-    """Of a published run only the results are kept, so a model of the same shape stands in."""
+    """Loads a run's model. A published run has no weights, so a model of its shape stands in."""
     if folder == BUNDLED or Path(folder, IN_RUN).exists():
         return negjax.load(folder)
     flags = read_run(folder).results["settings"]
@@ -47,13 +47,17 @@ def _resolver(folder: str) -> negjax.Resolver:
 
 
 def _train_briefly(flags: dict[str, Any], stand_in: Path) -> Path:
-    """Pass two gets one epoch. Pass one gets all, since the cues that it finds decide the work."""
+    """Trains a stand-in for a two-pass parser, with just one epoch for the second pass.
+
+    The first pass is trained in full, since the cues that it finds decide how much work prediction
+    takes.
+    """
     brief: dict[str, Any] = {"epochs": 1, "num_seeds": 1, "score_test": False, "reuse": ""}
     api.fit(stand_in, **flags | brief)
     return stand_in
 
 
-def _facts(folder: str) -> tuple[str, list[dict[str, Any]], float]:
+def _read_summary(folder: str) -> tuple[str, list[dict[str, Any]], float]:
     """A model's name, each seed's scores on the evaluation set, and the seconds of training."""
     if folder == BUNDLED:
         card = stored.read_json(scores.SCORES, scores.VERSION)
@@ -65,19 +69,20 @@ def _facts(folder: str) -> tuple[str, list[dict[str, Any]], float]:
 
 
 def table(folders: list[str], speeds: dict[str, list[float]], note: str) -> Table:
-    """A row for each run. Speeds are also given as ratios to the first one's, round by round."""
+    """Builds a row for each run. Each speed is also given relative to the first run's, by round."""
     rows = []
     for folder in folders:
-        (name, tests, seconds), own = _facts(folder), speeds[folder]
+        name, tests, seconds = _read_summary(folder)
+        rates = speeds[folder]
         by_measure = ([score_of(test, m) for test in tests] for m in ("CUE", "FN", "FN B"))
-        ratios = [ours / first for ours, first in zip(own, speeds[folders[0]], strict=True)]
+        ratios = [speed / first for speed, first in zip(rates, speeds[folders[0]], strict=True)]
         rows.append(
             [
                 name,
                 str(len(tests)),
                 *(f"{statistics.fmean(x):.1f}" if x else "" for x in by_measure),
                 f"{seconds / 60:.0f}",
-                f"{statistics.median(own):,.0f} ({min(own):,.0f} to {max(own):,.0f})",
+                f"{statistics.median(rates):,.0f} ({min(rates):,.0f} to {max(rates):,.0f})",
                 f"{statistics.median(ratios):.2f}",
             ]
         )
@@ -95,7 +100,8 @@ def table(folders: list[str], speeds: dict[str, list[float]], note: str) -> Tabl
 
 
 def _run(runs: str, dataset: str, repeats: int, output: str) -> None:
-    folders, machine = items(runs), environment("jax")
+    folders = items(runs)
+    machine = environment("jax")
     rounds = max(repeats, 1)
     speeds = isolated(words_a_second, folders, dataset, rounds)
     note = (

@@ -16,18 +16,18 @@ CONTENDERS = {
 
 
 def _whiskers(spreads: Sequence[dict[str, float]], scale: float = 1) -> tuple[Any, Any]:
-    middle = [scale * s["median"] for s in spreads]
-    return middle, [[scale * abs(s[end] - s["median"]) for s in spreads] for end in ("min", "max")]
+    medians = [scale * s["median"] for s in spreads]
+    return medians, [[scale * abs(s[end] - s["median"]) for s in spreads] for end in ("min", "max")]
 
 
 def _bars(axes: Any, spreads: dict[str, dict[str, float]], label: str, scale: float = 1) -> None:
-    middle, ranges = _whiskers(list(spreads.values()), scale)
-    axes.barh(list(spreads), middle, xerr=ranges, capsize=3)
+    medians, ranges = _whiskers(list(spreads.values()), scale)
+    axes.barh(list(spreads), medians, xerr=ranges, capsize=3)
     axes.invert_yaxis()
     axes.set_xlabel(label)
 
 
-def _doubling(axes: Any, ticks: Sequence[int], label: str) -> None:
+def _log2_x_axis(axes: Any, ticks: Sequence[int], label: str) -> None:
     axes.set_xscale("log", base=2)
     axes.set_xticks(ticks, map(str, ticks))
     axes.set_xlabel(label)
@@ -47,20 +47,22 @@ def _parts(axes: Any, section: Any) -> None:
 
 def _kernel(axes: Any, section: Any) -> None:
     by_variant: dict[str, dict[int, Any]] = {}
-    for row in section["rows"]:  # The first row of each length is the one of the series.
+    for row in section["rows"]:  # Only the first row of each length is plotted.
         by_variant.setdefault(row["variant"], {}).setdefault(row["length"], row["seconds"])
     for name, series in by_variant.items():
         axes.errorbar(list(series), *_whiskers(list(series.values()), 1e3), marker=".", label=name)
-    _doubling(axes, list(series), "sentence length, at about 1,600 nodes a batch")
+    _log2_x_axis(axes, list(series), "sentence length, at about 1,600 nodes a batch")
     axes.set_ylabel("milliseconds")
     axes.legend(frameon=False, loc="upper left", fontsize="small")
 
 
 def _scaling(axes: Any, section: Any) -> None:
     seeds = [row["seeds"] for row in section["seeds"]]
-    each = [{k: v / row["seeds"] for k, v in row["seconds"].items()} for row in section["seeds"]]
-    axes.errorbar(seeds, *_whiskers(each, 1e3), marker="o", capsize=3)
-    _doubling(axes, seeds, "seeds")
+    per_seed = [
+        {k: v / row["seeds"] for k, v in row["seconds"].items()} for row in section["seeds"]
+    ]
+    axes.errorbar(seeds, *_whiskers(per_seed, 1e3), marker="o", capsize=3)
+    _log2_x_axis(axes, seeds, "seeds")
     axes.set_ylabel("milliseconds a step and seed")
 
 

@@ -240,7 +240,7 @@ def _prediction(section: Any, _: Result) -> list[str]:
 
 
 def _raw_text(section: Any, _: Result) -> list[str]:
-    speeds = [[name, _spread(own)] for name, own in section["words_a_second"].items()]
+    speeds = [[name, _spread(speed)] for name, speed in section["words_a_second"].items()]
     ratio = section["vs_negspacy"]
     speeds.append(["negjax over negspacy", _spread(ratio) if ratio else "not run"])
     titles = {

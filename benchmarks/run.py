@@ -86,7 +86,7 @@ def _describe(settings: Settings) -> tuple[str, dict[str, Any]]:
     return devices.platform, facts
 
 
-def _listed(sections: str) -> list[str]:
+def _parse_sections(sections: str) -> list[str]:
     names = [name.strip() for name in sections.split(",") if name.strip()]
     if unknown := [name for name in names if name not in _SECTIONS]:
         raise SettingsError(f"There is no section {unknown[0]!r}. Choose {', '.join(_SECTIONS)}.")
@@ -119,7 +119,7 @@ def run_section(
     result["skipped"][name] = reason
 
 
-def _figure(result: Any, path: tuple[str, ...]) -> float | None:
+def _look_up(result: Any, path: tuple[str, ...]) -> float | None:
     for key in path:
         result = (result or {}).get(key)
     return result
@@ -135,8 +135,10 @@ def _run(
     memory_gb: float,
     **flags: Any,
 ) -> None:
-    settings, folder = Settings.of(**flags | {"score_test": False}), files.expanded(output_dir)
-    names, start = _listed(sections), time.monotonic()
+    settings = Settings.of(**flags | {"score_test": False})
+    folder = files.expanded(output_dir)
+    names = _parse_sections(sections)
+    start = time.monotonic()
     result: dict[str, Any] = {"headline": {}, "command": command}
     with mock.patch.dict(os.environ, XLA_PYTHON_CLIENT_PREALLOCATE="false"):  # Room for PyTorch.
         os.environ.pop("JAX_COMPILATION_CACHE_DIR", None)  # Compiling is timed in full.
@@ -148,10 +150,12 @@ def _run(
         if profile:
             isolated(parts.save_trace, settings, str(folder / "profile"))
         for name in names:
-            more = [folder / "runs"] if name == "accuracy" else []
-            measure = partial(_SECTIONS[name], settings, quick, *more)
+            extra_arguments = [folder / "runs"] if name == "accuracy" else []
+            measure = partial(_SECTIONS[name], settings, quick, *extra_arguments)
             run_section(name, measure, memory_gb or available_gigabytes(), result)
-            result["headline"] = {key: _figure(result, at) for key, at in suite.headline.items()}
+            result["headline"] = {
+                key: _look_up(result, path) for key, path in suite.headline.items()
+            }
             result["suite_seconds"] = round(time.monotonic() - start)
             stored.write_json(folder / "benchmarks.json", VERSION, result)  # In case of Ctrl-C.
             report.write(result, folder)
@@ -162,7 +166,7 @@ def _run(
 
 def main(arguments: list[str], suite: Suite = STANDARD) -> int:
     """Runs a suite, and returns the exit status."""
-    own = [
+    benchmark_flags = [
         Flag("output_dir", suite.output_dir, "Where to write the report and its JSON."),
         Flag("quick", False, "Fewer sizes and repeats, and no time to accuracy."),
         Flag("sections", "", f"Only these, with commas between: {', '.join(_SECTIONS)}."),
@@ -173,7 +177,7 @@ def main(arguments: list[str], suite: Suite = STANDARD) -> int:
         name=suite.name,
         summary=suite.summary,
         example=f"{suite.name} --quick --output_dir={suite.output_dir}",
-        groups={"Benchmark": own, **SETTINGS_FLAGS},
+        groups={"Benchmark": benchmark_flags, **SETTINGS_FLAGS},
         run=partial(_run, suite, f"{suite.name} {shlex.join(arguments)}".strip()),
     )
     defaults = [f"--flagfile={EXPERIMENTS / 'gcn.flags'}", f"--output_dir={suite.output_dir}"]

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.start`: a first epoch with nothing compiled, beside another version's."""
+"""`python -m benchmarks.start`: times a first epoch from a cold start, against another version."""
 
 import os
 import subprocess
@@ -32,10 +32,13 @@ def seconds_of_one_epoch(checkout: Path, flags: str) -> float:
 
 
 def _run(baseline: str, flags: str) -> None:
-    theirs = seconds_of_one_epoch(files.expanded(baseline), flags)
-    ours = seconds_of_one_epoch(EXPERIMENTS.parent, flags)
+    baseline_seconds = seconds_of_one_epoch(files.expanded(baseline), flags)
+    current_seconds = seconds_of_one_epoch(EXPERIMENTS.parent, flags)
     print(", ".join(f"{name} {value}" for name, value in environment("jax").items()))
-    print(f"Baseline: {theirs:.0f} s. This version: {ours:.0f} s, or {ours / theirs:.2f} of that.")
+    print(
+        f"Baseline: {baseline_seconds:.0f} s. This version: {current_seconds:.0f} s, or "
+        f"{current_seconds / baseline_seconds:.2f} of that."
+    )
 
 
 COMMAND = Command(

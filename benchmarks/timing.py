@@ -1,4 +1,4 @@
-"""How everything is timed: warmed up, in turns, and each section in a process of its own."""
+"""Timing helpers. Calls are warmed up and interleaved, and each section runs in a new process."""
 
 import multiprocessing
 import os
@@ -26,9 +26,10 @@ def seconds(call: Callable[[], object]) -> float:
 
 
 def in_turns(calls: Mapping[str, Callable[[], object]], repeats: int) -> dict[str, list[float]]:
-    """Times each call once a round, so that a slow spell hits them all. A first round warms up.
+    """Times each call once in each round, so that a slow spell of the machine affects all alike.
 
-    The order is drawn afresh each round, since a call may leave the caches cold for the next.
+    An extra first round warms up, and is not returned. The order is shuffled in each round, since a
+    call may leave the caches cold for the next.
     """
     rng = random.Random(0)
     orders = [rng.sample(list(calls), len(calls)) for _ in range(1 + repeats)]
@@ -49,13 +50,13 @@ def rounded(value: float) -> float:
 
 
 class Elsewhere:
-    """Keeps an object in a new process, which has the C library's own allocator settings."""
+    """Holds an object in a new process, which has the C library's default allocator settings."""
 
-    _kept: Any = None  # In that process.
+    _instance: Any = None  # This is set only in the new process.
 
     def __init__(self, make: Callable[..., object], *arguments: Any) -> None:
         self._pool = ProcessPoolExecutor(1, _SPAWN)
-        self._pool.submit(Elsewhere._keep, make, arguments).result()
+        self._pool.submit(Elsewhere._create, make, arguments).result()
 
     def call(self, method: str, *arguments: Any) -> Any:
         """Calls one of the object's methods."""
@@ -66,12 +67,12 @@ class Elsewhere:
         self._pool.shutdown()
 
     @staticmethod
-    def _keep(make: Callable[..., object], arguments: tuple[Any, ...]) -> None:
-        Elsewhere._kept = make(*arguments)
+    def _create(make: Callable[..., object], arguments: tuple[Any, ...]) -> None:
+        Elsewhere._instance = make(*arguments)
 
     @staticmethod
     def _call(method: str, arguments: tuple[Any, ...]) -> Any:
-        return getattr(Elsewhere._kept, method)(*arguments)
+        return getattr(Elsewhere._instance, method)(*arguments)
 
 
 def isolated(function: Callable[..., T], *arguments: Any, **environment: str) -> T:

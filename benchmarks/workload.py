@@ -26,7 +26,8 @@ class Training:
     """A trainer, and the state that it has reached."""
 
     def __init__(self, trainer: Trainer, start: Tree) -> None:
-        self.trainer, self.state = trainer, trainer.devices.place(start)
+        self.trainer = trainer
+        self.state = trainer.devices.place(start)
 
     def compile(self) -> None:
         """Compiles every shape."""
@@ -42,13 +43,14 @@ class Training:
         return np.stack(self.trainer.devices.fetch(losses), axis=1)
 
     def firsts(self) -> list[int]:
-        """Where in the first epoch each shape first occurs."""
+        """Returns the index of the first step of each shape, in the first epoch."""
         shapes = [step.shape for step in self.trainer.schedule.epoch(1)]
         return sorted(map(shapes.index, set(shapes)))
 
     def count_nodes(self) -> tuple[int, int]:
-        """The nodes of one seed's epoch: the real ones, and all, padding included."""
-        steps, lengths = self.trainer.schedule.epoch(1), self.trainer.corpus.lengths
+        """Counts the nodes in one seed's epoch, first without padding and then with it."""
+        steps = self.trainer.schedule.epoch(1)
+        lengths = self.trainer.corpus.lengths
         real = sum(int(lengths[self.first_seeds_ids(step)].sum()) for step in steps)
         rows = self.trainer.devices.shards * np.array([step.shape.rows for step in steps])
         return real, int(rows @ [step.shape.nodes for step in steps])
@@ -63,7 +65,8 @@ class Workload:
     """The data and the model that some settings ask for."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings, data = settings, datasets.load(settings.data)
+        self.settings = settings
+        data = datasets.load(settings.data)
         for split in data.splits.values():
             check_needs(split, settings.network.needs)
         (self.model,), vectors = new_models(settings, data.splits["train"])
@@ -73,21 +76,25 @@ class Workload:
         self._shapes = self.model.weight_shapes(1)
 
     def weights(self) -> Tree:
-        """Random weights for one seed. Unlike the starting ones, they reach every score."""
+        """Returns random weights for one seed. The initial ones would make the scores constant."""
         rng = np.random.default_rng(0)
         return jax.tree.map(
             lambda x: rng.normal(0, 0.05, x.shape[1:]).astype(x.dtype), self._shapes
         )
 
     def typical(self) -> list[Sentence]:
-        """A few batches of sentences as long as the one in which the median token lies."""
+        """Returns a few batches of sentences of typical length.
+
+        With the corpus sorted by length, they are the sentences up to the one that holds the median
+        token.
+        """
         ordered = sorted(self.sentences, key=lambda sentence: len(sentence.tokens))
         tokens = np.cumsum([len(sentence.tokens) for sentence in ordered])
         end = int(np.searchsorted(tokens, tokens[-1] / 2)) + 1
         return ordered[:end][-_TYPICAL_BATCHES * self.settings.training.batch_size :]
 
     def typical_step(self, trainer: Trainer) -> Step:
-        """A step of the first epoch's shapes, but just as wide as the `typical` sentences."""
+        """Returns a step of the first epoch, narrowed to the width of the `typical` sentences."""
         nodes = len(self.typical()[-1].tokens) + 1
         steps = [step for step in trainer.schedule.epoch(1) if step.shape.nodes >= nodes]
         step = min(steps, key=lambda step: step.shape)
@@ -108,6 +115,6 @@ class Workload:
         return Training(trainer, start._replace(params=weights))
 
     def flops(self, training: Training, step: Step) -> dict[str, int]:
-        """The first seed's real arithmetic at a step, by module."""
+        """Counts the first seed's FLOPs at a step, by module, without those spent on padding."""
         chosen = [training.trainer.sentences[i] for i in training.first_seeds_ids(step)]
         return batch_flops(self.model, self._shapes, chosen)

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.accelerator`: the figures that decide whether an accelerator is busy."""
+"""`python -m benchmarks.accelerator`: measures how busy training keeps an accelerator."""
 
 import sys
 

@@ -43,18 +43,20 @@ from negjax.runs.settings import Settings
 # The faster a device, the longer it waits. This leaves it about 2 microseconds for each kernel of a
 # step, which is hardly more than a GPU needs to start one.
 _STEP_SECONDS = 0.002
-# With epochs of a second, the default --save_seconds makes one checkpoint in so many.
+# With epochs of a second, the default --save_seconds saves once in this many epochs.
 _EPOCHS_PER_CHECKPOINT = 30
 # A trained parser gets about half of the negations wrong, and finds a false cue in few sentences.
-_WRONG_SCOPES, _FALSE_CUES = 0.5, 0.03
+_WRONG_SCOPE_RATE, _FALSE_CUE_RATE = 0.5, 0.03
 _CUE, _SCOPE = 1, 2  # Arc labels.
 
 
 class _StandInProgram(Program):
-    """Dispatches a program that has the real one's arrays going in and out, but no arithmetic."""
+    """A program with the real one's inputs and outputs, which does almost no arithmetic."""
 
     def __init__(self, real: Program, devices: "_SimulatedDevices") -> None:
-        self._real, self._devices, self.compiled = real, devices, None
+        self._real = real
+        self._devices = devices
+        self.compiled = None
 
     def __call__(self, *arguments: Tree) -> Tree:
         super().__call__(*arguments)
@@ -78,7 +80,7 @@ class _StandInProgram(Program):
 
 
 class _SimulatedDevices(Devices):
-    """One device with an accelerator's tuning, which counts the bytes that it is sent and sends."""
+    """One device with an accelerator's tuning. It counts the bytes copied to it and from it."""
 
     def __init__(self, num_seeds: int) -> None:
         super().__init__(HardwareSettings(num_devices=1), num_seeds, ACCELERATOR)
@@ -104,7 +106,7 @@ class _SimulatedDevices(Devices):
         _sleep_until(self.busy_until - self.tuning.steps_in_flight * self.step_seconds)
 
     def random_array(self, like: Any) -> jax.Array:
-        """An array on the device. Zeros would be quicker to compress and save than real weights."""
+        """Returns a random array on the device. Zeros would be saved faster than real weights."""
         if (key := (like.shape, like.dtype)) not in self._arrays:
             values = np.random.default_rng(0).random(like.shape, np.float32)
             self._arrays[key] = super().send(values.astype(like.dtype))
@@ -122,24 +124,28 @@ class _SimulatedTrainer(Trainer):
             yield result
 
 
-class _ErringScorer(DevScorer):
-    """Scores the gold graphs with fresh mistakes in each epoch, as a trained parser makes them."""
+class _NoisyGoldScorer(DevScorer):
+    """Scores the gold graphs, with new random errors in each epoch to mimic a trained parser."""
 
     def __init__(self, work: Workload, devices: _SimulatedDevices, epochs: int) -> None:
-        gold, model, seeds = work.dev, work.model, work.settings.training.num_seeds
+        gold = work.dev
+        model = work.model
+        seeds = work.settings.training.num_seeds
         super().__init__(Predictor(model, devices), gold)
-        self._devices, self._ready_at = devices, deque[float]()
+        self._devices = devices
+        self._ready_at = deque[float]()
         rng = np.random.default_rng(0)
         corpus = model.encode([row for s in gold for row in model.rows(s, model.settings)])
 
         def decision(ids: np.ndarray, shape: Any) -> Decision:
             labels = np.stack([corpus.batch(ids, shape).targets] * seeds)
             for seed, row in itertools.product(range(seeds), np.flatnonzero(ids != NO_SENTENCE)):
-                arcs, word = labels[seed, row], rng.integers(1, corpus.lengths[ids[row]])
+                arcs = labels[seed, row]
+                word = rng.integers(1, corpus.lengths[ids[row]])
                 heads = np.flatnonzero(arcs[ROOT + 1 :].any(axis=1)) + 1
-                if len(heads) and rng.random() < _WRONG_SCOPES:
+                if len(heads) and rng.random() < _WRONG_SCOPE_RATE:
                     arcs[heads[0], word] = NONE if arcs[heads[0], word] else _SCOPE
-                elif rng.random() < _FALSE_CUES:
+                elif rng.random() < _FALSE_CUE_RATE:
                     arcs[ROOT, word] = _CUE
             return devices.send(Decision(labels[None]))
 
@@ -175,16 +181,17 @@ class _Stopwatch(HostCoordinator):
 
 
 def measure(settings: Settings, quick: bool) -> dict[str, Any]:
-    """The host's seconds and the megabytes copied, in a steady epoch."""
+    """Measures the host's time and the megabytes copied in an epoch after the first."""
     return isolated(measure_epochs, settings, _EPOCHS_PER_CHECKPOINT, JAX_PLATFORMS="cpu")
 
 
 def measure_epochs(settings: Settings, epochs: int) -> dict[str, Any]:
-    """Times so many epochs after the first, whose checkpoint is saved while they run."""
+    """Times `epochs` epochs after the first. The first one's checkpoint is saved while they run."""
     if settings.system == "two_pass":
         raise SettingsError("The host's work is measured only for --system=graph_parser.")
     logging.getLogger("negjax").setLevel(logging.WARNING)
-    work, training = Workload(settings), replace(settings.training, epochs=1 + epochs)
+    work = Workload(settings)
+    training = replace(settings.training, epochs=1 + epochs)
     devices = _SimulatedDevices(training.num_seeds)
     trainer = _SimulatedTrainer(work.model, training, work.sentences, devices)
     steps = trainer.schedule.steps_per_epoch
@@ -209,7 +216,7 @@ def measure_epochs(settings: Settings, epochs: int) -> dict[str, Any]:
 def _train(work: Workload, trainer: _SimulatedTrainer, step_seconds: float) -> _Stopwatch:
     """Runs all epochs, and refuses any copy to the device that would not be counted."""
     trainer.devices.step_seconds = step_seconds
-    dev = _ErringScorer(work, trainer.devices, trainer.settings.epochs)
+    dev = _NoisyGoldScorer(work, trainer.devices, trainer.settings.epochs)
     stopwatch = _Stopwatch(trainer.devices)
     with tempfile.TemporaryDirectory() as path, jax.transfer_guard_host_to_device("disallow"):
         folder = StageFolder(RunFolder(path), "")

@@ -57,7 +57,7 @@ class _AbsentH100(Devices):
 
 
 def count_launches(hlo: str) -> Counter[str]:
-    """The launches of a compiled module's text, by opcode. A loop's body counts at each turn."""
+    """Counts the kernel launches in compiled HLO, by opcode. Each iteration of a loop counts."""
     computations = _COMPUTATION.findall(hlo)
     bodies = {name: body for _, name, body in computations}
 
@@ -69,11 +69,11 @@ def count_launches(hlo: str) -> Counter[str]:
                 counts[opcode] += 1
             elif opcode in ("while", "call", "conditional"):
                 callee = re.search(r"(?:body|to_apply)=%?([\w.-]+)", line)
-                turns = re.search(r'known_trip_count":\{"n":"(\d+)"', line)
-                if not callee or (opcode == "while" and not turns):
+                trip_count = re.search(r'known_trip_count":\{"n":"(\d+)"', line)
+                if not callee or (opcode == "while" and not trip_count):
                     raise ValueError(f"The launches of this instruction are not fixed: {line}")
                 for name, count in launches(bodies[callee[1]]).items():
-                    counts[name] += count * (int(turns[1]) if turns else 1)
+                    counts[name] += count * (int(trip_count[1]) if trip_count else 1)
         return counts
 
     (entry,) = (body for is_entry, _, body in computations if is_entry)
@@ -81,7 +81,7 @@ def count_launches(hlo: str) -> Counter[str]:
 
 
 def measure(settings: Settings, quick: bool) -> dict[str, Any]:
-    """The launches, the memory and the compiling time of both programs of a typical step."""
+    """Measures the launches, memory and compilation time of both programs of a typical step."""
     if COMPILER.is_dir():
         return isolated(_measure, settings, str(COMPILER), JAX_PLATFORMS="cpu")
     if importlib.util.find_spec("jax_plugins") is None:
@@ -93,7 +93,8 @@ def _measure(settings: Settings, compiler: str) -> dict[str, Any]:
     if compiler:
         sys.path.append(compiler)
         os.environ["CUDA_ROOT"] = str(Path(compiler, "nvidia", "cu13"))
-    work, seeds = Workload(settings), settings.training.num_seeds
+    work = Workload(settings)
+    seeds = settings.training.num_seeds
     trainer = Trainer(
         work.model, settings.training, work.sentences, _AbsentH100(HardwareSettings(), seeds)
     )

@@ -60,15 +60,16 @@ class Lstm(nn.Module):
 
     def __init__(self, weights: Weights, recurrent_dropout: float, packed: bool) -> None:
         super().__init__()
-        self.rate, self.packed = recurrent_dropout, packed
+        self.rate = recurrent_dropout
+        self.packed = packed
         directions, inputs, gates = weights["input"].shape
-        both = packed and directions == 2
+        bidirectional = packed and directions == 2
         lstms = [
-            nn.LSTM(inputs, gates // 4, batch_first=True, bidirectional=both)
-            for _ in range(1 if both else directions)
+            nn.LSTM(inputs, gates // 4, batch_first=True, bidirectional=bidirectional)
+            for _ in range(1 if bidirectional else directions)
         ]
         for index in range(directions):
-            lstm, suffix = (lstms[0], "_reverse" * index) if both else (lstms[index], "")
+            lstm, suffix = (lstms[0], "_reverse" * index) if bidirectional else (lstms[index], "")
             for name, value in (
                 ("weight_ih", weights["input"][index].T),
                 ("weight_hh", weights["recurrent"][index].T),
@@ -79,7 +80,7 @@ class Lstm(nn.Module):
         self.lstms = nn.ModuleList(lstms)
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
-        """[B, T, D], [B] -> [B, T, directions * H], with anything at padding."""
+        """[B, T, D], [B] -> [B, T, directions * H]. The values at padding are arbitrary."""
         if self.packed:
             packed = pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False)
             return pad_packed_sequence(self._run(0, packed), True, total_length=inputs.shape[1])[0]
@@ -148,11 +149,14 @@ class TorchParser(nn.Module):
         return functional.cross_entropy(self(batch), targets, ignore_index=-1, reduction="sum")
 
     def _embed(self, batch: TorchBatch) -> Tensor:
-        s, parts = self.settings, []
+        s = self.settings
+        parts = []
         for name, ids in sorted(batch.columns.items()):
             if self.training:
-                hidden = torch.rand(len(self.tables[name]), device=ids.device) < s.embedding_dropout
-                ids = ids.masked_fill(hidden[ids], UNKNOWN_ID)
+                is_dropped = (
+                    torch.rand(len(self.tables[name]), device=ids.device) < s.embedding_dropout
+                )
+                ids = ids.masked_fill(is_dropped[ids], UNKNOWN_ID)
             parts.append(functional.embedding(ids, self.tables[name]))
         last = []
         for characters, lengths in batch.spellings:
@@ -164,11 +168,14 @@ class TorchParser(nn.Module):
         return torch.cat([*parts, batch.vectors], dim=-1)
 
     def _score(self, features: Tensor) -> Tensor:
-        s, weights = self.settings, self.biaffine
-        both = self.heads_and_dependents(
+        s = self.settings
+        weights = self.biaffine
+        projected = self.heads_and_dependents(
             _variational(features, s.label_layer_dropout, self.training)
         )
-        heads, dependents = _variational(both, s.label_scorer_dropout, self.training).chunk(2, -1)
+        heads, dependents = _variational(projected, s.label_scorer_dropout, self.training).chunk(
+            2, -1
+        )
         tensor = weights["tensor"] * s.scorer_size**-0.5
         queries = torch.einsum("bhf,flg->bhlg", heads, tensor) + weights["dependent"]
         by_head = functional.linear(heads, weights["head"], weights["bias"]).mT

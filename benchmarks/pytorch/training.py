@@ -1,4 +1,8 @@
-"""Trains the PyTorch network, by the authors' habits or by the fastest that we could find."""
+"""Trains the PyTorch network in one of two ways, which are the benchmarks' baselines.
+
+*Paper PyTorch* trains as the paper's authors did. *Tuned PyTorch* is the fastest way that we could
+find, and uses negjax's bucketed batches.
+"""
 
 import warnings
 from collections.abc import Sequence
@@ -16,12 +20,12 @@ from negjax.neural.data.corpus import NO_SENTENCE, Shape
 from negjax.neural.data.spellings import spell
 from negjax.neural.data.vocabulary import ROOT_ID
 
-# Tuned on a CPU, words are padded in groups that end at these lengths, not all to the longest.
+# On a CPU, tuned PyTorch splits the words into groups at these lengths, and pads each separately.
 _WORD_GROUPS = (4, 7)
 
 
 class TorchTrainer:
-    """One seed. Without a `schedule` this is paper PyTorch, and with negjax's, tuned PyTorch."""
+    """Trains one seed: as tuned PyTorch if given negjax's `schedule`, or else as paper PyTorch."""
 
     def __init__(
         self,
@@ -34,10 +38,12 @@ class TorchTrainer:
     ) -> None:
         # DropConnect makes new weights at each step, so cuDNN has to copy them whatever we do.
         warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous")
-        self._settings, self._schedule, self._device = settings, schedule, torch.device(device)
+        self._settings = settings
+        self._schedule = schedule
+        self._device = torch.device(device)
         self._packed = schedule is None or device != "cpu"  # cuDNN's fused kernel takes either.
         torch.backends.cudnn.allow_tf32 = settings.precision != "float32"
-        if schedule is not None:  # The authors' defaults allow it only in cuDNN.
+        if schedule is not None:  # The authors' defaults allow TF32 only in cuDNN.
             torch.backends.cuda.matmul.allow_tf32 = settings.precision != "float32"
         self.network = TorchParser(model.settings, weights, self._packed).to(device)
         self._optimiser = torch.optim.Adam(
@@ -77,18 +83,18 @@ class TorchTrainer:
         ends = () if self._packed else _WORD_GROUPS
         groups = np.split(distinct, np.searchsorted(self._word_lengths[distinct], ends, "right"))
         spellings = [
-            (self._sent(self._characters[group, : sizes.max()]), torch.from_numpy(sizes))
+            (self._to_device(self._characters[group, : sizes.max()]), torch.from_numpy(sizes))
             for group in groups
             if len(sizes := self._word_lengths[group])
         ]
         return TorchBatch(
             lengths=torch.from_numpy(lengths),
-            columns={name: self._sent(column) for name, column in batch.columns.items()},
-            vectors=self._sent(batch.vectors),
+            columns={name: self._to_device(column) for name, column in batch.columns.items()},
+            vectors=self._to_device(batch.vectors),
             spellings=spellings,
-            words=self._sent(words.reshape(len(ids), nodes)),
-            syntax=self._sent(batch.graphs["syntax"]).float(),
-            targets=self._sent(batch.targets).long(),
+            words=self._to_device(words.reshape(len(ids), nodes)),
+            syntax=self._to_device(batch.graphs["syntax"]).float(),
+            targets=self._to_device(batch.targets).long(),
         )
 
     def run_steps(self, steps: Sequence[np.ndarray]) -> list[float]:
@@ -104,7 +110,7 @@ class TorchTrainer:
             losses.append(loss.detach())
         return torch.stack(losses).tolist()
 
-    def _sent(self, array: np.ndarray) -> torch.Tensor:
+    def _to_device(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(array).to(self._device, non_blocking=True)
 
 

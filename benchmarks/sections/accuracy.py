@@ -19,7 +19,7 @@ _TARGETS = {"gold": 65, "predicted": 60}  # Development FN, by where the cues co
 
 
 def measure(settings: Settings, quick: bool, runs: Path) -> dict[str, Any]:
-    """One run for each kind of cue, which is left in `runs`. There is no quick form."""
+    """Trains one run with gold cues and one with predicted cues, in `runs`. `quick` is ignored."""
     return {cues: _train(settings, cues, runs / f"{cues}_cues") for cues in _TARGETS}
 
 
@@ -47,7 +47,7 @@ def _train(settings: Settings, cues: str, folder: Path) -> dict[str, Any]:
 
 
 def learning_curve(lines: list[dict[str, Any]], total: float, target: float) -> dict[str, Any]:
-    """FN by time. What a command spends outside its epochs is all counted as coming before them."""
+    """Returns development FN against time. All time outside the epochs counts as before them."""
     outside = total - sum(line["seconds"] for line in lines)
     ends = itertools.accumulate(line["seconds"] for line in lines)
     times = [rounded(outside + end) for end, line in zip(ends, lines, strict=True) if line["dev"]]

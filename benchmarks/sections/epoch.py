@@ -1,4 +1,4 @@
-"""An epoch of negjax beside the PyTorch baselines, and beside the device's matrix-product rate."""
+"""Times an epoch of negjax against the PyTorch baselines and the device's matrix-product rate."""
 
 import importlib.util
 import math
@@ -17,13 +17,17 @@ from negjax.config import HardwareSettings
 from negjax.neural.process import best_cpu_devices
 from negjax.runs.settings import Settings
 
-_TURNS = 12  # The contenders take so many turns at each epoch.
-# What lists the steps of an epoch, and what runs some of them.
+_TURNS = 12  # An epoch is timed in this many parts, and the trainers alternate between parts.
+# A trainer to be timed: a function that lists an epoch's steps, and one that runs some of them.
 Contender = tuple[Callable[[int], Sequence[Any]], Callable[[Any], object]]
 
 
 def measure(settings: Settings, quick: bool) -> dict[str, Any]:
-    """Seconds an epoch, and the ratios within each epoch. A baseline trains its seeds in turn."""
+    """Measures the seconds of an epoch, and their ratios between the trainers.
+
+    A baseline is timed on one seed. It would train several one after another, so the ratios
+    multiply its time by the number of seeds.
+    """
     devices = best_cpu_devices(settings)  # As the `train` command chooses.
     return isolated(
         _measure, settings, devices, 1 if quick else 3, JAX_NUM_CPU_DEVICES=str(devices)
@@ -31,22 +35,25 @@ def measure(settings: Settings, quick: bool) -> dict[str, Any]:
 
 
 def _measure(settings: Settings, devices: int, repeats: int) -> dict[str, Any]:
-    work, seeds = Workload(settings), settings.training.num_seeds
+    work = Workload(settings)
+    seeds = settings.training.num_seeds
     ceilings = Ceilings(settings.training.precision)
-    ours = work.training(work.sentences, HardwareSettings(num_devices=devices))
-    schedule, compile_seconds = ours.trainer.schedule, seconds(ours.compile)
+    training = work.training(work.sentences, HardwareSettings(num_devices=devices))
+    schedule = training.trainer.schedule
+    compile_seconds = seconds(training.compile)
     with ExitStack() as cleanup:
         baselines, about_baselines = _baselines(work, cleanup)
-        contenders: dict[str, Contender] = {"negjax": (schedule.epoch, ours.run), **baselines}
+        contenders: dict[str, Contender] = {"negjax": (schedule.epoch, training.run), **baselines}
         for steps_of, run in contenders.values():
-            run([steps_of(1)[index] for index in ours.firsts()])
+            run([steps_of(1)[index] for index in training.firsts()])
         seconds(ceilings.multiply)
         epochs = [1 + index % settings.training.epochs for index in range(repeats)]
-        rounds = [_race(contenders, epoch, ceilings) for epoch in epochs]
+        rounds = [_time_epoch(contenders, epoch, ceilings) for epoch in epochs]
 
-    steps = [work.flops(ours, step) for step in schedule.epoch(1)]
-    flops, lstm_flops = sum(sum(s.values()) for s in steps), sum(s["lstm"] for s in steps)
-    nodes, places = ours.count_nodes()
+    steps = [work.flops(training, step) for step in schedule.epoch(1)]
+    flops = sum(sum(s.values()) for s in steps)
+    lstm_flops = sum(s["lstm"] for s in steps)
+    nodes, padded_nodes = training.count_nodes()
     ratios = {
         f"vs_{name}": [seeds * r[name] / r["negjax"] for r in rounds] for name in baselines
     } | {
@@ -61,24 +68,27 @@ def _measure(settings: Settings, devices: int, repeats: int) -> dict[str, Any]:
         "flops": flops,
         "bilstm_flops": lstm_flops,
         "nodes": nodes,
-        "padding_share": rounded(1 - nodes / places),
+        "padding_share": rounded(1 - nodes / padded_nodes),
         "shapes": len(set(schedule.shapes)),
         "devices": devices,
         "baselines": about_baselines,
     }
 
 
-def _race(contenders: dict[str, Contender], epoch: int, ceilings: Ceilings) -> dict[str, float]:
-    """Each contender's seconds for an epoch, and the median rate of products between turns."""
+def _time_epoch(
+    contenders: dict[str, Contender], epoch: int, ceilings: Ceilings
+) -> dict[str, float]:
+    """Returns each trainer's seconds for an epoch, and the median matrix-product rate meanwhile."""
     steps = {name: steps_of(epoch) for name, (steps_of, _) in contenders.items()}
     size = math.ceil(len(steps["negjax"]) / _TURNS)
-    totals, products = dict.fromkeys(contenders, 0.0), []
+    totals = dict.fromkeys(contenders, 0.0)
+    matmul_seconds = []
     for start in range(0, max(map(len, steps.values())), size):
         for name, (_, run) in contenders.items():
             if turn := steps[name][start : start + size]:
                 totals[name] += seconds(partial(run, turn))
-                products.append(seconds(ceilings.multiply))
-    return totals | {"rate": ceilings.flops / float(np.median(products))}
+                matmul_seconds.append(seconds(ceilings.multiply))
+    return totals | {"rate": ceilings.flops / float(np.median(matmul_seconds))}
 
 
 def _baselines(work: Workload, cleanup: ExitStack) -> tuple[dict[str, Contender], str]:
@@ -98,7 +108,8 @@ def _baselines(work: Workload, cleanup: ExitStack) -> tuple[dict[str, Contender]
     if work.settings.training.unnegated_share < 1:
         return {}, "not run: they train on all sentences, and this recipe does not"
     common = work.model, work.settings.training, work.sentences, work.weights()
-    # The tuned one shares our allocator setting. The authors made none.
+    # Tuned PyTorch shares negjax's allocator settings. Paper PyTorch runs in a separate process,
+    # because the authors used the default ones.
     paper = cleanup.enter_context(closing(Elsewhere(TorchTrainer, *common, None, device)))
     tuned = TorchTrainer(*common, work.training(work.sentences).trainer.schedule, device)
     baselines: dict[str, Contender] = {

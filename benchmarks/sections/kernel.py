@@ -35,8 +35,8 @@ _FULL = [
 ]
 
 
-def _trained(weights: Tree, heads: Array, dependents: Array, targets: Array) -> Array:
-    """What training runs: heads meet the tensor first, and labels are the last axis."""
+def _heads_first(weights: Tree, heads: Array, dependents: Array, targets: Array) -> Array:
+    """The form that training runs. The tensor multiplies the heads, and the label axis is last."""
     layer = Biaffine((0.0,) * len(weights["bias"]), diagonal=weights["tensor"].ndim == 2)
     scores: Any = layer.apply({"params": weights}, heads, dependents)
     return cross_entropy(scores.astype(jnp.float32), targets).sum()
@@ -45,16 +45,16 @@ def _trained(weights: Tree, heads: Array, dependents: Array, targets: Array) -> 
 def _dependents_first(weights: Tree, heads: Array, dependents: Array, targets: Array) -> Array:
     tensor = weights["tensor"] * heads.shape[-1] ** -0.5
     keys = jnp.einsum("bdg,flg->bdlf", dependents, tensor) + weights["head"]
-    alone = dependents @ weights["dependent"].T + weights["bias"]
-    scores = jnp.einsum("bhf,bdlf->bhdl", heads, keys) + alone[:, None]
+    linear_terms = dependents @ weights["dependent"].T + weights["bias"]
+    scores = jnp.einsum("bhf,bdlf->bhdl", heads, keys) + linear_terms[:, None]
     return cross_entropy(scores, targets).sum()
 
 
 def _labels_first(weights: Tree, heads: Array, dependents: Array, targets: Array) -> Array:
     tensor = weights["tensor"] * heads.shape[-1] ** -0.5
     queries = jnp.einsum("bhf,flg->bhlg", heads, tensor) + weights["dependent"]
-    alone = jnp.einsum("bhf,lf->blh", heads, weights["head"]) + weights["bias"][:, None]
-    scores = jnp.einsum("bhlg,bdg->blhd", queries, dependents) + alone[..., None]
+    linear_terms = jnp.einsum("bhf,lf->blh", heads, weights["head"]) + weights["bias"][:, None]
+    scores = jnp.einsum("bhlg,bdg->blhd", queries, dependents) + linear_terms[..., None]
     is_label = jax.nn.one_hot(targets, scores.shape[1], axis=1)
     return -jnp.sum(is_label * jax.nn.log_softmax(scores, axis=1))
 
@@ -68,18 +68,19 @@ class Variant(NamedTuple):
 
 
 VARIANTS = {
-    "heads first": Variant(_trained),
+    "heads first": Variant(_heads_first),
     "dependents first": Variant(_dependents_first),
     "labels first": Variant(_labels_first),
-    "heads first, bfloat16": Variant(_trained, dtype="bfloat16"),
-    "diagonal": Variant(_trained, diagonal=True),
-    "diagonal, bfloat16": Variant(_trained, diagonal=True, dtype="bfloat16"),
+    "heads first, bfloat16": Variant(_heads_first, dtype="bfloat16"),
+    "diagonal": Variant(_heads_first, diagonal=True),
+    "diagonal, bfloat16": Variant(_heads_first, diagonal=True, dtype="bfloat16"),
 }
 
 
 def inputs(size: Size, features: int, diagonal: bool) -> tuple[Tree, ...]:
     """Random weights, heads, dependents and targets, each with the seeds first."""
-    rng, labels = np.random.default_rng(0), size.labels
+    rng = np.random.default_rng(0)
+    labels = size.labels
 
     def random(*shape: int) -> Array:
         return jnp.asarray(rng.standard_normal((size.seeds, *shape), np.float32) * 0.3)
@@ -93,7 +94,7 @@ def inputs(size: Size, features: int, diagonal: bool) -> tuple[Tree, ...]:
 
 
 def compile_variant(variant: Variant, arguments: tuple[Tree, ...]) -> Any:
-    """The loss and its gradient in the weights and both inputs, for every seed."""
+    """Compiles the loss and its gradient with respect to the weights and inputs, for all seeds."""
 
     def loss(*inputs: Tree) -> Array:
         floats = jax.tree.map(lambda leaf: leaf.astype(variant.dtype), inputs[:-1])
@@ -105,7 +106,7 @@ def compile_variant(variant: Variant, arguments: tuple[Tree, ...]) -> Any:
 
 
 def relative_error(result: Tree, expected: Tree) -> float:
-    """Of the array that is furthest off; NaN if any array has one."""
+    """Returns the largest relative error of any array in a tree, or NaN if any array has a NaN."""
     pairs = zip(jax.tree.leaves(result), jax.tree.leaves(expected), strict=True)
     return float(np.max([np.linalg.norm(np.subtract(a, b)) / np.linalg.norm(b) for a, b in pairs]))
 
@@ -117,20 +118,26 @@ def measure(settings: Settings, quick: bool) -> dict[str, Any]:
 
 
 def measure_sizes(sizes: list[Size], features: int, repeats: int) -> dict[str, Any]:
-    """`error` is against the first variant that has the same weights."""
+    """Times every variant at every size.
+
+    A row's `error` is relative to the first variant with the same kind of tensor, full or diagonal.
+    """
     ceilings = Ceilings("float32")
     rows, rates, bandwidths = [], [], []
     for size in sizes:
         calls: dict[str, Callable[[], object]] = {}
-        facts: dict[str, dict[str, Any]] = {}
+        statistics_by_variant: dict[str, dict[str, Any]] = {}
         expected: dict[bool, Tree] = {}
         for name, variant in VARIANTS.items():
-            arguments, start = inputs(size, features, variant.diagonal), time.perf_counter()
+            arguments = inputs(size, features, variant.diagonal)
+            start = time.perf_counter()
             compiled = compile_variant(variant, arguments)
-            compile_seconds, memory = time.perf_counter() - start, compiled.memory_analysis()
-            calls[name], result = partial(compiled, *arguments), compiled(*arguments)
+            compile_seconds = time.perf_counter() - start
+            memory = compiled.memory_analysis()
+            calls[name] = partial(compiled, *arguments)
+            result = compiled(*arguments)
             by_node = size.labels * features * (size.length + (1 if variant.diagonal else features))
-            facts[name] = {
+            statistics_by_variant[name] = {
                 "compile_seconds": rounded(compile_seconds),
                 "flops": 6 * size.seeds * size.batch * size.length * by_node,
                 "bytes": int(compiled.cost_analysis()["bytes accessed"]),
@@ -146,14 +153,18 @@ def measure_sizes(sizes: list[Size], features: int, repeats: int) -> dict[str, A
         )
         rates.append(ceilings.flops / float(np.median(times["multiply"])))
         bandwidths.append(ceilings.bytes / float(np.median(times["stream"])))
-        for name, fact in facts.items():
-            took = float(np.median(times[name]))
-            shares = {
-                "share_of_matmul_rate": rounded(fact["flops"] / took / rates[-1]),
-                "share_of_bandwidth": rounded(fact["bytes"] / took / bandwidths[-1]),
+        for name, statistics in statistics_by_variant.items():
+            median_seconds = float(np.median(times[name]))
+            utilisation = {
+                "share_of_matmul_rate": rounded(statistics["flops"] / median_seconds / rates[-1]),
+                "share_of_bandwidth": rounded(
+                    statistics["bytes"] / median_seconds / bandwidths[-1]
+                ),
             }
             rows.append(
-                {**size._asdict(), "variant": name, "seconds": spread(times[name])} | fact | shares
+                {**size._asdict(), "variant": name, "seconds": spread(times[name])}
+                | statistics
+                | utilisation
             )
     return {
         "matmul_gflops": spread(rate / 1e9 for rate in rates),

@@ -35,13 +35,14 @@ _TITLES = {
 
 
 def measure(settings: Settings, quick: bool) -> dict[str, Any]:
-    """Seconds for each part, and its real arithmetic as a share of the matrix-product rate."""
+    """Times each part, and gives its FLOP rate (padding aside) relative to a matrix product's."""
     return isolated(measure_parts, settings, 5 if quick else 21)
 
 
 def measure_parts(settings: Settings, repeats: int) -> dict[str, Any]:
     """What `measure` does, in this process."""
-    work, ceilings = Workload(settings), Ceilings(settings.training.precision)
+    work = Workload(settings)
+    ceilings = Ceilings(settings.training.precision)
     weights = work.weights()
     training = work.training(work.typical(), num_buckets=1, num_seeds=1)
     trainer = training.trainer
@@ -54,7 +55,8 @@ def measure_parts(settings: Settings, repeats: int) -> dict[str, Any]:
         calls[_TITLES[name]] = _with_gradient(
             partial(_apply, module, batch), weights[name], arguments
         )
-    update, states = jax.jit(trainer.learner.update, donate_argnums=0), [jax.device_put(state)]
+    update = jax.jit(trainer.learner.update, donate_argnums=0)
+    states = [jax.device_put(state)]
     gradients = jax.device_put(weights)
 
     def optimise() -> Tree:
@@ -107,16 +109,17 @@ def save_trace(settings: Settings, folder: str) -> None:
 
 def _modules(network: nn.Module, weights: Tree, batch: Batch) -> dict[str, Any]:
     """The network's top-level modules, each with arguments like those that it is called with."""
-    found, rng = {}, np.random.default_rng(0)
+    found = {}
+    rng = np.random.default_rng(0)
 
-    def made_real(leaf: Any) -> Any:
+    def make_concrete(leaf: Any) -> Any:
         traced = isinstance(leaf, jax.core.Tracer)
         return rng.standard_normal(leaf.shape, np.float32) if traced else leaf
 
     def record(call: Any, arguments: Any, keywords: Any, context: Any) -> Any:
         if context.method_name == "__call__" and len(context.module.path) == 1:
             module = context.module.clone(parent=None)
-            found[context.module.name] = module, jax.tree.map(made_real, arguments)
+            found[context.module.name] = module, jax.tree.map(make_concrete, arguments)
         return call(*arguments, **keywords)
 
     with nn.intercept_methods(record):
@@ -133,13 +136,17 @@ def _apply(module: nn.Module, batch: Batch, weights: Tree, *arguments: Any) -> A
 def _with_gradient(
     function: Callable[..., Array], weights: Tree, arguments: tuple[Any, ...]
 ) -> Callable[[], object]:
-    """Differentiates in the weights and in the states, which are the last floats of `arguments`."""
-    drops = isinstance(arguments[-1], Dropout)
-    arrays = arguments[: len(arguments) - drops]
+    """Returns a call that computes `function` and its gradient.
+
+    The gradient is with respect to the weights and the input states, which are the last float array
+    in `arguments`.
+    """
+    takes_dropout = isinstance(arguments[-1], Dropout)
+    arrays = arguments[: len(arguments) - takes_dropout]
     floats = [i for i, x in enumerate(arrays) if getattr(x, "dtype", None) == np.float32]
 
     def value(key: Array, *inputs: Any) -> Array:
-        return function(*inputs, *[Dropout(key)] * drops)
+        return function(*inputs, *[Dropout(key)] * takes_dropout)
 
     compiled = jax.jit(jax.value_and_grad(value, argnums=(1, *(2 + i for i in floats[-1:]))))
     return partial(compiled, *jax.device_put((_KEY, weights, *arrays)))

@@ -1,4 +1,4 @@
-"""Prediction: how long the first answer takes, and how fast the rest come."""
+"""Times prediction: the latency of the first sentence, and the throughput after that."""
 
 import os
 import subprocess
@@ -40,7 +40,8 @@ def measure(settings: Settings, quick: bool) -> dict[str, Any]:
 
 def save_untrained(settings: Settings, folder: Path) -> Workload:
     """Saves a graph parser with random weights, which is as fast as a trained one."""
-    work, model = Workload(settings), ModelFolder(folder)
+    work = Workload(settings)
+    model = ModelFolder(folder)
     weights = work.weights()
     for name in {"arcs", "labels"} & set(weights):
         weights[name]["biaffine"]["bias"][0] = 1e3  # No arc, as for most pairs of a trained model.
@@ -52,8 +53,8 @@ def save_untrained(settings: Settings, folder: Path) -> Workload:
 def in_process(settings: Settings, folder: Path, repeats: int) -> dict[str, Any]:
     """Saves a model and a sentence of median length, and times a resolver that has compiled."""
     work = save_untrained(settings, folder)
-    asked = [sentence for sentence in work.dev if work.model.rows(sentence, settings.network)]
-    one = [sorted(asked, key=lambda sentence: len(sentence.tokens))[len(asked) // 2]]
+    with_rows = [sentence for sentence in work.dev if work.model.rows(sentence, settings.network)]
+    one = [sorted(with_rows, key=lambda sentence: len(sentence.tokens))[len(with_rows) // 2]]
     negjax.write(one, folder / "one.jsonl")
     resolve = negjax.load(folder).resolve
     times = in_turns({"all": partial(resolve, work.dev), "one": partial(resolve, one)}, repeats)

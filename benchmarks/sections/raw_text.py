@@ -1,4 +1,4 @@
-"""Raw text to spans with the bundled model, beside negspacy; and the time to the first answer."""
+"""Times the bundled model on raw text against negspacy, and times its first prediction."""
 
 import importlib.util
 import os
@@ -23,7 +23,8 @@ _EXAMPLE = "The letter never arrived, and nobody was surprised."
 
 def measure(settings: Settings, quick: bool) -> dict[str, Any]:
     """Each tool has a process of its own, with the allocator that a user's program would have."""
-    repeats, texts = 2 if quick else 3, _paragraphs(10_000 if quick else 30_000)
+    repeats = 2 if quick else 3
+    texts = _paragraphs(10_000 if quick else 30_000)
     count = sum(len(text.split()) for text in texts)
     has_baseline = all(map(importlib.util.find_spec, ("negspacy", _PIPELINE)))
     tools = {
@@ -32,20 +33,21 @@ def measure(settings: Settings, quick: bool) -> dict[str, Any]:
     times = in_turns({name: partial(tool.call, "run") for name, tool in tools.items()}, repeats)
     for tool in tools.values():
         tool.close()
-    speeds = {name: spread(count / value for value in own) for name, own in times.items()}
+    speeds = {name: spread(count / value for value in seconds) for name, seconds in times.items()}
     return {
         "words": count,
         "words_a_second": speeds,
         "vs_negspacy": _ratio(times["negspacy"], times["negjax"]) if has_baseline else None,
-        **_first_answer(repeats + 2),
+        **_time_first_prediction(repeats + 2),
     }
 
 
-def _paragraphs(least_words: int) -> list[str]:
+def _paragraphs(min_words: int) -> list[str]:
     (path,) = datasets.fetch(UNLABELLED[:1]).values()
-    texts, count = [], 0
+    texts = []
+    count = 0
     for text in re.split(r"\n\s*\n", "\n".join(files.read_lines(path))):
-        if count < least_words:
+        if count < min_words:
             texts.append(text)
             count += len(text.split())
     return texts
@@ -77,7 +79,7 @@ class _Tool:
         return lambda: sum(ent._.negex for doc in nlp.pipe(self._texts) for ent in doc.ents)
 
 
-def _first_answer(repeats: int) -> dict[str, Any]:
+def _time_first_prediction(repeats: int) -> dict[str, Any]:
     commands = {
         "imports": ["-c", "import jax, spacy"],
         "command": ["-m", "negjax", "predict", f"--text={_EXAMPLE}"],
@@ -86,11 +88,11 @@ def _first_answer(repeats: int) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {"XDG_CACHE_HOME": cache}
         run = partial(subprocess.run, env=environment, check=True, capture_output=True)
-        calls = {name: partial(run, [sys.executable, *own]) for name, own in commands.items()}
+        calls = {name: partial(run, [sys.executable, *args]) for name, args in commands.items()}
         times = in_turns(calls, repeats)  # Its first round fills the cache.
     return {
-        "first_answer_seconds": {name: spread(own) for name, own in times.items()},
-        "vs_imports": {name: _ratio(own, times["imports"]) for name, own in times.items()},
+        "first_answer_seconds": {name: spread(seconds) for name, seconds in times.items()},
+        "vs_imports": {name: _ratio(seconds, times["imports"]) for name, seconds in times.items()},
     }
 
 

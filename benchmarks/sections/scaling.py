@@ -34,14 +34,14 @@ def measure(settings: Settings, quick: bool) -> dict[str, Any]:
 
 
 def by_seeds(settings: Settings, counts: tuple[int, ...], repeats: int) -> list[dict[str, Any]]:
-    """A step of so many seeds on one device."""
+    """Times a step on one device, for each number of seeds in `counts`."""
     work = Workload(settings)
     trainings = {n: work.training(work.typical(), num_buckets=1, num_seeds=n) for n in counts}
     return _step_times(trainings, "seeds", repeats)
 
 
 def by_devices(settings: Settings, split: str, repeats: int) -> list[dict[str, Any]]:
-    """A step of one seed whose batch is split, or of four seeds, on the devices there are."""
+    """Times a step on 1, 2 and 4 devices, which split either one seed's batch or four seeds."""
     work = Workload(settings)
     trainings = {
         count: work.training(
@@ -68,17 +68,21 @@ def _step_times(trainings: dict[int, Training], axis: str, repeats: int) -> list
     return [
         {
             axis: count,
-            "seconds": spread(value / steps for value in own),
-            "vs_first": spread(value / first for value, first in zip(own, times[0], strict=True)),
+            "seconds": spread(value / steps for value in durations),
+            "vs_first": spread(
+                value / first for value, first in zip(durations, times[0], strict=True)
+            ),
             "compile_seconds": rounded(compile_seconds[count]),
         }
-        for count, own in zip(trainings, times, strict=True)
+        for count, durations in zip(trainings, times, strict=True)
     ]
 
 
 def by_corpus(settings: Settings) -> list[dict[str, Any]]:
-    """An epoch of the corpus, and of ten copies of it, in turns."""
-    work, rows, trainings = Workload(settings), [], []
+    """Times an epoch of the corpus and an epoch of ten copies of it, alternating between them."""
+    work = Workload(settings)
+    rows = []
+    trainings = []
     for copies in (1, _GROWTH):
         start = time.perf_counter()
         training = work.training(work.sentences * copies, num_buckets=_FEW_BUCKETS)
