@@ -1,4 +1,4 @@
-"""`python -m distillation.build`: from the corpora and the labels to the bundled model."""
+"""`python -m distillation.build`: trains the bundled model from the corpora and the labels."""
 
 import logging
 import shutil
@@ -29,11 +29,11 @@ def _write_data(folder: Path, corpus: dict[str, list[Sentence]]) -> None:
         "the teacher's": list(books.labelled()),
         "modern": [s for text in modern.training_texts() for s in sentences_in(text)],
     }
-    for name, own in parts.items():
-        count = sum(len(sentence.negations or ()) for sentence in own)
-        _log.info("Sentences, %s: %d, with %d negations.", name, len(own), count)
+    for name, part in parts.items():
+        count = sum(len(sentence.negations or ()) for sentence in part)
+        _log.info("Sentences, %s: %d, with %d negations.", name, len(part), count)
     dev = [s for lines in modern.written("dev") for s in sentences_in(notation.document(lines))]
-    splits = {"train": [s for own in parts.values() for s in own], "dev": corpus["dev"] + dev}
+    splits = {"train": [s for part in parts.values() for s in part], "dev": corpus["dev"] + dev}
     for split, sentences in splits.items():
         bare = (
             replace(s, text=None, syntax=None, extras=(), tokens=tuple(map(Token, s.forms)))

@@ -1,4 +1,4 @@
-"""The modern training texts: those written one by one, pairs of them, and filled templates."""
+"""The modern training texts: individually written texts, pairs of them, and filled templates."""
 
 import random
 import re
@@ -10,7 +10,7 @@ from negjax.text.document import Document
 
 _WRITTEN = ("clinical", "everyday", "reference")
 _PAIRS, _TEMPLATES = 700, 3600
-_SLOT = re.compile(r"\$([a-z_]+)([+*]?)(!?)")
+_PLACEHOLDER = re.compile(r"\$([a-z_]+)([+*]?)(!?)")
 _AFFIXED = re.compile(r"(.*)<(.+)>(.*)")
 
 
@@ -32,35 +32,39 @@ def written(name: str) -> list[list[str]]:
 
 
 def training_texts(seed: int = 0) -> Iterator[Document]:
-    """Each written text twice, once as typed in haste, and then those made by rule."""
+    """Yields each written text as it is and in informal spelling, and then the generated texts."""
     grammar = _Grammar(random.Random(seed))
     texts = [lines for name in _WRITTEN for lines in written(name)]
     yield from map(notation.document, texts)
-    yield from (notation.document(map(_in_haste, lines)) for lines in texts)
-    short = [own[0] for own in texts if len(own) == 1 and len(own[0]) < 110 and ":" not in own[0]]
+    yield from (notation.document(map(_informal, lines)) for lines in texts)
+    short = [
+        text[0] for text in texts if len(text) == 1 and len(text[0]) < 110 and ":" not in text[0]
+    ]
     lines = [grammar.pair(short) for _ in range(_PAIRS)]
     lines += [grammar.text() for _ in range(_TEMPLATES)]
     yield from (notation.document([line]) for line in [*lines, *grammar.word_examples()])
 
 
-def _in_haste(line: str) -> str:
+def _informal(line: str) -> str:
+    """Drops the final full stop, and the apostrophe of n't."""
     return line.removesuffix(".").replace("n't", "nt")
 
 
 class _Grammar:
     def __init__(self, rng: random.Random) -> None:
-        self._rng, self._lists = rng, lists()
+        self._rng = rng
+        self._lists = lists()
 
     def text(self) -> str:
         line = self._fill("$text")
-        return _in_haste(line) if self._rng.random() < 0.2 else line
+        return _informal(line) if self._rng.random() < 0.2 else line
 
     def pair(self, lines: list[str]) -> str:
         first, second = self._rng.sample(lines, 2)
         return f"{first.rstrip('.!?')}{self._fill('$link').rstrip()}| {second}"
 
     def word_examples(self) -> Iterator[str]:
-        """Every word of the lists that have frames, in two of them."""
+        """For each list that has a `frames_of_` list, yields each word in two random frames."""
         for name, frames in self._lists.items():
             for word in self._lists[name[10:]] if name.startswith("frames_of_") else ():
                 if affixed := _AFFIXED.fullmatch(word):
@@ -72,10 +76,10 @@ class _Grammar:
                     yield self._fill(frame).replace("WORD", word)
 
     def _fill(self, template: str) -> str:
-        return _SLOT.sub(self._items, template)
+        return _PLACEHOLDER.sub(self._items, template)
 
-    def _items(self, slot: re.Match[str]) -> str:
-        name, many, is_event = slot.groups()
+    def _items(self, placeholder: re.Match[str]) -> str:
+        name, many, is_event = placeholder.groups()
         count = self._rng.choice((1, 1, 1, 2, 2, 2, 3, 3, 4, 5, 6)) if many else 1
         items = [self._fill(item) for item in self._rng.choices(self._lists[name], k=count)]
         *firsts, last = [re.sub(r"\S+$", r"[\g<0>]", x) if is_event else x for x in items]

@@ -12,25 +12,26 @@ _MARKS = str.maketrans("", "", "<>{}[]|")
 
 
 def bare(line: str) -> str:
-    """The text of a line."""
+    """Returns the text of a line, without its marks."""
     return line.replace("\\n", "\n").translate(_MARKS)
 
 
 def grouped(lines: Iterable[str]) -> list[list[str]]:
-    """The lines of each text. Comments and blank lines are left out."""
-    kept = (line for line in lines if line.strip() and not line.startswith("#"))
-    return [list(own) for _, own in itertools.groupby(kept, key=bare)]
+    """Groups consecutive lines that mark the same text. Comments and blank lines are skipped."""
+    marked_lines = (line for line in lines if line.strip() and not line.startswith("#"))
+    return [list(group) for _, group in itertools.groupby(marked_lines, key=bare)]
 
 
 def document(lines: Iterable[str]) -> Document:
-    """The one text that some lines mark."""
+    """Returns the document that these lines annotate. They must all mark the same text."""
     lines = list(lines)
     negations = {negation for line in lines for negation in _negations(line)}
     return Document(bare(lines[0]), tuple(sorted(negations, key=lambda n: n.cue)))
 
 
 def _negations(line: str) -> Iterator[TextNegation]:
-    text, offset = bare(line), 0
+    text = bare(line)
+    offset = 0
     for part in line.replace("\\n", "\n").split("|"):
         spans: dict[str, list[Span]] = {role: [] for role in _OPENS.values()}
         opened: dict[str, int] = {}

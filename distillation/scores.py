@@ -17,32 +17,37 @@ VERSION = 1
 
 def write(run: Path) -> None:
     """Scores the bundled model, which this run trained."""
-    resolver, corpus = negjax.load(), {}
+    resolver = negjax.load()
+    corpus = {}
     splits = datasets.load(DataSettings()).splits
     for split in ("dev", "test"):
-        answers = resolver.resolve(splits[split])
-        report = negjax.score(splits[split], answers)
+        predicted = resolver.resolve(splits[split])
+        report = negjax.score(splits[split], predicted)
         corpus[split] = report.with_counts() | {
-            "confidence": confidence_scores(splits[split], answers)
+            "confidence": confidence_scores(splits[split], predicted)
         }
     results = stored.read_json(run / stored.RESULTS, stored.RUN_VERSION)
-    facts = {name: results[name] for name in ("chosen_seed", "environment", "training_seconds")}
+    run_info = {name: results[name] for name in ("chosen_seed", "environment", "training_seconds")}
     stored.write_json(
-        SCORES, VERSION, facts | {"modern_dev": modern_dev(resolver), "conan_doyle": corpus}
+        SCORES, VERSION, run_info | {"modern_dev": modern_dev(resolver), "conan_doyle": corpus}
     )
 
 
 def modern_dev(resolver: negjax.Resolver) -> dict[str, dict[str, float]]:
     """For each section of `dev.txt`, the F1 of `is_negated` over its words, from raw text."""
-    lines, scores = list(files.read_lines(SENTENCES / "dev.txt")), {}
+    lines = list(files.read_lines(SENTENCES / "dev.txt"))
+    scores = {}
     starts = [index for index, line in enumerate(lines) if line.startswith("# ")]
     for start, end in itertools.pairwise([*starts, len(lines)]):
         gold = list(map(notation.document, notation.grouped(lines[start:end])))
-        wanted, found = _negated(gold), _negated(list(resolver.pipe(d.text for d in gold)))
-        f1 = 200 * len(wanted & found) / (len(wanted) + len(found))
+        gold_words, predicted_words = (
+            _negated(gold),
+            _negated(list(resolver.pipe(d.text for d in gold))),
+        )
+        f1 = 200 * len(gold_words & predicted_words) / (len(gold_words) + len(predicted_words))
         scores[lines[start][2:]] = {
             "texts": len(gold),
-            "negated_words": len(wanted),
+            "negated_words": len(gold_words),
             "f1": round(f1, 2),
         }
     return scores

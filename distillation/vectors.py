@@ -14,18 +14,24 @@ from negjax.neural.pretrained import Pretrained
 
 SOURCE = "google-bert/bert-base-uncased"
 _COMPONENTS, _TAGS = 72, 24
-_LEAST_WORDS = 6  # That share an ending, for it to get a vector.
-_COMMON = 3000  # The first so many words are little like unknown ones.
+_MIN_WORDS_PER_ENDING = 6  # An ending gets a vector only if this many words have it.
+_NUM_COMMON_WORDS = 3000  # Endings ignore the commonest words, which are unlike unknown ones.
 _RIDGE = 3.0
 
 
 def lines(tagged: Sequence[Sentence]) -> Iterator[str]:
-    """A file of vectors: principal components, and the directions that best tell words' tags."""
+    """Yields the lines of a vectors file.
+
+    A word's vector is the principal components of its BERT embedding, followed by its projections
+    on the directions that best predict its part-of-speech tags. An ending's vector is the mean of
+    the vectors of the words that have it.
+    """
     tokenizer = json.loads(from_hub(SOURCE, "tokenizer.json", "").read_text(encoding="utf-8"))
     ids = {
         normalise(word): id_ for word, id_ in tokenizer["model"]["vocab"].items() if _is_whole(word)
     }
-    words, table = list(ids), Pretrained(SOURCE).encoder().table[list(ids.values())]
+    words = list(ids)
+    table = Pretrained(SOURCE).encoder().table[list(ids.values())]
     table /= np.linalg.norm(table, axis=1, keepdims=True)
     table -= table.mean(axis=0)
     components = np.linalg.eigh(table.T @ table)[1][:, -_COMPONENTS:]
@@ -33,15 +39,17 @@ def lines(tagged: Sequence[Sentence]) -> Iterator[str]:
     table /= 2 * table.std(axis=0)
 
     by_ending = defaultdict(list)
-    for row, word in enumerate(words[_COMMON:], start=_COMMON):
+    for row, word in enumerate(words[_NUM_COMMON_WORDS:], start=_NUM_COMMON_WORDS):
         for length in range(1, min(LONGEST_ENDING + 1, len(word) - 1)):
             by_ending[ENDING + word[-length:]].append(row)
     endings = {
-        x: table[rows].mean(axis=0) for x, rows in by_ending.items() if len(rows) >= _LEAST_WORDS
+        x: table[rows].mean(axis=0)
+        for x, rows in by_ending.items()
+        if len(rows) >= _MIN_WORDS_PER_ENDING
     }
     for word, vector in (*zip(words, table, strict=True), *endings.items()):
-        steps = np.clip(np.round(vector / STEP), -127, 127)
-        yield f"{word} {' '.join(map(str, (steps * STEP).tolist()))}\n"
+        quantised = np.clip(np.round(vector / STEP), -127, 127)
+        yield f"{word} {' '.join(map(str, (quantised * STEP).tolist()))}\n"
 
 
 def _is_whole(word: str) -> bool:
@@ -52,8 +60,11 @@ def _tag_directions(words: list[str], table: np.ndarray, tagged: Sequence[Senten
     """Ridge regression from a word's embedding to how often it has each of the commonest tags."""
     counts = Counter((normalise(t.form), t.tag) for s in tagged for t in s.tokens)
     tags = [tag for tag, _ in Counter(tag for _, tag in counts).most_common(_TAGS)]
-    shares = np.array([[counts[word, tag] for tag in tags] for word in words], np.float32)
-    seen = shares.any(axis=1)
-    inputs, shares = table[seen], shares[seen] / shares[seen].sum(axis=1, keepdims=True)
+    frequencies = np.array([[counts[word, tag] for tag in tags] for word in words], np.float32)
+    seen = frequencies.any(axis=1)
+    inputs = table[seen]
+    frequencies = frequencies[seen] / frequencies[seen].sum(axis=1, keepdims=True)
     penalty = _RIDGE * np.eye(table.shape[1])
-    return np.linalg.solve(inputs.T @ inputs + penalty, inputs.T @ (shares - shares.mean(axis=0)))
+    return np.linalg.solve(
+        inputs.T @ inputs + penalty, inputs.T @ (frequencies - frequencies.mean(axis=0))
+    )
