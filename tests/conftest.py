@@ -27,6 +27,14 @@ if version("jaxlib").startswith("0.10."):  # Later versions refuse this flag.
     os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
 gc.set_threshold(50_000)  # Tracing makes many objects, and few are garbage.
 _CORPORA = os.environ.get("NEGJAX_DATA")
+# These files take longest. They go first, so that no worker is left with one at the end.
+_SLOWEST = ["test_two_pass", "test_runs", "test_docs", "test_hosts", "test_bundled", "test_suite"]
+
+
+def pytest_collection_modifyitems(items):
+    rank = {name: index for index, name in enumerate(_SLOWEST)}
+    items.sort(key=lambda item: rank.get(item.path.stem, len(rank)))
+    gc.freeze()  # What the imports have built is never garbage, and is slow to scan.
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -38,6 +46,16 @@ def _shared_compilations(tmp_path_factory):
     folder = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "xla")
     os.environ["JAX_COMPILATION_CACHE_DIR"] = folder
     jax.config.update("jax_compilation_cache_dir", folder)
+
+
+@pytest.fixture(scope="module")
+def shared_programs():
+    """For modules that train or load the same tiny model many times. See tests/sharing.py."""
+    from tests.sharing import share_programs
+
+    with pytest.MonkeyPatch.context() as patch:
+        share_programs(patch)
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,6 @@
 """Short ways to write sentences and tiny models."""
 
+import functools
 import subprocess
 import sys
 from dataclasses import replace
@@ -61,8 +62,12 @@ def with_chain(sentence):
 
 def sample(split, count=None, longest=15):
     """Short sentences of the bundled sample, which all fit one prediction shape."""
-    sentences = negjax.read(SAMPLE / f"{split}.conllup")
-    return [sentence for sentence in sentences if len(sentence.tokens) <= longest][:count]
+    return [sentence for sentence in _read_sample(split) if len(sentence.tokens) <= longest][:count]
+
+
+@functools.cache
+def _read_sample(split):
+    return negjax.read(SAMPLE / f"{split}.conllup")
 
 
 def random_like(tree):

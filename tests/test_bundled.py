@@ -20,6 +20,7 @@ from negjax.config import DataSettings
 from negjax.runs.manifest import BUNDLED, find_model
 from tests.helpers import any_text
 
+pytestmark = pytest.mark.usefixtures("shared_programs")
 TEXT = "The letter never arrived, and nobody was surprised."
 
 

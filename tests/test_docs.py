@@ -10,6 +10,7 @@ import pytest
 import negjax
 from tests.helpers import as_flags
 
+pytestmark = pytest.mark.usefixtures("shared_programs")
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```\n(?:\n```\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
 

@@ -17,6 +17,8 @@ from negjax.runs import run
 from negjax.runs.manifest import read_manifest, write_manifest
 from tests.helpers import sample
 
+pytestmark = pytest.mark.usefixtures("shared_programs")
+
 
 @dataclass(frozen=True, kw_only=True)
 class LexiconSettings(Checked):

@@ -11,6 +11,7 @@ import negjax
 from docs import generate_api
 from negjax.neural.layers.graphs import registered_layers
 
+pytestmark = pytest.mark.usefixtures("shared_programs")
 PACKAGE = Path(negjax.__file__).parent
 WITH_EXAMPLES = sorted(
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")

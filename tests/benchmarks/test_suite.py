@@ -21,6 +21,7 @@ from negjax.reports.systems import read_run
 from negjax.runs.settings import Settings
 from tests.helpers import TINY, annotated, as_flags, sample
 
+pytestmark = pytest.mark.usefixtures("shared_programs")
 SMALL = TINY | {"dataset": "sample", "characters": False, "epochs": 1}
 
 

@@ -8,6 +8,7 @@ import pytest
 import negjax
 from tests.helpers import on_two_hosts, sample
 
+pytestmark = pytest.mark.usefixtures("shared_programs")
 STORED = Path(__file__).parents[1] / "stored/version_1"
 
 

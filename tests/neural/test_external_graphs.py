@@ -7,6 +7,8 @@ import negjax
 from negjax.annotation.forms import normalise
 from tests.helpers import TINY, sample
 
+pytestmark = pytest.mark.usefixtures("shared_programs")
+
 
 def test_given_cues_are_kept_and_given_scopes_are_not_seen(tiny_flags, tmp_path):
     vectors = tmp_path / "vectors.txt"

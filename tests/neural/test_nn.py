@@ -18,6 +18,7 @@ from negjax.neural.data.vocabulary import Vocabulary
 from negjax.neural.graph_parser import GraphModel, choose_labels, to_sentence
 from tests.helpers import random_like, sample
 
+pytestmark = pytest.mark.usefixtures("shared_programs")
 STORED = Path(__file__).parents[1] / "stored/version_1"
 SIZES = {"lstm_layers": 1, "lstm_size": 4, "gcn_size": 3, "scorer_size": 5}
 KEY = jax.random.key(0)

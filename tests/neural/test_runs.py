@@ -21,16 +21,20 @@ from negjax.neural.training.trainer import Trainer
 from negjax.runs.folder import RunFolder
 from negjax.text.conversion import document_of
 from tests.helpers import annotated, as_flags
+from tests.sharing import forget_programs
+
+pytestmark = pytest.mark.usefixtures("shared_programs")
 
 
 @pytest.fixture(scope="module")
-def finished(tmp_path_factory, tiny_flags):
+def finished(tmp_path_factory, tiny_flags, shared_programs):
     """An uninterrupted run, and how many compilations had happened by the end of each epoch."""
     folder, compilations, counts = tmp_path_factory.mktemp("run"), [], []
 
     def listen(event, *_, **__):
         compilations.extend([event] if event.endswith("backend_compile_duration") else [])
 
+    forget_programs()
     jax.monitoring.register_event_duration_secs_listener(listen)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Progress, "finish_epoch", lambda *_: counts.append(len(compilations)))

@@ -14,6 +14,7 @@ from negjax.neural.storage import ModelFolder
 from negjax.neural.two_pass import ScopeModel
 from negjax.text.conversion import document_of
 
+pytestmark = pytest.mark.usefixtures("shared_programs")
 STORED = Path(__file__).parent / "version_1"
 SYSTEMS = ["graph_parser", "two_pass", "sherlock"]
 TABLES = ["vectors.npy", "encoder/subwords.npy"]
