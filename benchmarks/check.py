@@ -31,7 +31,7 @@ def outcome(settings: Settings, precision: str, num_devices: int) -> dict[str, T
         work.typical(), hardware, num_buckets=1, num_seeds=2, precision=precision
     )
     trainer = training.trainer
-    steps = trainer.schedule.epoch(1)
+    steps = trainer.batch_plan.epoch(1)
     ids = np.arange(min(len(trainer.sentences), settings.training.batch_size))
     shape = trainer.corpus.smallest_shape(ids)
     learner = replace(trainer.learner, items_per_step=1.0)

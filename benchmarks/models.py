@@ -9,7 +9,7 @@ from typing import Any
 
 import negjax
 from benchmarks.sections.prediction import save_untrained
-from benchmarks.timing import in_turns, isolated
+from benchmarks.timing import isolated, time_interleaved
 from distillation import scores
 from negjax import api, datasets, files, stored
 from negjax.checked import items
@@ -30,7 +30,9 @@ def words_a_second(folders: list[str], dataset: str, repeats: int) -> dict[str, 
     dev = datasets.load(DataSettings(dataset=dataset, score_test=False)).splits["dev"]
     calls = {folder: partial(_resolver(folder).resolve, dev) for folder in folders}
     words = sum(len(sentence.tokens) for sentence in dev)
-    return {name: [words / t for t in times] for name, times in in_turns(calls, repeats).items()}
+    return {
+        name: [words / t for t in times] for name, times in time_interleaved(calls, repeats).items()
+    }
 
 
 def _resolver(folder: str) -> negjax.Resolver:

@@ -21,7 +21,7 @@ def write(result: Result, folder: Path) -> None:
 
 def markdown(result: Result) -> str:
     """The report, with whichever sections were run."""
-    facts = [
+    summary_rows = [
         ["Command", f"`{result['command']}`, which took {result['suite_seconds']:,} s"],
         ["Machine", ", ".join(f"{name} {value}" for name, value in result["environment"].items())],
         ["Data", "{sentences}; vectors: {vectors}".format(**result["sources"])],
@@ -29,13 +29,13 @@ def markdown(result: Result) -> str:
     ]
     if peaks := result.get("peak_gigabytes"):
         by_section = ", ".join(f"{name} {peak:.1f}" for name, peak in peaks.items())
-        facts.append(["Peak memory, GB", by_section])
+        summary_rows.append(["Peak memory, GB", by_section])
     blocks = [
         "# Benchmarks",
         "Written by the command below. Figures are medians, with the range of the repeats in "
         "brackets if there\nwere several. Whatever is compared took turns, after a "
         "warm-up.",
-        _table(["Run", ""], facts),
+        _table(["Run", ""], summary_rows),
     ]
     for name, (title, body) in _SECTIONS.items():
         if name in result:
@@ -98,7 +98,7 @@ def _epoch(section: Any, result: Result) -> list[str]:
         for name, title in plots.CONTENDERS.items()
         if name in times
     ]
-    facts = [
+    summary_rows = [
         ["Epochs timed", times["negjax"]["count"]],
         ["Devices that negjax uses", section.get("devices", 1)],
         ["Baselines, each timed on one seed", section["baselines"]],
@@ -120,7 +120,7 @@ def _epoch(section: Any, result: Result) -> list[str]:
     ]
     return [
         _table(["Trainer", "Seconds", "Times as long as negjax"], rows),
-        _table(["What", "Measured"], facts),
+        _table(["What", "Measured"], summary_rows),
     ]
 
 

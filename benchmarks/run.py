@@ -82,8 +82,8 @@ ACCELERATOR = Suite(
 
 def _describe(settings: Settings) -> tuple[str, dict[str, Any]]:
     devices = Devices(HardwareSettings(num_devices=1))
-    facts = {"environment": devices.environment(), "sources": Workload(settings).sources}
-    return devices.platform, facts
+    description = {"environment": devices.environment(), "sources": Workload(settings).sources}
+    return devices.platform, description
 
 
 def _parse_sections(sections: str) -> list[str]:
@@ -142,8 +142,8 @@ def _run(
     result: dict[str, Any] = {"headline": {}, "command": command}
     with mock.patch.dict(os.environ, XLA_PYTHON_CLIENT_PREALLOCATE="false"):  # Room for PyTorch.
         os.environ.pop("JAX_COMPILATION_CACHE_DIR", None)  # Compiling is timed in full.
-        platform, facts = isolated(_describe, settings)
-        result |= facts | {"settings": settings.flat(), "peak_gigabytes": {}, "skipped": {}}
+        platform, description = isolated(_describe, settings)
+        result |= description | {"settings": settings.flat(), "peak_gigabytes": {}, "skipped": {}}
         if not names:
             names = [name for name in suite.sections if not (quick and name == "accuracy")]
             names += suite.accelerator_sections if platform != "cpu" else ()

@@ -25,7 +25,9 @@ def seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def in_turns(calls: Mapping[str, Callable[[], object]], repeats: int) -> dict[str, list[float]]:
+def time_interleaved(
+    calls: Mapping[str, Callable[[], object]], repeats: int
+) -> dict[str, list[float]]:
     """Times each call once in each round, so that a slow spell of the machine affects all alike.
 
     An extra first round warms up, and is not returned. The order is shuffled in each round, since a
@@ -49,18 +51,18 @@ def rounded(value: float) -> float:
     return float(f"{value:.4g}")
 
 
-class Elsewhere:
+class SubprocessObject:
     """Holds an object in a new process, which has the C library's default allocator settings."""
 
     _instance: Any = None  # This is set only in the new process.
 
     def __init__(self, make: Callable[..., object], *arguments: Any) -> None:
         self._pool = ProcessPoolExecutor(1, _SPAWN)
-        self._pool.submit(Elsewhere._create, make, arguments).result()
+        self._pool.submit(SubprocessObject._create, make, arguments).result()
 
     def call(self, method: str, *arguments: Any) -> Any:
         """Calls one of the object's methods."""
-        return self._pool.submit(Elsewhere._call, method, arguments).result()
+        return self._pool.submit(SubprocessObject._call, method, arguments).result()
 
     def close(self) -> None:
         """Ends the process."""
@@ -68,11 +70,11 @@ class Elsewhere:
 
     @staticmethod
     def _create(make: Callable[..., object], arguments: tuple[Any, ...]) -> None:
-        Elsewhere._instance = make(*arguments)
+        SubprocessObject._instance = make(*arguments)
 
     @staticmethod
     def _call(method: str, arguments: tuple[Any, ...]) -> Any:
-        return getattr(Elsewhere._instance, method)(*arguments)
+        return getattr(SubprocessObject._instance, method)(*arguments)
 
 
 def isolated(function: Callable[..., T], *arguments: Any, **environment: str) -> T:

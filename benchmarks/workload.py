@@ -44,12 +44,12 @@ class Training:
 
     def firsts(self) -> list[int]:
         """Returns the index of the first step of each shape, in the first epoch."""
-        shapes = [step.shape for step in self.trainer.schedule.epoch(1)]
+        shapes = [step.shape for step in self.trainer.batch_plan.epoch(1)]
         return sorted(map(shapes.index, set(shapes)))
 
     def count_nodes(self) -> tuple[int, int]:
         """Counts the nodes in one seed's epoch, first without padding and then with it."""
-        steps = self.trainer.schedule.epoch(1)
+        steps = self.trainer.batch_plan.epoch(1)
         lengths = self.trainer.corpus.lengths
         real = sum(int(lengths[self.first_seeds_ids(step)].sum()) for step in steps)
         rows = self.trainer.devices.shards * np.array([step.shape.rows for step in steps])
@@ -96,7 +96,7 @@ class Workload:
     def typical_step(self, trainer: Trainer) -> Step:
         """Returns a step of the first epoch, narrowed to the width of the `typical` sentences."""
         nodes = len(self.typical()[-1].tokens) + 1
-        steps = [step for step in trainer.schedule.epoch(1) if step.shape.nodes >= nodes]
+        steps = [step for step in trainer.batch_plan.epoch(1) if step.shape.nodes >= nodes]
         step = min(steps, key=lambda step: step.shape)
         return step._replace(shape=step.shape._replace(width=nodes))
 

@@ -9,7 +9,7 @@ import numpy as np
 from negjax.annotation.forms import normalise
 from negjax.annotation.sentence import Sentence
 from negjax.datasets.hub import from_hub
-from negjax.neural.data.vectors import ENDING, LONGEST_ENDING, STEP
+from negjax.neural.data.vectors import ENDING, LONGEST_ENDING, QUANTISATION_STEP
 from negjax.neural.pretrained import Pretrained
 
 SOURCE = "google-bert/bert-base-uncased"
@@ -48,8 +48,8 @@ def lines(tagged: Sequence[Sentence]) -> Iterator[str]:
         if len(rows) >= _MIN_WORDS_PER_ENDING
     }
     for word, vector in (*zip(words, table, strict=True), *endings.items()):
-        quantised = np.clip(np.round(vector / STEP), -127, 127)
-        yield f"{word} {' '.join(map(str, (quantised * STEP).tolist()))}\n"
+        quantised = np.clip(np.round(vector / QUANTISATION_STEP), -127, 127)
+        yield f"{word} {' '.join(map(str, (quantised * QUANTISATION_STEP).tolist()))}\n"
 
 
 def _is_whole(word: str) -> bool:

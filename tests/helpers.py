@@ -87,7 +87,7 @@ def export_step(trainer, platforms):
     from negjax.neural.parallel import Program
 
     def step(state):
-        return next(trainer.run_steps(state, trainer.schedule.epoch(1)[:1]))
+        return next(trainer.run_steps(state, trainer.batch_plan.epoch(1)[:1]))
 
     def inline(program, *arguments):
         return program.pmapped(*arguments)
@@ -118,7 +118,9 @@ def on_two_hosts(command, first=(), second=()):
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     common = [sys.executable, "-m", "negjax", *command, "--num_hosts=2", f"--coordinator={address}"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    hosts = [subprocess.Popen([*common, *own], **pipes) for own in (first, ["--host=1", *second])]
+    hosts = [
+        subprocess.Popen([*common, *flags], **pipes) for flags in (first, ["--host=1", *second])
+    ]
     try:
         outputs = [host.communicate(timeout=400) for host in hosts]
     finally:

@@ -70,7 +70,7 @@ def _predictor_key(predictor, *_):
 def _trainer_key(trainer, model, *_):
     corpus = tuple(leaf.shape for leaf in jax.tree.leaves(trainer.corpus.arrays))
     prior = getattr(trainer.learner.network, "label_counts", None)
-    constants = prior, trainer.learner.items_per_step, trainer.schedule.steps_per_epoch
+    constants = prior, trainer.learner.items_per_step, trainer.batch_plan.steps_per_epoch
     hardware = _devices_key(trainer.devices), trainer._stream_corpus
     return _model_key(model), trainer.settings, corpus, constants, hardware
 

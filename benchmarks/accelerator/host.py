@@ -194,7 +194,7 @@ def measure_epochs(settings: Settings, epochs: int) -> dict[str, Any]:
     training = replace(settings.training, epochs=1 + epochs)
     devices = _SimulatedDevices(training.num_seeds)
     trainer = _SimulatedTrainer(work.model, training, work.sentences, devices)
-    steps = trainer.schedule.steps_per_epoch
+    steps = trainer.batch_plan.steps_per_epoch
     instant, fast = (_train(work, trainer, seconds) for seconds in (0.0, _STEP_SECONDS))
     copied = [after - before for before, after in itertools.pairwise(fast.copied)]
     # The median is an epoch in which no checkpoint is fetched.

@@ -15,7 +15,7 @@ from benchmarks.pytorch.network import TorchBatch, TorchParser, Weights
 from negjax.annotation.sentence import Sentence
 from negjax.config import TrainingSettings
 from negjax.neural.base import Model
-from negjax.neural.data.buckets import Schedule
+from negjax.neural.data.buckets import BatchPlan
 from negjax.neural.data.corpus import NO_SENTENCE, Shape
 from negjax.neural.data.spellings import spell
 from negjax.neural.data.vocabulary import ROOT_ID
@@ -25,7 +25,7 @@ _WORD_GROUPS = (4, 7)
 
 
 class TorchTrainer:
-    """Trains one seed: as tuned PyTorch if given negjax's `schedule`, or else as paper PyTorch."""
+    """Trains one seed: as tuned PyTorch if given a `batch_plan`, or else as paper PyTorch."""
 
     def __init__(
         self,
@@ -33,17 +33,17 @@ class TorchTrainer:
         settings: TrainingSettings,
         sentences: Sequence[Sentence],
         weights: Weights,
-        schedule: Schedule | None = None,
+        batch_plan: BatchPlan | None = None,
         device: str = "cpu",
     ) -> None:
         # DropConnect makes new weights at each step, so cuDNN has to copy them whatever we do.
         warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous")
         self._settings = settings
-        self._schedule = schedule
+        self._batch_plan = batch_plan
         self._device = torch.device(device)
-        self._packed = schedule is None or device != "cpu"  # cuDNN's fused kernel takes either.
+        self._packed = batch_plan is None or device != "cpu"  # cuDNN's fused kernel takes either.
         torch.backends.cudnn.allow_tf32 = settings.precision != "float32"
-        if schedule is not None:  # The authors' defaults allow TF32 only in cuDNN.
+        if batch_plan is not None:  # The authors' defaults allow TF32 only in cuDNN.
             torch.backends.cuda.matmul.allow_tf32 = settings.precision != "float32"
         self.network = TorchParser(model.settings, weights, self._packed).to(device)
         self._optimiser = torch.optim.Adam(
@@ -51,7 +51,7 @@ class TorchTrainer:
             lr=settings.learning_rate,
             betas=(settings.adam_beta1, settings.adam_beta2),
             weight_decay=settings.l2,
-            fused=None if schedule is None else True,
+            fused=None if batch_plan is None else True,
         )
         without_characters = replace(model.settings, characters=False)
         self._corpus = replace(model, settings=without_characters).encode(sentences)
@@ -67,8 +67,8 @@ class TorchTrainer:
 
     def epoch(self, epoch: int) -> list[np.ndarray]:
         """The sentences of each step."""
-        if self._schedule is not None:
-            drawn = (step.ids[:, 0].ravel() for step in self._schedule.epoch(epoch))
+        if self._batch_plan is not None:
+            drawn = (step.ids[:, 0].ravel() for step in self._batch_plan.epoch(epoch))
             return [ids[ids != NO_SENTENCE] for ids in drawn]
         order = np.random.default_rng(epoch).permutation(len(self._words))
         size = self._settings.batch_size

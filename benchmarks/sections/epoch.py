@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 from benchmarks.ceilings import Ceilings
-from benchmarks.timing import Elsewhere, isolated, rounded, seconds, spread
+from benchmarks.timing import SubprocessObject, isolated, rounded, seconds, spread
 from benchmarks.workload import Workload
 from negjax.config import HardwareSettings
 from negjax.neural.process import best_cpu_devices
@@ -39,18 +39,18 @@ def _measure(settings: Settings, devices: int, repeats: int) -> dict[str, Any]:
     seeds = settings.training.num_seeds
     ceilings = Ceilings(settings.training.precision)
     training = work.training(work.sentences, HardwareSettings(num_devices=devices))
-    schedule = training.trainer.schedule
+    batch_plan = training.trainer.batch_plan
     compile_seconds = seconds(training.compile)
     with ExitStack() as cleanup:
         baselines, about_baselines = _baselines(work, cleanup)
-        contenders: dict[str, Contender] = {"negjax": (schedule.epoch, training.run), **baselines}
+        contenders: dict[str, Contender] = {"negjax": (batch_plan.epoch, training.run), **baselines}
         for steps_of, run in contenders.values():
             run([steps_of(1)[index] for index in training.firsts()])
         seconds(ceilings.multiply)
         epochs = [1 + index % settings.training.epochs for index in range(repeats)]
         rounds = [_time_epoch(contenders, epoch, ceilings) for epoch in epochs]
 
-    steps = [work.flops(training, step) for step in schedule.epoch(1)]
+    steps = [work.flops(training, step) for step in batch_plan.epoch(1)]
     flops = sum(sum(s.values()) for s in steps)
     lstm_flops = sum(s["lstm"] for s in steps)
     nodes, padded_nodes = training.count_nodes()
@@ -69,7 +69,7 @@ def _measure(settings: Settings, devices: int, repeats: int) -> dict[str, Any]:
         "bilstm_flops": lstm_flops,
         "nodes": nodes,
         "padding_share": rounded(1 - nodes / padded_nodes),
-        "shapes": len(set(schedule.shapes)),
+        "shapes": len(set(batch_plan.shapes)),
         "devices": devices,
         "baselines": about_baselines,
     }
@@ -110,8 +110,8 @@ def _baselines(work: Workload, cleanup: ExitStack) -> tuple[dict[str, Contender]
     common = work.model, work.settings.training, work.sentences, work.weights()
     # Tuned PyTorch shares negjax's allocator settings. Paper PyTorch runs in a separate process,
     # because the authors used the default ones.
-    paper = cleanup.enter_context(closing(Elsewhere(TorchTrainer, *common, None, device)))
-    tuned = TorchTrainer(*common, work.training(work.sentences).trainer.schedule, device)
+    paper = cleanup.enter_context(closing(SubprocessObject(TorchTrainer, *common, None, device)))
+    tuned = TorchTrainer(*common, work.training(work.sentences).trainer.batch_plan, device)
     baselines: dict[str, Contender] = {
         "paper_pytorch": (partial(paper.call, "epoch"), partial(paper.call, "run_steps")),
         "tuned_pytorch": (tuned.epoch, tuned.run_steps),

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from benchmarks.ceilings import Ceilings
-from benchmarks.timing import in_turns, isolated, rounded, spread
+from benchmarks.timing import isolated, rounded, spread, time_interleaved
 from negjax.neural.layers.biaffine import Biaffine, cross_entropy
 from negjax.neural.parallel import Tree
 from negjax.runs.settings import Settings
@@ -148,7 +148,7 @@ def measure_sizes(sizes: list[Size], features: int, repeats: int) -> dict[str, A
                     relative_error(result, expected.setdefault(variant.diagonal, result))
                 ),
             }
-        times = in_turns(
+        times = time_interleaved(
             calls | {"multiply": ceilings.multiply, "stream": ceilings.stream}, repeats
         )
         rates.append(ceilings.flops / float(np.median(times["multiply"])))

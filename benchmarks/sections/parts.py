@@ -11,7 +11,7 @@ from flax import linen as nn
 from jax import Array
 
 from benchmarks.ceilings import Ceilings
-from benchmarks.timing import in_turns, isolated, rounded, spread
+from benchmarks.timing import isolated, rounded, spread, time_interleaved
 from benchmarks.workload import Workload
 from negjax.neural.data.corpus import Batch, CorpusArrays
 from negjax.neural.layers.biaffine import cross_entropy
@@ -46,7 +46,7 @@ def measure_parts(settings: Settings, repeats: int) -> dict[str, Any]:
     weights = work.weights()
     training = work.training(work.typical(), num_buckets=1, num_seeds=1)
     trainer = training.trainer
-    step = trainer.schedule.epoch(1)[0]
+    step = trainer.batch_plan.epoch(1)[0]
     batch = trainer.corpus.batch(step.ids[0, 0], step.shape)
     state = jax.tree.map(lambda x: np.array(x)[0, 0], training.state)
 
@@ -79,7 +79,7 @@ def measure_parts(settings: Settings, repeats: int) -> dict[str, Any]:
                 alone, *jax.device_put((hidden, arcs[0], batch.mask))
             )
 
-    times = in_turns(calls | {"multiply": ceilings.multiply}, repeats)
+    times = time_interleaved(calls | {"multiply": ceilings.multiply}, repeats)
     rate = ceilings.flops / float(np.median(times.pop("multiply")))
     flops = {_TITLES[name]: count for name, count in work.flops(training, step).items()}
     flops["whole step"] = sum(flops.values())
@@ -101,7 +101,7 @@ def save_trace(settings: Settings, folder: str) -> None:
     """Profiles a few typical steps. Each operation is named for the module that it belongs to."""
     work = Workload(settings)
     training = work.training(work.typical(), num_buckets=1)
-    steps = training.trainer.schedule.epoch(1)
+    steps = training.trainer.batch_plan.epoch(1)
     training.run(steps[:1])
     with jax.profiler.trace(folder, create_perfetto_trace=True):
         training.run(steps)

@@ -11,9 +11,9 @@ from typing import Any
 import jax
 
 import negjax
-from benchmarks.timing import in_turns, isolated, seconds, spread
+from benchmarks.timing import isolated, seconds, spread, time_interleaved
 from benchmarks.workload import Workload
-from negjax.neural.storage import Best, Choice, ModelFolder
+from negjax.neural.storage import BestEpoch, BestWeights, ModelFolder
 from negjax.runs.settings import Settings
 
 
@@ -46,7 +46,7 @@ def save_untrained(settings: Settings, folder: Path) -> Workload:
     for name in {"arcs", "labels"} & set(weights):
         weights[name]["biaffine"]["bias"][0] = 1e3  # No arc, as for most pairs of a trained model.
     model.save_model(work.model, range(1))
-    model.save_best(Best(jax.tree.map(lambda x: x[None], weights), (Choice(0, 0, 0, 0),)))
+    model.save_best(BestWeights(jax.tree.map(lambda x: x[None], weights), (BestEpoch(0, 0, 0, 0),)))
     return work
 
 
@@ -57,7 +57,9 @@ def in_process(settings: Settings, folder: Path, repeats: int) -> dict[str, Any]
     one = [sorted(with_rows, key=lambda sentence: len(sentence.tokens))[len(with_rows) // 2]]
     negjax.write(one, folder / "one.jsonl")
     resolve = negjax.load(folder).resolve
-    times = in_turns({"all": partial(resolve, work.dev), "one": partial(resolve, one)}, repeats)
+    times = time_interleaved(
+        {"all": partial(resolve, work.dev), "one": partial(resolve, one)}, repeats
+    )
     tokens = sum(len(sentence.tokens) for sentence in work.dev)
     return {
         "sentences": len(work.dev),

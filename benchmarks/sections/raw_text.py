@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 import negjax
-from benchmarks.timing import Elsewhere, in_turns, spread
+from benchmarks.timing import SubprocessObject, spread, time_interleaved
 from negjax import datasets, files
 from negjax.datasets.catalogue import UNLABELLED
 from negjax.runs.settings import Settings
@@ -28,9 +28,12 @@ def measure(settings: Settings, quick: bool) -> dict[str, Any]:
     count = sum(len(text.split()) for text in texts)
     has_baseline = all(map(importlib.util.find_spec, ("negspacy", _PIPELINE)))
     tools = {
-        name: Elsewhere(_Tool, name, texts) for name in ["negjax", "negspacy"][: 1 + has_baseline]
+        name: SubprocessObject(_Tool, name, texts)
+        for name in ["negjax", "negspacy"][: 1 + has_baseline]
     }
-    times = in_turns({name: partial(tool.call, "run") for name, tool in tools.items()}, repeats)
+    times = time_interleaved(
+        {name: partial(tool.call, "run") for name, tool in tools.items()}, repeats
+    )
     for tool in tools.values():
         tool.close()
     speeds = {name: spread(count / value for value in seconds) for name, seconds in times.items()}
@@ -89,7 +92,7 @@ def _time_first_prediction(repeats: int) -> dict[str, Any]:
         environment = os.environ | {"XDG_CACHE_HOME": cache}
         run = partial(subprocess.run, env=environment, check=True, capture_output=True)
         calls = {name: partial(run, [sys.executable, *args]) for name, args in commands.items()}
-        times = in_turns(calls, repeats)  # Its first round fills the cache.
+        times = time_interleaved(calls, repeats)  # Its first round fills the cache.
     return {
         "first_answer_seconds": {name: spread(seconds) for name, seconds in times.items()},
         "vs_imports": {name: _ratio(seconds, times["imports"]) for name, seconds in times.items()},

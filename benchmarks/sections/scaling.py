@@ -8,7 +8,7 @@ from typing import Any
 
 import jax
 
-from benchmarks.timing import in_turns, isolated, rounded, seconds, spread
+from benchmarks.timing import isolated, rounded, seconds, spread, time_interleaved
 from benchmarks.workload import Training, Workload
 from negjax.config import HardwareSettings
 from negjax.runs.settings import Settings
@@ -61,10 +61,10 @@ def _step_times(trainings: dict[int, Training], axis: str, repeats: int) -> list
     steps = 1 if jax.default_backend() == "cpu" else 20
     compile_seconds = {count: seconds(training.compile) for count, training in trainings.items()}
     calls: dict[str, Callable[[], object]] = {
-        str(count): partial(training.run, training.trainer.schedule.epoch(1)[:1] * steps)
+        str(count): partial(training.run, training.trainer.batch_plan.epoch(1)[:1] * steps)
         for count, training in trainings.items()
     }
-    times = list(in_turns(calls, repeats).values())
+    times = list(time_interleaved(calls, repeats).values())
     return [
         {
             axis: count,
@@ -88,7 +88,7 @@ def by_corpus(settings: Settings) -> list[dict[str, Any]]:
         training = work.training(work.sentences * copies, num_buckets=_FEW_BUCKETS)
         prepared = time.perf_counter() - start
         training.compile()
-        training.run([training.trainer.schedule.epoch(1)[index] for index in training.firsts()])
+        training.run([training.trainer.batch_plan.epoch(1)[index] for index in training.firsts()])
         trainings.append(training)
         rows.append(
             {"sentences": copies * len(work.sentences), "prepare_seconds": rounded(prepared)}
@@ -96,7 +96,7 @@ def by_corpus(settings: Settings) -> list[dict[str, Any]]:
     totals = [0.0] * len(trainings)
     for turn in range(_TURNS):
         for index, training in enumerate(trainings):
-            steps = training.trainer.schedule.epoch(1)
+            steps = training.trainer.batch_plan.epoch(1)
             size = math.ceil(len(steps) / _TURNS)
             if part := steps[turn * size : (turn + 1) * size]:
                 totals[index] += seconds(partial(training.run, part))

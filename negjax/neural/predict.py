@@ -155,7 +155,7 @@ class NeuralResolver:
         best = [f.load_best(model) for f, model in zip(parser.passes, self.models, strict=True)]
         chosen = parser.chosen(best[-1])
         # Each pass's weights are [S, ...], for the seeds that are in use.
-        self.weights = [b.params if ensemble else b.only(chosen) for b in best]
+        self.weights = [b.params if ensemble else b.for_seed(chosen) for b in best]
         self.chosen_seed = best[-1].choices[chosen].seed
         self.seeds = [c.seed for c in best[-1].choices] if ensemble else [self.chosen_seed]
 

@@ -75,7 +75,7 @@ class Encoder:
             raise ValueError("it does not put one special token at either end of a text")
         if self._tokenizer.get_vocab_size() > len(table):
             raise ValueError("it has more subwords than the weights have vectors")
-        self.opening, self.closing = special
+        self.cls_id, self.sep_id = special
         self._cached_encode = functools.lru_cache(2**16)(self._encode)
 
     def __reduce__(self) -> tuple[type["Encoder"], tuple[Architecture, str, np.ndarray]]:

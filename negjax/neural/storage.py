@@ -23,7 +23,7 @@ _TABLES = ("vectors.npy", "encoder/subwords.npy")
 
 
 @dataclass(frozen=True)
-class Choice:
+class BestEpoch:
     """A seed's best epoch, with its development scores.
 
     Attributes:
@@ -41,18 +41,18 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Best:
+class BestWeights:
     """Each seed's best weights so far, stacked along their first axis."""
 
     params: Tree
-    choices: tuple[Choice, ...]
+    choices: tuple[BestEpoch, ...]
 
     @property
     def chosen(self) -> int:
         """The index of the seed with the best development FN. The first seed wins a tie."""
         return int(np.argmax([choice.fn for choice in self.choices]))
 
-    def only(self, index: int) -> Tree:
+    def for_seed(self, index: int) -> Tree:
         """Returns one seed's weights, with a seed axis of size 1."""
         return jax.tree.map(lambda leaf: leaf[index : index + 1], self.params)
 
@@ -110,11 +110,11 @@ class ModelFolder:
             name: files.sha256(self.path / name) for name in _TABLES if (self.path / name).exists()
         }
 
-    def save_best(self, best: Best) -> None:
+    def save_best(self, best: BestWeights) -> None:
         """Replaces the weights."""
         self._best.save(best.params, {"choices": [asdict(choice) for choice in best.choices]})
 
-    def load_best(self, model: Model) -> Best:
+    def load_best(self, model: Model) -> BestWeights:
         """Reads the weights."""
         if not self.has_weights():
             raise NegjaxError(
@@ -122,7 +122,7 @@ class ModelFolder:
             )
         seeds = read_manifest(self.path, "seeds")["seeds"]
         params, record = self._best.load(like=model.weight_shapes(len(seeds)))
-        return Best(params, tuple(Choice(**choice) for choice in record["choices"]))
+        return BestWeights(params, tuple(BestEpoch(**choice) for choice in record["choices"]))
 
 
 class ParserFolder:
@@ -154,7 +154,7 @@ class ParserFolder:
         settings = [manifest["settings"] for manifest in manifests]
         return {str(s.get("graph_layer")) for s in settings if isinstance(s, dict)}
 
-    def chosen(self, last_pass: Best) -> int:
+    def chosen(self, last_pass: BestWeights) -> int:
         """Returns the index of the seed that was chosen on the development set.
 
         An unfinished run has not recorded one yet, so the scores of its last pass decide.

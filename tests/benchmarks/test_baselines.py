@@ -39,8 +39,8 @@ def our_route():
 
 def baseline(tuned, weights):
     work = workload()
-    schedule = work.training(work.sentences, epochs=1).trainer.schedule if tuned else None
-    return TorchTrainer(work.model, work.settings.training, work.sentences, weights, schedule)
+    batch_plan = work.training(work.sentences, epochs=1).trainer.batch_plan if tuned else None
+    return TorchTrainer(work.model, work.settings.training, work.sentences, weights, batch_plan)
 
 
 @pytest.mark.parametrize("tuned", [False, True], ids=["paper", "tuned"])

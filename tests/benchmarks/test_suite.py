@@ -15,7 +15,7 @@ from benchmarks.accelerator.kernels import count_launches
 from benchmarks.arithmetic import batch_flops
 from benchmarks.sections import kernel, parts
 from benchmarks.sections.accuracy import learning_curve
-from benchmarks.timing import in_turns
+from benchmarks.timing import time_interleaved
 from negjax.neural.training.stages import new_models
 from negjax.reports.systems import read_run
 from negjax.runs.settings import Settings
@@ -95,9 +95,11 @@ def test_the_parts_are_the_networks_own_modules():
 
 def test_calls_take_turns_after_a_round_that_is_not_counted():
     order = []
-    times = in_turns({name: lambda name=name: order.append(name) for name in "ab"}, repeats=9)
+    times = time_interleaved(
+        {name: lambda name=name: order.append(name) for name in "ab"}, repeats=9
+    )
     assert {"".join(order[i : i + 2]) for i in range(0, 20, 2)} == {"ab", "ba"}
-    assert [(name, len(own)) for name, own in times.items()] == [("a", 9), ("b", 9)]
+    assert [(name, len(seconds)) for name, seconds in times.items()] == [("a", 9), ("b", 9)]
 
 
 def test_time_to_accuracy_includes_what_lies_outside_the_epochs():

@@ -40,21 +40,21 @@ def folder(tmp_path):
 
 @pytest.mark.parametrize("family", ["bert", "roberta"])
 def test_hidden_states_are_those_of_transformers(family):
-    own, weights = encoder(family), Pretrained(str(ENCODERS / family)).weights()
+    loaded, weights = encoder(family), Pretrained(str(ENCODERS / family)).weights()
     cases = json.loads((ENCODERS / family / "expected.json").read_text())
     ids = np.array([case["ids"] + [-1] * (20 - len(case["ids"])) for case in cases])
-    transformer = Transformer(own.architecture, rate=0.1)
+    transformer = Transformer(loaded.architecture, rate=0.1)
     states = jax.jit(
         lambda x: transformer.apply({"params": weights}, x, ids >= 0, np.arange(2), Dropout())
-    )(own.table[ids])
+    )(loaded.table[ids])
     for ours, case in zip(np.array(states), cases, strict=True):
-        assert (case["ids"][0], case["ids"][-1]) == (own.opening, own.closing)
+        assert (case["ids"][0], case["ids"][-1]) == (loaded.cls_id, loaded.sep_id)
         np.testing.assert_allclose(ours[: len(case["ids"])], case["states"], atol=2e-5)
 
 
 def test_the_gradient_is_that_of_finite_differences():
-    own, weights = encoder("bert"), Pretrained(str(ENCODERS / "bert")).weights()
-    inputs = own.table[None, 20:26], np.ones((1, 6), bool), np.zeros(1, int)
+    loaded, weights = encoder("bert"), Pretrained(str(ENCODERS / "bert")).weights()
+    inputs = loaded.table[None, 20:26], np.ones((1, 6), bool), np.zeros(1, int)
     probe, direction = random_like((inputs[0], weights))
 
     @jax.jit
@@ -62,7 +62,7 @@ def test_the_gradient_is_that_of_finite_differences():
     def along(step):
         params = jax.tree.map(lambda w, d: w + step * d, weights, direction)
         dropout = Dropout(np.array([1, 2], np.uint32))
-        states = Transformer(own.architecture, 0.2).apply({"params": params}, *inputs, dropout)
+        states = Transformer(loaded.architecture, 0.2).apply({"params": params}, *inputs, dropout)
         return jnp.sum(states * probe)
 
     slope = float(along(1e-3)[0] - along(-1e-3)[0]) / 2e-3
@@ -70,9 +70,9 @@ def test_the_gradient_is_that_of_finite_differences():
 
 
 def test_treebank_tokens_reach_the_encoder_as_running_text():
-    own = encoder("roberta")
-    words = own.split(["``", "I", "ca", "n\u2019t", "-LRB-", "<s>", "-RRB-", ".", "''"])
-    assert own._tokenizer.decode([i for word in words for i in word]) == ' "I can\'t (<s>)."'
+    loaded = encoder("roberta")
+    words = loaded.split(["``", "I", "ca", "n\u2019t", "-LRB-", "<s>", "-RRB-", ".", "''"])
+    assert loaded._tokenizer.decode([i for word in words for i in word]) == ' "I can\'t (<s>)."'
 
 
 def sentencepiece_folder(path, family):
@@ -115,16 +115,16 @@ def test_a_model_stored_with_an_unchanged_tokeniser_keeps_its_subwords(tmp_path)
 
 @pytest.mark.parametrize("width", [0, 200])
 def test_a_long_sentence_is_windowed_and_every_subword_counts_once(width):
-    own = encoder("roberta")
-    subwords, widths = Subwords.of([LONG], own)
-    assert widths[0] > 2 * own.architecture.positions
+    loaded = encoder("roberta")
+    subwords, widths = Subwords.of([LONG], loaded)
+    assert widths[0] > 2 * loaded.architecture.positions
     vectors, mask, nodes, shares = (x[0] for x in subwords.pack(np.array([0]), width or widths[0]))
-    assert mask.shape[1] == own.architecture.positions
-    for node, word in enumerate([[own.opening], *own.split(LONG.forms)]):
+    assert mask.shape[1] == loaded.architecture.positions
+    for node, word in enumerate([[loaded.cls_id], *loaded.split(LONG.forms)]):
         mean = np.einsum("wp,wpf->f", shares * (nodes == node), vectors)
-        np.testing.assert_allclose(mean, own.table[word].mean(axis=0), atol=1e-6)
+        np.testing.assert_allclose(mean, loaded.table[word].mean(axis=0), atol=1e-6)
     for window in np.flatnonzero(mask.any(axis=1)):
-        np.testing.assert_array_equal(vectors[window, -1], own.table[own.closing])
+        np.testing.assert_array_equal(vectors[window, -1], loaded.table[loaded.sep_id])
     assert not shares[1 : mask.any(axis=1).sum() - 1, :4].any()  # Too near a window's edge.
 
 

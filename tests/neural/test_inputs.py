@@ -10,7 +10,7 @@ import pytest
 from negjax import Arc, NegjaxError, Token
 from negjax.annotation.needs import check_needs
 from negjax.config import HardwareSettings, NetworkSettings, TrainingSettings
-from negjax.neural.data.buckets import Schedule, fit_buckets, prediction_steps
+from negjax.neural.data.buckets import BatchPlan, fit_buckets, prediction_steps
 from negjax.neural.data.corpus import NO_SENTENCE, Corpus, CorpusArrays
 from negjax.neural.data.sampling import SentenceSampler
 from negjax.neural.data.vectors import Vectors, read_vectors
@@ -35,7 +35,7 @@ def schedule(seeds, devices=1, share=1.0, split="batch", **options):
     )
     hardware = HardwareSettings(num_devices=devices, split=split)
     sampler = SentenceSampler(CORPUS.lengths, NEGATED, share)
-    return Schedule(CORPUS, sampler, settings, Devices(hardware, len(seeds)).shard, **options)
+    return BatchPlan(CORPUS, sampler, settings, Devices(hardware, len(seeds)).shard, **options)
 
 
 def real(ids):
@@ -79,8 +79,8 @@ def test_an_epoch_has_every_negation_and_a_fresh_share_of_the_other_sentences():
 def test_a_very_long_sentence_has_a_batch_to_itself(others):
     sentences = [*SENTENCES[:others], annotated(" ".join(["word"] * 900))]
     corpus = Corpus(sentences, NetworkSettings(), Vocabulary.empty(), Vectors.none())
-    slots = SentenceSampler(corpus.widths, np.ones(len(sentences), bool), 1.0)
-    training = Schedule(corpus, slots, TrainingSettings(), Devices(ONE_DEVICE).shard).epoch(1)
+    sampler = SentenceSampler(corpus.widths, np.ones(len(sentences), bool), 1.0)
+    training = BatchPlan(corpus, sampler, TrainingSettings(), Devices(ONE_DEVICE).shard).epoch(1)
     for steps in (training, list(prediction_steps(corpus, devices=1, nodes=1024))):
         assert sorted(x for step in steps for x in real(step.ids)) == list(range(len(sentences)))
         assert [step.shape.rows for step in steps if step.shape.nodes > 32] == [1]

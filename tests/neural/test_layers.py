@@ -3,7 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from negjax.neural.data.spellings import Spellings
+from negjax.neural.data.spellings import CharacterTable
 from negjax.neural.data.vocabulary import ROOT_ID, UNKNOWN_ID, Index
 from negjax.neural.hardware import CPU, GPU
 from negjax.neural.layers import graphs
@@ -81,7 +81,7 @@ def test_each_platforms_lstm_has_the_states_and_gradient_of_the_plain_one(tuning
 def test_packed_words_are_each_read_alone(slack, convolution):
     forms = [f"{'abcde'[i % 5] * (i % 23)}{i}" for i in range(40)]
     characters = Index("abcd0123456789")
-    spellings, ids = Spellings.of(forms, characters)
+    spellings, ids = CharacterTable.of(forms, characters)
     words = np.array([[0, *(ids[form] for form in forms[i : i + 23])] for i in (0, 17)])
     spelling = spellings.pack(words, int(spellings.count_lanes(words)) + slack)
     layer = CharacterEmbedding(len(characters), 4, 5, 6, 0, 0, 0, convolution=convolution)
@@ -94,7 +94,7 @@ def test_packed_words_are_each_read_alone(slack, convolution):
 
 def test_a_hidden_word_loses_its_character_vector_wherever_it_occurs():
     characters = Index("0123456789")
-    spellings, _ = Spellings.of(map(str, range(500)), characters)
+    spellings, _ = CharacterTable.of(map(str, range(500)), characters)
     words = np.tile(np.arange(500), (2, 1))
     spelling = spellings.pack(words, int(spellings.count_lanes(words)))
     layer = CharacterEmbedding(12, 2, 2, 3, 0, 0, 0, type_dropout=0.2, dropped_vector=True)

@@ -36,7 +36,7 @@ def train(trainer):
     """The first weights, the last ones, and each step's loss. No copy to a device is implicit."""
     fetch, state = trainer.devices.fetch, trainer.initial_state()
     first = jax.tree.map(np.copy, fetch(state.params))
-    steps = trainer.schedule.epoch(1) + trainer.schedule.epoch(2)
+    steps = trainer.batch_plan.epoch(1) + trainer.batch_plan.epoch(2)
     with jax.transfer_guard_host_to_device("disallow"):
         states, losses = zip(*trainer.run_steps(state, steps), strict=True)
     return first, fetch(states[-1].params), np.stack(fetch(losses), axis=1)
@@ -100,7 +100,7 @@ def test_sentences_that_are_left_out_make_batches_smaller_not_fewer(flags, rows)
     sentences = [annotated("{It is} <not> .")] * 20 + [annotated("All is well .")] * 60
     settings = Settings.of(**TINY | {"epochs": 1} | flags)
     model = new_models(settings, sentences)[0][0]
-    schedule = Trainer(model, settings.training, sentences, devices_for(1, 1)).schedule
+    schedule = Trainer(model, settings.training, sentences, devices_for(1, 1)).batch_plan
     assert (schedule.shapes[0].rows, schedule.steps_per_epoch) == (rows, 80 / 8)
 
 

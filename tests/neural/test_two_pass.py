@@ -28,14 +28,14 @@ TINY |= {"gcn_size": 5, "cue_lstm_size": 6, "batch_size": 16, "num_buckets": 1}
 @pytest.fixture(scope="module")
 def flags(tiny_flags, tmp_path_factory):
     """The development sentences have so few subwords that they all fit one shape."""
-    own = {"train_file": tiny_flags["train_file"], "encoder": str(ENCODERS / "bert")}
-    own["dev_file"] = str(tmp_path_factory.mktemp("data") / "dev.conllup")
-    split = Pretrained(own["encoder"]).encoder().split
+    changes = {"train_file": tiny_flags["train_file"], "encoder": str(ENCODERS / "bert")}
+    changes["dev_file"] = str(tmp_path_factory.mktemp("data") / "dev.conllup")
+    split = Pretrained(changes["encoder"]).encoder().split
     widths = ((s, 2 + sum(map(len, split(s.forms)))) for s in sample("dev") + sample("test"))
-    negjax.write([s for s, width in widths if 16 < width <= 24], own["dev_file"])
-    own |= {"epochs": 6, "cue_epochs": 4, "num_seeds": 2, "score_every": 2, "save_seconds": 0}
-    own |= {"learning_rate": 0.02, "cue_learning_rate": 0.02, "adam_beta1": 0.9, "syntax": True}
-    return TINY | own | {"lstm_input_dropout": 0.1, "finetune": False, "num_devices": 1}
+    negjax.write([s for s, width in widths if 16 < width <= 24], changes["dev_file"])
+    changes |= {"epochs": 6, "cue_epochs": 4, "num_seeds": 2, "score_every": 2, "save_seconds": 0}
+    changes |= {"learning_rate": 0.02, "cue_learning_rate": 0.02, "adam_beta1": 0.9, "syntax": True}
+    return TINY | changes | {"lstm_input_dropout": 0.1, "finetune": False, "num_devices": 1}
 
 
 @pytest.fixture(scope="module")

@@ -37,7 +37,7 @@ def test_a_model_predicts_what_it_did(name):
     now = negjax.load(STORED / name, ensemble=True).resolve(negjax.read(STORED / "dev.jsonl"))
     assert now == then
     assert any(negation.scope for sentence in now for negation in sentence.negations)
-    new, old = ([n.confidence for s in own for n in s.negations] for own in (now, then))
+    new, old = ([n.confidence for s in run for n in s.negations] for run in (now, then))
     assert new == pytest.approx(old, abs=1e-3)
 
 

@@ -71,7 +71,7 @@ def _buckets(
     return [batches[run] for run in fit_buckets(widths[batches[:, -1]].tolist(), max_buckets)]
 
 
-class Schedule:
+class BatchPlan:
     """Plans the batches of a training run, one epoch at a time.
 
     All seeds visit the buckets in the same order, so that they can share a compiled step, but each

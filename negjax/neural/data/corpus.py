@@ -13,7 +13,7 @@ from negjax.annotation.sentence import Sentence
 from negjax.config import NetworkSettings
 from negjax.limits import MAX_TOKENS
 from negjax.neural.data.ragged import PADDING, Graphs, Ragged
-from negjax.neural.data.spellings import Spellings
+from negjax.neural.data.spellings import CharacterTable
 from negjax.neural.data.subwords import Subwords
 from negjax.neural.data.vectors import Vectors
 from negjax.neural.data.vocabulary import COLUMNS, ROOT_ID, UNKNOWN_ID, Vocabulary, column_values
@@ -61,7 +61,7 @@ class CorpusArrays(NamedTuple):
     vector_rows: Any  # By node, an index into `vectors`.
     vectors: Any  # The word vectors that the corpus uses.
     words: Any  # By node, an index into `spellings`.
-    spellings: Spellings | None
+    spellings: CharacterTable | None
     subwords: Subwords | None
     graphs: dict[str, Graphs]
     token_features: dict[str, Any]  # By node.
@@ -126,7 +126,7 @@ class Corpus:
         spellings = words = subwords = None
         if settings.characters:
             forms = [form for form, _, _ in types]
-            spellings, word_ids = Spellings.of(set(forms), vocabulary.indexes["characters"])
+            spellings, word_ids = CharacterTable.of(set(forms), vocabulary.indexes["characters"])
             words = by_node([word_ids[form] for form in forms])
         self.widths = self.lengths
         if encoder:

@@ -35,7 +35,7 @@ class Spelling(NamedTuple):
     ends: Any  # [B, N], where each node's word ends in the flattened [T, W]
 
 
-class Spellings(NamedTuple):
+class CharacterTable(NamedTuple):
     """The characters of a corpus's V distinct words, as NumPy or JAX arrays."""
 
     characters: Any  # [V, T]
@@ -43,7 +43,7 @@ class Spellings(NamedTuple):
     groups: Any  # [V], an index into `_SLOT_SIZES`, non-decreasing in the word id
 
     @classmethod
-    def of(cls, forms: Iterable[str], characters: Index) -> tuple["Spellings", dict[str, int]]:
+    def of(cls, forms: Iterable[str], characters: Index) -> tuple["CharacterTable", dict[str, int]]:
         """Returns the spellings and each form's id. The root is 0, and longer words come first."""
         ordered = sorted(forms, key=lambda form: (-len(form), form))
         spelt = [[ROOT_ID], *(spell(form, characters) for form in ordered)]

@@ -87,7 +87,7 @@ def _windows(
         span = slice(start, start + capacity)
         is_root = window == 0  # The root's state is that of the first window's opening subword.
         yield (
-            np.concatenate([[encoder.opening], ids[span], [encoder.closing]]),
+            np.concatenate([[encoder.cls_id], ids[span], [encoder.sep_id]]),
             np.concatenate([[ROOT], nodes[span], [ROOT]]),
             np.concatenate([[is_root], pooling_weights[span] * (best_window[span] == window), [0]]),
         )

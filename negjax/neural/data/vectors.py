@@ -13,7 +13,9 @@ from negjax.limits import MAX_TITLE_LINES
 _GLOVE_MEMBER = "100d"  # The paper's size, of the four in glove.6B.zip.
 ENDING = "##"  # Marks a suffix: the vector of ##ing is used for unknown words that end in -ing.
 LONGEST_ENDING = 4  # In characters.
-STEP = 1 / 32  # A table whose values are all small multiples of this is stored as int8.
+QUANTISATION_STEP = (
+    1 / 32
+)  # A table whose values are all small multiples of this is stored as int8.
 
 
 class Vectors:
@@ -35,12 +37,14 @@ class Vectors:
     def load(cls, words: Sequence[str], path: Path) -> "Vectors":
         """Reads a table that `save` wrote. `words` names its rows from row 1 on."""
         table = np.load(path, allow_pickle=False)
-        return cls(words, table * np.float32(STEP) if table.dtype == np.int8 else table)
+        return cls(
+            words, table * np.float32(QUANTISATION_STEP) if table.dtype == np.int8 else table
+        )
 
     def save(self, path: Path) -> None:
         """Writes the table, without loss."""
-        quantised = np.clip(self.table / STEP, -128, 127).astype(np.int8)
-        is_exact = np.array_equal(quantised * np.float32(STEP), self.table)
+        quantised = np.clip(self.table / QUANTISATION_STEP, -128, 127).astype(np.int8)
+        is_exact = np.array_equal(quantised * np.float32(QUANTISATION_STEP), self.table)
         with files.atomic_write(path) as stream:
             np.save(stream, quantised if is_exact else self.table, allow_pickle=False)
 

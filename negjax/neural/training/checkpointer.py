@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from negjax.neural.parallel import Devices
 from negjax.neural.process import return_freed_memory
-from negjax.neural.storage import Best
+from negjax.neural.storage import BestWeights
 from negjax.neural.training.folder import StageFolder
 from negjax.neural.training.step import State
 
@@ -49,14 +49,14 @@ class Checkpointer:
         self._last_checkpoint_time = time.perf_counter()
         return True
 
-    def save(self, best: Best | None, state: State | None, history: Sequence[Any]) -> None:
+    def save(self, best: BestWeights | None, state: State | None, history: Sequence[Any]) -> None:
         """Starts to save the metrics so far, and the best weights and the state if given."""
         self._raise_failures()
         if best or state or time.perf_counter() - self._last_metrics_time >= _METRICS_SECONDS:
             self._last_metrics_time = time.perf_counter()
             self._jobs.append(self._thread.submit(self._write, best, state, list(history)))
 
-    def _write(self, best: Best | None, state: State | None, history: list[Any]) -> None:
+    def _write(self, best: BestWeights | None, state: State | None, history: list[Any]) -> None:
         if best and best.choices != self._saved_choices:
             self._folder.model.save_best(replace(best, params=self._devices.fetch(best.params)))
             self._saved_choices = best.choices

@@ -19,7 +19,7 @@ import numpy as np
 
 from negjax.neural.base import Decision
 from negjax.neural.parallel import Tree, compile_all, over_seeds
-from negjax.neural.storage import Best, Choice
+from negjax.neural.storage import BestEpoch, BestWeights
 from negjax.neural.training.dev_scores import DevScorer
 from negjax.neural.training.step import State
 from negjax.neural.training.trainer import Trainer
@@ -30,7 +30,7 @@ class Start(NamedTuple):
 
     epoch: int = 0  # The number of epochs that are done.
     state: State | None = None
-    best: Best | None = None
+    best: BestWeights | None = None
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,9 @@ class Epoch:
     losses: np.ndarray  # [S, steps]
     scores: list[dict[str, float]] | None  # By seed, if this epoch was scored.
     finished_at: float  # By `time.perf_counter`.
-    best: Best | None = None  # The same object as in the epoch before, unless a seed improved.
+    best: BestWeights | None = (
+        None  # The same object as in the epoch before, unless a seed improved.
+    )
     state: State | None = None  # Present only if `wants_checkpoint` asked for it.
 
 
@@ -67,7 +69,7 @@ class TrainingLoop:
         self._copy_weights = self._devices.program(_copy)
         self._update_best_weights = self._devices.program(over_seeds(_where_improved))
         self._best_weights: Tree = None
-        self._best: Best | None = None
+        self._best: BestWeights | None = None
 
     def compile(self, report: Callable[[int, int], object] = lambda *_: None) -> None:
         """Compiles the programs that `epochs` runs, and calls `report(done, total)` as it goes."""
@@ -105,7 +107,7 @@ class TrainingLoop:
         with ThreadPoolExecutor(1, "negjax-scoring") as scoring_thread:
             for number in range(first, self._settings.epochs + 1):
                 losses = []
-                steps = self._trainer.run_steps(state, self._trainer.schedule.epoch(number))
+                steps = self._trainer.run_steps(state, self._trainer.batch_plan.epoch(number))
                 for state, step_losses in steps:  # noqa: B007 - the last state is used below.
                     losses.append(step_losses)
                     after_step()
@@ -165,15 +167,15 @@ class TrainingLoop:
             self._select_best_epochs(pending.weights, candidates)
         return replace(epoch, best=self._best, state=pending.state)
 
-    def _candidate(self, seed: int, epoch: int, scores: dict[str, float]) -> Choice:
-        """Returns an epoch's `Choice` for one seed, whose `score` is the `--select_by` measure."""
+    def _candidate(self, seed: int, epoch: int, scores: dict[str, float]) -> BestEpoch:
+        """Returns one seed's candidate for its best epoch, scored as `--select_by` says."""
         main_measure = self._dev.model.main_measure
         by_arcs = self._settings.select_by == "arcs" and "arcs" in scores  # Cues have no arcs.
-        return Choice(
+        return BestEpoch(
             seed, epoch, scores["arcs" if by_arcs else main_measure], scores[main_measure]
         )
 
-    def _select_best_epochs(self, weights: Tree, candidates: Sequence[Choice]) -> None:
+    def _select_best_epochs(self, weights: Tree, candidates: Sequence[BestEpoch]) -> None:
         """Makes this epoch the best epoch of each seed whose development score has improved.
 
         The score is the F1 of the arcs with `--select_by=arcs`, and otherwise the model's main
@@ -191,9 +193,9 @@ class TrainingLoop:
             )
             self._set_best(weights, [new if new.score > old.score else old for new, old in pairs])
 
-    def _set_best(self, weights: Tree, choices: Sequence[Choice]) -> None:
+    def _set_best(self, weights: Tree, choices: Sequence[BestEpoch]) -> None:
         self._best_weights = weights
-        self._best = Best(self._devices.all_gather(weights), tuple(choices))
+        self._best = BestWeights(self._devices.all_gather(weights), tuple(choices))
 
 
 def _copy(tree: Tree) -> Tree:

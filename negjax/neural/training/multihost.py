@@ -17,7 +17,7 @@ import numpy as np
 from negjax.errors import NegjaxError
 from negjax.neural.base import Model
 from negjax.neural.hosts import Hosts
-from negjax.neural.storage import Best, Choice
+from negjax.neural.storage import BestEpoch, BestWeights
 from negjax.neural.training.dev_scores import DevScorer
 from negjax.neural.training.loop import Start, TrainingLoop
 from negjax.neural.training.step import State
@@ -102,5 +102,7 @@ def follow(
 def _receive_start(hosts: Hosts, message: dict[str, Any], shapes: State) -> Start:
     expected = shapes if message["epoch"] else None, shapes.weights if message["choices"] else None
     state, weights = hosts.broadcast(jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), expected))
-    best = weights and Best(weights, tuple(Choice(**choice) for choice in message["choices"]))
+    best = weights and BestWeights(
+        weights, tuple(BestEpoch(**choice) for choice in message["choices"])
+    )
     return Start(message["epoch"], state, best)

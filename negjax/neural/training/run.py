@@ -19,7 +19,7 @@ from negjax.neural.hardware import explaining_out_of_memory
 from negjax.neural.layers.graphs import check_graph_layer
 from negjax.neural.parallel import Devices, compile_all
 from negjax.neural.predict import Predictor, apply_later_passes
-from negjax.neural.storage import Best, write_passes
+from negjax.neural.storage import BestWeights, write_passes
 from negjax.neural.training.checkpointer import Checkpointer
 from negjax.neural.training.dev_scores import DevScorer
 from negjax.neural.training.folder import StageFolder, find_reusable, reused_stages
@@ -223,7 +223,7 @@ def train_stage(
         return coordinator.announce_checkpoint(checkpointer.is_due(epoch == settings.epochs))
 
     with (
-        Progress(done, settings.epochs, trainer.schedule.steps_per_epoch) as progress,
+        Progress(done, settings.epochs, trainer.batch_plan.steps_per_epoch) as progress,
         Checkpointer(folder, trainer.devices, save_seconds) as checkpointer,
     ):
         loop.compile(progress.compiling)
@@ -281,7 +281,7 @@ def _divergence(epoch: Epoch, seeds: range) -> NegjaxError:
 
 
 def _predict_splits(
-    predictors: Sequence[Predictor], weights: Sequence[Best], gold: Splits, ensemble: bool
+    predictors: Sequence[Predictor], weights: Sequence[BestWeights], gold: Splits, ensemble: bool
 ) -> list[dict[str, list[Sentence]]]:
     """Returns the predictions of each seed, or of the ensemble alone, by split.
 
@@ -295,7 +295,7 @@ def _predict_splits(
     predictions = []
     for seed, first_pass in enumerate(zip(*by_split, strict=True)):
         later = [
-            (predictor, first.devices.place(best.params if ensemble else best.only(seed)))
+            (predictor, first.devices.place(best.params if ensemble else best.for_seed(seed)))
             for predictor, best in zip(predictors[1:], weights[1:], strict=True)
         ]
         splits = zip(gold, first_pass, strict=True)

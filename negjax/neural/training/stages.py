@@ -65,7 +65,9 @@ class Stage:
             new_rows = np.repeat(old[:, [UNKNOWN_ID]], new.shape[1] - old.shape[1], axis=1)
             return np.concatenate([old, new_rows], axis=1)
 
-        return jax.tree.map(extend_table, best.only(parser.chosen(best)), model.weight_shapes(1))
+        return jax.tree.map(
+            extend_table, best.for_seed(parser.chosen(best)), model.weight_shapes(1)
+        )
 
 
 def stages_of(settings: Settings) -> list[Stage]:

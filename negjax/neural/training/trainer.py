@@ -12,7 +12,7 @@ import numpy as np
 from negjax.annotation.sentence import Sentence
 from negjax.config import TrainingSettings
 from negjax.neural.base import Model
-from negjax.neural.data.buckets import Schedule, Step
+from negjax.neural.data.buckets import BatchPlan, Step
 from negjax.neural.data.corpus import Batch, CorpusArrays, Shape
 from negjax.neural.data.sampling import SentenceSampler
 from negjax.neural.parallel import Compilation, Devices, Program, Tree, load_batches, over_seeds
@@ -56,7 +56,7 @@ class Trainer:
         rows = math.ceil(settings.batch_size * len(sampler.longest) / len(sentences))
         # For each node, a weight takes part in about one multiply-add forwards and two backwards.
         flops_per_node = 6 * sum(leaf.size for leaf in jax.tree.leaves(model.weight_shapes(1)))
-        self.schedule = Schedule(
+        self.batch_plan = BatchPlan(
             self.corpus,
             sampler,
             replace(settings, batch_size=rows),
@@ -64,7 +64,7 @@ class Trainer:
             nodes_per_compilation=devices.tuning.flops_per_compilation / flops_per_node,
         )
         network, items = model.for_training(self.corpus, sampler.longest)
-        steps = self.schedule.steps_per_epoch
+        steps = self.batch_plan.steps_per_epoch
         self.learner = Learner(
             network=network,
             optimiser=make_optimiser(settings, steps * settings.epochs, model.settings),
@@ -95,7 +95,7 @@ class Trainer:
         """Yields the programs to compile. `initialise` adds the one that makes the first state."""
         if initialise:
             yield self._initialise_program, (self.devices.placed_shapes(self._seeds),)
-        for step in {step.shape: step for step in self.schedule.epoch(1)}.values():
+        for step in {step.shape: step for step in self.batch_plan.epoch(1)}.values():
             yield self.gradient_compilation(step)
         yield self.update_compilation()
 
