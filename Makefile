@@ -5,7 +5,7 @@ JAX_VERSION = $(shell $(BIN)/python -c 'from importlib.metadata import version; 
 # uv leaves compiling to the first import, which every process would otherwise repeat.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test bench bench-accelerator model results docs requirements
+.PHONY: install demo test lint pytest bench bench-accelerator model results docs requirements
 
 install: $(READY)
 
@@ -27,11 +27,17 @@ demo: $(READY)
 		--input=negjax/datasets/sample/test.conllup --output=runs/demo/test.txt
 	@head -n 12 runs/demo/test.txt
 
+# The checks run beside the tests, which leave a core idle as they start and end.
 test: $(READY)
+	@$(MAKE) --no-print-directory --jobs=2 lint pytest
+
+lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
+
+pytest: $(READY)
+	$(BIN)/pytest --numprocesses=2 --dist=loadgroup --no-loadscope-reorder
 
 bench: $(READY)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.[bench]'

@@ -214,9 +214,9 @@ def write_report(
         >>> import negjax
         >>> _ = negjax.fit(
         ...     "runs/sherlock", system="sherlock", dataset="sample", gold_cues=True,
-        ...     regularisation="0.1:0.1", crf_iterations=10, score_test=False,
+        ...     regularisation="0.1:0.1", crf_iterations=10,
         ... )
-        >>> negjax.write_report("runs", "report", samples=1000)[0].name
+        >>> negjax.write_report("runs/sherlock", "report", samples=1000)[0].name
         'tables.md'
     """
     from negjax.reports import writing

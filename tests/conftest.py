@@ -27,23 +27,34 @@ if version("jaxlib").startswith("0.10."):  # Later versions refuse this flag.
     os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
 gc.set_threshold(50_000)  # Tracing makes many objects, and few are garbage.
 _CORPORA = os.environ.get("NEGJAX_DATA")
-# These files take longest. They go first, so that no worker is left with one at the end.
-_SLOWEST = ["test_two_pass", "test_runs", "test_docs", "test_hosts", "test_bundled", "test_suite"]
+# The files of a group use the same models, so one worker runs them all and compiles once. The
+# longest groups go first, so that no worker is left with one at the end.
+_GROUPS = [
+    ["test_runs", "test_docs", "test_bundled", "test_reference", "test_predict"],
+    ["test_two_pass"],
+    ["test_hosts"],
+    ["test_suite"],
+    ["test_stored", "test_faults", "test_parts", "test_nn"],
+    ["test_parallel"],
+]
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    rank = {name: index for index, name in enumerate(_SLOWEST)}
-    items.sort(key=lambda item: rank.get(item.path.stem, len(rank)))
+    order = [name for group in _GROUPS for name in group]
+    items.sort(key=lambda item: [*order, item.path.stem].index(item.path.stem))
+    for item in items:
+        group = next((g[0] for g in _GROUPS if item.path.stem in g), item.path.stem)
+        item.add_marker(pytest.mark.xdist_group(group))
     gc.freeze()  # What the imports have built is never garbage, and is slow to scan.
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _shared_compilations(tmp_path_factory):
-    """Keeps out of the user's cache, and compiles a program once for all tests and subprocesses."""
+def _shared_compilations(request):
+    """Keeps compiled programs in pytest's cache, for all workers, subprocesses and later runs."""
     import jax
 
-    base = tmp_path_factory.getbasetemp()
-    folder = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "xla")
+    folder = str(request.config.cache.mkdir("xla"))
     os.environ["JAX_COMPILATION_CACHE_DIR"] = folder
     jax.config.update("jax_compilation_cache_dir", folder)
 
@@ -133,11 +144,11 @@ def cli(capsys):
 def tiny_flags(tmp_path_factory):
     """The flags of a run that takes seconds, and learns enough to predict something."""
     folder = tmp_path_factory.mktemp("data")
-    flags = TINY | {"syntax": True, "epochs": 6, "num_seeds": 2, "learning_rate": 0.02}
+    flags = TINY | {"syntax": True, "epochs": 6, "num_seeds": 2, "learning_rate": 0.03}
     flags |= {"adam_beta1": 0.9, "lstm_input_dropout": 0.1, "label_layer_dropout": 0.1}
     flags |= {"score_every": 2}
     flags |= {"schedule": "linear", "unnegated_share": 0.8, "averaging": 0.05, "save_seconds": 0}
-    for split, count in (("train", 400), ("dev", 30), ("test", 20)):
+    for split, count in (("train", 200), ("dev", 30), ("test", 20)):
         flags[f"{split}_file"] = str(folder / f"{split}.conllup")
         negjax.write(sample(split, count), flags[f"{split}_file"])
     return flags

@@ -1,4 +1,4 @@
-"""The bundled model, through each way of using it. One file, so that it compiles only once."""
+"""The bundled model, through each way of using it."""
 
 import csv
 import itertools
@@ -82,7 +82,8 @@ def test_a_run_on_text_has_each_of_its_cues_once():
     assert len({negation.cue for negation in doc.negations}) == 300
 
 
-def test_pipe_is_lazy_and_agrees_with_single_calls():
+def test_pipe_is_lazy_and_agrees_with_single_calls(monkeypatch):
+    monkeypatch.setattr("negjax.text.resolving._CHARACTERS_PER_BATCH", 1000)
     texts, resolve = [TEXT, "", "It is not far."], negjax.load()
     endless = resolve.pipe(itertools.cycle(texts))
     assert [wordings(next(endless), "scope") for _ in texts] == [

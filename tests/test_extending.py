@@ -111,7 +111,7 @@ def _no_registered_layers():
 def test_a_registered_layer_trains_for_two_seeds_and_loads_only_if_registered(tiny_flags, tmp_path):
     nn.register_graph_layer("narrow", NarrowDependents)
     flags = tiny_flags | {"graph_layer": "narrow", "num_devices": 1, "score_test": False}
-    results = negjax.fit(tmp_path, **flags | {"save_seconds": 1000})
+    results = negjax.fit(tmp_path, **flags | {"save_seconds": 1000, "characters": False})
     assert results["summary"]["dev"]["CUE"]["mean"] > 0
     lines = [json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()]
     assert lines[-1]["loss"] < lines[1]["loss"]

@@ -15,14 +15,13 @@ import pytest
 
 from negjax.datasets import SAMPLE
 
+pytestmark = pytest.mark.usefixtures("shared_programs")
 STORED = Path(__file__).parent / "stored/version_1"
 CONVERT = "convert", f"--input={SAMPLE}/train.conllup"
 CACHE_AFTER = "jax_persistent_cache_min_compile_time_secs"
 # A process that was started in the background would ignore Ctrl-C.
 AS_IN_A_TERMINAL = """
 import runpy, signal
-
-pytestmark = pytest.mark.usefixtures("shared_programs")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 runpy.run_module("negjax", run_name="__main__")
 """

@@ -39,7 +39,7 @@ def test_every_public_argument_is_documented(module, name):
             arguments = [a.arg for a in ast.walk(node.args) if isinstance(a, ast.arg)]
         else:
             arguments = [ast.unparse(f.target) for f in node.body if isinstance(f, ast.AnnAssign)]
-        for argument in set(arguments) - {"self", "cls"}:
+        for argument in {a for a in arguments if a[0] != "_"} - {"self", "cls"}:
             assert f"{argument}:" in ast.get_docstring(node), (qualified, argument)
 
 

@@ -33,6 +33,7 @@ def reported(section, measured):
 
 def test_the_suite_writes_its_headline_report_plots_and_trace(tmp_path):
     flags = [*as_flags(SMALL | {"output_dir": tmp_path}), "--sections=epoch", "--profile"]
+    flags.append("--nosyntax")
     assert run.main([*flags, "--quick"]) == 0
     result = json.loads((tmp_path / "benchmarks.json").read_text())
     nodes = sum(len(sentence.tokens) + 1 for sentence in sample("train", longest=99))

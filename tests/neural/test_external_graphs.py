@@ -15,7 +15,8 @@ def test_given_cues_are_kept_and_given_scopes_are_not_seen(tiny_flags, tmp_path)
     vectors.write_text("the 1 0\nnot 0 1\n")
     flags = {"gold_cues": True, "num_seeds": 1, "epochs": 2, "score_test": False, "select_by": "fn"}
     results = negjax.fit(
-        tmp_path, **tiny_flags | flags | {"vectors": vectors, "graph_layer": "sumoh"}
+        tmp_path,
+        **tiny_flags | flags | {"vectors": vectors, "graph_layer": "sumoh", "characters": False},
     )
     assert list(results["summary"]) == ["dev"]
     assert not (tmp_path / "test.starsem").exists()

@@ -17,7 +17,9 @@ from tests.helpers import as_flags, on_two_hosts
 
 @pytest.fixture(scope="module")
 def flags(tiny_flags):
-    return tiny_flags | {"epochs": 2, "learning_rate": 0.002, "characters": False, "test_file": ""}
+    """Each host compiles for itself, so the network is as small as it can be."""
+    inputs = dict.fromkeys(("characters", "lemmas", "tags", "syntax"), False)
+    return tiny_flags | inputs | {"epochs": 2, "learning_rate": 0.002, "test_file": ""}
 
 
 @pytest.fixture(scope="module")

@@ -280,7 +280,9 @@ def test_learned_syntax_needs_trees_to_train_on(run, train, tmp_path):
 
 def test_overwriting_keeps_other_files_and_a_diverging_run_stops(run, train):
     (run / "notes.txt").write_text("mine")
-    result = train(run, "--overwrite", "--learning_rate=1e30", "--nocharacters", "--num_seeds=1")
+    result = train(
+        run, "--overwrite", "--learning_rate=1e30", "--nocharacters", "--nosyntax", "--num_seeds=1"
+    )
     assert (result.status, result.out) == (1, "")
     assert "the loss of seed 1 is not finite" in result.err.splitlines()[-1]
     assert (run / "notes.txt").read_text() == "mine"

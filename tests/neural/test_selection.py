@@ -27,7 +27,7 @@ def test_seeds_keep_their_own_epochs_and_fn_chooses_among_them():
     trainer = SimpleNamespace(
         devices=devices,
         settings=Settings.of(num_seeds=3, epochs=3).training,
-        schedule=SimpleNamespace(epoch=lambda _: None),
+        batch_plan=SimpleNamespace(epoch=lambda _: None),
         run_steps=lambda state, _: [step(state)],
     )
     dev = SimpleNamespace(

@@ -40,8 +40,18 @@ def flags(tiny_flags, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory, flags):
-    folder = tmp_path_factory.mktemp("two_pass")
-    negjax.fit(folder, **flags)
+    """A finished run. Beside it, `halfway` is a copy from after the second epoch of pass two."""
+    folder = tmp_path_factory.mktemp("two_pass") / "finished"
+    save = Checkpoints.save
+
+    def save_and_copy(self, tree, record):
+        save(self, tree, record)
+        if len(record.get("history", ())) == 2 * 2 and (folder / "latest/scopes").exists():
+            shutil.copytree(folder, folder.with_name("halfway"))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Checkpoints, "save", save_and_copy)
+        negjax.fit(folder, **flags)
     return folder
 
 
@@ -97,6 +107,7 @@ def test_pass_two_sees_a_sentence_once_for_each_cue(resolver, flags, monkeypatch
 
 
 def test_a_run_stopped_in_pass_two_resumes_to_the_same_end(run, flags, tmp_path, monkeypatch):
+    shutil.copytree(run.with_name("halfway"), tmp_path, dirs_exist_ok=True)
     save = Checkpoints.save
 
     def cut_short(self, tree, record):
