@@ -67,9 +67,9 @@ def fit(output_dir: PathLike, *, overwrite: bool = False, **flags: Any) -> dict[
     Args:
         output_dir: The folder for the model, checkpoints, metrics, predictions and results.
         overwrite: Start again even if the folder holds a run.
-        **flags: Any flag of `negjax train`, without its dashes. A switch takes `True` or `False`,
-            so `--nolemmas` is `lemmas=False`. The defaults are the paper's parser without syntax.
-            `negjax train --help` lists every flag, and these are the usual ones:
+        **flags: Any flag of `negjax train` except `--flagfile`, without its dashes. A switch takes
+            `True` or `False`, so `--nolemmas` is `lemmas=False`. The defaults are the paper's
+            parser without syntax. `negjax train --help` lists every flag. These are the usual ones:
 
             - `system`: `"graph_parser"`, `"two_pass"` or `"sherlock"`.
             - `dataset`: a corpus by name, such as `"conan_doyle/stanford_paris"` or `"sample"`.
@@ -82,10 +82,11 @@ def fit(output_dir: PathLike, *, overwrite: bool = False, **flags: Any) -> dict[
 
     Returns:
         The contents of `results.json`. `results["summary"][split][measure]` has the `mean` and
-        `sd` over the seeds, for the splits `"dev"` and `"test"` and measures such as `"FN"`.
-        `results["seeds"]` has each seed's scores, `results["ensemble"]` those of their ensemble,
-        and `results["chosen_seed"]` is the seed that `load` uses. On any host of a multi-host run
-        but host 0, the dictionary is empty.
+        `sd` over the seeds, for the splits `"dev"` and `"test"` and measures such as `"FN"`, which
+        is full-negation F1. `results["seeds"]` has each seed's scores, `results["ensemble"]` those
+        of their ensemble, and `results["chosen_seed"]` is the seed that `load` uses. With one seed,
+        `sd` and the ensemble are `None`. On any host of a multi-host run but host 0, the dictionary
+        is empty.
 
     Raises:
         NegjaxError: If a flag or an input file is invalid, if the folder holds another run or is
@@ -99,7 +100,7 @@ def fit(output_dir: PathLike, *, overwrite: bool = False, **flags: Any) -> dict[
         ... )
         >>> results["summary"]["dev"]["FN"]["mean"] > 50
         True
-        >>> negjax.load("runs/sherlock").needs
+        >>> negjax.load("runs/sherlock").needs  # What its input must have besides words.
         ('lemmas', 'tags', 'cues')
     """
     from negjax.runs.run import run

@@ -1,6 +1,7 @@
 """Every setting of a training run, with its default, its range and its help text.
 
-Each field is also a flag of `train`. The defaults are Table 1 of Kurtz et al. (2020).
+Each field is also a flag, of `train` or of `sweep`. The default sizes, dropout rates and optimiser
+settings are those of Table 1 in Kurtz et al. (2020).
 """
 
 import math
@@ -101,8 +102,8 @@ class NetworkSettings(Checked):
         "paper",
     )
     scorer: str = choice(
-        "Whether one softmax decides both that there is an arc and its label, or two scorers "
-        "decide these separately",
+        "The kind of biaffine scorer: one softmax decides both that there is an arc and its "
+        "label, or two scorers decide these separately",
         "joint",
         "factorised",
     )
@@ -112,7 +113,9 @@ class NetworkSettings(Checked):
     scorer_bias: bool = setting(
         True, "Give each label's score linear terms and a bias, besides its bilinear term."
     )
-    cue_threshold: float = fraction(0.5, "The probability above which a word is taken for a cue.")
+    cue_threshold: float = fraction(
+        0.5, "The probability above which the graph parser takes a word for a cue."
+    )
     interpolation: float = fraction(
         0.025, "The weight of the label loss in the factorised scorer. The arc loss gets the rest."
     )
@@ -156,10 +159,14 @@ class NetworkSettings(Checked):
     lstm_input_dropout: float = fraction(0.4, "Dropout on each BiLSTM layer's input.")
     lstm_recurrent_dropout: float = fraction(0.2, "Recurrent dropout in the BiLSTM.")
     arc_layer_dropout: float = fraction(
-        0.2, "Dropout before the head and dependent layers of the factorised arc scorer."
+        0.2,
+        "Dropout before the head and dependent layers of the factorised arc scorer, and of the "
+        "--learn_syntax parser.",
     )
     arc_scorer_dropout: float = fraction(
-        0.2, "Dropout on the head and dependent vectors of the factorised arc scorer."
+        0.2,
+        "Dropout on the head and dependent vectors of the factorised arc scorer, and of the "
+        "--learn_syntax parser.",
     )
     label_layer_dropout: float = fraction(
         0.3, "Dropout on the states that the label scorer or the CRF reads."
@@ -207,7 +214,7 @@ class TrainingSettings(Checked):
     batch_size: int = count(
         50,
         "Batch size, in sentences. Sentences that --unnegated_share or --gold_cues skips count "
-        "towards it.",
+        "towards it, so with gold cues a batch of 50 runs about 12.",
     )
     num_buckets: int = count(
         14,
@@ -237,8 +244,8 @@ class TrainingSettings(Checked):
     )
     averaging: float = fraction(
         0.0,
-        "Weight averaging: score and keep a running average over about this share of the steps "
-        "so far. 0 turns it off.",
+        "Weight averaging: score and keep the average of the weights over the latest steps. 0.1 "
+        "means about the last tenth of the steps so far, and 0 turns it off.",
     )
     adam_beta1: float = fraction(0.0, "Adam's decay rate for the mean of the gradient.")
     adam_beta2: float = fraction(0.95, "Adam's decay rate for the mean of the squared gradient.")
@@ -251,7 +258,8 @@ class TrainingSettings(Checked):
     )
     select_by: str = choice(
         "The development score that chooses each seed's best epoch: labelled arc F1, or "
-        "full-negation F1",
+        "full-negation F1. With --init_from the default is fn, and the two-pass parser's cue "
+        "model always uses cue F1",
         "arcs",
         "fn",
     )
@@ -364,8 +372,8 @@ class HardwareSettings(HostSettings):
         minimum=0,
     )
     split: str = choice(
-        "What is divided among the devices: auto divides the seeds as far as they go evenly, and "
-        "then shards each batch",
+        "What is divided among the devices. With auto, ten seeds on four devices form two groups "
+        "of five, and each group's two devices share its batches",
         *("auto", "batch", "seeds"),
     )
     deterministic: bool = setting(

@@ -93,7 +93,8 @@ class BiLstm(linen.Module):
 class Biaffine(linen.Module):
     """The biaffine scorer of Dozat and Manning (2018): `h U d + h u + d v + b` for each label.
 
-    All its parameters start at zero.
+    All its parameters start at zero. The full `U` is the parameter `tensor`, [D, L, D], divided by
+    `sqrt(D)`, which keeps Adam's first steps small.
 
     Attributes:
         num_labels: The number of scores for each pair of a head and a dependent.

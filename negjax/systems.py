@@ -8,6 +8,7 @@ A system lives in one module, which is imported only when the system is used. Th
 
 To add a system, write its module, give it a row in `SYSTEMS`, and put any settings that only it has
 in a class in `config.py`. Flags, training folders, scoring and `negjax.load` follow from the row.
+WORKSPACE.md has the steps.
 """
 
 import importlib
@@ -26,9 +27,10 @@ class SystemSpec:
     Attributes:
         name: The value of `--system`, and the `system` in its models' manifests.
         module: The module that defines its `Training` and `load`.
-        settings: The class of the settings that only this system has.
-        unused_settings: Data, network and training settings that it refuses.
-        submodels: The `system` in the manifests of its parts, which can be loaded alone.
+        settings: The class of the settings that only this system has. A run has their values
+            as `settings.options`.
+        unused_settings: Data, network and training settings that must stay at their defaults.
+        submodels: The `system` in the manifests of its passes' models, which can be loaded alone.
         is_neural: Whether it runs on JAX.
     """
 

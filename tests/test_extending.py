@@ -151,3 +151,9 @@ def test_a_registered_layer_works_in_the_public_network():
     inputs, arcs = np.ones((1, 3, 4), np.float32), np.ones((1, 3, 3))
     params = jax.eval_shape(parser.init, jax.random.key(0), inputs, arcs=arcs)["params"]
     assert params["labels"]["heads_and_dependents"]["kernel"].shape[0] == 4 + 3
+
+
+@pytest.mark.parametrize("syntax", [False, True])
+def test_a_layer_without_a_graph_to_read_gets_a_warning(cli, tmp_path, syntax):
+    flags = "--graph_layer=scatt", f"--syntax={syntax}", "--dataset=absent"
+    assert ("has no effect" in cli("train", *flags, f"--output_dir={tmp_path}").err) != syntax

@@ -38,7 +38,8 @@ class Trunk(nn.Module):
     """The base class of every network. It computes a state for each node of a batch.
 
     The embeddings and any pretrained encoder's output are concatenated, and go through the BiLSTM
-    and then the graph layers. A subclass adds its output layers and its loss.
+    and then the graph layers. A subclass defines `__call__(batch, dropout_key)`, which returns its
+    scores, and `loss`. `Batch` is in `data/corpus.py`.
     """
 
     settings: NetworkSettings
@@ -66,7 +67,9 @@ class Trunk(nn.Module):
         s = self.settings
         inputs = [*self._embed(batch, dropout), *extra_inputs]
         if self.architecture:
-            inputs.append(self._encode(self.architecture, batch, dropout, encoder_cue_embedding))
+            inputs.append(
+                self._run_encoder(self.architecture, batch, dropout, encoder_cue_embedding)
+            )
         states = jnp.concatenate(inputs, axis=-1)
         if not s.lstm_layers:
             return states
@@ -131,7 +134,7 @@ class Trunk(nn.Module):
         return [*embeddings, batch.vectors]
 
     @nn.nowrap
-    def _encode(
+    def _run_encoder(
         self,
         architecture: Architecture,
         batch: Batch,
@@ -144,7 +147,8 @@ class Trunk(nn.Module):
         node_of_subword = jax.nn.one_hot(nodes, batch.mask.shape[1], dtype=vectors.dtype)
         if cue_embedding is not None:
             vectors += jnp.einsum("bwpn,bnf->bwpf", node_of_subword, cue_embedding)
-        # A first window has its sentence's id, so that its dropout is the same in any bucket.
+        # A sentence that is too long for the encoder is read in several windows. The first has the
+        # sentence's id, so that its dropout is the same in any bucket.
         window_ids = batch.sentence_ids[:, None] + jnp.arange(windows) * 1_000_003
         encoder = Transformer(architecture, self.settings.encoder_dropout, name=ENCODER)
         states = encoder(
@@ -184,7 +188,9 @@ class Model(ABC):
     lstm_unroll: int = 1  # This changes only the speed, and is not stored.
 
     system: ClassVar[str]  # The `system` in its manifest.
-    main_measure: ClassVar[str] = "FN"  # The development measure that chooses among seeds.
+    # This development measure chooses the best epoch, unless `--select_by=arcs` and "arcs" is
+    # among the `dev_measures`. A finished run's seed is always chosen by the whole parser's FN.
+    main_measure: ClassVar[str] = "FN"
     dev_measures: ClassVar[tuple[str, ...]] = ("arcs", *MEASURES)  # What each epoch reports.
     network_class: ClassVar[type[Trunk]]
 

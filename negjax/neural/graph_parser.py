@@ -1,8 +1,8 @@
 """The graph parser of Kurtz, Oepen and Kuhlmann (2020): its network, loss, encoding and decoding.
 
 A sentence's negations are a graph over its words (section 4.1), and the network scores every label
-for every pair of nodes (sections 4.2 and 4.3). The BiLSTM and the graph layers are in `base.py`,
-and the biaffine scorer is in `layers/biaffine.py`.
+for every pair of nodes (sections 4.2 and 4.3). `Trunk` in `base.py` applies the BiLSTM
+(`layers/lstm.py`) and the graph layers (`layers/graphs.py`). The scorer is in `layers/biaffine.py`.
 """
 
 import math
@@ -99,7 +99,10 @@ class GraphNetwork(Trunk):
 
     @nn.nowrap
     def candidates(self, batch: Batch) -> Array:
-        """Returns the pairs that may have an arc, [B, N, N]. Given cues are the only heads."""
+        """Returns the pairs that may have an arc, [B, N, N].
+
+        With `--gold_cues`, only the cues may be heads.
+        """
         heads = batch.graphs["cues"][:, ROOT] if self.settings.gold_cues else batch.mask
         return jnp.logical_and(heads[:, :, None], word_mask(batch)[:, None, :])
 
@@ -233,7 +236,7 @@ def _cues(
     """Maps each cue's first node to all of its nodes, and to whether the cue is an affix."""
     forms = sentence.forms
     cues = {}
-    if sentence.negations is not None:
+    if sentence.negations is not None:  # The cues were given.
         for cue in (negation.cue for negation in sentence.negations):
             is_affixed = len(cue) == 1 and stem_of(cue[0], forms[cue[0].token]) is not None
             cues[cue[0].token + 1] = {piece.token + 1 for piece in cue}, is_affixed

@@ -53,7 +53,7 @@ class Training(ABC):
         yield
 
     def can_rescore(self) -> bool:
-        """Whether the finished run in the folder has what it takes to be finished again."""
+        """Whether the finished run still has the files that it needs to add test scores."""
         return True
 
     def can_resume(self) -> bool:
@@ -67,7 +67,7 @@ class Training(ABC):
     def prepare(self) -> dict[str, Any]:
         """Loads what a new run starts from, and returns a description of it for `run.json`.
 
-        An earlier run in the folder is still intact, so whatever can be refused is refused here.
+        Validate inputs here, because an earlier run in the folder has not been deleted yet.
         """
         return {"vectors": "none"}
 
@@ -80,7 +80,11 @@ class Training(ABC):
 
     @abstractmethod
     def train(self) -> None:
-        """Trains, and saves the model with its manifest in `self.folder.model_path`."""
+        """Trains on `self.data.splits`, and saves the model in `self.folder.model_path`.
+
+        The system's own settings are `self.settings.options`. End with `write_manifest`, giving it
+        at least `system`, the system's name, and `needs`, the inputs that it needs besides words.
+        """
 
     def predict(self, gold: results.Splits) -> results.Predictions:
         """Predicts the development and test sentences with the model as it was saved."""

@@ -7,6 +7,7 @@ from negjax.config import NetworkSettings, describe
 from negjax.errors import SettingsError
 from negjax.runs.manifest import find_model, read_manifest
 from negjax.runs.settings import defaults
+from negjax.systems import SYSTEMS
 
 # Fine-tuning takes few epochs at a low learning rate, so that the model does not forget what it has
 # learned. Any flag that the user gives overrides these defaults.
@@ -50,10 +51,11 @@ def with_initial_model(flags: Mapping[str, Any]) -> dict[str, Any]:
 def _read_network_flags(source: str) -> dict[str, Any]:
     folder = find_model(source)
     manifest = read_manifest(folder)
-    if (system := manifest["system"]) == "graph_parser":
-        return read_manifest(folder, "settings")["settings"] | {"system": system}
-    if system != "two_pass":
+    system = manifest["system"]
+    if not any(spec.name == system and spec.is_neural for spec in SYSTEMS):
         raise SettingsError(f"{source}: --init_from needs a whole parser, and this is {system}.")
+    if system != "two_pass":
+        return read_manifest(folder, "settings")["settings"] | {"system": system}
     network = read_manifest(folder / "scopes", "settings")["settings"] | {"system": system}
     if "cues" in manifest["needs"]:
         return network

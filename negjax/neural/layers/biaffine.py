@@ -21,7 +21,8 @@ class Biaffine(nn.Module):
     """Scores each label for each pair of a head `h` and a dependent `d`: `h U d + h u + d v + b`.
 
     The bias `b` is initialised to `prior`, which has a value for each label, and the other
-    parameters to zero. Without `use_bias`, the score is `h U d` alone.
+    parameters to zero. Without `use_bias`, the score is `h U d` alone. The full `U` is the
+    parameter `tensor`, [D, L, D], divided by `sqrt(D)`.
     """
 
     prior: tuple[float, ...]

@@ -170,7 +170,8 @@ class TrainingLoop:
     def _candidate(self, seed: int, epoch: int, scores: dict[str, float]) -> BestEpoch:
         """Returns one seed's candidate for its best epoch, scored as `--select_by` says."""
         main_measure = self._dev.model.main_measure
-        by_arcs = self._settings.select_by == "arcs" and "arcs" in scores  # Cues have no arcs.
+        # The two-pass parser's cue model reports no arc F1, so it always uses its cue F1.
+        by_arcs = self._settings.select_by == "arcs" and "arcs" in scores
         return BestEpoch(
             seed, epoch, scores["arcs" if by_arcs else main_measure], scores[main_measure]
         )

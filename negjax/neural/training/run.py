@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from negjax.annotation.sentence import Sentence
-from negjax.config import HardwareSettings
+from negjax.config import HardwareSettings, NetworkSettings
 from negjax.datasets import Dataset
 from negjax.errors import NegjaxError
 from negjax.neural.base import Model
@@ -67,8 +67,16 @@ class NeuralTraining(Training):
 
     @classmethod
     def check_settings(cls, settings: Settings, hardware: HardwareSettings) -> None:
-        """Refuses an unknown graph layer."""
-        check_graph_layer(settings.network.graph_layer)
+        """Refuses an unknown graph layer, and warns of a chosen one that would never run."""
+        network = settings.network
+        check_graph_layer(network.graph_layer)
+        has_graph = network.syntax or network.semantics or network.learn_syntax
+        has_graph |= network.gold_cues and settings.system == "graph_parser"
+        if not has_graph and network.graph_layer != NetworkSettings.graph_layer:
+            _log.warning(
+                "--graph_layer=%s has no effect, because the model reads no graph. Add --syntax.",
+                network.graph_layer,
+            )
 
     @explaining_out_of_memory(_OUT_OF_MEMORY)
     def follow_first_host(self) -> None:
@@ -166,7 +174,10 @@ class NeuralTraining(Training):
         return Predictions(by_seed, *_predict_splits(predictors, weights, gold, ensemble=True))
 
     def finish(self, chosen_seed: int | None) -> dict[str, Any]:
-        """Records the chosen seed. The time is a seed's share of all epochs, even if resumed."""
+        """Records the chosen seed, and returns the environment and the training time.
+
+        `training_seconds` is the time of all epochs, across resumes, divided by the seeds.
+        """
         self._write_passes(chosen_seed)
         seconds = sum(line["seconds"] for folder in self._folders for line in folder.metrics())
         return {
@@ -236,6 +247,7 @@ def train_stage(
             lines = _metrics(epoch, settings.seeds, epoch.finished_at - previous_end)
             previous_end = epoch.finished_at
             history += lines
+            # The best weights are written only together with a checkpoint of the state.
             checkpointer.save(epoch.best if epoch.state else None, epoch.state, history)
             progress.finish_epoch(
                 lines, dev.model.main_measure, epoch.best.choices[epoch.best.chosen].fn
@@ -276,7 +288,8 @@ def _divergence(epoch: Epoch, seeds: range) -> NegjaxError:
     return NegjaxError(
         f"Training stopped: the loss of seed {seeds[index]} is not finite at step {step + 1} "
         f"of epoch {epoch.number}. Earlier checkpoints are intact. Try a lower --learning_rate, "
-        "or whichever rate is this pass's or its encoder's."
+        "or --encoder_learning_rate with an encoder. For the pass for cues, lower "
+        "--cue_learning_rate or --cue_encoder_learning_rate."
     )
 
 

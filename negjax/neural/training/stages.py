@@ -20,7 +20,10 @@ from negjax.runs.settings import Settings
 
 @dataclass(frozen=True)
 class Stage:
-    """One model of a run, with its settings. A parser has a stage for each of its passes."""
+    """The training of one model of a run, with its settings.
+
+    The graph parser has one stage, and the two-pass parser has one for each pass.
+    """
 
     name: str  # The name of its subfolders. It is empty if the system always has a single model.
     model_class: type[Model]
