@@ -8,9 +8,11 @@ The layers compute what negjax's parsers do, and have the same parameter names.
 import jax
 import jax.numpy as jnp
 from flax import linen
+from flax.core import DenyList
 from jax import Array
 
 from negjax.config import NetworkSettings
+from negjax.errors import SettingsError
 from negjax.neural.analysis import ARC_LABELS, TrainedParser
 from negjax.neural.layers import biaffine, lstm
 from negjax.neural.layers.dropout import Dropout
@@ -80,13 +82,15 @@ class BiLstm(linen.Module):
 
         Returns:
             The forward and the backward states, concatenated: [B, N, 2 * size]. Padding gets zeros.
+
+        Raises:
+            NegjaxError: If a dropout rate is not at least 0 and below 1.
         """
         stack = lstm.BiLstm(
             self.layers, self.size, self.input_dropout, self.recurrent_dropout, self.unroll
         )
         linen.share_scope(self, stack)
-        has_dropout = bool(self.input_dropout or self.recurrent_dropout)
-        dropout = _dropout(self, deterministic) if has_dropout else Dropout()
+        dropout = _dropout(self, deterministic, self.input_dropout, self.recurrent_dropout)
         return stack(inputs, _mask_of(inputs, mask), jnp.arange(len(inputs)), dropout)
 
 
@@ -199,7 +203,8 @@ class GraphParser(linen.Module):
             The logits, [B, N, N, num_labels]. Those of pairs with padding mean nothing.
 
         Raises:
-            NegjaxError: If `graph_layer` is neither built in nor registered.
+            NegjaxError: If `graph_layer` is neither built in nor registered, or a dropout rate is
+                not at least 0 and below 1.
         """
         mask = _mask_of(inputs, mask)
         encoder = BiLstm(
@@ -214,9 +219,14 @@ class GraphParser(linen.Module):
             settings = NetworkSettings(
                 graph_layer=self.graph_layer, gcn_levels=self.gcn_levels, gcn_size=self.gcn_size
             )
-            features = build_graph_layer(settings, "graphs")(
-                arcs.astype(states.dtype), states, mask
-            )
+            adjacency = arcs.astype(states.dtype)
+
+            def graph_features(_: linen.Module) -> Array:
+                return build_graph_layer(settings, "graphs")(adjacency, states, mask)
+
+            # A registered layer takes the presence of a `dropout` stream to mean training.
+            streams = DenyList("dropout") if deterministic else True
+            features = linen.map_variables(graph_features, (), rngs=streams)(self)
             states = jnp.concatenate([states, features], axis=-1)
         scorer = biaffine.PairScorer(
             size=self.scorer_size,
@@ -226,17 +236,21 @@ class GraphParser(linen.Module):
             scorer_dropout=self.label_scorer_dropout,
             name="labels",
         )
-        return scorer(states, jnp.arange(len(inputs)), _dropout(self, deterministic))
+        dropout = _dropout(self, deterministic, self.label_layer_dropout, self.label_scorer_dropout)
+        return scorer(states, jnp.arange(len(inputs)), dropout)
 
 
 def _mask_of(inputs: Array, mask: Array | None) -> Array:
     return jnp.ones(inputs.shape[:2], bool) if mask is None else jnp.asarray(mask, bool)
 
 
-def _dropout(module: linen.Module, deterministic: bool | None) -> Dropout:
+def _dropout(module: linen.Module, deterministic: bool | None, *rates: float) -> Dropout:
     """Seeds negjax's dropout masks from a module's `dropout` stream."""
+    for rate in rates:
+        if not 0 <= rate < 1:
+            raise SettingsError(f"A dropout rate is {rate}, but must be at least 0 and below 1.")
     if deterministic is None:
         deterministic = not module.has_rng("dropout")
-    if deterministic:
+    if deterministic or not any(rates):
         return Dropout()
     return Dropout(jax.random.bits(module.make_rng("dropout"), (2,), jnp.uint32))

@@ -143,6 +143,7 @@ def test_a_layer_with_the_wrong_output_shape_is_named(tiny_flags, tmp_path):
     nn.register_graph_layer("pooled", Pooled)
     with pytest.raises(negjax.NegjaxError, match="'pooled' returned the shape"):
         negjax.fit(tmp_path, **tiny_flags | {"graph_layer": "pooled"})
+    assert not (tmp_path / "run.json").exists()
 
 
 def test_a_registered_layer_works_in_the_public_network():
@@ -151,6 +152,16 @@ def test_a_registered_layer_works_in_the_public_network():
     inputs, arcs = np.ones((1, 3, 4), np.float32), np.ones((1, 3, 3))
     params = jax.eval_shape(parser.init, jax.random.key(0), inputs, arcs=arcs)["params"]
     assert params["labels"]["heads_and_dependents"]["kernel"].shape[0] == 4 + 3
+
+    def draws_random_numbers(**options):
+        def apply(params, key):
+            return parser.apply(
+                {"params": params}, inputs, arcs=arcs, rngs={"dropout": key}, **options
+            )
+
+        return "random_bits" in str(jax.make_jaxpr(apply)(params, jax.random.key(0)))
+
+    assert draws_random_numbers() and not draws_random_numbers(deterministic=True)
 
 
 @pytest.mark.parametrize("syntax", [False, True])

@@ -107,7 +107,7 @@ class Lstm(nn.Module):
 
 
 class TorchParser(nn.Module):
-    """Computes what `GraphParser` does under `gcn.flags`, at any sizes."""
+    """Computes what `GraphNetwork` does under `gcn.flags`, at any sizes."""
 
     def __init__(self, settings: NetworkSettings, weights: Weights, packed: bool) -> None:
         super().__init__()

@@ -97,7 +97,7 @@ class TrainedParser:
         corpus = self._model.encode([self._model.model_input(s) for s in sentences])
         scores = {}
         batch_nodes = tuning_for(jax.default_backend()).prediction_nodes
-        for step in prediction_steps(corpus, 1, batch_nodes):
+        for step in prediction_steps(corpus, 1, batch_nodes, bool(self._model.encoder)):
             batch = corpus.batch(step.ids[0], step.shape)
             batch_scores = np.asarray(self._apply({"params": self.params}, batch))
             for place, row in rows_of(step):

@@ -37,6 +37,8 @@ class Checkpoints:
         if jax.process_count() == 1:
             _Writer().write(path, _flatten(tree), record)
         else:
+            if not _writer_in_subprocess().is_usable:
+                _writer_in_subprocess.cache_clear()
             _writer_in_subprocess().call("write", path, _flatten(tree), record)
         for other in self._folder.iterdir():
             if other != path:

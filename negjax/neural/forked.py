@@ -16,6 +16,10 @@ from typing import Any
 
 from negjax.errors import NegjaxError
 
+_HAS_ENDED = (
+    "The subprocess that runs JAX for this process has ended. If this is a forked worker, start "
+    'workers with multiprocessing.get_context("spawn").'
+)
 _was_forked_with_jax = False
 
 
@@ -43,31 +47,41 @@ class SubprocessProxy:
         *arguments: object,
         environment: Mapping[str, str] | None = None,
     ) -> None:
-        self.owner_pid = os.getpid()
+        self._owner_pid = os.getpid()
         self._lock = threading.Lock()
         self._process = subprocess.Popen(
             [sys.executable, "-c", f"import {__name__} as forked; forked.serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **(environment or {})},
+            # Ctrl-C then reaches only this process, which may want a last checkpoint written.
+            start_new_session=True,
         )
-        weakref.finalize(self, _stop, self._process, self.owner_pid)
+        self._stop = weakref.finalize(self, _stop, self._process, self._owner_pid)
         self.call(build, *arguments)
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether the subprocess is still running, and belongs to this process."""
+        return self._owner_pid == os.getpid() and self._process.poll() is None
 
     def call(self, method: str | Callable[..., object], *arguments: object) -> Any:
         """Calls a method of the object. A `NegjaxError` that it raises is raised here."""
         requests, replies = self._process.stdin, self._process.stdout
         assert requests and replies
-        try:
-            with self._lock:
+        with self._lock:
+            if not self.is_usable:
+                raise NegjaxError(_HAS_ENDED)
+            try:
                 pickle.dump((method, arguments), requests)
                 requests.flush()
                 reply = pickle.load(replies)
-        except (EOFError, BrokenPipeError):
-            raise NegjaxError(
-                "The subprocess that runs JAX for this process has ended. If this is a forked "
-                'worker, start workers with multiprocessing.get_context("spawn").'
-            ) from None
+            except BaseException as error:
+                # A reply that stayed in the pipe would be taken for that of the next call.
+                self._stop()
+                if isinstance(error, EOFError | BrokenPipeError):
+                    raise NegjaxError(_HAS_ENDED) from None
+                raise
         if isinstance(reply, NegjaxError):
             raise reply
         return reply
@@ -93,7 +107,7 @@ def serve() -> None:
                     reply = getattr(target, method)(*arguments)
             except NegjaxError as error:
                 reply = error
-            except (EOFError, KeyboardInterrupt):
+            except EOFError:
                 return
             pickle.dump(reply, replies)
             replies.flush()

@@ -6,9 +6,8 @@ A *row* is one item of a batch (see `Model` in `base.py`). *Placed* weights are 
 
 import copy
 import functools
-import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -143,7 +142,7 @@ class NeuralResolver:
         names = parser.graph_layers() & registered_layers.keys()
         graph_layers = {name: registered_layers[name] for name in names}
         if jax_may_hang():
-            self._proxy = SubprocessProxy(_load, graph_layers, path, model_classes, ensemble)
+            self._proxy = _start_proxy(_load, graph_layers, path, model_classes, ensemble)
             vars(self).update(self._proxy.call("__getstate__"))
             return
         allocate_gpu_memory_on_demand()
@@ -167,8 +166,8 @@ class NeuralResolver:
         sentences = list(sentences)
         check_needs(sentences, self.needs)
         if jax_may_hang():
-            if not self._proxy or self._proxy.owner_pid != os.getpid():
-                self._proxy = SubprocessProxy(copy.copy, self)
+            if not (self._proxy and self._proxy.is_usable):
+                self._proxy = _start_proxy(copy.copy, self)
             return self._proxy.call("resolve", sentences)
         with explaining_out_of_memory(_OUT_OF_MEMORY):
             (first, params), *later = self._passes
@@ -184,6 +183,12 @@ class NeuralResolver:
             (Predictor(model, devices, self._ensemble), devices.place(weights))
             for model, weights in zip(self.models, self.weights, strict=True)
         ]
+
+
+def _start_proxy(build: Callable[..., NeuralResolver], *arguments: Any) -> SubprocessProxy:
+    """Starts a subprocess that may use the same platforms as this process."""
+    platforms = jax.config.values["jax_platforms"] or ""
+    return SubprocessProxy(build, *arguments, environment={"JAX_PLATFORMS": platforms})
 
 
 def _load(graph_layers: dict[str, Any], *arguments: Any) -> NeuralResolver:

@@ -29,7 +29,7 @@ from negjax.annotation.word_labels import (
     read_scope,
 )
 from negjax.config import HardwareSettings, NetworkSettings, TwoPassSettings
-from negjax.errors import SettingsError
+from negjax.errors import NegjaxError, SettingsError
 from negjax.neural.base import Decision, Model, Trunk, word_mask
 from negjax.neural.data.corpus import Batch, Corpus
 from negjax.neural.data.vocabulary import HINTS, UNKNOWN_ID, Index
@@ -38,7 +38,7 @@ from negjax.neural.layers.dropout import Dropout
 from negjax.neural.predict import NeuralResolver
 from negjax.neural.training.run import NeuralTraining
 from negjax.neural.training.stages import Stage
-from negjax.runs.manifest import find_model
+from negjax.runs.manifest import find_model, read_manifest
 from negjax.runs.settings import Settings
 
 # How the scope model's input marks each word: as no cue, as a cue, or as having an affixal cue.
@@ -289,4 +289,6 @@ class Training(NeuralTraining):
 
 def load(folder: Path, ensemble: bool) -> NeuralResolver:
     """Loads a trained two-pass parser, or one of its passes."""
+    if read_manifest(folder).get("passes") not in (None, ["cues", "scopes"], ["scopes"]):
+        raise NegjaxError(f"{folder}: this model is damaged. Restore it from a copy.")
     return NeuralResolver(folder, [CueModel, ScopeModel], ensemble)

@@ -129,24 +129,31 @@ def run(
             folder.begin(settings, fingerprints, sources, training.input_paths())
             training.begin()
 
-        gold = {split: sentences for split, sentences in data.splits.items() if split != "train"}
         try:
-            start = time.perf_counter()
-            training.train()
-            seconds = round(time.perf_counter() - start)
-            predictions = training.predict(gold)
+            return _train_and_score(training)
         except KeyboardInterrupt:
             if not training.can_resume():
                 raise
             caveat = ", without --overwrite," if overwrite else ""
             raise KeyboardInterrupt(f"Run the same command{caveat} to go on from here.") from None
 
-        chosen = results.best_on_dev(gold, predictions)
-        folder.write_predictions(chosen.sentences)
-        details = {"environment": results.environment(), "training_seconds": seconds}
-        details |= training.finish(chosen.seed)
-        scores = results.summarise(gold, predictions, chosen.seed)
-        return folder.finish({"system": settings.system} | folder.description() | details | scores)
+
+def _train_and_score(training: Training) -> dict[str, Any]:
+    """Trains, chooses a seed on the development set, and writes the predictions and the results."""
+    start = time.perf_counter()
+    training.train()
+    seconds = round(time.perf_counter() - start)
+
+    gold = {split: data for split, data in training.data.splits.items() if split != "train"}
+    predictions = training.predict(gold)
+    chosen = results.best_on_dev(gold, predictions)
+    folder = training.folder
+    folder.write_predictions(chosen.sentences)
+
+    summary = {"system": training.settings.system} | folder.description()
+    summary |= {"environment": results.environment(), "training_seconds": seconds}
+    summary |= training.finish(chosen.seed)
+    return folder.finish(summary | results.summarise(gold, predictions, chosen.seed))
 
 
 def load_data(settings: Settings) -> datasets.Dataset:

@@ -133,3 +133,8 @@ def test_the_vocabulary_names_the_rows_of_each_table():
 def test_what_cannot_be_inspected_is_named(folder, options, message):
     with pytest.raises(negjax.NegjaxError, match=message):
         nn.TrainedParser(STORED / folder, **options).arc_scores([])
+
+
+def test_an_impossible_dropout_rate_is_named():
+    with pytest.raises(negjax.NegjaxError, match=r"dropout rate is 1\.0"):
+        nn.BiLstm(input_dropout=1.0).init(KEY, np.ones((1, 2, 3)))

@@ -105,3 +105,11 @@ def test_loading_a_model_runs_no_code_from_it(stored, table):
     assert not Path("sprung").exists()
     pickle.loads(pickle.dumps(Trap()))
     assert Path("sprung").exists()
+
+
+@pytest.mark.parametrize("passes", [["cues"], ["scopes", "cues"], [], ["../cues"], "scopes", None])
+def test_a_manifest_with_the_wrong_passes_is_refused(stored, passes):
+    manifest = Path("two_pass/model/manifest.json")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"passes": passes}))
+    with pytest.raises(negjax.NegjaxError, match="damaged"):
+        negjax.load("two_pass")

@@ -16,7 +16,7 @@ from negjax.datasets import Dataset
 from negjax.errors import NegjaxError
 from negjax.neural.base import Model
 from negjax.neural.hardware import explaining_out_of_memory
-from negjax.neural.layers.graphs import check_graph_layer
+from negjax.neural.layers.graphs import check_graph_layer, registered_layers
 from negjax.neural.parallel import Devices, compile_all
 from negjax.neural.predict import Predictor, apply_later_passes
 from negjax.neural.storage import BestWeights, write_passes
@@ -51,7 +51,8 @@ class NeuralTraining(Training):
         super().__init__(settings, hardware, data, folder)
         self._stages = self.stages_of(settings)
         self._folders = [StageFolder(folder, stage.name) for stage in self._stages]
-        self._devices = Devices(hardware, settings.training.num_seeds)
+        with explaining_out_of_memory(_OUT_OF_MEMORY):
+            self._devices = Devices(hardware, settings.training.num_seeds)
         self._coordinator = HostCoordinator(self._devices.hosts)
         self._models: list[Model] = []
         self._predictors: list[Predictor] = []
@@ -115,6 +116,9 @@ class NeuralTraining(Training):
         """Builds each stage's model, and checks any run that is to be reused."""
         self._models, vectors = new_models(self.settings, self.data.splits["train"])
         self._coordinator.compare(self._digest())
+        for model in self._models:
+            if model.settings.graph_layer in registered_layers:
+                model.weight_shapes(1)  # A faulty layer fails here, before any run is replaced.
         sources: dict[str, Any] = {"vectors": vectors}
         if source := self.run_to_reuse():
             sources["reused"] = find_reusable(RunFolder(source), self.settings)
