@@ -41,9 +41,8 @@ class Epoch:
     losses: np.ndarray  # [S, steps]
     scores: list[dict[str, float]] | None  # By seed, if this epoch was scored.
     finished_at: float  # By `time.perf_counter`.
-    best: BestWeights | None = (
-        None  # The same object as in the epoch before, unless a seed improved.
-    )
+    # This is the same object as in the epoch before, unless a seed improved.
+    best: BestWeights | None = None
     state: State | None = None  # Present only if `wants_checkpoint` asked for it.
 
 
