@@ -50,8 +50,7 @@ def test_the_flagfiles_are_the_papers_rows(layer):
     assert settings_of(flagfile) == Settings.of(syntax=True, graph_layer=layer)
     without_syntax = settings_of(flagfile, "--gold_cues", "--nosyntax")
     assert without_syntax == Settings.of(gold_cues=True, graph_layer=layer)
-    no_syntax = Settings.of(word_min_count=7, cue_threshold=0.9)
-    assert settings_of(f"--flagfile={EXPERIMENTS}/no_syntax.flags") == no_syntax
+    assert settings_of(f"--flagfile={EXPERIMENTS}/no_syntax.flags") == Settings()
 
 
 def test_flagfiles_nest_and_read_however_they_were_saved(tmp_path):
