@@ -33,7 +33,10 @@ _CONTENTS = (
     _FLAGS,
     RUN,
 )
-_REMEDY = "Choose another --output_dir, or replace it with --overwrite."
+_REMEDY = (
+    "To go on with that run, give what it began with. For a new run, choose another --output_dir, "
+    "or discard the old one with --overwrite."
+)
 
 _log = logging.getLogger(__name__)
 
@@ -70,7 +73,7 @@ class RunFolder:
         Raises:
             NegjaxError: If the folder holds a run with other settings or other data.
         """
-        if not (self.path / RUN).exists():
+        if not stored.exists(self.path / RUN):
             return False
         run = self.description()
         given = settings.flat()
@@ -93,12 +96,12 @@ class RunFolder:
         self, settings: Settings, fingerprints: dict[str, str], can_rescore: Callable[[], bool]
     ) -> None:
         """Marks a run as unfinished if it had `--noscore_test` and test scores are now wanted."""
-        if not (settings.data.score_test and (self.path / RUN).exists()):
+        if not (settings.data.score_test and stored.exists(self.path / RUN)):
             return
         run = self.description()
         untested = replace(settings, data=replace(settings.data, score_test=False))
         if not run["settings"].get("score_test") and self.has_begun(untested, fingerprints):
-            if (self.path / RESULTS).exists() and not can_rescore():
+            if stored.exists(self.path / RESULTS) and not can_rescore():
                 raise NegjaxError(
                     f"{self.latest_path}: this is gone, and the run needs it to add its test "
                     "scores. Use predict and evaluate instead."
@@ -128,7 +131,7 @@ class RunFolder:
         if settings.training.init_from:
             inputs.append(find_model(settings.training.init_from))
         paths = [self.path / name for name in _CONTENTS]
-        existing = [path for path in paths if path.exists()]
+        existing = [path for path in paths if stored.exists(path)]
         if existing and self.path / RUN not in existing:
             raise NegjaxError(
                 f"{existing[0]}: a run would replace this, and it is not from one. Move it, or "
@@ -163,11 +166,12 @@ class RunFolder:
     def write_predictions(self, predicted: Splits) -> None:
         """Writes a *SEM file for each split."""
         for split, sentences in predicted.items():
-            formats.write(sentences, self.path / f"{split}.starsem")
+            # `formats.write` would warn of the syntax that *SEM leaves out, which is intended.
+            files.write_text(self.path / f"{split}.starsem", formats.render(sentences, "starsem"))
 
     def load_results(self) -> dict[str, Any] | None:
         """Reads the results if the run has finished, and then logs that it has."""
-        if not (self.path / RESULTS).exists():
+        if not stored.exists(self.path / RESULTS):
             return None
         results = stored.read_json(self.path / RESULTS, RUN_VERSION, "seeds", "chosen_seed")
         _log.info("%s holds this run, finished. --overwrite trains it again.", self.path)
