@@ -5,9 +5,9 @@ CoNLL-U files all store a part of a word in this way, as a string with no offset
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from negjax.annotation.sentence import ROLES, Negation, Piece
+from negjax.annotation.sentence import ROLES, Negation, Piece, Sentence
 
 # token position -> role -> string
 Cells = dict[int, dict[str, str]]
@@ -36,6 +36,16 @@ def from_cells(cells: Mapping[int, Mapping[str, str]], forms: Sequence[str]) -> 
             if role in texts:
                 parts[role].append(_locate(token, form, texts[role], after_prefix))
     return Negation(tuple(parts["cue"]), tuple(parts["scope"]), tuple(parts["event"]))
+
+
+def stray_pieces(sentence: Sentence) -> Iterator[tuple[str, Piece]]:
+    """Yields each piece whose text is not what its token has in that place, with its role."""
+    for negation in sentence.negations or ():
+        for role, pieces in negation.parts().items():
+            for piece in pieces:
+                part = sentence.tokens[piece.token].form[piece.start : piece.end]
+                if piece.text.casefold() != part.casefold():
+                    yield role, piece
 
 
 def _locate_cue(token: int, form: str, cue: str, stem: str) -> Piece:

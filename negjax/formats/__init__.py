@@ -5,6 +5,7 @@ writing.
 """
 
 import itertools
+import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -13,13 +14,27 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from negjax import files
+from negjax.annotation.cells import stray_pieces
 from negjax.annotation.sentence import Sentence
 from negjax.errors import FormatError, SettingsError
-from negjax.formats import bioscope, conllu, epe, jsonl, norec, starsem
+from negjax.formats import (
+    bioscope,
+    conllu,
+    conllu_columns,
+    conllu_writing,
+    epe,
+    jsonl,
+    norec,
+    starsem,
+)
 from negjax.formats.columns import split_cells
 from negjax.limits import MAX_TITLE_LINES
 
 _T = TypeVar("_T")
+# These formats give the part of a word that is in a negation as a string, with no offsets.
+_FORMATS_WITH_CELLS = ("starsem", "epe", "conllu", "conllup", "conlluplus")
+
+_log = logging.getLogger(__name__)
 
 
 class _Reader(NamedTuple):
@@ -31,7 +46,8 @@ def _is_conllup(line: str) -> bool:
     return conllu.recognises(line) and len(split_cells(line)) == 11
 
 
-# A file is read by the first of these that recognises its first line of data.
+# A file is read by the first of these that recognises its first line of data. The exception
+# is "conlluplus", which recognises the `# global.columns` comment above the data.
 READERS = {
     "bioscope": _Reader(bioscope.recognises, bioscope.parse),
     "norec": _Reader(norec.recognises, norec.parse),
@@ -40,10 +56,12 @@ READERS = {
     "conllup": _Reader(_is_conllup, conllu.parse),
     "conllu": _Reader(conllu.recognises, conllu.parse),
     "starsem": _Reader(starsem.recognises, starsem.parse),
+    "conlluplus": _Reader(conllu_columns.declares_plus, conllu.parse),
 }
 WRITERS: dict[str, Callable[[Iterable[Sentence]], Iterator[str]]] = {
-    "conllu": partial(map, conllu.render),
-    "conllup": partial(map, conllu.render_plus),
+    "conllu": partial(map, conllu_writing.render_conllu),
+    "conllup": conllu_writing.render_conllup,
+    "conlluplus": conllu_writing.render_plus,
     "epe": epe.render_all,
     "jsonl": partial(map, jsonl.render),
     "starsem": partial(map, starsem.render),
@@ -59,10 +77,11 @@ def read(path: files.PathLike, format: str | None = None) -> list[Sentence]:
     Args:
         path: The file to read, or `"-"` for standard input.
         format: One of `"starsem"` (the `*SEM` 2012 columns), `"conllu"` (CoNLL-U), `"conllup"`
-            (CoNLL-U with the negation graph in an eleventh column), `"epe"` (the JSON of the
-            Extrinsic Parser Evaluation), `"jsonl"` (negjax's JSON Lines), `"bioscope"` (BioScope's
-            XML) or `"norec"` (the JSON of NoReC_neg). By default, the format is detected from the
-            file's content, whatever its extension.
+            or `"conlluplus"` (CoNLL-U Plus with any columns that include FORM, or CoNLL-U with the
+            negation graph in an eleventh column), `"epe"` (the JSON of the Extrinsic Parser
+            Evaluation), `"jsonl"` (negjax's JSON Lines), `"bioscope"` (BioScope's XML) or `"norec"`
+            (the JSON of NoReC_neg). By default, the format is detected from the file's content,
+            whatever its extension.
 
     Returns:
         The sentences, in the order of the file. A sentence's `negations` is `None` if it is not
@@ -112,11 +131,15 @@ def stream(
     """
     head: list[str] = []
     title_indices: list[int] = []
+    is_conllu_plus = False
     for line in lines:
         head.append(line)
+        is_conllu_plus = is_conllu_plus or conllu_columns.declares_plus(line)
         if not line.strip() or line.lstrip().startswith("#"):
             continue
         names = [name for name, candidate in READERS.items() if candidate.recognises(line)]
+        if is_conllu_plus:  # Its rows may look like those of any format.
+            names = ["conllup"]
         could_be_title = not names and len(title_indices) < MAX_TITLE_LINES and _is_prose(line)
         if could_be_title:
             title_indices.append(len(head) - 1)
@@ -126,13 +149,43 @@ def stream(
                 head[index] = ""
             name = format or names[0]
             parse = _look_up_format(READERS, name, "read").parse
-            return parse(itertools.chain(head, lines), str(path)), name
+            sentences = parse(itertools.chain(head, lines), str(path))
+            if name in _FORMATS_WITH_CELLS:
+                sentences = _warn_of_stray_cells(sentences, path)
+            return sentences, name
         else:
             first_unrecognised = title_indices[0] if title_indices else len(head) - 1
             raise _unrecognised(path, head, first_unrecognised)
     if title_indices:
         raise _unrecognised(path, head, title_indices[0])
     raise FormatError(f"{path}: holds no sentences. Check that it is the right file.")
+
+
+def _warn_of_stray_cells(
+    sentences: Iterable[Sentence | FormatError], path: files.PathLike
+) -> Iterator[Sentence | FormatError]:
+    """Yields the sentences, and warns of negation cells whose text is not part of their word.
+
+    Such a cell is not an error, because the official scorer accepts it and compares its text.
+    """
+    count = 0
+    for sentence in sentences:
+        if isinstance(sentence, Sentence):
+            for role, piece in stray_pieces(sentence):
+                count += 1
+                if count == 1:
+                    _log.warning(
+                        "%s: this sentence has the %s %r on word %d, but that word is %r. The "
+                        "whole word is used. Check that the columns are aligned.",
+                        sentence.where,
+                        role,
+                        piece.text[:40],
+                        piece.token + 1,
+                        sentence.tokens[piece.token].form[:40],
+                    )
+        yield sentence
+    if count > 1:
+        _log.warning("%s: %d negation cells in all are not part of their word.", path, count)
 
 
 def _is_prose(line: str) -> bool:
@@ -144,7 +197,7 @@ def _unrecognised(path: files.PathLike, lines: list[str], index: int) -> FormatE
     return FormatError(
         f"{path}:{index + 1}: {lines[index][:40]!r} is not a line of *SEM (7 or more columns), "
         "CoNLL-U (10 or 11), EPE, JSON Lines, BioScope or NoReC_neg. Give a file in one of these "
-        "formats."
+        "formats, or begin CoNLL-U Plus with its '# global.columns' line."
     )
 
 
@@ -179,18 +232,19 @@ def write(sentences: Iterable[Sentence], path: files.PathLike, format: str | Non
     """Writes sentences to a file, with their annotation.
 
     The file is written atomically: if writing fails, an existing file is left as it was. Only
-    `"jsonl"` can store every field of a `Sentence`. The other formats leave out, without a warning,
-    whatever they have no place for.
+    `"jsonl"` can store every field of a `Sentence`. The other formats leave out whatever they have
+    no place for, and a warning that names those fields is logged.
 
     Args:
         sentences: The sentences to write.
         path: The file to create or replace. Missing parent folders are created. The text is UTF-8,
             and is compressed with gzip if the name ends in `.gz`.
         format: One of `"starsem"` (the `*SEM` 2012 columns), `"conllu"` (CoNLL-U, with negations
-            in the MISC column), `"conllup"` (CoNLL-U with the negation graph in an eleventh
-            column), `"epe"` (the JSON of the Extrinsic Parser Evaluation) or `"jsonl"` (negjax's
-            JSON Lines). By default, the extension of `path` names the format, as in `dev.conllu`
-            or `dev.jsonl.gz`.
+            in the MISC column), `"conlluplus"` (CoNLL-U Plus as Universal Dependencies specifies
+            it, with a column for the negation graph), `"conllup"` (CoNLL-U Plus for sentences that
+            were read from it, and otherwise the eleven columns of Kurtz et al. 2020), `"epe"` (the
+            JSON of the Extrinsic Parser Evaluation) or `"jsonl"` (negjax's JSON Lines). By default,
+            the extension of `path` names the format, as in `dev.conllu` or `dev.jsonl.gz`.
 
     Returns:
         Nothing.
@@ -210,7 +264,26 @@ def write(sentences: Iterable[Sentence], path: files.PathLike, format: str | Non
         >>> negjax.read("story.jsonl") == [sentence]
         True
     """
-    files.write_text(path, render(sentences, format or format_to_write(path)))
+    format = format or format_to_write(path)
+    sentences = list(sentences)
+    text = render(sentences, format)
+    files.write_text(path, text)
+    if format != "jsonl":
+        try:
+            warn_of_losses(losses(sentences, text, format), format)
+        except FormatError as error:
+            _log.warning("%s was written, but negjax cannot read it back: %s", path, error)
+
+
+def warn_of_losses(lost: Counter[str], format: str) -> None:
+    """Logs the counts that `losses` gave, if there are any."""
+    if lost:
+        _log.warning(
+            "The %s format cannot store these fields in full (sentences affected): %s. Write jsonl "
+            "to keep everything.",
+            format,
+            ", ".join(f"{name} ({count:,})" for name, count in lost.items()),
+        )
 
 
 def losses(sentences: Sequence[Sentence], text: str, format: str) -> Counter[str]:
@@ -243,5 +316,10 @@ def _values_by_field(sentence: Sentence) -> dict[str, set[object]]:
         "universal tags": column("upos"),
         "offsets": column("start"),
         "other columns": column("extras"),
-        "comments and other lines": set(sentence.extras),
+        # A declaration of columns describes a file, and is no part of a sentence's content.
+        "comments and other lines": {
+            (name, value)
+            for name, value in sentence.extras
+            if name != conllu_columns.DECLARED and conllu_columns.declared_names(value) is None
+        },
     }

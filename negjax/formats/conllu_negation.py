@@ -1,4 +1,4 @@
-"""Reads and writes the negations of a CoNLL-U file, which are in an eleventh column or in MISC."""
+"""Reads and writes the negations of a CoNLL-U file, which are in their own column or in MISC."""
 
 import re
 from collections import defaultdict
@@ -15,14 +15,16 @@ UNANNOTATED = "*"
 _MISC_ITEM = re.compile(r"Neg(Cue|Scope|Event)=(.*)")
 
 
-def from_graph(arcs: Sequence[Arc], sentence: Sentence, locations: Sequence[str]) -> Sentence:
-    """Adds the negations that column 11 encodes. An arc that cannot be decoded is an error."""
+def from_graph(
+    arcs: Sequence[Arc], sentence: Sentence, locations: Sequence[str], column: str
+) -> Sentence:
+    """Adds the negations that a column encodes. An arc that cannot be decoded is an error."""
     cues = {arc.dependent for arc in arcs if arc.head == ROOT}
     for head, dependent, label in arcs:
         where = locations[dependent - 1]
         if label not in graph.LABELS or (head == ROOT) != (label == graph.CUE):
             raise FormatError(
-                f"{where}: {head}:{label} in column 11 is not a negation arc. Use 0:cue, or a "
+                f"{where}: {head}:{label} in {column} is not a negation arc. Use 0:cue, or a "
                 "cue's ID with the label scope, event or mwc."
             )
         if head != ROOT and head not in cues:

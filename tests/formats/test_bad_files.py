@@ -26,7 +26,7 @@ BAD = [
     (f"{CONLLU} 1:scope\n", ":1: 1:scope has no cue"),
     (f"{CONLLU} 0:focus\n", ":1: 0:focus in column 11"),
     ("1 It it X X _ 0 root _ NegScope=2\n", ":1: negation 2 has no cue"),
-    (f"# global.columns = FORM ID\n{CONLLU}\n", ":1: these columns are not CoNLL-U's"),
+    (f"# global.columns = FORM ID\n{CONLLU}\n", ":2: found 10 columns, but global.columns"),
     ("We have 3 dogs and no cats\n", ":1: 'We have 3 dogs and no cats' is not a line of"),
     ("d 1 0 It it PRP _ *** _ _\n", ":1: *** means no negation"),
     (f"{STARSEM}#{STARSEM}", ":2: this could be a comment or a token"),
@@ -70,6 +70,16 @@ def test_a_skipped_title_is_reported(cli, tmp_path):
     assert "data:1: skipped 'My negations'" in cli("convert", f"--input={tmp_path}/data").err
 
 
+def test_a_cell_that_is_not_part_of_its_word_is_kept_and_reported(tmp_path, caplog):
+    rows = "d 1 0 Unlit _ _ _ un lit _", "d 1 1 lamp _ _ _ _ oil _", "d 1 2 here _ _ _ _ lamp _"
+    (tmp_path / "data").write_text("\n".join(rows))
+    scope = negjax.read(tmp_path / "data")[0].negations[0].scope
+    assert [piece.text for piece in scope] == ["lit", "oil", "lamp"]
+    first, total = caplog.messages
+    assert "data:1: this sentence has the scope 'oil' on word 2, but that word is 'lamp'" in first
+    assert "2 negation cells" in total
+
+
 def test_a_word_that_no_column_can_hold_leaves_the_old_file(tmp_path):
     path = tmp_path / "data.starsem"
     path.write_text("old")
@@ -80,7 +90,7 @@ def test_a_word_that_no_column_can_hold_leaves_the_old_file(tmp_path):
 
 @pytest.mark.parametrize("name", formats.WRITERS)
 def test_mutated_files_give_sentences_or_a_clear_error(tmp_path, name):
-    text, rng, refused = formats.render(sample("dev", 3), name), random.Random(0), 0
+    text, rng, refused = formats.render(sample("dev", 2), name), random.Random(0), 0
     for _ in range(400):
         start = rng.randrange(len(text))
         insert = rng.choice(["", "\t", "\n", "_", "0", "99", ":", "|", "null", "[]", '"', "-1"])

@@ -36,6 +36,8 @@ CONLLU = """\
 
 def essentials(sentences, name):
     """All but the comments that CoNLL-U adds, and the syntax that *SEM cannot hold."""
+    if name == "conlluplus":
+        sentences = [replace(s, text=s.text or " ".join(s.forms).strip()) for s in sentences]
     return [
         replace(s, extras=(), syntax=None if name == "starsem" else s.syntax) for s in sentences
     ]
@@ -46,7 +48,7 @@ def test_every_format_is_recognised_and_round_trips(tmp_path, name):
     negjax.write(SENTENCES, tmp_path / f"data.{name.upper()}")
     path = (tmp_path / f"data.{name.upper()}").rename(tmp_path / "no hint é.txt")
     sentences, found = formats.read_with_format(path)
-    assert found == name
+    assert found == name.replace("conlluplus", "conllup")
     assert essentials(sentences, name) == essentials(SENTENCES, name)
 
 
@@ -79,7 +81,7 @@ def test_how_a_file_was_saved_changes_nothing(tmp_path, name, save):
 def test_odd_words_survive(tmp_path, name, form):
     sentence = annotated(f"{{{form}}} <not>")
     negjax.write([sentence], tmp_path / "data", name)
-    assert essentials(negjax.read(tmp_path / "data"), name) == [sentence]
+    assert essentials(negjax.read(tmp_path / "data"), name) == essentials([sentence], name)
 
 
 @pytest.mark.parametrize(
@@ -127,6 +129,18 @@ def test_a_semantic_graph_is_not_taken_for_syntax(tmp_path, name):
     sentence = replace(annotated("x y z"), semantics=(Arc(2, 1, "ARG1"), Arc(3, 1, "ARG2")))
     negjax.write([sentence], tmp_path / "data", name)
     assert essentials(negjax.read(tmp_path / "data"), name) == [sentence]
+
+
+def test_write_warns_of_what_a_format_leaves_out(tmp_path, caplog):
+    negjax.write(iter(SENTENCES), tmp_path / "data.conllu")
+    assert not caplog.messages
+    negjax.write(iter(SENTENCES), tmp_path / "data.starsem")
+    assert "(sentences affected): syntax arcs (4)." in caplog.text
+
+
+def test_write_warns_of_a_file_that_cannot_be_read_back(tmp_path, caplog):
+    negjax.write([annotated("{No} cue")], tmp_path / "data.starsem")
+    assert "cannot read it back" in caplog.text
 
 
 def test_json_lines_keep_everything(tmp_path):
