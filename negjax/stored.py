@@ -1,4 +1,4 @@
-"""The JSON files in model and run folders, each of which states its format version."""
+"""The versioned JSON files of model and run folders, and the errors in reading such folders."""
 
 import json
 import re
@@ -27,13 +27,46 @@ def read_json(path: Path, version: int, *keys: str) -> dict[str, Any]:
     except (ValueError, RecursionError):
         content = None
     file_version = content.get("format_version") if isinstance(content, dict) else None
-    if isinstance(file_version, int) and file_version != version:
+    is_version = type(file_version) is int and file_version >= 1
+    if is_version and file_version != version:
+        is_newer = content["format_version"] > version
+        remedy = "Upgrade negjax." if is_newer else "Use the earlier release that wrote it."
         raise NegjaxError(
             f"{path}: this is format version {file_version}, and this negjax reads version "
-            f"{version}. Upgrade negjax."
+            f"{version}. {remedy}"
         )
-    if file_version != version or not all(key in content for key in keys):
+    if not is_version or not all(key in content for key in keys):
         raise NegjaxError(
             f"{path}: this file is damaged, or was not written by negjax. Restore it from a copy."
         )
     return dict(content)
+
+
+def exists(path: Path) -> bool:
+    """Whether a path exists. Unlike `Path.exists`, it never takes a read error for absence.
+
+    Raises:
+        NegjaxError: If the operating system cannot say.
+    """
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except OSError as error:
+        raise unreadable(path, error.strerror or error) from error
+    return True
+
+
+def unreadable(path: files.PathLike, cause: object) -> NegjaxError:
+    """Builds the error for a failure to read, which says nothing about what the files hold."""
+    return NegjaxError(
+        f"{path}: cannot be read ({cause}). It may well be intact, so keep it. Check the "
+        "permissions, the disk and the free memory, and try again."
+    )
+
+
+def load_error(folder: Path, error: Exception) -> NegjaxError:
+    """Builds the error for a model that failed to load. A read error is not called damage."""
+    if isinstance(error, OSError) and not isinstance(error, FileNotFoundError):
+        return unreadable(error.filename or folder, error.strerror or error)
+    return NegjaxError(f"{folder}: this model is damaged ({error}). Restore it from a copy.")

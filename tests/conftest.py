@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -126,6 +127,16 @@ def corpora():
     if not _CORPORA or not (Path(_CORPORA) / "conan_doyle").is_dir():
         pytest.skip("needs the Conan Doyle corpus: set NEGJAX_DATA")
     return Path(_CORPORA).resolve()
+
+
+@pytest.fixture
+def default_handlers():
+    """Signals behave as in a terminal. A process started in the background would ignore Ctrl-C."""
+    defaults = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
+    before = {number: signal.signal(number, handler) for number, handler in defaults.items()}
+    yield
+    for number, handler in before.items():
+        signal.signal(number, handler)
 
 
 @pytest.fixture

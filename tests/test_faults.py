@@ -1,4 +1,4 @@
-"""Bad days: a disk that fills, a place that cannot be written, Ctrl-C."""
+"""Bad days: a disk that fills, a place that cannot be written, Ctrl-C and SIGTERM."""
 
 import contextlib
 import math
@@ -83,16 +83,18 @@ def test_a_folder_that_cannot_be_made_is_named(cli, tmp_path):
         assert f"{tmp_path}/file/" in result.err
 
 
-def test_ctrl_c_leaves_no_half_of_an_output(tmp_path):
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_an_interrupt_leaves_the_old_output_and_no_half_of_a_new_one(tmp_path, number, status):
+    (tmp_path / "out.jsonl").write_text("old")
     flags = "--input=-", f"--output={tmp_path}/out.jsonl", f"--checkpoint={STORED}/sherlock"
     with subprocess.Popen(
         [sys.executable, "-c", AS_IN_A_TERMINAL, "predict", *flags],
         stdin=subprocess.PIPE,
         stderr=subprocess.PIPE,
     ) as process:
-        while not any(tmp_path.iterdir()):
+        while len(list(tmp_path.iterdir())) == 1:
             process.stdin.write((STORED / "dev.jsonl").read_bytes())
-        process.send_signal(signal.SIGINT)
+        process.send_signal(number)
         message = process.communicate()[1].decode()
-    assert (process.returncode, message) == (130, "negjax: interrupted.\n")
-    assert list(tmp_path.iterdir()) == []
+    assert (process.returncode, message) == (status, "negjax: interrupted.\n")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -8,7 +8,10 @@ from negjax.cli import compare, convert, evaluate, predict, project, report, swe
 from negjax.cli.command import HELP
 from negjax.cli.status import exit_status
 from negjax.errors import SettingsError
+from negjax.runs.interrupts import SigtermHandler
 
+_INTERRUPTED = 130
+_TERMINATED = 143
 _COMMANDS = {
     "train": train.COMMAND,
     "sweep": sweep.COMMAND,
@@ -22,9 +25,19 @@ _COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Runs the command that the first argument names, and returns the exit status."""
+    """Runs the command that the first argument names, and returns the exit status.
+
+    SIGTERM stops a command as Ctrl-C does, but gives the status 143, as in a shell.
+    """
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    return exit_status(lambda: _dispatch(name, rest))
+    sigterm = SigtermHandler()
+
+    def run() -> None:
+        with sigterm:
+            _dispatch(name, rest)
+
+    status = exit_status(run)
+    return _TERMINATED if status == _INTERRUPTED and sigterm.received else status
 
 
 def _dispatch(name: str, arguments: Sequence[str]) -> None:

@@ -44,6 +44,10 @@ def _run(output_dir: str, dry_run: bool, **flags: Any) -> None:
         _log.info("Run %d of %d: %s.", number, len(runs), name)
         try:
             results = api.fit(folder / name, **settings.flat(), **hardware)
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt(
+                f"Run the same command to go on from run {number} of {len(runs)}."
+            ) from None
         except BusyError:
             _log.info("Another process is training %s.", name)
         except SettingsError:

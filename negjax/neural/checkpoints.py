@@ -1,4 +1,4 @@
-"""A folder that holds the newest of a series of Orbax checkpoints, each with a JSON record.
+"""A folder that holds the two newest of a series of Orbax checkpoints, each with a JSON record.
 
 Arrays are stored flat, by name, as unreplicated NumPy arrays. They therefore load on any number of
 devices, and do not depend on the classes that Flax and optax keep them in.
@@ -6,9 +6,11 @@ devices, and do not depend on the classes that Flax and optax keep them in.
 
 import contextlib
 import functools
+import logging
+import re
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +18,22 @@ import jax
 import numpy as np
 from orbax.checkpoint import v1 as ocp
 
+from negjax import stored
 from negjax.errors import NegjaxError
 from negjax.neural.forked import SubprocessProxy
 from negjax.neural.parallel import Tree
+
+# TensorStore, through which Orbax reads arrays, raises a `ValueError` for every failure. These are
+# its words for those that come from the system. Error code 2 is a missing file.
+_SYSTEM_FAILURE = re.compile(
+    r"os_error_code='(?!2')|^(ABORTED|CANCELLED|DEADLINE_EXCEEDED|PERMISSION_DENIED|"
+    r"RESOURCE_EXHAUSTED|UNAVAILABLE|UNKNOWN):"
+)
+# What Orbax raises for a file that is missing or that it cannot parse.
+_CONTENT_ERRORS = (ValueError, LookupError, TypeError, AttributeError, FileNotFoundError)
+_READ_BYTES = 2**20
+
+_log = logging.getLogger(__name__)
 
 
 class Checkpoints:
@@ -26,49 +41,131 @@ class Checkpoints:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder.absolute()
+        self._skipped: set[Path] = set()  # What `load` passed over. These are never removed.
 
     def exists(self) -> bool:
         """Whether anything has been saved."""
-        return self._newest() > 0
+        return bool(self._newest_first())
 
     def save(self, tree: Tree, record: dict[str, Any]) -> None:
-        """Writes a new checkpoint, and only then removes the one before."""
-        path = self._folder / str(self._newest() + 1)
+        """Writes a new checkpoint, and only then removes all but it and the one before."""
+        number = max((int(path.name) for path in self._newest_first()), default=0) + 1
+        path = self._folder / str(number)
         if jax.process_count() == 1:
             _Writer().write(path, _flatten(tree), record)
         else:
             if not _writer_in_subprocess().is_usable:
                 _writer_in_subprocess.cache_clear()
             _writer_in_subprocess().call("write", path, _flatten(tree), record)
-        for other in self._folder.iterdir():
-            if other != path:
-                shutil.rmtree(other, ignore_errors=True)
+        self.remove_earlier(keep=2)
 
-    def load(self, like: Tree) -> tuple[Tree, dict[str, Any]]:
-        """Returns the newest tree and its record. The tree must have the shapes of `like`."""
-        path = self._folder / str(self._newest())
+    def remove_earlier(self, keep: int = 1) -> None:
+        """Removes what is incomplete, and all but the newest `keep` checkpoints."""
+        kept = [path for path in self._newest_first() if path not in self._skipped][:keep]
+        for path in set(self._entries()) - {*kept, *self._skipped}:
+            shutil.rmtree(path, ignore_errors=True)
+
+    def load(
+        self,
+        like: Tree,
+        *,
+        fall_back: bool = True,
+        objection: Callable[[dict[str, Any]], str | None] = lambda _: None,
+    ) -> tuple[Tree, dict[str, Any]]:
+        """Returns the tree and the record of the newest checkpoint that can be loaded.
+
+        Args:
+            like: A tree with the shapes that the result must have.
+            fall_back: Whether to try earlier checkpoints, with a warning, if the newest fails.
+            objection: Given a checkpoint's record, returns any reason not to use that checkpoint.
+
+        Raises:
+            NegjaxError: If no checkpoint can be used. It reports the failure of the newest.
+        """
+        failures: list[NegjaxError] = []
+        for path in self._newest_first()[: None if fall_back else 1]:
+            try:
+                arrays, record = _read(path)
+                if reason := objection(record):
+                    raise NegjaxError(f"{path}: {reason}")
+            except NegjaxError as error:
+                failures.append(error)
+                self._skipped.add(path)
+                continue
+            for failure in failures:
+                _log.warning("%s The earlier checkpoint %s is used instead.", failure, path)
+            return _unflatten(arrays, like, path), record
+        if not failures:
+            raise NegjaxError(f"{self._folder}: there is no checkpoint here. Check the path.")
+        raise failures[0]
+
+    def _newest_first(self) -> list[Path]:
+        complete = [path for path in self._entries() if path.name.isdecimal()]
+        return sorted(complete, key=lambda path: int(path.name), reverse=True)
+
+    def _entries(self) -> list[Path]:
         try:
-            with _on_this_host_alone():
-                arrays: Any = ocp.load(path)
-                record: Any = ocp.metadata(path).custom_metadata
-            if record.pop("crc32", None) not in (None, _checksum(arrays)):
-                raise ValueError("its arrays have changed")
-        except Exception as error:  # Orbax has no one error for a damaged checkpoint.
-            raise NegjaxError(
-                f"{path}: this checkpoint is damaged ({_summary(error)}). Restore it from a copy, "
-                "or train again with --overwrite."
-            ) from error
-        shapes = {name: leaf.shape for name, leaf in _flatten(like).items()}
-        if {name: np.shape(array) for name, array in arrays.items()} != shapes:
-            raise NegjaxError(
-                f"{path}: these weights do not fit the model's settings and vocabulary. Restore "
-                "the whole folder from one run."
-            )
-        return jax.tree.unflatten(jax.tree.structure(like), [arrays[n] for n in shapes]), record
+            return list(self._folder.iterdir())
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        except OSError as error:  # If this counted as empty, the run would be started afresh.
+            raise stored.unreadable(self._folder, error.strerror or error) from error
 
-    def _newest(self) -> int:
-        names = [path.name for path in self._folder.glob("*")]
-        return max((int(name) for name in names if name.isdecimal()), default=0)
+
+def _read(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Returns a checkpoint's arrays and record, or raises an error that tells damage from the rest.
+
+    Orbax reports some read errors as a missing file or an empty record. So a checkpoint counts as
+    damaged only if all its files can be read, and loading then fails again because of its content.
+    """
+    with contextlib.suppress(Exception):
+        return _read_with_orbax(path)
+    try:
+        _read_every_file(path)
+    except OSError as error:
+        raise stored.unreadable(error.filename or path, error.strerror or error) from error
+    try:
+        return _read_with_orbax(path)
+    except Exception as error:  # Orbax has no one error for a damaged checkpoint.
+        if cause := _system_failure(error):
+            raise stored.unreadable(path, _summary(cause)) from error
+        raise NegjaxError(
+            f"{path}: this checkpoint is damaged ({_summary(error)}). Restore it from a copy."
+        ) from error
+
+
+def _read_with_orbax(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    with _on_this_host_alone():
+        arrays: Any = ocp.load(path)
+        record: Any = ocp.metadata(path).custom_metadata
+    if not record:
+        raise ValueError("its record is missing")
+    if record.pop("crc32", None) not in (None, _checksum(arrays)):
+        raise ValueError("its arrays have changed")
+    return arrays, record
+
+
+def _read_every_file(folder: Path) -> None:
+    """Raises the `OSError` of the first file or subfolder that cannot be read to its end."""
+    for path in folder.iterdir():
+        if path.is_dir():
+            _read_every_file(path)
+            continue
+        with path.open("rb") as stream:
+            while stream.read(_READ_BYTES):
+                pass
+
+
+def _system_failure(error: BaseException | None) -> BaseException | None:
+    """Returns the first error in a chain of causes that the files' content does not explain."""
+    while error:
+        # Orbax wraps some errors in a plain `Exception`, which leaves its cause to decide.
+        is_wrapper = type(error) is Exception and error.__cause__ is not None
+        is_of_content = is_wrapper or isinstance(error, _CONTENT_ERRORS)
+        if not is_of_content or _SYSTEM_FAILURE.search(str(error)):
+            return error
+        error = error.__cause__
+    return None
 
 
 class _Writer:
@@ -82,7 +179,7 @@ class _Writer:
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
             raise NegjaxError(
                 f"{path}: cannot be saved ({_summary(error)}). Check the free space and the "
-                "permissions, then run the same command again."
+                "permissions, then resume the run."
             ) from error
 
 
@@ -115,6 +212,16 @@ def _flatten(tree: Tree) -> dict[str, Any]:
     }
 
 
+def _unflatten(arrays: dict[str, Any], like: Tree, path: Path) -> Tree:
+    shapes = {name: leaf.shape for name, leaf in _flatten(like).items()}
+    if {name: np.shape(array) for name, array in arrays.items()} != shapes:
+        raise NegjaxError(
+            f"{path}: these weights do not fit the model's settings and vocabulary. Restore the "
+            "whole folder from one run."
+        )
+    return jax.tree.unflatten(jax.tree.structure(like), [arrays[name] for name in shapes])
+
+
 def _checksum(arrays: dict[str, Any]) -> int:
     """Returns a CRC-32 of the arrays. Orbax has a checksum for its index, but not for them."""
     total = 0
@@ -123,5 +230,5 @@ def _checksum(arrays: dict[str, Any]) -> int:
     return total
 
 
-def _summary(error: Exception) -> str:
+def _summary(error: BaseException) -> str:
     return str(error).partition("\n")[0][:120] or type(error).__name__

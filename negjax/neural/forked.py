@@ -7,6 +7,7 @@ interpreter, which ends when the child does.
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -95,6 +96,8 @@ def _stop(process: "subprocess.Popen[bytes]", owner_pid: int) -> None:
 
 def serve() -> None:
     """Answers a `SubprocessProxy`'s calls, until its standard input is closed."""
+    # A scheduler signals every process of a job, and the owner may still be saving a checkpoint.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     with os.fdopen(os.dup(1), "wb") as replies:
         os.dup2(2, 1)  # Nothing that a library prints may get among the replies.
         while True:

@@ -26,6 +26,8 @@ class Hosts:
             return
         # Only one process writes the cache, and on GPUs all must take part in compiling.
         jax.config.update("jax_enable_compilation_cache", False)
+        # This service would replace the handler of SIGTERM with one that only takes note of it.
+        jax.config.update("jax_enable_preemption_service", False)
         try:
             jax.distributed.initialize(
                 coordinator_address=settings.coordinator,

@@ -230,7 +230,9 @@ class Pretrained:
         try:
             with safe_open(path, framework="numpy") as tensors:
                 found = [tensors.get_tensor(key) for key in names.intersection(tensors.keys())]
-        except (SafetensorError, OSError, TypeError) as error:
+        except OSError as error:
+            raise stored.unreadable(path, error) from None
+        except (SafetensorError, TypeError) as error:
             raise NegjaxError(f"{path}: cannot be read ({error}). Fetch it again.") from None
         sizes = found[0].shape if found else ()
         if len(sizes) != len(shape) or any(

@@ -1,7 +1,7 @@
 """Reads and writes model folders, which are self-contained, can be moved, and hold no pickles."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
 import jax
@@ -96,32 +96,38 @@ class ModelFolder:
             if manifest.get("sha256") not in (None, self._digests()):
                 raise ValueError("its .npy files have changed or are missing")
             vectors = Vectors.load(strings["vectors"], self.path / "vectors.npy")
+            if unknown := set(manifest["settings"]) - {f.name for f in fields(NetworkSettings)}:
+                raise NegjaxError(
+                    f"{self.path}: the setting {min(unknown)!r} is unknown. If a later release "
+                    "trained this model, upgrade negjax."
+                )
             settings = NetworkSettings(**manifest["settings"])
             check_graph_layer(settings.graph_layer)
             encoder = Encoder.load(self.path / "encoder") if settings.encoder else None
             return by_system[system](settings, Vocabulary.from_json(strings), vectors, encoder)
         except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
-            raise NegjaxError(
-                f"{self.path}: this model is damaged ({error}). Restore it from a copy."
-            ) from error
+            raise stored.load_error(self.path, error) from error
 
     def _digests(self) -> dict[str, str]:
-        return {
-            name: files.sha256(self.path / name) for name in _TABLES if (self.path / name).exists()
-        }
+        present = [name for name in _TABLES if stored.exists(self.path / name)]
+        return {name: files.sha256(self.path / name) for name in present}
 
     def save_best(self, best: BestWeights) -> None:
-        """Replaces the weights."""
+        """Writes new weights, and keeps the previous ones to fall back on."""
         self._best.save(best.params, {"choices": [asdict(choice) for choice in best.choices]})
 
-    def load_best(self, model: Model) -> BestWeights:
-        """Reads the weights."""
+    def remove_earlier_weights(self) -> None:
+        """Removes the weights that `save_best` kept to fall back on."""
+        self._best.remove_earlier()
+
+    def load_best(self, model: Model, *, fall_back: bool = True) -> BestWeights:
+        """Reads the newest weights, or with `fall_back` the newest that can be loaded."""
         if not self.has_weights():
             raise NegjaxError(
                 f"{self.path}: this model has no weights yet. Run its training command again."
             )
         seeds = read_manifest(self.path, "seeds")["seeds"]
-        params, record = self._best.load(like=model.weight_shapes(len(seeds)))
+        params, record = self._best.load(model.weight_shapes(len(seeds)), fall_back=fall_back)
         return BestWeights(params, tuple(BestEpoch(**choice) for choice in record["choices"]))
 
 

@@ -21,7 +21,7 @@ def find_model(path: files.PathLike) -> Path:
     if path == BUNDLED:
         return Path(__file__).parents[1] / BUNDLED
     for candidate in (files.expanded(path) / IN_RUN, files.expanded(path)):
-        if (candidate / MANIFEST).is_file():
+        if stored.exists(candidate / MANIFEST):
             return candidate
     raise NegjaxError(f"{path}: there is no model here. Give the --output_dir of a training run.")
 

@@ -133,7 +133,9 @@ def run(
             return _train_and_score(training)
         except KeyboardInterrupt:
             if not training.can_resume():
-                raise
+                raise KeyboardInterrupt(
+                    "The run has no checkpoint, so the same command starts it from the beginning."
+                ) from None
             caveat = ", without --overwrite," if overwrite else ""
             raise KeyboardInterrupt(f"Run the same command{caveat} to go on from here.") from None
 

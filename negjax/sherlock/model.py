@@ -5,11 +5,10 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from negjax import files
+from negjax import files, stored
 from negjax.annotation.needs import check_needs
 from negjax.annotation.sentence import Sentence, Token
 from negjax.annotation.system import System
-from negjax.errors import NegjaxError
 from negjax.runs.manifest import load_system, read_manifest, write_manifest
 from negjax.sherlock.crf import Crf
 from negjax.sherlock.features import features
@@ -99,9 +98,7 @@ class Sherlock:
                     raise ValueError(f"{name}.crfsuite has changed")
             needs, stem_is_event = (manifest["settings"][key] for key in ("needs", "stem_is_event"))
         except (OSError, ValueError, KeyError, TypeError) as error:
-            raise NegjaxError(
-                f"{folder}: this model is damaged ({error}). Restore it from a copy."
-            ) from error
+            raise stored.load_error(folder, error) from error
         cue_finder = None if "cues" in needs else load_system(folder / CUE_MODEL, ensemble)
         crfs = {name: Crf(content) for name, content in weights.items()}
         return cls(crfs, tuple(needs), stem_is_event, cue_finder)

@@ -1,12 +1,14 @@
 """A SHERLOCK run: train under each regularisation, keep the best pair of CRFs on dev, score."""
 
+import hashlib
 import itertools
 import logging
 import shutil
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-from negjax import files
+from negjax import files, stored
 from negjax.annotation.affixes import stem_of
 from negjax.annotation.needs import check_needs
 from negjax.annotation.sentence import Sentence
@@ -23,6 +25,7 @@ from negjax.sherlock.model import CUE_MODEL, MODELS, Sherlock, features_of, with
 from negjax.sherlock.rebuilding import rebuild
 
 load = Sherlock.load
+_DIGEST_BYTES = hashlib.sha256().digest_size
 
 _log = logging.getLogger(__name__)
 
@@ -41,6 +44,15 @@ class Training(run.Training):
                 "SHERLOCK takes its cues from one place. Give --gold_cues, or else --nogold_cues "
                 "and a --cue_checkpoint."
             )
+
+    def can_resume(self) -> bool:
+        """Whether a CRF of the search has been saved."""
+        return stored.exists(_checkpoint_path(self.folder.latest_path, 1))
+
+    def resume(self) -> None:
+        """Loads the run's copy of the model that finds the cues. `train` reads the saved CRFs."""
+        if self.settings.options.cue_checkpoint:
+            self._cue_finder = load_system(self.folder.model_path / CUE_MODEL)
 
     def prepare(self) -> dict[str, Any]:
         """Loads the model that finds the cues, unless they are given."""
@@ -69,18 +81,20 @@ class Training(run.Training):
             except OSError as error:
                 raise NegjaxError(
                     f"{target}: the model that finds cues cannot be copied here. Check the free "
-                    "space."
+                    "space and the permissions."
                 ) from error
 
     def train(self) -> None:
         """Searches the penalties, and saves the best model and the scores of all."""
         train, dev = self.data.splits["train"], self.data.splits["dev"]
-        model, self._metrics = _search(self.settings, train, dev, self._cue_finder)
+        checkpoints = self.folder.latest_path
+        model, self._metrics = _search(self.settings, train, dev, self._cue_finder, checkpoints)
         model.save(self.folder.model_path)
         self.folder.write_metrics(self._metrics)
 
     def finish(self, chosen_seed: int | None) -> dict[str, Any]:
-        """Returns the environment, and the penalties that were chosen."""
+        """Removes the search's CRFs, and returns the environment and the chosen penalties."""
+        shutil.rmtree(self.folder.latest_path, ignore_errors=True)
         return {
             "environment": results.environment("python-crfsuite"),
             "regularisation": max(self._metrics, key=_rank)["regularisation"],
@@ -88,9 +102,16 @@ class Training(run.Training):
 
 
 def _search(
-    settings: Settings, train: list[Sentence], dev: list[Sentence], cue_finder: System | None
+    settings: Settings,
+    train: list[Sentence],
+    dev: list[Sentence],
+    cue_finder: System | None,
+    checkpoints: Path,
 ) -> tuple[Sherlock, list[dict[str, Any]]]:
-    """Returns the best model, and the development scores of each pair of scope and event CRFs."""
+    """Returns the best model, and the development scores of each pair of scope and event CRFs.
+
+    Each CRF is saved in the folder `checkpoints`, and one that is already there is not trained.
+    """
     needs, options = settings.network.needs, settings.options
     # A sentence without a cue is never labelled, so the CRFs do not train on one.
     negated = [sentence for sentence in train if sentence.negations]
@@ -102,10 +123,17 @@ def _search(
 
     crfs = {}
     dev_labels: dict[tuple[Any, ...], list[list[str]]] = {}
-    for name, (l1, l2) in itertools.product(MODELS, options.penalties):
-        _log.info("Training the %s model with L1 %g and L2 %g.", name, l1, l2)
-        labels = [by_model[name] for by_model in train_labels]
-        crf = Crf.train(train_features, labels, l1=l1, l2=l2, iterations=options.crf_iterations)
+    iterations = options.crf_iterations
+    for number, (name, (l1, l2)) in enumerate(itertools.product(MODELS, options.penalties), 1):
+        path = _checkpoint_path(checkpoints, number)
+        if crf := _load_checkpoint(path):
+            _log.info("Resuming with the saved %s model for L1 %g and L2 %g.", name, l1, l2)
+        else:
+            _log.info("Training the %s model with L1 %g and L2 %g.", name, l1, l2)
+            labels = [by_model[name] for by_model in train_labels]
+            crf = Crf.train(train_features, labels, l1=l1, l2=l2, iterations=iterations)
+            with files.atomic_write(path) as stream:
+                stream.write(hashlib.sha256(crf.weights).digest() + crf.weights)
         crfs[name, l1, l2] = crf
         dev_labels[name, l1, l2] = [crf.label(each) if each else [] for each in dev_features]
 
@@ -119,6 +147,27 @@ def _search(
     best_penalties = max(metrics, key=_rank)["regularisation"]
     best_crfs = {name: crfs[name, *pair] for name, pair in best_penalties.items()}
     return Sherlock(best_crfs, needs, stem_is_event, cue_finder), metrics
+
+
+def _checkpoint_path(folder: Path, number: int) -> Path:
+    """The file of the search's nth CRF, which holds a SHA-256 digest and then the weights."""
+    return folder / f"{number}.crf"
+
+
+def _load_checkpoint(path: Path) -> Crf | None:
+    """Reads a saved CRF if possible. Training is deterministic, so any other can be made again."""
+    try:
+        content = path.read_bytes()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        _log.warning("%s: cannot be read (%s), so it is trained again.", path, error.strerror)
+        return None
+    weights = content[_DIGEST_BYTES:]
+    if hashlib.sha256(weights).digest() != content[:_DIGEST_BYTES]:
+        _log.warning("%s: its checksum does not match, so it is trained again.", path)
+        return None
+    return Crf(weights)
 
 
 def _rank(line: dict[str, Any]) -> tuple[float, float]:

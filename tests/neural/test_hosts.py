@@ -92,10 +92,11 @@ def test_the_coordinator_may_listen_on_another_address_than_it_advertises(flag, 
     )
     with (
         mock.patch("jax.distributed.initialize", side_effect=RuntimeError) as initialize,
-        mock.patch("jax.config.update"),
+        mock.patch("jax.config.update") as update,
         pytest.raises(negjax.NegjaxError, match="Cannot join"),
     ):
         Hosts(settings)
+    update.assert_any_call("jax_enable_preemption_service", False)  # It would swallow SIGTERM.
     given = initialize.call_args.kwargs
     assert (given["coordinator_address"], given["coordinator_bind_address"]) == (
         "127.0.0.1:1",

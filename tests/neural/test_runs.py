@@ -4,11 +4,13 @@ import itertools
 import json
 import re
 import shutil
+import signal
 from pathlib import Path
 
 import jax
 import numpy as np
 import pytest
+from orbax.checkpoint import v1 as ocp
 
 import negjax
 from negjax.datasets import SAMPLE
@@ -153,6 +155,37 @@ def test_a_run_interrupted_between_its_two_saves_resumes_to_the_same_end(run, tr
     assert metrics_in(folder) == metrics_in(run)
     assert results_in(folder)["seeds"] == results_in(run)["seeds"]
     jax.tree.map(np.testing.assert_array_equal, weights_in(folder), weights_in(run))
+
+
+def test_a_finished_run_keeps_one_checkpoint_of_each_kind(finished):
+    assert [len(list((finished[0] / name).iterdir())) for name in ("latest", "model/best")] == [
+        1,
+        1,
+    ]
+
+
+def test_sigterm_saves_the_epoch_under_way_and_a_damaged_checkpoint_is_passed_over(
+    train, tmp_path, default_handlers, monkeypatch
+):
+    run_steps, epochs = Trainer.run_steps, itertools.count(1)
+
+    def preempt(self, *arguments):
+        if next(epochs) >= 4:
+            signal.raise_signal(signal.SIGTERM)
+        return run_steps(self, *arguments)
+
+    monkeypatch.setattr(Trainer, "run_steps", preempt)
+    stopped = train(tmp_path, "--save_seconds=9999")
+    assert (stopped.status, "Run the same command to go on" in stopped.err) == (143, True)
+    assert ocp.metadata(tmp_path / "latest/2").custom_metadata["history"][-1]["epoch"] == 4
+
+    # The state after epoch 4 is of no use without the best weights of that time.
+    (tmp_path / "model/best/2/_CHECKPOINT_METADATA").unlink()
+    resumed = train(tmp_path, "--save_seconds=9999")
+    assert "best/2: this checkpoint is damaged" in resumed.err
+    assert "Resuming after epoch 1." in resumed.err
+    # It had nothing to save when the signal came, so it stopped at once.
+    assert (resumed.status, (tmp_path / "latest/3").exists()) == (143, False)
 
 
 def test_a_run_that_saves_seldom_keeps_its_best_when_it_diverges_and_resumes(run, train, tmp_path):

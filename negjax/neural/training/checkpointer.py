@@ -1,12 +1,14 @@
 """Saves a stage's checkpoints and metrics in the background, while training goes on."""
 
+import logging
 import math
 import time
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import Any, Self
 
+from negjax.errors import NegjaxError
 from negjax.neural.parallel import Devices
 from negjax.neural.process import return_freed_memory
 from negjax.neural.storage import BestWeights
@@ -14,6 +16,8 @@ from negjax.neural.training.folder import StageFolder
 from negjax.neural.training.step import State
 
 _METRICS_SECONDS = 2  # The least time between two rewrites of metrics.jsonl.
+
+_log = logging.getLogger(__name__)
 
 
 class Checkpointer:
@@ -36,16 +40,23 @@ class Checkpointer:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        self._thread.shutdown()
+        try:
+            wait(self._jobs)
+        finally:  # If an interrupt ends the first wait, the checkpoint is still completed.
+            self._thread.shutdown()
         if error is None:
             self._raise_failures()
+        for job in self._jobs:
+            if isinstance(failure := job.exception(), NegjaxError):
+                _log.warning("%s", failure)
 
     def is_due(self, is_last: bool) -> bool:
         """Returns whether to checkpoint the epoch that is ending, and if so restarts the timer."""
         if not is_last and time.perf_counter() - self._last_checkpoint_time < self._save_seconds:
             return False
         # On a slow disk, waiting here keeps copies of the state from piling up.
-        self._raise_failures(wait=True)
+        wait(self._jobs)
+        self._raise_failures()
         self._last_checkpoint_time = time.perf_counter()
         return True
 
@@ -61,10 +72,12 @@ class Checkpointer:
             self._folder.model.save_best(replace(best, params=self._devices.fetch(best.params)))
             self._saved_choices = best.choices
         if state:
-            self._folder.latest.save(self._devices.fetch(state), {"history": history})
+            assert best
+            record = {"history": history, "best_epochs": [choice.epoch for choice in best.choices]}
+            self._folder.latest.save(self._devices.fetch(state), record)
             return_freed_memory()
         self._folder.write_metrics(history)
 
-    def _raise_failures(self, wait: bool = False) -> None:
-        while self._jobs and (wait or self._jobs[0].done()):
+    def _raise_failures(self) -> None:
+        while self._jobs and self._jobs[0].done():
             self._jobs.pop(0).result()

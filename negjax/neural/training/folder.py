@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Sequence
 from typing import Any
 
-from negjax import files
+from negjax import files, stored
 from negjax.config import describe
 from negjax.errors import NegjaxError, SettingsError
 from negjax.neural.checkpoints import Checkpoints
@@ -43,16 +43,17 @@ class StageFolder:
             shutil.copytree(source.model.path, self.model.path)
         except OSError as error:
             raise NegjaxError(
-                f"{source.model.path}: cannot be copied ({str(error)[:200]}). Check the free space."
+                f"{source.model.path}: cannot be copied ({str(error)[:200]}). Check the free space "
+                "and the permissions."
             ) from None
         self.write_metrics(source.metrics())
 
     def _lines(self) -> list[dict[str, Any]]:
         path = self._run.path / METRICS
+        if not stored.exists(path):
+            return []
         try:
-            return (
-                list(map(json.loads, filter(None, files.read_lines(path)))) if path.exists() else []
-            )
+            return list(map(json.loads, filter(None, files.read_lines(path))))
         except ValueError:
             raise NegjaxError(f"{path}: this file is damaged. Restore it from a copy.") from None
 
@@ -67,7 +68,7 @@ def find_reusable(source: RunFolder, settings: Settings) -> dict[str, dict[str, 
 
     They must have been trained with the given settings, or the new run's record would be untrue.
     """
-    if not (source.path / RESULTS).is_file():
+    if not stored.exists(source.path / RESULTS):
         raise NegjaxError(f"{source.path}: there is no finished run here to --reuse.")
     run = source.description()
     source_settings = Settings.of(**run["settings"])

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from negjax import stored
 from negjax.annotation.sentence import Sentence
 from negjax.config import HardwareSettings, NetworkSettings
 from negjax.datasets import Dataset
@@ -29,6 +30,7 @@ from negjax.neural.training.progress import Progress
 from negjax.neural.training.stages import Stage, new_models
 from negjax.neural.training.trainer import Trainer
 from negjax.runs.folder import RunFolder
+from negjax.runs.interrupts import PostponedInterrupt
 from negjax.runs.manifest import MANIFEST
 from negjax.runs.results import Predictions, SeedPredictions, Splits
 from negjax.runs.run import Training
@@ -101,9 +103,8 @@ class NeuralTraining(Training):
     def can_resume(self) -> bool:
         """Whether a stage has a checkpoint, or the reused stages have been copied."""
         # The manifest is written only once every reused stage has been copied.
-        has_copies = (
-            bool(reused_stages(self.folder)) and (self.folder.model_path / MANIFEST).exists()
-        )
+        manifest = self.folder.model_path / MANIFEST
+        has_copies = bool(reused_stages(self.folder)) and stored.exists(manifest)
         return has_copies or any(folder.latest.exists() for folder in self._folders)
 
     def resume(self) -> None:
@@ -166,7 +167,7 @@ class NeuralTraining(Training):
             )
             predictors = [Predictor(model, devices) for model in self._models]
         pairs = zip(self._folders, self._models, strict=True)
-        weights = [folder.model.load_best(model) for folder, model in pairs]
+        weights = [folder.model.load_best(model, fall_back=False) for folder, model in pairs]
         predicted = _predict_splits(predictors, weights, gold, ensemble=False)
         by_seed = [
             SeedPredictions(choice.seed, choice.epoch, sentences)
@@ -180,9 +181,13 @@ class NeuralTraining(Training):
     def finish(self, chosen_seed: int | None) -> dict[str, Any]:
         """Records the chosen seed, and returns the environment and the training time.
 
+        It also removes the earlier checkpoints, which a finished run has no need to fall back on.
         `training_seconds` is the time of all epochs, across resumes, divided by the seeds.
         """
         self._write_passes(chosen_seed)
+        for folder in self._folders:
+            folder.model.remove_earlier_weights()
+            folder.latest.remove_earlier()
         seconds = sum(line["seconds"] for folder in self._folders for line in folder.metrics())
         return {
             "environment": self._devices.environment(),
@@ -222,7 +227,12 @@ def train_stage(
     index: int,
     save_seconds: int,
 ) -> None:
-    """Trains the epochs that the folder still lacks, and logs and saves what they give."""
+    """Trains the epochs that the folder still lacks, and logs and saves what they give.
+
+    The state can be saved only at the end of an epoch. So if an interrupt would lose a finished
+    epoch, training goes on to the next checkpoint, which is at the end of this epoch at the latest.
+    Several hosts stop at once instead, because the others have usually been interrupted too.
+    """
     settings = trainer.settings
     previous_end = time.perf_counter()
     start, history = _resume(folder, trainer, dev.model)
@@ -234,16 +244,31 @@ def train_stage(
     loop = TrainingLoop(trainer, dev, start)
     del start  # With an encoder, this copy on the host takes gigabytes.
 
+    last_ended = last_saved = done
+    has_announced_stop = False
+    is_alone = trainer.devices.hosts.count == 1
+
     def wants_checkpoint(epoch: int) -> bool:
-        return coordinator.announce_checkpoint(checkpointer.is_due(epoch == settings.epochs))
+        nonlocal last_ended
+        last_ended = epoch
+        is_last = epoch == settings.epochs or interrupt.is_pending
+        return coordinator.announce_checkpoint(checkpointer.is_due(is_last))
+
+    def after_step() -> None:
+        nonlocal has_announced_stop
+        progress.step()
+        if interrupt.is_pending and not has_announced_stop:
+            _log.info("Stopping at the next checkpoint. Press Ctrl-C to stop without it.")
+            has_announced_stop = True
 
     with (
+        PostponedInterrupt(lambda: is_alone and last_ended > last_saved) as interrupt,
         Progress(done, settings.epochs, trainer.batch_plan.steps_per_epoch) as progress,
         Checkpointer(folder, trainer.devices, save_seconds) as checkpointer,
     ):
         loop.compile(progress.compiling)
         progress.start_training()
-        for epoch in loop.epochs(wants_checkpoint, progress.step):
+        for epoch in loop.epochs(wants_checkpoint, after_step):
             if not np.isfinite(epoch.losses).all():
                 checkpointer.save(epoch.best, None, history)
                 raise _divergence(epoch, settings.seeds)
@@ -257,6 +282,9 @@ def train_stage(
                 lines, dev.model.main_measure, epoch.best.choices[epoch.best.chosen].fn
             )
             coordinator.announce_epoch_recorded()
+            if epoch.state:
+                last_saved = epoch.number
+                interrupt.raise_if_pending()
             del epoch  # Its copy of the state need not last through the next epoch.
 
 
@@ -266,10 +294,22 @@ def _resume(
     """Reads a stage's last checkpoint, if it has one, and the lines of metrics up to it."""
     if not folder.latest.exists():
         return Start(), []
-    state, record = folder.latest.load(like=trainer.state_shapes)
+    best = folder.model.load_best(model)
+
+    def objection(record: dict[str, Any]) -> str | None:
+        # If the best weights are earlier ones, training has to pass their successors' epochs again.
+        needed = zip(record.get("best_epochs", ()), best.choices, strict=False)
+        if any(epoch > choice.epoch for epoch, choice in needed):
+            return (
+                f"this checkpoint needs later weights than could be loaded from "
+                f"{folder.model.path}. Make those readable, or restore them from a copy."
+            )
+        return None
+
+    state, record = folder.latest.load(trainer.state_shapes, objection=objection)
     done = record["history"][-1]["epoch"]
     _log.info("Resuming after epoch %d.", done)
-    return Start(done, state, folder.model.load_best(model)), record["history"]
+    return Start(done, state, best), record["history"]
 
 
 def _metrics(epoch: Epoch, seeds: range, seconds: float) -> list[dict[str, Any]]:
