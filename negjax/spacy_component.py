@@ -90,6 +90,11 @@ class Negjax:
         self._resolver: Resolver | None = None
         _add_extensions()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Extensions belong to the process, and unpickling does not call `__init__`.
+        vars(self).update(state)
+        _add_extensions()
+
     def __call__(self, doc: Doc) -> Doc:
         """Annotates one `Doc` in place.
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import spacy
-from spacy.tokens import DocBin, Span
+from spacy.tokens import Doc, DocBin, Span
 
 import negjax
 from distillation.scores import SCORES
@@ -145,6 +145,15 @@ def test_spacy_entities_know_whether_and_why_they_are_negated(nlp, tmp_path):
     assert answers(spacy.load(tmp_path)(text)) == expected
     with pytest.raises(negjax.NegjaxError, match="has not been through negjax"):
         answers(nlp(text, disable=["negjax"]))
+
+
+def test_an_unpickled_pipeline_brings_its_extensions(nlp):
+    sent = pickle.dumps(nlp.get_pipe("negjax"))
+    Doc.remove_extension("negations")  # As in a process that has never made the component.
+    for name in ("negations", "negated", "negation_cue", "negex"):
+        Span.remove_extension(name)
+    doc = pickle.loads(sent)(nlp("There is no milk.", disable=["negjax"]))
+    assert (answers(doc), len(doc._.negations)) == ([("milk", True, True, "no")], 1)
 
 
 def test_going_on_from_it_teaches_a_new_cue_and_keeps_the_old(cli, tmp_path):
