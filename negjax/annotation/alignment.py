@@ -7,25 +7,29 @@ what lies between anchors, so the time is nearly linear (compare Lapponi et al. 
 
 import bisect
 import functools
+import io
+import itertools
 import re
 import unicodedata
-from collections import defaultdict
+from array import array
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from negjax.annotation.positions import CharSpans
 from negjax.annotation.sentence import Sentence
-from negjax.annotation.spans import Span
 
-# For each character of a token's form, its span in the text, or None if the text lacks it.
-CharSpans = list[Span | None]
 _Pair = tuple[int, int]  # A position in the source, and the position in the target that it matches.
 
 _BRACKETS = {"LRB": "(", "RRB": ")", "LSB": "[", "RSB": "]", "LCB": "{", "RCB": "}"}
 # A unit is one character, or a treebank spelling of one: a bracket, a quotation mark or a dash.
-_UNIT = re.compile(r"-[LR][RSC]B-|``|''|-{2,}|\S")
+# A run of plain letters and digits is matched at once, which is quicker.
+_UNIT = re.compile(r"([A-Za-z0-9]+)|-[LR][RSC]B-|``|''|-{2,}|\S")
 _QUOTES = "`'\"\N{ACUTE ACCENT}\N{SINGLE LOW-9 QUOTATION MARK}\N{DOUBLE LOW-9 QUOTATION MARK}"
 _ANCHOR_LENGTHS = (24, 10)  # The n-gram lengths to try, in turn.
+_HASH_BASE = np.uint64(0x9E3779B97F4A7C15)  # Any large odd number will do.
+_CHUNK_SIZE = 2**16  # N-grams that are looked up at once.
 # The largest Needleman-Wunsch table. A larger stretch without any anchor is taken to be different
 # text, and is left unaligned.
 _MAX_TABLE_CELLS = 4_000_000
@@ -52,134 +56,201 @@ def _normalise(unit: str) -> str:
     return "".join(c for c in decomposed if unicodedata.category(c) not in ("Mn", "Cf", "Zs"))
 
 
-def symbols(text: str) -> list[tuple[str, Span]]:
-    """The normalised symbols of a text, without its whitespace, each with its span in the text."""
-    result: list[tuple[str, Span]] = []
+class Symbols(NamedTuple):
+    """The normalised symbols of a text, and where each starts and ends in that text."""
+
+    string: str
+    starts: Sequence[int]
+    ends: Sequence[int]
+
+
+def symbols(text: str) -> Symbols:
+    """Normalises a text, and leaves out its whitespace."""
+    string = io.StringIO()
+    starts = array("i")
+    ends = array("i")
     for match in _UNIT.finditer(text):
-        if result and result[-1][1][1] == match.start() and unicodedata.combining(match[0][0]):
-            # A combining accent extends the span of the symbol before it.
-            symbol, (start, _) = result[-1]
-            result[-1] = symbol, (start, match.end())
+        start, end = match.span()
+        if match[1]:
+            string.write(match[1].lower())
+            starts.extend(range(start, end))
+            ends.extend(range(start + 1, end + 1))
+        elif ends and ends[-1] == start and unicodedata.combining(match[0][0]):
+            ends[-1] = end  # A combining accent extends the span of the symbol before it.
         else:
-            result += [(symbol, match.span()) for symbol in _normalise(match[0])]
-    return result
+            count = string.write(_normalise(match[0]))
+            starts.extend([start] * count)
+            ends.extend([end] * count)
+    return Symbols(string.getvalue(), starts, ends)
 
 
-def locate(sentences: Sequence[Sentence], text: str) -> list[list[CharSpans]]:
+_form_symbols = functools.lru_cache(maxsize=4096)(symbols)
+
+
+def locate(sentences: Sequence[Sentence], text: str) -> Iterator[list[CharSpans]]:
     """Finds each character of each token in a text.
 
-    The result is indexed `[sentence][token][character]`. If the text lacks a sentence, all of that
-    sentence's spans are None.
+    For each sentence, this yields spans that are indexed `[token][character]`. If the text lacks a
+    sentence, all of that sentence's spans are None.
     """
-    by_sentence = [[symbols(form) for form in sentence.forms] for sentence in sentences]
-    source = "".join(symbol for tokens in by_sentence for token in tokens for symbol, _ in token)
-    gap_costs = np.full(len(source) + 1, _GAP)
-    position = 0
-    for tokens in by_sentence:
-        for token in tokens:
-            position += len(token)
-            gap_costs[position] = min(gap_costs[position], _GAP_BETWEEN_TOKENS)
-        gap_costs[0] = gap_costs[position] = _GAP_BETWEEN_SENTENCES
-    text_symbols = symbols(text)
-    target = "".join(symbol for symbol, _ in text_symbols)
-    aligned = dict(_align(source, target, gap_costs, (0, 0), _ANCHOR_LENGTHS))
+    source, gap_costs = _source(sentences)
+    target = symbols(text)
+    aligned = np.full(len(source), -1, np.int32)
+    _align(source, target.string, gap_costs, aligned, 0, _ANCHOR_LENGTHS)
 
-    located = []
-    position = 0
-    for sentence, tokens in zip(sentences, by_sentence, strict=True):
-        positions = range(position, position + sum(map(len, tokens)))
-        matches = {
-            i: aligned[i] for i in positions if i in aligned and source[i] == target[aligned[i]]
-        }
-        matching_bigrams = sum(matches.get(i + 1) == j + 1 for i, j in matches.items())
-        is_found = matching_bigrams >= _MIN_MATCHING_BIGRAMS * (len(positions) - 1)
-        sentence_spans: list[CharSpans] = [[None] * len(form) for form in sentence.forms]
-        for char_spans, token in zip(sentence_spans, tokens, strict=True):
-            for _, (start, end) in token:
-                if is_found and position in aligned:
-                    text_start, text_end = text_symbols[aligned[position]][1]
-                    if earlier := char_spans[start]:  # A ligature gives several symbols.
-                        text_start = earlier[0]
-                    char_spans[start:end] = [(text_start, text_end)] * (end - start)
-                position += 1
-        located.append(sentence_spans)
-    return located
+    start = 0
+    for sentence in sentences:
+        tokens = [_form_symbols(form) for form in sentence.forms]
+        end = start + sum(len(token.string) for token in tokens)
+        places = aligned[start:end].tolist()
+        is_found = _is_found(source[start:end], places, target.string)
+        remaining = iter(places if is_found else [-1] * len(places))
+        yield [
+            _char_spans(form, token, remaining, target)
+            for form, token in zip(sentence.forms, tokens, strict=True)
+        ]
+        start = end
+
+
+def _source(sentences: Sequence[Sentence]) -> tuple[str, np.ndarray]:
+    """The symbols of all tokens, and the cost of a gap before each symbol and after the last."""
+    strings = []
+    gap_costs = array("b", [_GAP_BETWEEN_SENTENCES])
+    for sentence in sentences:
+        tokens = [_form_symbols(form).string for form in sentence.forms]
+        for token in filter(None, tokens):
+            gap_costs.extend([_GAP] * (len(token) - 1) + [_GAP_BETWEEN_TOKENS])
+        gap_costs[-1] = _GAP_BETWEEN_SENTENCES
+        strings.append("".join(tokens))
+    return "".join(strings), np.asarray(gap_costs)
+
+
+def _is_found(sentence: str, places: list[int], target: str) -> bool:
+    """Whether enough of a sentence's symbols match the target at the places they are aligned to."""
+    matches = [
+        place if place >= 0 and symbol == target[place] else None
+        for symbol, place in zip(sentence, places, strict=True)
+    ]
+    matching_bigrams = sum(a is not None and b == a + 1 for a, b in itertools.pairwise(matches))
+    return matching_bigrams >= _MIN_MATCHING_BIGRAMS * (len(sentence) - 1)
+
+
+def _char_spans(form: str, token: Symbols, places: Iterator[int], target: Symbols) -> CharSpans:
+    """The spans of a form's characters. Each of its symbols takes the next of `places`."""
+    char_spans: CharSpans = [None] * len(form)
+    for start, end, place in zip(token.starts, token.ends, places, strict=False):
+        if place >= 0:
+            earlier = char_spans[start]  # A ligature gives several symbols.
+            text_start = earlier[0] if earlier else target.starts[place]
+            char_spans[start:end] = [(text_start, target.ends[place])] * (end - start)
+    return char_spans
 
 
 def _align(
-    source: str, target: str, gap_costs: np.ndarray, origin: _Pair, anchor_lengths: Sequence[int]
-) -> Iterator[_Pair]:
-    """Yields the aligned pairs of positions, each offset by `origin`.
+    source: str,
+    target: str,
+    gap_costs: np.ndarray,
+    aligned: np.ndarray,
+    target_start: int,
+    anchor_lengths: Sequence[int],
+) -> None:
+    """Sets `aligned[i]` to `target_start + j` if `source[i]` is aligned to `target[j]`.
 
     The strings are split at anchors of the first length, and the stretches between those are
     aligned with the remaining lengths. `gap_costs[i]` is the cost of a gap before `source[i]`.
     """
     if not source or not target:
         return
-    source_start, target_start = origin
     if source == target:
-        yield from zip(
-            range(source_start, source_start + len(source)),
-            range(target_start, target_start + len(source)),
-            strict=True,
-        )
+        aligned[:] = np.arange(target_start, target_start + len(source), dtype=np.int32)
     elif anchor_lengths:
-        anchors = _anchors(source, target, anchor_lengths[0])
-        i = j = 0
-        for next_i, next_j in [*anchors, (len(source), len(target))]:
-            if next_i > i:
-                yield from _align(
-                    source[i:next_i],
-                    target[j:next_j],
-                    gap_costs[i : next_i + 1],
-                    (source_start + i, target_start + j),
-                    anchor_lengths[1:],
-                )
-            if next_i < len(source):
-                yield source_start + next_i, target_start + next_j
-            i, j = next_i + 1, next_j + 1
+        in_source, in_target = _anchors(source, target, anchor_lengths[0])
+        aligned[in_source] = target_start + in_target
+        source_edges = np.concatenate([[-1], in_source, [len(source)]], dtype=np.int32)
+        target_edges = np.concatenate([[-1], in_target, [len(target)]], dtype=np.int32)
+        for stretch in np.flatnonzero(np.diff(source_edges) > 1):
+            i, next_i = source_edges[stretch : stretch + 2].tolist()
+            j, next_j = target_edges[stretch : stretch + 2].tolist()
+            _align(
+                source[i + 1 : next_i],
+                target[j + 1 : next_j],
+                gap_costs[i + 1 : next_i + 1],
+                aligned[i + 1 : next_i],
+                target_start + j + 1,
+                anchor_lengths[1:],
+            )
     elif len(source) * len(target) <= _MAX_TABLE_CELLS:
         for i, j in needleman_wunsch(source, target, gap_costs):
-            yield source_start + i, target_start + j
+            aligned[i] = target_start + j
 
 
-def _anchors(source: str, target: str, length: int) -> list[_Pair]:
+def _anchors(source: str, target: str, length: int) -> tuple[np.ndarray, np.ndarray]:
     """Pairs up the midpoints of n-grams that occur equally often in both strings.
 
-    The result is the longest subsequence of those pairs that is in order on both sides.
+    The result is the longest subsequence of those pairs that is in order on both sides, as an
+    array of positions for each side.
     """
-    source_ngrams = _ngram_midpoints(source, length)
-    target_ngrams = _ngram_midpoints(target, length)
-    pairs = sorted(
-        pair
-        for ngram, in_source in source_ngrams.items()
-        if len(in_target := target_ngrams.get(ngram, ())) == len(in_source)
-        for pair in zip(in_source, in_target, strict=True)
-    )
-    # The longest increasing subsequence, by patience sorting. For each length of subsequence,
-    # `tails` has the lowest target position that ends one, and `tail_indexes` the index of that
-    # pair. `tail_indexes` begins with -1, for length 0.
-    tails: list[int] = []
-    tail_indexes = [-1]
-    predecessors = []
-    for index, (_, j) in enumerate(pairs):
-        size = bisect.bisect_left(tails, j)
-        tails[size : size + 1] = [j]
-        tail_indexes[size + 1 : size + 2] = [index]
+    partners = _partners(source, target, length)
+    in_source = np.flatnonzero(partners >= 0).astype(np.int32)
+    in_source = in_source[_longest_increasing(partners[in_source])]
+    return in_source + length // 2, partners[in_source] + length // 2
+
+
+def _partners(source: str, target: str, length: int) -> np.ndarray:
+    """For each n-gram of the source, the start of the target's n-gram that it pairs with, or -1.
+
+    If an n-gram occurs equally often in both strings, its occurrences are paired in order.
+    """
+    source_hashes, source_starts = _sorted_ngrams(source, length)
+    target_hashes, target_starts = _sorted_ngrams(target, length)
+    partners = np.full(len(source_starts), -1, np.int32)
+    for start in range(0, len(source_hashes), _CHUNK_SIZE):
+        hashes = source_hashes[start : start + _CHUNK_SIZE]
+        source_first = source_hashes.searchsorted(hashes)
+        target_first = target_hashes.searchsorted(hashes)
+        source_count = source_hashes.searchsorted(hashes, "right") - source_first
+        target_count = target_hashes.searchsorted(hashes, "right") - target_first
+        paired = np.flatnonzero(source_count == target_count)
+        occurrence = start + paired - source_first[paired]
+        partners[source_starts[start + paired]] = target_starts[target_first[paired] + occurrence]
+    return partners
+
+
+def _sorted_ngrams(text: str, length: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted 64-bit hashes of a text's n-grams, and their starts. Ties keep their order."""
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+    hashes = np.zeros(max(len(text) - length + 1, 0), np.uint64)
+    for offset in range(length):
+        hashes *= _HASH_BASE
+        hashes += codes[offset : offset + len(hashes)]
+    starts = np.argsort(hashes, kind="stable").astype(np.int32)
+    hashes.sort()
+    return hashes, starts
+
+
+def _longest_increasing(values: np.ndarray) -> np.ndarray:
+    """The indexes of a longest increasing subsequence, found by patience sorting."""
+    # For each length of subsequence, `tails` has the lowest value that ends one, and `tail_indexes`
+    # the index of that value. `tail_indexes` begins with -1, for length 0.
+    tails = array("i")
+    tail_indexes = array("i", [-1])
+    predecessors = array("i")
+    for index, value in enumerate(values.data):
+        if not tails or value > tails[-1]:
+            size = len(tails)
+            tails.append(value)
+            tail_indexes.append(index)
+        else:
+            size = bisect.bisect_left(tails, value)
+            tails[size] = value
+            tail_indexes[size + 1] = index
         predecessors.append(tail_indexes[size])
-    subsequence = []
+    subsequence = array("i")
     index = tail_indexes[-1]
     while index >= 0:
-        subsequence.append(pairs[index])
+        subsequence.append(index)
         index = predecessors[index]
-    return subsequence[::-1]
-
-
-def _ngram_midpoints(text: str, length: int) -> dict[str, list[int]]:
-    midpoints = defaultdict(list)
-    for start in range(len(text) - length + 1):
-        midpoints[text[start : start + length]].append(start + length // 2)
-    return midpoints
+    return np.asarray(subsequence)[::-1]
 
 
 def needleman_wunsch(source: str, target: str, gap_costs: np.ndarray) -> list[_Pair]:

@@ -5,17 +5,19 @@ whichever target tokens lie there.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import partial
 
-from negjax.annotation.alignment import CharSpans, locate, symbols
+from negjax.annotation.alignment import locate, symbols
+from negjax.annotation.positions import Character, CharacterIndex, CharSpans, Positions
 from negjax.annotation.sentence import Negation, Piece, Sentence, Token
 from negjax.annotation.spans import Span
 from negjax.errors import NegjaxError
 
 # Tokens' offsets are trusted if at least this fraction of them point at the token's form.
 _MIN_VALID_OFFSETS = 0.9
+_MAX_EXTRA_CHARACTERS = 1000  # A span that outgrows its token by more than this must be wrong.
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,6 @@ class Projection:
     problems: list[str]
 
 
-class _Character(NamedTuple):
-    """A character of the target: the indexes of its sentence and token, and its offset there."""
-
-    sentence: int
-    token: int
-    offset: int
-
-
 def project(
     annotated: Sequence[Sentence], onto: Sequence[Sentence], text: str | None = None
 ) -> Projection:
@@ -55,15 +49,17 @@ def project(
             f"{bare.where}: this sentence has no negation annotation to project. Give an annotated "
             "file; *SEM marks a sentence without negation with ***."
         )
+    has_raw_text = text is not None
     if text is None:
-        text, target_spans = _join_with_spaces(onto)
+        text = "".join(" ".join([*sentence.forms, ""]) for sentence in onto)
+        positions = Positions(_spans_between_spaces(onto))
     else:
-        target_spans = _spans_in_text(text, onto)
-        onto = [_with_offsets(*pair) for pair in zip(onto, target_spans, strict=True)]
-    target = _Target(onto, target_spans)
-    source_spans = locate(annotated, text)
-    extents = [_extent(span for token in tokens for span in token) for tokens in source_spans]
-    covered = {c.sentence for span in filter(None, extents) for c in target.characters(span)}
+        positions = Positions(_spans_in_text(text, onto))
+    source = Positions(locate(annotated, text))
+    target = _Target(onto, positions)
+    covered: set[int] = set()
+    for index in range(len(annotated)):
+        covered |= target.index.sentences(source.sentence_extent(index))
     if annotated and not covered:
         raise NegjaxError(
             f"{annotated[0].where}: none of these sentences occurs in the text to project onto. "
@@ -72,10 +68,10 @@ def project(
 
     projected: list[list[Negation]] = [[] for _ in onto]
     problems = []
-    for sentence, sentence_spans in zip(annotated, source_spans, strict=True):
+    for index, sentence in enumerate(annotated):
         for negation in sentence.negations or ():
             cue = " ".join(piece.text for piece in negation.cue)
-            for problem in target.add(negation, sentence_spans, projected):
+            for problem in target.add(negation, partial(source.of_token, index), projected):
                 problems.append(f"{sentence.where}: the negation {cue!r} {problem}.")
     uncovered = [s for i, s in enumerate(onto) if i not in covered and "".join(s.forms).strip()]
     if uncovered:
@@ -83,6 +79,8 @@ def project(
             f"{uncovered[0].where}: the annotation does not cover this sentence ({len(uncovered)} "
             "in all), so it is written as having no negation."
         )
+    if has_raw_text:
+        onto = [_with_offsets(sentence, index, positions) for index, sentence in enumerate(onto)]
     sentences = [
         sentence.with_negations(sorted(negations, key=lambda negation: negation.cue[0]))
         for sentence, negations in zip(onto, projected, strict=True)
@@ -94,32 +92,28 @@ def project(
 class _Target:
     """The sentences to project onto, with their characters indexed by position in the text."""
 
-    def __init__(self, sentences: Sequence[Sentence], spans: list[list[CharSpans]]) -> None:
+    def __init__(self, sentences: Sequence[Sentence], positions: Positions) -> None:
         self._sentences = sentences
-        self._spans = spans
-        self._by_position: dict[int, list[_Character]] = defaultdict(list)
-        for sentence, sentence_spans in enumerate(spans):
-            for token, char_spans in enumerate(sentence_spans):
-                for offset, span in enumerate(char_spans):
-                    for position in range(*span) if span else ():
-                        self._by_position[position].append(_Character(sentence, token, offset))
-
-    def characters(self, span: Span | None) -> list[_Character]:
-        """The target's characters that lie in a span of the text."""
-        positions = range(*span or (0, 0))
-        return [c for position in positions for c in self._by_position.get(position, ())]
+        self._positions = positions
+        self.index = CharacterIndex(positions)
 
     def add(
-        self, negation: Negation, source_spans: list[CharSpans], projected: list[list[Negation]]
+        self,
+        negation: Negation,
+        source_spans: Callable[[int], CharSpans],
+        projected: list[list[Negation]],
     ) -> list[str]:
         """Adds a negation to `projected`, under the target sentence in which its cue begins.
 
-        Returns a message for each way in which the projected negation differs from the original.
+        `source_spans` gives the spans of a token of the negation's own sentence. The result has a
+        message for each way in which the projected negation differs from the original.
         """
         # role -> source piece -> the target's characters at the same place in the text
         aligned = {
             role: {
-                piece: self.characters(_extent(source_spans[piece.token][piece.start : piece.end]))
+                piece: self.index.characters(
+                    _extent(source_spans(piece.token)[piece.start : piece.end])
+                )
                 for piece in pieces
             }
             for role, pieces in negation.parts().items()
@@ -168,7 +162,7 @@ class _Target:
             if words
         ]
 
-    def _pieces(self, sentence: int, characters: Iterable[_Character]) -> tuple[Piece, ...]:
+    def _pieces(self, sentence: int, characters: Iterable[Character]) -> tuple[Piece, ...]:
         """Merges characters into one piece for each token.
 
         A piece is extended to the edge of its token if the text lacks all characters in between.
@@ -178,20 +172,21 @@ class _Target:
             offsets_by_token[character.token].append(character.offset)
         pieces = []
         for token, offsets in sorted(offsets_by_token.items()):
-            char_spans = self._spans[sentence][token]
+            char_spans = self._positions.of_token(sentence, token)
             start, end = min(offsets), max(offsets) + 1
             start = start if any(char_spans[:start]) else 0
             end = end if any(char_spans[end:]) else len(char_spans)
-            pieces.append(Piece.of(token, self._sentences[sentence].forms[token], start, end))
+            form = self._sentences[sentence].tokens[token].form
+            pieces.append(Piece.of(token, form, start, end))
         return tuple(pieces)
 
-    def _fills_gap(self, sentence: int, piece: Piece, selected: set[_Character]) -> bool:
+    def _fills_gap(self, sentence: int, piece: Piece, selected: set[Character]) -> bool:
         """Whether a piece includes a letter or digit of the text that is not among `selected`."""
-        char_spans = self._spans[sentence][piece.token]
+        char_spans = self._positions.of_token(sentence, piece.token)
         return any(
             char.isalnum()
             and char_spans[offset]
-            and _Character(sentence, piece.token, offset) not in selected
+            and Character(sentence, piece.token, offset) not in selected
             for offset, char in enumerate(piece.text, start=piece.start)
         )
 
@@ -209,52 +204,61 @@ def _char_spans(form: str, start: int, end: int) -> CharSpans:
     return [(start, end)] * len(form)
 
 
-def _join_with_spaces(sentences: Sequence[Sentence]) -> tuple[str, list[list[CharSpans]]]:
-    """Joins all tokens with spaces, and returns that text and the tokens' spans in it."""
-    spans: list[list[CharSpans]] = []
+def _spans_between_spaces(sentences: Sequence[Sentence]) -> Iterator[list[CharSpans]]:
+    """Yields each sentence's spans in a text that has every token followed by a space."""
     start = 0
     for sentence in sentences:
-        spans.append([])
+        spans = []
         for form in sentence.forms:
-            spans[-1].append(_char_spans(form, start, start + len(form)))
+            spans.append(_char_spans(form, start, start + len(form)))
             start += len(form) + 1
-    return "".join(f"{form} " for sentence in sentences for form in sentence.forms), spans
+        yield spans
 
 
-def _spans_in_text(text: str, sentences: Sequence[Sentence]) -> list[list[CharSpans]]:
-    """Finds the tokens in a text, by their offsets where possible and otherwise by alignment.
+def _spans_in_text(text: str, sentences: Sequence[Sentence]) -> Iterator[list[CharSpans]]:
+    """Yields each sentence's spans in a text, from its offsets if possible or else by alignment.
 
     A sentence's offsets are used if enough offsets are valid, both overall and in that sentence.
     """
-    valid = [[_has_valid_offsets(token, text) for token in s.tokens] for s in sentences]
-    is_valid_overall = sum(map(sum, valid)) >= _MIN_VALID_OFFSETS * sum(map(len, valid))
-    from_offsets = [
-        [_char_spans(t.form, t.start or 0, t.end or 0) for t in sentence.tokens]
-        if is_valid_overall
-        and sum(valid_here) >= _MIN_VALID_OFFSETS * len(valid_here)
-        and all(t.start is not None and t.end is not None for t in sentence.tokens)
-        else None
-        for sentence, valid_here in zip(sentences, valid, strict=True)
+    num_valid = [sum(_has_valid_offsets(token, text) for token in s.tokens) for s in sentences]
+    is_valid_overall = sum(num_valid) >= _MIN_VALID_OFFSETS * sum(len(s.tokens) for s in sentences)
+    use_offsets = [
+        is_valid_overall
+        and count >= _MIN_VALID_OFFSETS * len(sentence.tokens)
+        and all(_has_plausible_offsets(token, text) for token in sentence.tokens)
+        for sentence, count in zip(sentences, num_valid, strict=True)
     ]
-    if all(from_offsets):
-        return list(filter(None, from_offsets))
-    from_alignment = locate(sentences, text)
-    return [given or aligned for given, aligned in zip(from_offsets, from_alignment, strict=True)]
+    aligned: Iterable[list[CharSpans]] = (
+        ([] for _ in sentences) if all(use_offsets) else locate(sentences, text)
+    )
+    for sentence, has_offsets, spans in zip(sentences, use_offsets, aligned, strict=True):
+        if has_offsets:
+            yield [_char_spans(t.form, t.start or 0, t.end or 0) for t in sentence.tokens]
+        else:
+            yield spans
+
+
+def _has_plausible_offsets(token: Token, text: str) -> bool:
+    if token.start is None or token.end is None:
+        return False
+    longest_end = min(token.start + len(token.form) + _MAX_EXTRA_CHARACTERS, len(text))
+    return 0 <= token.start <= token.end <= longest_end
 
 
 def _has_valid_offsets(token: Token, text: str) -> bool:
-    if token.start is None or token.end is None or not 0 <= token.start <= token.end <= len(text):
+    if not _has_plausible_offsets(token, text):
         return False
-    return _normalised(token.form) == _normalised(text[token.start : token.end])
+    in_text = text[token.start : token.end]
+    return in_text == token.form or _normalised(in_text) == _normalised(token.form)
 
 
 def _normalised(text: str) -> str:
-    return "".join(symbol for symbol, _ in symbols(text))
+    return symbols(text).string
 
 
-def _with_offsets(sentence: Sentence, spans: list[CharSpans]) -> Sentence:
-    def set_offsets(token: Token, char_spans: CharSpans) -> Token:
-        start, end = _extent(char_spans) or (None, None)
-        return replace(token, start=start, end=end)
-
-    return replace(sentence, tokens=tuple(map(set_offsets, sentence.tokens, spans)))
+def _with_offsets(sentence: Sentence, index: int, positions: Positions) -> Sentence:
+    tokens = []
+    for position, token in enumerate(sentence.tokens):
+        start, end = positions.token_extent(index, position) or (None, None)
+        tokens.append(replace(token, start=start, end=end))
+    return replace(sentence, tokens=tuple(tokens))

@@ -1,4 +1,5 @@
 import random
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -134,6 +135,28 @@ def test_a_long_text_that_repeats_itself_and_has_other_matter_aligns_exactly():
     onto = [*other[:30], *sentences[:200], *other[30:], *sentences[200:]]
     result = project_negations(sentences, [sentence.unannotated() for sentence in onto])
     assert [s.negations for s in result.sentences] == [s.negations for s in onto]
+
+
+def test_memory_is_a_few_arrays_and_not_an_object_for_each_character():
+    sentences = sample("train", 150)
+    text = "HEADING\n" + "\n".join(" ".join(sentence.forms) for sentence in sentences)
+    project_negations(sentences, sentences, text)  # This fills the caches.
+    tracemalloc.start()
+    try:
+        project_negations(sentences, sentences, text)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak / len(text) < 200
+
+
+@pytest.mark.parametrize("end", [10**12, 2000], ids=["past the text", "far too long"])
+def test_an_impossible_offset_is_not_believed(end):
+    text = "I do not know that he and she and we all paid." + " " * 2000
+    source = annotated("{I do} <not> {know} that he and she and we all paid .")
+    (placed,) = project_negations([source], [source], text).sentences
+    onto = replace(placed, tokens=(replace(placed.tokens[0], end=end), *placed.tokens[1:]))
+    assert project_negations([source], [onto], text).sentences == [placed]
 
 
 def test_needleman_wunsch_finds_the_best_of_all_alignments():
