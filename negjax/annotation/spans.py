@@ -1,5 +1,6 @@
 """Converts character spans of a text to tokens and to pieces of tokens."""
 
+import bisect
 import re
 from collections.abc import Iterable, Sequence
 
@@ -14,13 +15,20 @@ def tokens_in(text: str, word: re.Pattern[str]) -> tuple[Token, ...]:
 
 
 def pieces_in(tokens: Sequence[Token], spans: Iterable[Span]) -> tuple[Piece, ...]:
-    """The piece of each token that the spans cover. A gap within a token is filled."""
-    spans = list(spans)
-    pieces = []
-    for position, token in enumerate(tokens):
-        offset = token.start or 0
-        length = len(token.form)
-        clipped = [(max(start - offset, 0), min(end - offset, length)) for start, end in spans]
-        if edges := [edge for start, end in clipped if start < end for edge in (start, end)]:
-            pieces.append(Piece.of(position, token.form, min(edges), max(edges)))
-    return tuple(pieces)
+    """The piece of each token that the spans cover. A gap within a token is filled.
+
+    The tokens must be in the order of the text.
+    """
+    edges: dict[int, list[int]] = {}
+    for start, end in spans:
+        first = bisect.bisect_right(tokens, start, key=lambda t: (t.start or 0) + len(t.form))
+        stop = bisect.bisect_left(tokens, end, key=lambda t: t.start or 0)
+        for position in range(first, stop) if start < end else ():
+            token = tokens[position]
+            offset = token.start or 0
+            clipped = max(start - offset, 0), min(end - offset, len(token.form))
+            edges.setdefault(position, []).extend(clipped)
+    return tuple(
+        Piece.of(position, tokens[position].form, min(offsets), max(offsets))
+        for position, offsets in sorted(edges.items())
+    )

@@ -2,14 +2,21 @@
 
 import bisect
 import itertools
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from negjax.annotation.sentence import Negation, Piece, Sentence, Token
 from negjax.annotation.spans import pieces_in
+from negjax.limits import MAX_TOKENS
 from negjax.text.document import Document, Span, TextNegation
 from negjax.text.sentences import WINDOW, sentences_of
 from negjax.text.words import Words, tokenise
+
+# A sentence that is too long for a model is still left whole if it has at most this many negations.
+_MAX_NEGATIONS = 16
+
+_log = logging.getLogger(__name__)
 
 
 def to_text_negation(
@@ -45,24 +52,38 @@ def document_of(sentence: Sentence) -> Document:
 def sentences_in(document: Document, name: str | None = None) -> list[Sentence]:
     """Converts a document to tokenised sentences, numbered from 1.
 
-    No sentence boundary falls inside a negation. `name` becomes each sentence's `document`.
+    No sentence boundary falls inside a negation, except in run-on text whose negations overlap for
+    more than `MAX_TOKENS` tokens. There, a negation that is cut keeps only the words in its cue's
+    sentence, and a warning is logged. `name` becomes each sentence's `document`.
     """
     words = tokenise(document.text)
-    negations = sorted(document.negations, key=TextNegation.extent)
-    negation_starts = [negation.extent()[0] for negation in negations]
+    negations = sorted(document.negations, key=lambda negation: (negation.cue, negation.extent()))
+    cue_starts = [negation.cue[0].start for negation in negations]
     sentences = []
-    for number, indexes in enumerate(_sentence_ranges(document, words), start=1):
+    num_cut = 0
+    for number, indexes in enumerate(_sentence_ranges(document.text, words, negations), start=1):
         start, end = words.starts[indexes[0]], words.end(indexes[-1])
         tokens = tuple(
             replace(words.tokens[i], start=words.starts[i], end=words.end(i)) for i in indexes
         )
         previous_end = words.end(indexes[0] - 1) if indexes[0] else 0
-        first = bisect.bisect_left(negation_starts, previous_end)
-        stop = bisect.bisect_left(negation_starts, end)
-        by_cue = sorted(negations[first:stop], key=lambda negation: negation.cue)
-        converted = tuple(to_token_negation(negation, tokens) for negation in by_cue)
+        first = bisect.bisect_left(cue_starts, previous_end)
+        stop = bisect.bisect_left(cue_starts, end)
+        converted = tuple(to_token_negation(n, tokens) for n in negations[first:stop])
+        for negation in negations[first:stop]:
+            inside = _boundaries_within(negation.extent(), words)
+            num_cut += indexes.start in inside or indexes.stop in inside
         text = document.text[start:end]
         sentences.append(Sentence(str(number), text, tokens, negations=converted, document=name))
+    if num_cut:
+        _log.warning(
+            "%s: negations overlap for over %s words without a sentence end, so the text was split "
+            "inside %s of them, which lose their words beyond the split. JSON Lines of raw text "
+            "keeps them whole.",
+            name or "The text",
+            f"{MAX_TOKENS:,}",
+            f"{num_cut:,}",
+        )
     return sentences
 
 
@@ -78,19 +99,50 @@ def to_token_negation(negation: TextNegation, tokens: Sequence[Token]) -> Negati
     return Negation(cue, scope, event, negation.confidence)
 
 
-def _sentence_ranges(document: Document, words: Words) -> Iterator[range]:
+def _sentence_ranges(text: str, words: Words, negations: Sequence[TextNegation]) -> Iterator[range]:
     """Yields the token indexes of each sentence.
 
     Two sentences are joined if a negation crosses their boundary. A sentence that reaches `WINDOW`
     tokens is split at the next point that is outside every negation.
+
+    Overlapping negations can join a whole text in this way. *SEM has three columns for each
+    negation in every row of a sentence, so its size would be quadratic. Such a sentence is split.
     """
-    inside_negation: set[int] = set()  # The tokens at which no sentence may begin.
-    for start, end in (negation.extent() for negation in document.negations):
-        second_token = max(bisect.bisect_right(words.starts, start), 1)
-        inside_negation.update(range(second_token, bisect.bisect_left(words.starts, end)))
-    sentence_ends = {sentence.stop for sentence in sentences_of(document.text, words)}
+    crossings = _count_crossings((negation.extent() for negation in negations), words)
+    cue_extents = [(n.cue[0].start, n.cue[-1].end) for n in negations]
+    cue_crossings = _count_crossings(cue_extents, words)
+    cue_starts = sorted(start for start, _ in cue_extents)
+    sentence_ends = {sentence.stop for sentence in sentences_of(text, words)}
+
+    def damage(boundary: int) -> tuple[int, int, bool]:
+        return cue_crossings[boundary], crossings[boundary], boundary not in sentence_ends
+
     first = 0
     for end in range(1, len(words.tokens) + 1):
-        if end not in inside_negation and (end in sentence_ends or end - first >= WINDOW):
-            yield range(first, end)
-            first = end
+        if crossings[end] or not (end in sentence_ends or end - first >= WINDOW):
+            continue
+        first_cue = bisect.bisect_left(cue_starts, words.starts[first])
+        num_negations = bisect.bisect_left(cue_starts, words.end(end - 1)) - first_cue
+        if end - first > MAX_TOKENS and num_negations > _MAX_NEGATIONS:
+            while end - first > 2 * WINDOW:
+                boundary = min(range(first + WINDOW, first + 2 * WINDOW), key=damage)
+                yield range(first, boundary)
+                first = boundary
+        yield range(first, end)
+        first = end
+
+
+def _boundaries_within(extent: tuple[int, int], words: Words) -> range:
+    """The tokens at which a new sentence would cut a stretch of the text in two."""
+    second_token = max(bisect.bisect_right(words.starts, extent[0]), 1)
+    return range(second_token, bisect.bisect_left(words.starts, extent[1]))
+
+
+def _count_crossings(extents: Iterable[tuple[int, int]], words: Words) -> list[int]:
+    """For each token, and for the end of the text, how many extents a boundary there would cut."""
+    changes = [0] * (len(words.tokens) + 1)
+    for extent in extents:
+        if inside := _boundaries_within(extent, words):
+            changes[inside.start] += 1
+            changes[inside.stop] -= 1
+    return list(itertools.accumulate(changes))
