@@ -21,6 +21,7 @@ from negjax.formats import (
     bioscope,
     conllu,
     conllu_columns,
+    conllu_negation,
     conllu_writing,
     epe,
     jsonl,
@@ -33,6 +34,8 @@ from negjax.limits import MAX_TITLE_LINES
 _T = TypeVar("_T")
 # These formats give the part of a word that is in a negation as a string, with no offsets.
 _FORMATS_WITH_CELLS = ("starsem", "epe", "conllu", "conllup", "conlluplus")
+# These extras only say how a file was laid out, so leaving them out loses nothing.
+_LAYOUT_EXTRAS = (conllu_columns.DECLARED, conllu_negation.ARC_ORDER)
 
 _log = logging.getLogger(__name__)
 
@@ -190,7 +193,7 @@ def _warn_of_stray_cells(
 
 def _is_prose(line: str) -> bool:
     """Whether a line is prose, and not damaged data with tabs, empty cells, JSON or XML in it."""
-    return not re.search(r'\t| _ | _$|\*\*\*|"\s*:|^[\[{<]', line.strip())
+    return not re.search(r'\t| _ | _$|\*\*\*|"\s*:|^[\[{<]|global\.columns', line.strip())
 
 
 def _unrecognised(path: files.PathLike, lines: list[str], index: int) -> FormatError:
@@ -316,10 +319,9 @@ def _values_by_field(sentence: Sentence) -> dict[str, set[object]]:
         "universal tags": column("upos"),
         "offsets": column("start"),
         "other columns": column("extras"),
-        # A declaration of columns describes a file, and is no part of a sentence's content.
         "comments and other lines": {
             (name, value)
             for name, value in sentence.extras
-            if name != conllu_columns.DECLARED and conllu_columns.declared_names(value) is None
+            if name not in _LAYOUT_EXTRAS and conllu_columns.declared_names(value) is None
         },
     }

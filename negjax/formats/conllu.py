@@ -7,7 +7,7 @@ empty nodes, FEATS, MISC and any further columns are stored in `extras`, from wh
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from negjax.annotation.sentence import ROOT, Arc, Extras, Sentence, Token, sorted_arcs
 from negjax.errors import FormatError, attempt
@@ -221,7 +221,10 @@ def _with_negations(sentence: Sentence, block: _Block) -> Sentence:
                 "unannotated, but not the whole sentence. Write "
                 f"{block.columns.no_arcs} for a word that has no part in a negation."
             )
-        return conllu_negation.from_graph(_arcs(column, locations, name), sentence, locations, name)
+        arcs = _arcs(column, locations, name)
+        if orders := conllu_negation.arc_orders(column):
+            sentence = replace(sentence, extras=sentence.extras + orders)
+        return conllu_negation.from_graph(arcs, sentence, locations, name)
     counts = [int(match[1]) for match in map(_NEGATION_COUNT.fullmatch, block.comments) if match]
     if counts and counts[-1] != len(misc_negations):
         raise FormatError(

@@ -7,11 +7,13 @@ from urllib.parse import quote, unquote
 
 from negjax.annotation import graph
 from negjax.annotation.cells import Cells, from_cells, to_cells
-from negjax.annotation.sentence import ROOT, Arc, Negation, Sentence
+from negjax.annotation.sentence import ROOT, Arc, Extras, Negation, Sentence
 from negjax.errors import FormatError
 from negjax.formats.columns import EMPTY, is_number
 
 UNANNOTATED = "*"
+# The name in `Sentence.extras` of a word's number, followed by its heads in the file's order.
+ARC_ORDER = "order of negation arcs"
 _MISC_ITEM = re.compile(r"Neg(Cue|Scope|Event)=(.*)")
 
 
@@ -35,12 +37,27 @@ def from_graph(
     return graph.decode(arcs, sentence.unannotated())
 
 
+def arc_orders(column: Sequence[str]) -> Extras:
+    """Records each valid cell whose arcs are not in the usual order, as in a few of the paper's."""
+    orders = []
+    for node, cell in enumerate(column, start=1):
+        heads = [item.partition(":")[0] for item in cell.split("|")]
+        if len(heads) > 1 and heads != sorted(heads, key=lambda head: (head == "0", int(head))):
+            orders.append((ARC_ORDER, " ".join([str(node), *heads])))
+    return tuple(orders)
+
+
 def graph_column(sentence: Sentence) -> list[str]:
-    """Each token's eleventh column."""
+    """Each token's eleventh column. Arcs are in the order of their heads, with the root last."""
     if sentence.negations is None:
         return [UNANNOTATED] * len(sentence.tokens)
+    arcs = sorted(graph.encode(sentence), key=lambda arc: arc.head == ROOT)
+    orders = (value.split() for name, value in sentence.extras if name == ARC_ORDER)
+    ranks = {(order[0], head): rank for order in orders for rank, head in enumerate(order[1:])}
+    if ranks:
+        arcs.sort(key=lambda arc: ranks.get((str(arc.dependent), str(arc.head)), len(ranks)))
     items = defaultdict(list)
-    for arc in sorted(graph.encode(sentence), key=lambda arc: arc.head == ROOT):
+    for arc in arcs:
         items[arc.dependent - 1].append(f"{arc.head}:{arc.label}")
     return ["|".join(items[position]) or EMPTY for position in range(len(sentence.tokens))]
 

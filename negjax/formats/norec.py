@@ -20,7 +20,8 @@ def recognises(line: str) -> bool:
 def parse(lines: Iterable[str], source: str) -> Iterator[Sentence]:
     """The sentences of a file. The corpus marks no events."""
     for record in read_list(lines, source):
-        if "tokens" in record.fields:
+        is_epe = "nodes" in record.fields and "sent_id" not in record.fields
+        if is_epe or "tokens" in record.fields:
             raise record.error("these sentences are in one JSON list. Put each on a line instead")
         sentence_id = str(record.required("sent_id", str, int))
         text = record.required("text", str)
@@ -53,9 +54,14 @@ def _spans(negation: Record, role: str, text: str) -> Iterator[Span]:
         )
     for words, offsets in zip(*pair, strict=True):
         match = _OFFSETS.fullmatch(str(offsets))
-        if not match or text[int(match[1]) : int(match[2])] != words:
+        if not match or _plain(text[int(match[1]) : int(match[2])]) != _plain(words):
             raise negation.error(
                 f'"{role}" puts {words!r} at {offsets}, which is not where the text has it. Give '
                 "START:END, counted in characters"
             )
         yield int(match[1]), int(match[2])
+
+
+def _plain(words: object) -> object:
+    """A string with an ordinary space for each kind of blank, or any other value as it is."""
+    return re.sub(r"\s", " ", words) if isinstance(words, str) else words

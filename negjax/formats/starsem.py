@@ -55,6 +55,11 @@ def parse(lines: Iterable[str], source: str) -> Iterator[Sentence | FormatError]
                     f"{row.where}: this could be a comment or a token. Put a space after the # of "
                     "a comment, or rename the document."
                 )
+        elif row.cells[0].startswith("\x1b["):  # It would pass for the name of another document.
+            raise FormatError(
+                f"{row.where}: this line begins with a terminal's colour code. Save the file "
+                "without colours."
+            )
         else:
             if rows and _starts_sentence(row.cells, rows[-1].cells, after_blank):
                 yield attempt(_sentence, rows)

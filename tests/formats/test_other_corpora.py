@@ -65,6 +65,8 @@ def test_norec_spans_become_words_and_affixes(read):
     ]
     assert [(s.document, s.source[-2:]) for s in sentences] == [("9", ":2"), ("9", ":7")]
     assert read(json.dumps(json.loads(NOREC))) == sentences
+    with_no_break_space = read(NOREC.replace('"text": "En ', '"text": "En\u00a0'))
+    assert with_no_break_space[1].negations == sentences[1].negations
     assert read('[{"sent_id": 1, "text": "Uten fasit"}]')[0].negations is None
 
 

@@ -104,6 +104,16 @@ def test_a_dm_top_leaves_the_root_and_is_written_back_as_it_was(tmp_path):
     assert formats.render(negjax.read(tmp_path / "data"), "conllu") == text
 
 
+def test_negation_arcs_come_back_in_the_order_of_the_file(tmp_path):
+    cells = {"It": "3:scope|2:scope", "never": "0:cue|3:scope", "fails": "2:scope|0:cue"}
+    rows = (f"{i} {form}{' _' * 8} {cell}" for i, (form, cell) in enumerate(cells.items(), 1))
+    text = "#sid 1\n" + "\n".join(rows).replace(" ", "\t") + "\n\n"
+    (tmp_path / "data").write_text(text)
+    sentences = negjax.read(tmp_path / "data")
+    assert formats.render(sentences, "conllup") == text
+    assert not formats.losses(sentences, formats.render(sentences, "conllu"), "conllu")
+
+
 def test_conllu_keeps_all_that_it_had_around_new_negations(tmp_path):
     (tmp_path / "in").write_text(CONLLU)
     (sentence,) = negjax.read(tmp_path / "in")
