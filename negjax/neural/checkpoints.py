@@ -120,6 +120,7 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     """
     with contextlib.suppress(Exception):
         return _read_with_orbax(path)
+    _hide_abandoned_reads(path)
     try:
         _read_every_file(path)
     except OSError as error:
@@ -143,6 +144,19 @@ def _read_with_orbax(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     if record.pop("crc32", None) not in (None, _checksum(arrays)):
         raise ValueError("its arrays have changed")
     return arrays, record
+
+
+@functools.cache
+def _hide_abandoned_reads(path: Path) -> None:
+    """Keeps asyncio from logging a traceback for each array of a checkpoint that failed to load.
+
+    Orbax abandons those reads, and asyncio reports them whenever they are garbage collected.
+    """
+
+    def is_unrelated(record: logging.LogRecord) -> bool:
+        return not (record.exc_info and str(path) in str(record.exc_info[1]))
+
+    logging.getLogger("asyncio").addFilter(is_unrelated)
 
 
 def _read_every_file(folder: Path) -> None:

@@ -74,6 +74,12 @@ class Hosts:
         received = self.broadcast(np.resize(encoded, size))
         return json.loads(received.astype(np.uint8).tobytes())
 
+    def any(self, value: bool) -> bool:
+        """Returns whether the value is true on any host."""
+        if self.count == 1:
+            return value
+        return bool(multihost_utils.process_allgather(np.int32(value)).any())
+
     def mismatched_hosts(self, digest: bytes) -> list[int]:
         """Returns the hosts whose digest differs from host 0's."""
         if self.count == 1:

@@ -90,6 +90,7 @@ class TrainingLoop:
         self,
         wants_checkpoint: Callable[[int], bool] = lambda _: False,
         after_step: Callable[[], object] = lambda: None,
+        should_stop: Callable[[], bool] = lambda: False,
     ) -> Iterator[Epoch]:
         """Yields each epoch once it has been scored, by which time the next is under way.
 
@@ -97,6 +98,8 @@ class TrainingLoop:
             wants_checkpoint: Called with an epoch's number as that epoch ends. If it returns true,
                 the `Epoch` gets a copy of the training state.
             after_step: Called after each training step has been dispatched.
+            should_stop: Called as an epoch ends, before `wants_checkpoint`. If it returns true,
+                that epoch is the last.
         """
         first = self._start.epoch + 1
         state = self._place_start()
@@ -117,9 +120,12 @@ class TrainingLoop:
                 if previous:
                     yield self._finish_epoch(previous)
                     previous = None
+                is_stopping = should_stop()
                 previous = self._dispatch_scoring(
                     scoring_thread, number, state, losses, wants_checkpoint
                 )
+                if is_stopping:
+                    break
             del state  # With an encoder it takes gigabytes, and a checkpoint has its own copy.
             if previous:
                 yield self._finish_epoch(previous)

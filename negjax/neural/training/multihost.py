@@ -22,8 +22,10 @@ from negjax.neural.training.dev_scores import DevScorer
 from negjax.neural.training.loop import Start, TrainingLoop
 from negjax.neural.training.step import State
 from negjax.neural.training.trainer import Trainer
+from negjax.runs.interrupts import PostponedInterrupt
 
 _FINISHED, _FAILED, _COMPARE = "finished", "failed", "compare"
+_INTERRUPTED = "interrupted"
 
 _log = logging.getLogger(__name__)
 
@@ -43,14 +45,18 @@ class HostCoordinator:
 
     def __init__(self, hosts: Hosts) -> None:
         self._hosts = hosts
+        self._is_training = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        # After anything else, such as Ctrl-C, the others may be in mid-step and not listening.
+        # After anything else, such as a second Ctrl-C, the others may be in mid-step and not
+        # listening.
         if error is None or isinstance(error, NegjaxError):
             self._hosts.broadcast_json(_FAILED if error else _FINISHED)
+        elif isinstance(error, KeyboardInterrupt) and not self._is_training:
+            self._hosts.broadcast_json(_INTERRUPTED)
 
     def compare(self, local_digest: bytes) -> None:
         """Raises a `NegjaxError` if any other host's `digest` differs from this one."""
@@ -63,9 +69,14 @@ class HostCoordinator:
 
     def start_stage(self, index: int, start: Start) -> None:
         """Tells the other hosts which stage is trained next, and sends them its starting point."""
+        self._is_training = True
         choices = start.best and [asdict(choice) for choice in start.best.choices]
         self._hosts.broadcast_json({"pass": index, "epoch": start.epoch, "choices": choices})
         self._hosts.broadcast((start.state, start.best and start.best.params))
+
+    def end_stage(self) -> None:
+        """Notes that the other hosts have left the training loop, and are waiting for a message."""
+        self._is_training = False
 
     def announce_checkpoint(self, is_wanted: bool) -> bool:
         """Tells the others whether the epoch that is ending gets a checkpoint."""
@@ -80,23 +91,33 @@ class HostCoordinator:
 def follow(
     hosts: Hosts, prepare_stage: Callable[[int], tuple[Trainer, DevScorer]], local_digest: bytes
 ) -> None:
-    """Trains as host 0 directs, until the run ends. Every other host calls this."""
+    """Trains as host 0 directs, until the run ends. Every other host calls this.
+
+    An interrupt is passed on to host 0 at the end of the epoch, so that all hosts stop together.
+    """
 
     def receive() -> Any:
         if (message := hosts.broadcast_json(None)) == _FAILED:
             raise NegjaxError("Host 0 has stopped the run. Its message says why.")
+        if message == _INTERRUPTED:
+            raise KeyboardInterrupt("Host 0 says how to go on.")
         return message
 
     _log.info("Training with host 0, which shows the progress and writes the results.")
-    while (message := receive()) != _FINISHED:
-        if message == _COMPARE:
-            hosts.mismatched_hosts(local_digest)
-            continue
-        trainer, dev = prepare_stage(message["pass"])
-        loop = TrainingLoop(trainer, dev, _receive_start(hosts, message, trainer.state_shapes))
-        loop.compile()
-        for _ in loop.epochs(wants_checkpoint=lambda _: receive()):
-            receive()
+    with PostponedInterrupt(lambda: True) as interrupt:
+
+        def should_stop() -> bool:
+            return hosts.any(interrupt.is_pending)
+
+        while (message := receive()) != _FINISHED:
+            if message == _COMPARE:
+                hosts.mismatched_hosts(local_digest)
+                continue
+            trainer, dev = prepare_stage(message["pass"])
+            loop = TrainingLoop(trainer, dev, _receive_start(hosts, message, trainer.state_shapes))
+            loop.compile()
+            for _ in loop.epochs(wants_checkpoint=lambda _: receive(), should_stop=should_stop):
+                receive()
 
 
 def _receive_start(hosts: Hosts, message: dict[str, Any], shapes: State) -> Start:

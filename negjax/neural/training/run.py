@@ -231,7 +231,7 @@ def train_stage(
 
     The state can be saved only at the end of an epoch. So if an interrupt would lose a finished
     epoch, training goes on to the next checkpoint, which is at the end of this epoch at the latest.
-    Several hosts stop at once instead, because the others have usually been interrupted too.
+    Several hosts always finish the epoch, because one that left early would block the others.
     """
     settings = trainer.settings
     previous_end = time.perf_counter()
@@ -240,18 +240,20 @@ def train_stage(
     if done == settings.epochs:
         folder.write_metrics(history)
         return
-    coordinator.start_stage(index, start)
-    loop = TrainingLoop(trainer, dev, start)
-    del start  # With an encoder, this copy on the host takes gigabytes.
-
     last_ended = last_saved = done
+    is_stopping = False
     has_announced_stop = False
-    is_alone = trainer.devices.hosts.count == 1
+    hosts = trainer.devices.hosts
+
+    def should_stop() -> bool:
+        nonlocal is_stopping
+        is_stopping = hosts.any(interrupt.is_pending)
+        return is_stopping
 
     def wants_checkpoint(epoch: int) -> bool:
         nonlocal last_ended
         last_ended = epoch
-        is_last = epoch == settings.epochs or interrupt.is_pending
+        is_last = epoch == settings.epochs or is_stopping
         return coordinator.announce_checkpoint(checkpointer.is_due(is_last))
 
     def after_step() -> None:
@@ -262,13 +264,16 @@ def train_stage(
             has_announced_stop = True
 
     with (
-        PostponedInterrupt(lambda: is_alone and last_ended > last_saved) as interrupt,
+        PostponedInterrupt(lambda: hosts.count > 1 or last_ended > last_saved) as interrupt,
         Progress(done, settings.epochs, trainer.batch_plan.steps_per_epoch) as progress,
         Checkpointer(folder, trainer.devices, save_seconds) as checkpointer,
     ):
+        coordinator.start_stage(index, start)
+        loop = TrainingLoop(trainer, dev, start)
+        del start  # With an encoder, this copy on the host takes gigabytes.
         loop.compile(progress.compiling)
         progress.start_training()
-        for epoch in loop.epochs(wants_checkpoint, after_step):
+        for epoch in loop.epochs(wants_checkpoint, after_step, should_stop):
             if not np.isfinite(epoch.losses).all():
                 checkpointer.save(epoch.best, None, history)
                 raise _divergence(epoch, settings.seeds)
@@ -284,8 +289,12 @@ def train_stage(
             coordinator.announce_epoch_recorded()
             if epoch.state:
                 last_saved = epoch.number
-                interrupt.raise_if_pending()
+                if hosts.count == 1:
+                    interrupt.raise_if_pending()
             del epoch  # Its copy of the state need not last through the next epoch.
+        coordinator.end_stage()
+        if is_stopping:
+            raise KeyboardInterrupt
 
 
 def _resume(
