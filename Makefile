@@ -1,11 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+DISTRIBUTED := build/venv-distributed
+LOWEST := build/venv-lowest
 JAX_VERSION = $(shell $(BIN)/python -c 'from importlib.metadata import version; print(version("jaxlib"))')
 # uv leaves compiling to the first import, which every process would otherwise repeat.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint pytest bench bench-accelerator model results docs requirements
+.PHONY: install demo test lint pytest test-distributed test-lowest
+.PHONY: bench bench-accelerator model results docs requirements
 
 install: $(READY)
 
@@ -38,6 +41,27 @@ lint: $(READY)
 
 pytest: $(READY)
 	$(BIN)/pytest --numprocesses=2 --dist=loadgroup --no-loadscope-reorder
+
+# Spark and Hugging Face Datasets get an environment of their own. Spark needs Java 17 or later.
+test-distributed: $(DISTRIBUTED)/.ready
+	$(DISTRIBUTED)/bin/pytest -o cache_dir=$(DISTRIBUTED)/pytest-cache tests/distributed
+
+$(DISTRIBUTED)/.ready: requirements.txt pyproject.toml | $(READY)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(DISTRIBUTED)
+	$(BIN)/uv pip install --quiet --python $(DISTRIBUTED)/bin/python -r requirements.txt \
+		-e '.[huggingface,spark]'
+	touch $@
+
+# Runs the tests with the lowest version of each dependency that pyproject.toml allows.
+test-lowest: $(LOWEST)/.ready
+	$(LOWEST)/bin/pytest -o cache_dir=$(LOWEST)/pytest-cache \
+		--numprocesses=2 --dist=loadgroup --no-loadscope-reorder
+
+$(LOWEST)/.ready: pyproject.toml | $(READY)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST)/bin/python --resolution=lowest-direct \
+		-r pyproject.toml --extra=dev -e .
+	touch $@
 
 bench: $(READY)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.[bench]'

@@ -9,6 +9,7 @@ from types import ModuleType
 
 from negjax.annotation.sentence import Arc, Negation, Piece, Sentence, Token
 from negjax.api import compare_systems, fit, load, project_negations, write_report
+from negjax.distributed import huggingface_features, huggingface_mapper, spark_mapper, spark_schema
 from negjax.errors import NegjaxError
 from negjax.formats import read, write
 from negjax.resolver import Resolver
@@ -29,10 +30,14 @@ __all__ = [
     "Token",
     "compare_systems",
     "fit",
+    "huggingface_features",
+    "huggingface_mapper",
     "load",
     "project_negations",
     "read",
     "score",
+    "spark_mapper",
+    "spark_schema",
     "write",
     "write_report",
 ]

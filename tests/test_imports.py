@@ -10,10 +10,12 @@ PACKAGE = Path(negjax.__file__).parent
 ORDER = [
     *("errors", "limits", "files", "stored", "compilation_cache", "checked", "config", "systems"),
     *("annotation", "text", "formats", "scoring", "datasets", "views", "runs", "reports"),
-    *("sherlock", "neural", "nn", "resolver", "api", "bulk", "spacy_component", "__init__", "cli"),
+    *("sherlock", "neural", "nn", "resolver", "api", "bulk", "distributed", "spacy_component"),
+    *("__init__", "cli"),
 ]
 HOMES = {
     **dict.fromkeys(("jax", "flax", "optax", "orbax"), ("neural", "nn")),
+    **dict.fromkeys(("datasets", "pandas", "pyspark"), ("distributed",)),
     "absl": ("cli",),
     "pycrfsuite": ("sherlock",),
     "spacy": ("text", "spacy_component"),
