@@ -54,7 +54,7 @@ def load(checkpoint: PathLike | None = None, *, ensemble: bool = False) -> Resol
 
 @cache
 def _bundled() -> Resolver:
-    return Resolver(load_system(BUNDLED), reload=_bundled)
+    return Resolver(load_system(BUNDLED), reload=_bundled, reads_english=True)
 
 
 def fit(output_dir: PathLike, *, overwrite: bool = False, **flags: Any) -> dict[str, Any]:

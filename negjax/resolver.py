@@ -7,6 +7,7 @@ from negjax.annotation.sentence import Sentence
 from negjax.annotation.system import System
 from negjax.errors import NegjaxError
 from negjax.text.document import Document
+from negjax.text.language import EnglishCheck
 from negjax.text.resolving import batches, resolve_texts, split_text
 
 
@@ -22,16 +23,25 @@ class Resolver:
         (Span(13, 16, 'not'),)
     """
 
-    def __init__(self, system: System, reload: Callable[[], "Resolver"] | None = None) -> None:
+    def __init__(
+        self,
+        system: System,
+        reload: Callable[[], "Resolver"] | None = None,
+        *,
+        reads_english: bool = False,
+    ) -> None:
         """Wraps a trained system.
 
         Args:
             system: The system that predicts the negations of tokenised sentences.
             reload: A function that loads this resolver again. If it is given, a pickle of the
                 resolver stores this function instead of the weights.
+            reads_english: Whether the system is known to read only English. The resolver then logs
+                one warning if it is given text in another language.
         """
         self._system = system
         self._reload = reload
+        self._check_language = EnglishCheck() if reads_english else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return (self._reload, ()) if self._reload else (Resolver, (self._system,))
@@ -133,6 +143,8 @@ class Resolver:
                 "CoNLL-U, or add it to a spaCy pipeline that tags and parses: "
                 'nlp.add_pipe("negjax", config={"checkpoint": FOLDER}).'
             )
+        if self._check_language:
+            self._check_language(texts)
         return resolve_texts(self._system, texts, map(split_text, texts))
 
 

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 from negjax import formats
-from negjax.annotation.sentence import Sentence
+from negjax.annotation.sentence import ROLES, Sentence
 from negjax.bulk.sources import Item
 from negjax.formats import jsonl, texts
-from negjax.formats.records import to_json
+from negjax.formats.records import as_cell, to_json
 from negjax.formats.texts import TEXT, Text
 from negjax.text.conversion import document_of
 from negjax.text.display import for_terminal, span_text
@@ -19,9 +20,9 @@ from negjax.views import page
 from negjax.views.markup import marked_up, printable
 from negjax.views.table_formats import csv_line
 
-NAMES = (*formats.WRITERS, "csv", "tsv", "html", "terminal", "markup")
-_NEGATION_COLUMNS = [f"negation_{name}" for name in ("count", "cues", "scopes", "events", "spans")]
-_OVERFLOW_COLUMN = "other_fields"
+NAMES = (*formats.WRITERS, "csv", "tsv", "parquet", "html", "terminal", "markup")
+NEGATION_COLUMNS = [f"negation_{name}" for name in ("count", "cues", "scopes", "events", "spans")]
+OVERFLOW_COLUMN = "other_fields"
 _LOSS_CHECK_BATCH_SIZE = 200
 
 _log = logging.getLogger(__name__)
@@ -34,18 +35,19 @@ def render(
     if format == "jsonl":
         return (texts.render(x) if isinstance(x, Text) else jsonl.render(x) for x in items)
     if format in ("csv", "tsv"):
-        return _rows(map(_as_text, items), "\t" if format == "tsv" else delimiter)
+        return _rows(map(as_text, items), "\t" if format == "tsv" else delimiter)
     if format == "html":
-        return page.render((t.name, t.metadata(), t.document) for t in map(_as_text, items))
+        return page.render((t.name, t.metadata(), t.document) for t in map(as_text, items))
     if format == "terminal":
-        return _terminal_blocks(map(_as_text, items), colour)
+        return _terminal_blocks(map(as_text, items), colour)
     sentences = (s for item in items for s in _as_sentences(item, format))
     if format == "markup":
         return map(marked_up, sentences)
     return formats.WRITERS[format](_warn_of_losses(sentences, format))
 
 
-def _as_text(item: Item) -> Text:
+def as_text(item: Item) -> Text:
+    """Returns a raw-text record as it is, and makes one of a tokenised sentence."""
     if isinstance(item, Text):
         return item
     document = document_of(item)
@@ -106,20 +108,32 @@ def _rows(records: Iterable[Text], delimiter: str) -> Iterator[str]:
     The first record's fields become the columns. Any other field of a later record goes into the
     last column, as JSON.
     """
-    columns: list[str] = []
+    header: list[str] = []
     for text in records:
-        fields = {k: v for k, v in text.user_fields().items() if k not in _NEGATION_COLUMNS}
-        if not columns:
-            columns = [name for name in fields if name != _OVERFLOW_COLUMN]
-            yield csv_line([*columns, *_NEGATION_COLUMNS, _OVERFLOW_COLUMN], delimiter)
-        negations = text.document.negations
-        cells = [fields.pop(name, None) for name in columns] + [len(negations)]
-        for role in ("cue", "scope", "event"):
-            cells.append(" | ".join(span_text(negation.parts()[role]) for negation in negations))
-        cells.append([negation.to_dict() for negation in negations])
-        # The record may have an overflow column already, if it is the output of an earlier run.
-        overflow = fields.pop(_OVERFLOW_COLUMN, None)
-        if fields:
-            overflow = fields | ({_OVERFLOW_COLUMN: overflow} if overflow else {})
-        cells.append(overflow)
-        yield csv_line((to_json(x) if isinstance(x, list | dict) else x for x in cells), delimiter)
+        if not header:
+            columns = user_columns(text)
+            header = [*columns, *NEGATION_COLUMNS, OVERFLOW_COLUMN]
+            yield csv_line(header, delimiter)
+        values = map(row_of(text, columns).get, header)
+        cells = (x if isinstance(x, int | float | None) else as_cell(x) for x in values)
+        yield csv_line(cells, delimiter)
+
+
+def user_columns(text: Text) -> list[str]:
+    """The names of a record's fields, without the columns that an earlier run has added."""
+    return [x for x in text.user_fields() if x not in (*NEGATION_COLUMNS, OVERFLOW_COLUMN)]
+
+
+def row_of(text: Text, columns: Iterable[str]) -> dict[str, Any]:
+    """Returns a record's row of an output table. Fields beyond `columns` go in the last column."""
+    fields = {k: v for k, v in text.user_fields().items() if k not in NEGATION_COLUMNS}
+    row = {name: fields.pop(name, None) for name in columns}
+    negations = text.document.negations
+    parts = (" | ".join(span_text(x.parts()[role]) for x in negations) for role in ROLES)
+    spans = [negation.to_dict() for negation in negations]
+    row |= dict(zip(NEGATION_COLUMNS, [len(negations), *parts, spans], strict=True))
+    # The record may have an overflow column already, if it is the output of an earlier run.
+    overflow = fields.pop(OVERFLOW_COLUMN, None)
+    if fields:
+        overflow = fields | ({OVERFLOW_COLUMN: overflow} if overflow else {})
+    return row | {OVERFLOW_COLUMN: overflow}

@@ -67,7 +67,8 @@ def job_digest(source: Source, model: Path, options: Iterable[object]) -> str:
     """Hashes all that determines the output: the input, model, options and negjax's version."""
     inputs = {path: files.sha256(path) for path in source.paths()}
     weights = sorted(files.sha256(path) for path in model.rglob("*") if path.is_file())
-    job = [inputs, weights, source.format, source.column, *options, version("negjax")]
+    job = [inputs, weights, source.format, source.column, source.encoding, *options]
+    job.append(version("negjax"))
     return hashlib.sha256(json.dumps(job).encode()).hexdigest()
 
 

@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from tqdm import tqdm
 
@@ -18,14 +19,27 @@ from negjax.views.markup import printable
 _log = logging.getLogger(__name__)
 
 
-def resolve_records(
-    resolver: Resolver, records: Iterable[Item | NegjaxError], skip_bad: bool
-) -> Iterator[Item]:
-    """Yields the records in order, with their predicted negations.
+@dataclass
+class RecordCounts:
+    """How many records a prediction has read, has passed on to be written, and has skipped."""
 
-    A bad record raises an error, or is logged and skipped if `skip_bad` is set.
+    read: int = 0
+    written: int = 0
+    skipped: int = 0
+
+    def __str__(self) -> str:
+        return f"Records read: {self.read}, written: {self.written}, skipped: {self.skipped}."
+
+
+def resolve_records(
+    resolver: Resolver, records: Iterable[Item | NegjaxError], skip_bad: bool, counts: RecordCounts
+) -> Iterator[Item]:
+    """Yields the records in order, with their predicted negations, and updates `counts`.
+
+    A bad record raises an error, or is logged and skipped if `skip_bad` is set. It is an error too
+    if every record is skipped.
     """
-    items = _valid_records(records, resolver.needs, skip_bad)
+    items = _valid_records(records, resolver.needs, skip_bad, counts)
     # An empty semantic graph looks like a missing one. Only the whole input shows whether it has
     # semantic graphs at all, so a model that needs them gets it as a single batch.
     groups = [list(items)] if "semantics" in resolver.needs else batches(items, count_characters)
@@ -42,17 +56,22 @@ def resolve_records(
                     yield item._replace(document=next(documents))
                 else:
                     yield next(resolved_sentences)
+                counts.written += 1
             bar.update(sum(map(count_characters, group)))
     if "cues" in resolver.needs and not has_cues:
         _log.warning("This model takes its cues from the input, but the input marks no cues.")
 
 
 def _valid_records(
-    records: Iterable[Item | NegjaxError], needs: Iterable[str], skip_bad: bool
+    records: Iterable[Item | NegjaxError],
+    needs: Iterable[str],
+    skip_bad: bool,
+    counts: RecordCounts,
 ) -> Iterator[Item]:
     needs = [need for need in needs if need != "semantics"]
-    skipped = 0
+    first_error = None
     for record in records:
+        counts.read += 1
         try:
             if isinstance(record, NegjaxError):
                 raise record
@@ -62,8 +81,12 @@ def _valid_records(
             if not skip_bad:
                 raise type(error)(f"{error} Use --skip_bad to skip bad records.") from None
             _log.warning("Skipped: %s", printable(str(error)))
-            skipped += 1
+            counts.skipped += 1
+            first_error = first_error or error
         else:
             yield record
-    if skipped:
-        _log.warning("Bad records that were skipped: %d.", skipped)
+    if first_error and counts.skipped == counts.read:
+        raise NegjaxError(
+            f"Every record was skipped, so nothing is written. {counts} The first error was: "
+            f"{first_error}"
+        )

@@ -1,27 +1,24 @@
-"""Lazily reads the records of a file, a folder or standard input."""
+"""Lazily reads the records of a file, a folder, an archive or standard input."""
 
 import itertools
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from negjax import files, formats
 from negjax.annotation.sentence import Sentence
-from negjax.errors import FormatError, NegjaxError, SettingsError
-from negjax.formats import jsonl, plain, spreadsheet, texts
-from negjax.formats.records import data_lines, is_data, read_record
-from negjax.formats.texts import Text
-from negjax.limits import MAX_TITLE_LINES
+from negjax.bulk.detection import declared_format, detect_format
+from negjax.errors import FormatError, NegjaxError, SettingsError, attempt
+from negjax.formats import delimited, json_values, jsonl, parquet, plain, texts, web_page, xlsx
+from negjax.formats.records import Record, data_lines, read_record
+from negjax.formats.texts import SOURCE_FILE, Text
 
 Item = Sentence | Text
-RAW_TEXT_FORMATS = ("text", "lines", "csv")
+RAW_TEXT_FORMATS = ("text", "lines", "csv", "json", "html", "xlsx", "parquet")
+_BINARY_READERS = {"xlsx": xlsx.parse, "parquet": parquet.parse}
+_TABLE_FORMATS = ("csv", "jsonl", "json", *_BINARY_READERS)
 _DETECTION_LINES = 200  # Lines in which to look for the first row of data.
-# Prose, or a table inside a text, may also have ten cells and begin with a number. So a line counts
-# as a token's row only if it has an empty cell (_), *SEM's ***, or CoNLL-U's numeric HEAD.
-_TOKEN_ROW = re.compile(r"\s_(\s|$)|^\S+\s+\d+\s+\d+\s.*\s\*\*\*\s*$|^\d+(\t[^\t]+){5}\t\d+\t")
-_JSON_OBJECT_START = re.compile(r'\s*\{\s*"')
-_FORMAT_BY_EXTENSION = {"csv": "csv", "tsv": "csv", "ndjson": "jsonl", "json": "jsonl"}
+_DETECTION_SIZE = 1_000_000  # The most characters of those lines.
 
 
 def count_characters(item: Item) -> int:
@@ -31,10 +28,6 @@ def count_characters(item: Item) -> int:
     return sum(len(token.form) + 1 for token in item.tokens)
 
 
-def _extension(path: str) -> str:
-    return formats.extension(path.lower().removesuffix(".zip"))
-
-
 @dataclass
 class Source:
     """The input of a prediction.
@@ -42,7 +35,8 @@ class Source:
     Attributes:
         path: A file, a folder, or `-` for standard input.
         format: The format to read, or an empty string to detect each file's format.
-        column: The CSV column or JSON key that contains the text, if it is not the default one.
+        column: The column or JSON key that contains the text, if it is not the default one.
+        encoding: The encoding of text files, or an empty string to detect it.
         detected_format: The format of the file that was read last. Reading updates it.
         delimiter: The delimiter of the CSV file that was read last. Reading updates it.
     """
@@ -50,6 +44,7 @@ class Source:
     path: str
     format: str = ""
     column: str = ""
+    encoding: str = ""
     detected_format: str = "text"
     delimiter: str = ","
 
@@ -57,6 +52,7 @@ class Source:
         if self.format not in ("", *RAW_TEXT_FORMATS, *formats.READERS):
             names = ", ".join((*RAW_TEXT_FORMATS, *sorted(formats.READERS)))
             raise SettingsError(f"--input_format is {self.format!r}. Choose one of {names}.")
+        files.check_encoding(self.encoding)
 
     def paths(self) -> list[str]:
         """The files to read. A folder gives its files at any depth, sorted, without hidden ones."""
@@ -64,84 +60,112 @@ class Source:
         if self.path == files.STANDARD_STREAM or not folder.is_dir():
             return [self.path]
         relative = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-        visible = sorted(
-            path for path in relative if not any(p.startswith(".") for p in path.parts)
-        )
+        visible = sorted(path for path in relative if not files.is_hidden(path))
         if not visible:
             raise NegjaxError(f"{self.path}: this folder holds no files. Check the path.")
         return [str(Path(self.path) / path) for path in visible]
 
     def items(self) -> Iterator[Item | NegjaxError]:
-        """Yields each record, or the error in it. After some errors, the rest of a file is lost."""
-        paths = self.paths()
-        for path in paths:
-            try:
-                yield from self._read(path)
-            except FormatError as error:
-                yield FormatError(f"{error} The file was not read to its end.")
-            except NegjaxError as error:
-                if paths == [self.path]:
-                    raise
-                yield error
+        """Yields each record, or the error in it.
 
-    def _read(self, path: str) -> Iterator[Item | NegjaxError]:
-        pieces = files.read_chunks(path)
-        head = list(itertools.islice(pieces, _DETECTION_LINES))
-        extension = _extension(path)
-        self.detected_format = self.format or self._detect_format(path, head)
-        pieces = itertools.chain(head, pieces)
-        if self.column and self.detected_format not in ("csv", "jsonl"):
-            raise SettingsError(
-                f"--column is for CSV and JSON Lines, but the format of {path} is "
-                f"{self.detected_format}."
-            )
-        if self.detected_format in (*RAW_TEXT_FORMATS, "jsonl"):
-            pieces = files.or_windows_1252(pieces, path)
-        lines = files.as_lines(pieces, path)
-        if self.detected_format == "text":
-            yield from plain.whole_file(pieces, path)
-        elif self.detected_format == "lines":
-            yield from plain.by_line(lines, path)
-        elif self.detected_format == "csv":
-            lines_with_ends = files.whole_lines(pieces, path)
-            preferred = "\t" if extension == "tsv" else ","
-            self.delimiter, rows = spreadsheet.parse(lines_with_ends, path, self.column, preferred)
-            yield from rows
-        elif self.detected_format == "jsonl":
-            yield from self._read_json_lines(lines, path)
-        else:
-            sentences, self.detected_format = formats.stream(lines, path, self.format or None)
-            yield from sentences
+        Among several files, one that is not a table or a corpus counts as a single record, so an
+        error in it is yielded too.
 
-    def _detect_format(self, path: str, head: list[str]) -> str:
-        """Detects the format from the content, or else the extension. The default is plain text."""
-        extension = _extension(path)
-        lines = [line.rstrip("\r\n") for line in head if is_data(line)]
-        may_be_columns = not self.column and extension not in ("csv", "tsv")
-        for line in lines[: MAX_TITLE_LINES + 1]:
-            name = next((n for n, reader in formats.READERS.items() if reader.recognises(line)), "")
-            if name in ("conllup", "conllu", "starsem"):
-                if may_be_columns and _TOKEN_ROW.search(line):
-                    return name
-            elif name == "norec" and not any('"sent_id"' in other_line for other_line in lines):
-                if extension == "json":
-                    raise FormatError(f"{path}: this is one JSON list. Put an object on each line.")
-            elif name == "jsonl":
-                if _JSON_OBJECT_START.match(line) and (line is lines[0] or extension != "txt"):
-                    return name
-            elif name:
-                return name
-        if extension in formats.READERS:
-            return extension
-        return _FORMAT_BY_EXTENSION.get(extension, "csv" if self.column else "text")
-
-    def _read_json_lines(self, lines: Iterable[str], path: str) -> Iterator[Item | NegjaxError]:
-        for count, (line, where) in enumerate(data_lines(lines, path), start=1):
-            try:
-                record = read_record(line, where)
-                if jsonl.is_tokenised(record) and not self.column:
-                    yield jsonl.sentence_of(record, default_id=count)
+        Raises:
+            NegjaxError: If a file cannot be read on, so that an unknown number of records is lost.
+        """
+        for path in self.paths():
+            for content in files.contents(path):
+                if path != self.path or content.has_siblings:
+                    yield from self._read_one_of_many(content)
                 else:
-                    yield texts.read_text(record, self.column)
-            except FormatError as error:
-                yield error
+                    yield from self._read(content)
+
+    def _read_one_of_many(self, content: files.Content) -> Iterator[Item | NegjaxError]:
+        is_empty = not content.kind and not content.stream.peek()
+        has_records = False
+        try:
+            for item in self._read(content):
+                has_records = True
+                if isinstance(item, Text) and self.detected_format in _TABLE_FORMATS:
+                    item = item.with_field(SOURCE_FILE, content.name)
+                yield item
+        except NegjaxError as error:
+            is_document = declared_format(content.extension) in ("", "text", "html")
+            is_document = is_document and not content.kind and not self.format
+            if has_records or not (is_document or is_empty or content.refusal()):
+                raise
+            yield error
+
+    def _read(self, content: files.Content) -> Iterator[Item | NegjaxError]:
+        if content.kind in _BINARY_READERS:
+            self._set_format(content.name, self.format or content.kind)
+            if self.detected_format == content.kind:
+                return _BINARY_READERS[content.kind](content, self.column)
+        chunks = files.read_chunks(content, self.encoding)
+        head = _head(chunks)
+        name = content.name
+        self._set_format(
+            name, self.format or detect_format(name, content.extension, head, self.column)
+        )
+        return self._parse(itertools.chain(head, chunks), content)
+
+    def _set_format(self, name: str, format: str) -> None:
+        self.detected_format = format
+        if self.column and format not in _TABLE_FORMATS:
+            raise SettingsError(
+                f"--column is for tables and JSON, but the format of {name} is {format}."
+            )
+
+    def _parse(self, chunks: Iterator[str], content: files.Content) -> Iterator[Item | NegjaxError]:
+        name = content.name
+        lines = files.as_lines(chunks, name)
+        match self.detected_format:
+            case "text":
+                return plain.whole_file(chunks, name)
+            case "html":
+                text = web_page.visible_text(chunks, name)
+                return plain.whole_file(text.splitlines(keepends=True), name)
+            case "lines":
+                return plain.by_line(lines, name)
+            case "csv":
+                preferred = "\t" if content.extension == "tsv" else ","
+                whole_lines = files.whole_lines(chunks, name)
+                self.delimiter, rows = delimited.parse(whole_lines, name, self.column, preferred)
+                return rows
+            case "json":
+                return self._from_json(json_values.parse(chunks, name, self.column))
+            case "jsonl":
+                return self._from_json(attempt(read_record, *x) for x in data_lines(lines, name))
+            case format if format in _BINARY_READERS:
+                raise FormatError(
+                    f"{name}: this is not a file in {format} format, or it is damaged. Get a fresh "
+                    "copy, or name its format with --input_format."
+                )
+        sentences, self.detected_format = formats.stream(lines, name, self.format or None)
+        return map(_without_nul, sentences)
+
+    def _from_json(self, records: Iterable[Record | FormatError]) -> Iterator[Item | NegjaxError]:
+        for count, record in enumerate(records, start=1):
+            if isinstance(record, FormatError):
+                yield record
+            elif jsonl.is_tokenised(record) and not self.column:
+                yield attempt(jsonl.sentence_of, record, default_id=count)
+            else:
+                yield attempt(texts.read_text, record, self.column)
+
+
+def _head(chunks: Iterator[str]) -> list[str]:
+    head = []
+    size = 0
+    for chunk in itertools.islice(chunks, _DETECTION_LINES):
+        head.append(chunk)
+        if (size := size + len(chunk)) > _DETECTION_SIZE:
+            break
+    return head
+
+
+def _without_nul(sentence: Sentence | FormatError) -> Sentence | FormatError:
+    if isinstance(sentence, Sentence) and any("\0" in form for form in sentence.forms):
+        return files.nul_error(sentence.where)
+    return sentence

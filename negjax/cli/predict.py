@@ -9,12 +9,17 @@ from typing import Any
 
 from negjax import api, formats
 from negjax.annotation.sentence import Sentence
-from negjax.bulk import outputs
 from negjax.bulk.parts import Part, job_digest
-from negjax.bulk.resolving import resolve_records
+from negjax.bulk.resolving import RecordCounts, resolve_records
 from negjax.bulk.sources import RAW_TEXT_FORMATS, Item, Source
 from negjax.cli.command import Command, Flag, flags_of
-from negjax.cli.transfer import OUTPUT_FLAGS, output_format_for, refuse_to_replace, write
+from negjax.cli.transfer import (
+    ENCODING_FLAG,
+    OUTPUT_FLAGS,
+    output_format_for,
+    refuse_to_replace,
+    write,
+)
 from negjax.config import HostSettings
 from negjax.errors import NegjaxError, SettingsError
 from negjax.formats.texts import TEXT, Text
@@ -30,6 +35,7 @@ def _run(
     input: str = "",
     input_format: str = "",
     column: str = "",
+    encoding: str = "",
     skip_bad: bool = False,
     output: str = "",
     output_format: str = "",
@@ -41,7 +47,7 @@ def _run(
         raise SettingsError(f"Give either --text or --input. For example: {COMMAND.example}")
     output_format = output_format_for(output, output_format)
     hosts = HostSettings(**host_flags)
-    source = Source(input, input_format, column)
+    source = Source(input, input_format, column, encoding)
 
     def resolve(records: Iterator[Item | NegjaxError], output: str) -> None:
         # Reading one record detects the format, and reports a missing file before a model loads.
@@ -52,10 +58,13 @@ def _run(
             "terminal" if text is not None else _default_output_format(source, first)
         )
         resolver = api.load(checkpoint, ensemble=ensemble)
-        resolved = resolve_records(resolver, itertools.chain(first, records), skip_bad)
+        counts = RecordCounts()
+        resolved = resolve_records(resolver, itertools.chain(first, records), skip_bad, counts)
         delimiter = "," if source.delimiter == "\t" else source.delimiter
         colour = not output and _wants_colour()
-        write(outputs.render(resolved, format, colour=colour, delimiter=delimiter), output)
+        write(resolved, output, format, colour=colour, delimiter=delimiter)
+        if text is None:
+            _log.log(logging.WARNING if counts.skipped else logging.INFO, "%s", counts)
 
     tune_process()
     if hosts.num_hosts > 1:
@@ -120,11 +129,17 @@ COMMAND = Command(
                 "input_format",
                 "",
                 f"One of {', '.join((*RAW_TEXT_FORMATS, *sorted(formats.READERS)))}. By default, "
-                "it is detected from the content. The text format reads each file as one record, "
-                "and the lines format reads each line as one.",
+                "it is detected from the extension and the content. The text format reads each "
+                "file as one record, and the lines format reads each line as one.",
             ),
-            Flag("column", "", 'The CSV column or JSON key that has the text. By default, "text".'),
-            Flag("skip_bad", False, "Report and skip bad records, instead of stopping."),
+            Flag("column", "", 'The column or JSON key that has the text. By default, "text".'),
+            ENCODING_FLAG,
+            Flag(
+                "skip_bad",
+                False,
+                "Report and skip bad records, instead of stopping. It is still an error if a file "
+                "cannot be read to its end, or if every record is bad.",
+            ),
         ],
         "Output": OUTPUT_FLAGS,
         "Model": [

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 from negjax import files, formats
 from negjax.annotation.sentence import Sentence
-from negjax.bulk import outputs
+from negjax.bulk import outputs, parquet_output
+from negjax.bulk.sources import Item
 from negjax.cli.command import Flag
 from negjax.errors import SettingsError
 
@@ -20,6 +21,12 @@ OUTPUT_FLAGS = [
         "Without --output, it follows the format of the input.",
     ),
 ]
+ENCODING_FLAG = Flag(
+    "encoding",
+    "",
+    "The input's text encoding, such as cp1251 or shift_jis. UTF-8, UTF-16 and Windows-1252 are "
+    "detected without it.",
+)
 FLAGS = [
     Flag("input", "", "The file to read, or - for standard input.", required=True),
     Flag(
@@ -28,6 +35,7 @@ FLAGS = [
         f"One of {', '.join(sorted(formats.READERS))}. By default, it is detected from the "
         "content.",
     ),
+    ENCODING_FLAG,
     *OUTPUT_FLAGS,
 ]
 
@@ -46,15 +54,26 @@ def output_format_for(output: str, output_format: str) -> str:
         raise SettingsError(
             f"--output_format is {output_format!r}. Choose one of {_OUTPUT_FORMATS}."
         )
+    if output_format == "parquet" and output in ("", files.STANDARD_STREAM):
+        raise SettingsError("Parquet is written to a file. Give --output.")
     if output_format or output in ("", files.STANDARD_STREAM):
         return output_format
     return formats.format_to_write(output, outputs.NAMES)
 
 
-def write(parts: Iterable[str], output: str) -> None:
-    """Writes the parts to a file atomically, or streams them to standard output."""
+def write(
+    items: Iterable[Item], output: str, format: str, *, colour: bool = False, delimiter: str = ","
+) -> None:
+    """Writes the records to a file atomically, or streams them to standard output."""
+    if format == "parquet":
+        if files.expanded(output).suffix[1:].lower() in files.COMPRESSIONS:
+            raise SettingsError(f"{output}: Parquet compresses itself. End the name in .parquet.")
+        parquet_output.write(items, output)
+        return
+    parts = outputs.render(items, format, colour=colour, delimiter=delimiter)
     if output in ("", files.STANDARD_STREAM):
         sys.stdout.writelines(parts)
+        sys.stdout.flush()
     else:
         files.write_text(output, parts)
 
@@ -65,12 +84,13 @@ def transfer(
     output: str,
     input_format: str,
     output_format: str,
+    encoding: str = "",
 ) -> None:
     """Reads all the sentences of a file, applies `transform`, and writes the result."""
     refuse_to_replace(output, input)
     output_format = output_format_for(output, output_format)
-    sentences, detected_format = formats.read_with_format(input, input_format or None)
+    sentences, detected_format = formats.read_with_format(input, input_format or None, encoding)
     output_format = output_format or (
         detected_format if detected_format in formats.WRITERS else "jsonl"
     )
-    write(outputs.render(transform(sentences), output_format), output)
+    write(transform(sentences), output, output_format)

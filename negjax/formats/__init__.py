@@ -10,7 +10,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from negjax import files
@@ -71,10 +70,10 @@ WRITERS: dict[str, Callable[[Iterable[Sentence]], Iterator[str]]] = {
 }
 
 
-def read(path: files.PathLike, format: str | None = None) -> list[Sentence]:
+def read(path: files.PathLike, format: str | None = None, *, encoding: str = "") -> list[Sentence]:
     r"""Reads all the sentences of a file, with their annotation.
 
-    The file may be UTF-8 or UTF-16, and may be compressed with gzip or be the only file in a zip
+    The file may be compressed with gzip, bzip2, xz or Zstandard, or be the only file in a zip
     archive.
 
     Args:
@@ -85,6 +84,8 @@ def read(path: files.PathLike, format: str | None = None) -> list[Sentence]:
             Evaluation), `"jsonl"` (negjax's JSON Lines), `"bioscope"` (BioScope's XML) or `"norec"`
             (the JSON of NoReC_neg). By default, the format is detected from the file's content,
             whatever its extension.
+        encoding: The file's text encoding, such as `"cp1251"`. UTF-8, UTF-16 and Windows-1252 are
+            detected without it.
 
     Returns:
         The sentences, in the order of the file. A sentence's `negations` is `None` if it is not
@@ -109,12 +110,14 @@ def read(path: files.PathLike, format: str | None = None) -> list[Sentence]:
         >>> [piece.text for piece in sentence.negations[0].scope]
         ['It', 'came']
     """
-    return read_with_format(path, format)[0]
+    return read_with_format(path, format, encoding)[0]
 
 
-def read_with_format(path: files.PathLike, format: str | None = None) -> tuple[list[Sentence], str]:
+def read_with_format(
+    path: files.PathLike, format: str | None = None, encoding: str = ""
+) -> tuple[list[Sentence], str]:
     """The sentences of a file, and the name of its format."""
-    sentences, name = stream(files.read_lines(path), path, format)
+    sentences, name = stream(files.read_lines(path, encoding=encoding), path, format)
     return list(map(_or_raise, sentences)), name
 
 
@@ -211,14 +214,9 @@ def _look_up_format(formats: Mapping[str, _T], name: str, action: str) -> _T:
     return formats[name]
 
 
-def extension(path: files.PathLike) -> str:
-    """A file's extension, in lower case, and without `.gz`."""
-    return Path(path).name.lower().removesuffix(".gz").rpartition(".")[2].rstrip("+")
-
-
 def format_to_write(path: files.PathLike, known: Collection[str] = WRITERS) -> str:
     """The format that a file's extension stands for."""
-    if (name := extension(path)) not in known:
+    if (name := files.extension(path)) not in known:
         raise FormatError(
             f"{path}: the extension names no format. End the name in one of {', '.join(known)}, "
             "or name the format to write."
@@ -241,7 +239,7 @@ def write(sentences: Iterable[Sentence], path: files.PathLike, format: str | Non
     Args:
         sentences: The sentences to write.
         path: The file to create or replace. Missing parent folders are created. The text is UTF-8,
-            and is compressed with gzip if the name ends in `.gz`.
+            and is compressed if the name ends in `.gz`, `.bz2`, `.xz` or `.zst`.
         format: One of `"starsem"` (the `*SEM` 2012 columns), `"conllu"` (CoNLL-U, with negations
             in the MISC column), `"conlluplus"` (CoNLL-U Plus as Universal Dependencies specifies
             it, with a column for the negation graph), `"conllup"` (CoNLL-U Plus for sentences that

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from negjax.files import CHUNK_SIZE
+from negjax.errors import FormatError
+from negjax.files import CHUNK_SIZE, nul_error
 from negjax.formats.texts import TEXT, Text
 from negjax.text.document import Document
 
@@ -11,7 +12,7 @@ from negjax.text.document import Document
 _BOUNDARIES = [re.compile(x) for x in (r"\n[ \t\r]*\n", r"[.!?]\S?\s+", r"\r\n|[\r\n]", r"\s")]
 
 
-def whole_file(pieces: Iterable[str], source: str) -> Iterator[Text]:
+def whole_file(pieces: Iterable[str], source: str) -> Iterator[Text | FormatError]:
     """Yields one record with the file's exact characters, line ends included.
 
     A long file is split into several records, each with its character `offset` in the file.
@@ -33,7 +34,7 @@ def whole_file(pieces: Iterable[str], source: str) -> Iterator[Text]:
     yield _text("".join(buffer), fields, f"{source}@{offset}" if offset else source)
 
 
-def by_line(lines: Iterable[str], source: str) -> Iterator[Text]:
+def by_line(lines: Iterable[str], source: str) -> Iterator[Text | FormatError]:
     """Yields a record for each line. Blank lines count, so that record n is always line n."""
     for number, line in enumerate(lines, start=1):
         yield _text(line, {"id": f"{source}:{number}"}, f"{source}:{number}")
@@ -46,5 +47,7 @@ def _split_point(text: str) -> int:
     return CHUNK_SIZE
 
 
-def _text(text: str, fields: dict[str, object], where: str) -> Text:
+def _text(text: str, fields: dict[str, object], where: str) -> Text | FormatError:
+    if "\0" in text:
+        return nul_error(where)
     return Text(Document(text), fields | {TEXT: text}, TEXT, where)

@@ -1,5 +1,7 @@
 """What the JSON formats share: finding the objects in a file, and checking their fields."""
 
+import base64
+import datetime
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -7,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from negjax.errors import FormatError
+from negjax.files import nul_error
 from negjax.limits import MAX_DEPTH
 
 _TYPE_NAMES = {
@@ -98,11 +101,16 @@ def read_record(line: str, where: str) -> Record:
     try:
         fields = json.loads(line)
     except (ValueError, RecursionError) as error:
-        cause = getattr(error, "msg", _LIMIT_EXCEEDED)
-        raise FormatError(
-            f"{where}: not valid JSON ({cause}). Put one whole JSON object on each line."
-        ) from None
-    return _record(fields, line, where)
+        raise invalid_json(where, error, "Put one whole JSON object on each line") from None
+    return record_of(fields, line, where)
+
+
+def invalid_json(where: str, error: Exception, remedy: str) -> FormatError:
+    """Builds the error for a text that the `json` module has refused."""
+    if isinstance(error, json.JSONDecodeError) and error.doc.startswith("\0", error.pos):
+        return nul_error(where)
+    cause = getattr(error, "msg", _LIMIT_EXCEEDED)
+    return FormatError(f"{where}: not valid JSON ({cause}). {remedy}.")
 
 
 def read_list(lines: Iterable[str], source: str) -> Iterator[Record]:
@@ -114,9 +122,8 @@ def read_list(lines: Iterable[str], source: str) -> Iterator[Record]:
     try:
         items = json.loads(text)
     except (ValueError, RecursionError) as error:
-        line = getattr(error, "lineno", 1)
-        cause = getattr(error, "msg", _LIMIT_EXCEEDED)
-        raise FormatError(f"{source}:{line}: not valid JSON ({cause}). Mend the line.") from None
+        where = f"{source}:{getattr(error, 'lineno', 1)}"
+        raise invalid_json(where, error, "Mend the line") from None
     if not isinstance(items, list) or not items:
         raise FormatError(f"{source}: holds no list of sentences. Check that it is the right file.")
     # A second pass finds the line on which each item begins.
@@ -129,12 +136,13 @@ def read_list(lines: Iterable[str], source: str) -> Iterator[Record]:
         line += text.count("\n", previous_start, start)
         previous_start = start
         end = decoder.raw_decode(text, start)[1]
-        yield _record(item, text[start:end], f"{source}:{line}")
+        yield record_of(item, text[start:end], f"{source}:{line}")
 
 
-def _record(fields: object, text: str, where: str) -> Record:
+def record_of(fields: object, text: str, where: str) -> Record:
+    """Checks the value that was decoded from `text`, and makes a record of it."""
     if not isinstance(fields, dict):
-        raise FormatError(f"{where}: not a JSON object. Write each sentence as one.")
+        raise FormatError(f"{where}: not a JSON object. Write each record as one.")
     if text.count("[") + text.count("{") > MAX_DEPTH and _is_too_deep(fields):
         raise FormatError(f"{where}: this JSON has over {MAX_DEPTH} levels. Flatten it.")
     if "\\u" in text and _SURROGATE.search(to_json(fields)):
@@ -158,7 +166,16 @@ def _is_too_deep(fields: dict[str, Any]) -> bool:
 
 def to_json(value: object) -> str:
     """Serialises a value as one line of JSON, without escaping non-ASCII characters."""
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False, default=as_cell)
+
+
+def as_cell(value: object) -> str:
+    """A value as text: JSON for a list or an object, ISO 8601 for a time, and Base64 for bytes."""
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    return to_json(value) if isinstance(value, list | dict) else str(value)
 
 
 def without_nulls(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """JSON Lines of raw texts, with their negations as character spans."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from negjax.annotation.sentence import ROLES, Sentence
@@ -11,6 +12,7 @@ from negjax.text.document import VERSION, Document, Span, TextNegation
 from negjax.text.words import tokenise
 
 TEXT = "text"
+SOURCE_FILE = "source_file"  # The field that says which of several files a row came from.
 _TEXT_COLUMN_KEY = "text_column"  # Its value is the key of the text, if that is not `TEXT`.
 _RESERVED_KEYS = ("format_version", _TEXT_COLUMN_KEY, "negations")
 
@@ -23,20 +25,30 @@ class Text(NamedTuple):
         fields: All the record's JSON keys or CSV columns, including the text.
         column: The key in `fields` that contains the text.
         where: The record's location, such as `file:line`, for error messages.
+        types: The Arrow types of the fields, if they were read from Parquet.
     """
 
     document: Document
     fields: dict[str, Any]
     column: str
     where: str
+    types: Mapping[str, Any] = MappingProxyType({})
 
     @property
     def name(self) -> str:
         """The record's id, or its location if it has no id."""
         ids = (value for key, value in self.fields.items() if key.strip().lower() == "id")
         name = str(next((value for value in ids if value not in (None, "")), self.where))
+        if self.where.startswith(str(self.fields.get(SOURCE_FILE))) and name != self.where:
+            return f"{self.fields[SOURCE_FILE]}:{name}"  # Several files may use the same ids.
         # The parts of a long file share one id, so they are named by location: `file@offset`.
         return self.where if self.where.startswith(f"{name}@") else name
+
+    def with_field(self, name: str, value: object) -> "Text":
+        """Adds a field. If the user has one of that name, the new one's name gets an underscore."""
+        while name in self.fields:
+            name += "_"
+        return self._replace(fields=self.fields | {name: value})
 
     def user_fields(self) -> dict[str, Any]:
         """The record's fields, without those that negjax writes.
@@ -70,9 +82,11 @@ def read_text(record: Record, column: str = "") -> Text:
     wanted = column or record.optional(_TEXT_COLUMN_KEY, str) or TEXT
     if (key := find_column(list(record.fields), wanted)) is None:
         keys = ", ".join(list(record.fields)[:10]) or "none"
+        strings = {k: v for k, v in record.fields.items() if isinstance(v, str)}
+        longest = max(strings, key=lambda name: len(strings[name]), default="KEY")
         raise record.error(
-            f'there is no "{wanted}" among this record\'s keys ({keys}). Use --column to name the '
-            "key that contains the text"
+            f'there is no "{wanted}" among this record\'s keys ({keys[:200]}). Name the key that '
+            f"contains the text, as in --column={longest[:60]}"
         )
     return Text(Document(record.optional(key, str) or ""), record.fields, key, record.where)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise, takewhile
 
 _LINE = re.compile(r"([^\n\r\f\v\x85\u2028\u2029]*)(\r\n|.|\Z)", re.DOTALL)
 # The marker of a list item: a bullet, a number or letter, or a checkbox.
@@ -30,7 +31,9 @@ SENTENCE_OPENER = re.compile(
     r"(The|There|This|No|Not|He|She|It|We|They|Patient|Pt|Denies|Negative)\b"
 )
 _WRAP_WIDTHS = range(50, 121)  # The lengths to which editors wrap lines.
+_NARROW_WIDTHS = range(26, 50)  # Lines this short are wrapped only if the next word did not fit.
 _LOOKAHEAD_LINES = 6
+_WRAPPED_LOOKAHEAD_LINES = 24
 
 
 def sentence_breaks(text: str) -> Iterator[int]:
@@ -46,18 +49,19 @@ def sentence_breaks(text: str) -> Iterator[int]:
             follows_heading or (is_under_heading and bool(_LIST_ITEM.match(line)))
         )
         starts_paragraph = not (previous and line) or matches[index - 1][2] == "\u2029"
-        upcoming = lines[index : index + _LOOKAHEAD_LINES]
-        if line and (starts_paragraph or not (is_under_heading or _continues(previous, upcoming))):
+        if line and (starts_paragraph or not (is_under_heading or _continues(lines, index))):
             yield matches[index].start()
 
 
-def _continues(previous: str, upcoming: list[str]) -> bool:
-    """Whether the first of the upcoming lines continues the sentence of the previous line."""
-    line = upcoming[0]
+def _continues(lines: list[str], index: int) -> bool:
+    """Whether the line at `index` continues the sentence of the line before it."""
+    previous, line = lines[index - 1], lines[index]
+    upcoming = lines[index : index + _LOOKAHEAD_LINES]
     ending = previous[-20:]
     if previous.endswith((":", "?")) and _ANSWER.fullmatch(line):
         return True
-    has_wrap_width = len(previous) in _WRAP_WIDTHS
+    is_narrow_prose = _is_narrow_prose(lines, index)
+    has_wrap_width = len(previous) in _WRAP_WIDTHS or is_narrow_prose
     is_prose = has_wrap_width and line[0].islower() and not _FORM_FIELD.match(previous)
     if (
         _LIST_ITEM.match(line)
@@ -69,8 +73,34 @@ def _continues(previous: str, upcoming: list[str]) -> bool:
     if _UNFINISHED.search(ending) and not (is_capitalised and ending.lower().endswith(" no")):
         return True
     if is_capitalised:
-        return has_wrap_width and not SENTENCE_OPENER.match(line) and _has_full_stop(upcoming)
+        has_end = is_narrow_prose or _has_full_stop(upcoming)
+        return has_wrap_width and has_end and not SENTENCE_OPENER.match(line)
     return has_wrap_width or (not _FORM_FIELD.match(previous) and _has_full_stop(upcoming))
+
+
+def _is_narrow_prose(lines: list[str], index: int) -> bool:
+    """Whether the break before the line at `index` comes from wrapping at a narrow width.
+
+    The lines up to the next full stop must all be full, as those of a list seldom are. If the
+    paragraph ends without one, a line in lower case still continues a capitalised or a full line.
+    """
+    previous, line = lines[index - 1], lines[index]
+    if len(previous) >= _NARROW_WIDTHS.stop:
+        return False
+    run = [previous]
+    for later in takewhile(bool, lines[index : index + _WRAPPED_LOOKAHEAD_LINES]):
+        run.append(later)
+        if _FULL_STOP.search(later[:200]):
+            return _are_full(run)
+    follows_full_line = index > 1 and _are_full(lines[index - 2 : index])
+    is_wrapped = previous[0].isupper() or len(run) > 2 or follows_full_line
+    return line[0].islower() and is_wrapped and _are_full(run)
+
+
+def _are_full(lines: list[str]) -> bool:
+    """Whether no line has room for the first word of the next, at the width of the longest."""
+    width = max(_NARROW_WIDTHS.start, *map(len, lines))
+    return all(len(a) + 1 + len(b.partition(" ")[0]) > width for a, b in pairwise(lines))
 
 
 def _has_full_stop(lines: list[str]) -> bool:

@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from negjax.annotation.forms import mend_characters
 from negjax.text.lines import SENTENCE_OPENER, sentence_breaks
+from negjax.text.mending import mend
 from negjax.text.words import Words
 
 # The most words of raw text that a model reads at once. With the root, they fill a row of a batch.
@@ -22,8 +24,13 @@ _NEGATIVE_ANSWERS = frozenset({"no", "none", "nil", "never", "negative", "denied
 
 def sentences_of(text: str, words: Words) -> list[range]:
     """Splits a text into sentences, and returns the token indexes of each."""
-    boundaries = {0, len(words.tokens), *_punctuation_boundaries(words)}
-    boundaries.update(bisect.bisect_left(words.starts, offset) for offset in sentence_breaks(text))
+    mended = mend(text)
+    forms = [token.form for token in words.tokens]
+    if mended.ends:
+        forms = [mend_characters(form) or form for form in forms]
+    boundaries = {0, len(forms), *_punctuation_boundaries(words, forms)}
+    for offset in sentence_breaks(mended.text):
+        boundaries.add(bisect.bisect_left(words.starts, mended.original_start(offset)))
     return [range(first, end) for first, end in pairwise(sorted(boundaries))]
 
 
@@ -42,13 +49,12 @@ def windows_of(sentence: range) -> Iterator[tuple[range, range]]:
         yield sentence[max(start - margin, 0) : start + WINDOW - margin], core
 
 
-def _punctuation_boundaries(words: Words) -> Iterator[int]:
+def _punctuation_boundaries(words: Words, forms: list[str]) -> Iterator[int]:
     """Yields the index of each token that begins a sentence after sentence-final punctuation.
 
     This follows spaCy's sentencizer, except that an opening quote goes with the sentence it opens.
     """
     stops = _final_punctuation()
-    forms = [token.form for token in words.tokens]
     end = 0
     for stop in (index for index, form in enumerate(forms) if form[-1] in stops):
         if stop < end or not (forms[stop] in stops or _abbreviation_ends_sentence(forms, stop)):

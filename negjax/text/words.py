@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from negjax.annotation.sentence import Token
+from negjax.text.mending import mend
 
 # spaCy's rules take quadratic time in a run without spaces, so a very long run is split.
 _CHUNK = re.compile(r"[^\s\x00-\x1f\x7f-\x9f\u200b\ufeff]{1,100}")
@@ -51,7 +52,21 @@ class Words(NamedTuple):
 
 
 def tokenise(text: str) -> Words:
-    """Tokenises a text. Each character, except blanks and control characters, is in one token."""
+    """Tokenises a text. A token's form is an exact slice of it.
+
+    Each character is in one token, except blanks, control characters, HTML tags and the marks of
+    quoted mail. Entities and mojibake are split as the characters that they stand for would be.
+    """
+    mended = mend(text)
+    words = _tokenise_mended(mended.text)
+    if not mended.ends:
+        return words
+    starts = list(map(mended.original_start, words.starts))
+    ends = (mended.original_end(words.end(index)) for index in range(len(starts)))
+    return Words([Token(text[start:end]) for start, end in zip(starts, ends, strict=True)], starts)
+
+
+def _tokenise_mended(text: str) -> Words:
     tokens = []
     starts = []
     for chunk in _CHUNK.finditer(text):

@@ -46,7 +46,7 @@ BAD = [
     ('{"tokens": [{"form": 3}]}', '"form" is 3. It must be a string'),
     ('{"tokens": [{"form": "\\ud800"}]}', "surrogate"),
     ('{"id": 1, "nodes": [{"id": 1, "form": "a", "edges": [{"target": 4}]}]}', "points to 4"),
-    (STARSEM.encode() + "d 1 1 café café NN _ ***".encode("cp1252"), ":2: this is not UTF-8"),
+    (STARSEM + "d 1 1 i\0s be VBZ _ ***", ":2: found a NUL"),
     (JSONL + ', "x": ' + "[" * 100 + "]" * 100 + "}", ":1: this JSON has over 100 levels"),
     (JSONL + ', "x": ' + "[" * 100_000, "over 100 levels"),
     ("<Annotation>" + "<a>" * 100, ":1: this XML has over 100 levels"),

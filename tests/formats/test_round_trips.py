@@ -1,6 +1,7 @@
 import codecs
 import gzip
 import json
+import lzma
 from dataclasses import replace
 
 import pytest
@@ -58,6 +59,8 @@ SAVED_AS = {
     "bom": lambda text: codecs.BOM_UTF8 + text.encode(),
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16 without a mark": lambda text: text.encode("utf-16-be"),
+    "windows-1252": lambda text: text.encode("cp1252"),
+    "xz": lambda text: lzma.compress(text.encode()),
     "gzip": lambda text: gzip.compress(text.encode()),
     "no final newline": lambda text: text.rstrip("\n").encode(),
     "no blank lines": lambda text: text.replace("\n\n", "\n").encode(),

@@ -1,4 +1,5 @@
 import random
+import textwrap
 
 import pytest
 
@@ -32,7 +33,11 @@ def cut(text):
         ),
         ("Allergies? None. Pain? No pain.", "Allergies ? None . / Pain ? / No pain ."),
         ("No vitamin D. Fever by J. Ash", "No vitamin D. / Fever by J. Ash"),
-        ("fine<br>not", "fine < br > not"),
+        ("fine<br>not <b>hot</b><P class='a'>x<y", "fine / not hot / x < y"),
+        ("It doesn&#39;t.&nbsp;A &amp;amp; B", "It does n&#39;t . / A &amp;amp; B"),
+        ("&quot;No.&quot; He can&rsquo;t", "&quot; No . &quot; / He ca n&rsquo;t"),
+        ("â€œIt wonâ€™t.â€\x9d CafÃ© CAFÉ”", "â€œ It wo nâ€™t . â€\x9d / CafÃ© CAFÉ ”"),
+        ("> It is\n> > not so. 5 > 4", "It is not so . / 5 > 4"),
         ("", ""),
         (" \t\r\n\u200b", ""),
     ],
@@ -47,6 +52,11 @@ def test_words_and_sentences(text, expected):
     [
         ("There is no\nkey", "There is no key"),
         ("The train did\nnot stop.", "The train did not stop ."),
+        (
+            "No swelling of either ankle\nCough\nRash.",
+            "No swelling of either ankle / Cough / Rash .",
+        ),
+        ("no swelling of either ankle\nmild cough", "no swelling of either ankle / mild cough"),
         ("no fever\nmild cough", "no fever / mild cough"),
         ("Smoker: no\nDrinks wine", "Smoker : no / Drinks wine"),
         ("pets:none\nage: 4", "pets : none / age : 4"),
@@ -62,6 +72,17 @@ def test_a_line_break_ends_an_item_but_not_wrapped_prose(text, expected, line_en
     assert cut(text.replace("\n", line_end)) == expected
 
 
+@pytest.mark.parametrize("quote", ["", "> ", ">> "])
+def test_wrapping_at_any_width_changes_no_sentence(quote):
+    text = (
+        "The scan of the abdomen shows no evidence of acute Crohn disease, and I do not think that "
+        "Dr. Ash will repeat it before March. She has had no fever since the last visit to Leeds."
+    )
+    for width in range(30, 81):
+        wrapped = textwrap.fill(text, width, initial_indent=quote, subsequent_indent=quote)
+        assert cut(wrapped) == cut(text), width
+
+
 def test_any_text_is_covered_by_words_that_slice_back():
     rng = random.Random(0)
     for text in [any_text(rng) for _ in range(500)] + ["!" * 3000, "a" * 3000]:
@@ -69,7 +90,8 @@ def test_any_text_is_covered_by_words_that_slice_back():
         spans = [(start, words.end(i)) for i, start in enumerate(words.starts)]
         assert [text[a:b] for a, b in spans] == [token.form for token in words.tokens]
         assert [edge for span in spans for edge in span] == sorted(sum(spans, ()))
-        assert sum(map(str.isalnum, text)) == sum(c.isalnum() for a, b in spans for c in text[a:b])
+        letters = sum(map(str.isalnum, text.replace("<b>", "")))
+        assert letters == sum(c.isalnum() for a, b in spans for c in text[a:b])
         sentences = sentences_of(text, words)
         assert [i for sentence in sentences for i in sentence] == list(range(len(spans)))
 
@@ -88,4 +110,6 @@ def test_windows_answer_for_each_word_once_and_with_its_context(length):
 def test_a_word_is_looked_up_alike_however_it_was_typed():
     assert set(map(normalise, ["n't", "N\u2019T", "nt", "n`t", "n\u00b4t"])) == {"n't"}
     assert set(map(normalise, ["NOT", "n\u00adot", "\uff4e\uff4f\uff54"])) == {"not"}
+    damaged = ["n&#39;t", "n&amp;#x27;t", "n&rsquo;t", "nâ€™t", "nÃ¢â‚¬â„¢t", "n‚Äôt"]
+    assert set(map(normalise, damaged)) == {"n't"}
     assert normalise("(") == normalise("-LRB-")

@@ -1,0 +1,103 @@
+"""Writes resolved records as Parquet, a row group at a time."""
+
+import datetime
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from negjax import files
+from negjax.annotation.sentence import ROLES
+from negjax.bulk.outputs import NEGATION_COLUMNS, OVERFLOW_COLUMN, as_text, row_of, user_columns
+from negjax.bulk.sources import Item, count_characters
+from negjax.formats.records import as_cell
+from negjax.formats.texts import Text
+from negjax.text.resolving import groups
+
+_GROUP_CHARACTERS = 10_000_000
+_ROW_CHARACTERS = 500  # What a row counts for besides its text, as each takes memory.
+_INT64 = range(-(2**63), 2**63)
+_TYPE_NAMES = {bool: "bool", int: "int64", float: "double", datetime.date: "date32"}
+
+
+def write(items: Iterable[Item], path: str) -> None:
+    """Writes the columns of CSV output, with their types. The spans are lists, and not JSON.
+
+    The first row group sets the columns. A column that was read from Parquet keeps its type. A
+    later value that has no column, or does not fit its column's type, goes into the last column.
+    """
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    records = map(as_text, items)
+    batches = groups(records, lambda x: count_characters(x) + _ROW_CHARACTERS, _GROUP_CHARACTERS)
+    with files.atomic_write(path) as stream:
+        first = next(batches, [])
+        names = dict.fromkeys(name for record in first for name in user_columns(record))
+        types = {name: _column_type(name, first) for name in names}
+        schema = pa.schema({**types, **_negation_types(), OVERFLOW_COLUMN: pa.string()})
+        with pq.ParquetWriter(stream, schema) as writer:
+            for batch in itertools.chain([first], batches):
+                rows = [row_of(x, [n for n in types if _fits(x, n, types[n])]) for x in batch]
+                columns = [_array([row.get(f.name) for row in rows], f.type) for f in schema]
+                writer.write_table(pa.table(columns, schema=schema))
+
+
+def _negation_types() -> dict[str, Any]:
+    import pyarrow as pa
+
+    spans = pa.list_(pa.struct({"start": pa.int64(), "end": pa.int64(), "text": pa.string()}))
+    negation = pa.struct({**dict.fromkeys(ROLES, spans), "confidence": pa.float64()})
+    types = [pa.int64(), pa.string(), pa.string(), pa.string(), pa.list_(negation)]
+    return dict(zip(NEGATION_COLUMNS, types, strict=True))
+
+
+def _column_type(name: str, records: Sequence[Text]) -> Any:
+    import pyarrow as pa
+
+    for record in records:
+        if name in record.types:
+            return record.types[name]
+    names = {_type_name(x.fields[name]) for x in records if x.fields.get(name) is not None}
+    if names == {"int64", "double"}:
+        return pa.float64()
+    return pa.type_for_alias(names.pop()) if len(names) == 1 else pa.string()
+
+
+def _type_name(value: object) -> str:
+    if isinstance(value, datetime.datetime) and value.tzinfo is None:
+        return "timestamp[us]"
+    is_too_large = isinstance(value, int) and value not in _INT64
+    return "string" if is_too_large else _TYPE_NAMES.get(type(value), "string")
+
+
+def _fits(record: Text, name: str, column_type: Any) -> bool:
+    """Whether a record's value can be stored in a column of this type without loss."""
+    value = record.fields.get(name)
+    if value is None or column_type == "string" or record.types.get(name) == column_type:
+        return True
+    if column_type == "double" and type(value) is int:
+        return abs(value) <= 2**53
+    return column_type == _type_name(value)
+
+
+def _array(values: list[Any], column_type: Any) -> Any:
+    import pyarrow as pa
+
+    if column_type == "string":
+        values = [None if value is None else as_cell(value) for value in values]
+    elif pa.types.is_temporal(column_type) and any(isinstance(value, str) for value in values):
+        # The reader gives a time with nanoseconds as text, since Python has no type for it.
+        cells = (pa.array([x], None if isinstance(x, str) else column_type) for x in values)
+        return pa.concat_arrays([cell.cast(column_type) for cell in cells])
+    try:
+        return pa.array(values, column_type)
+    except UnicodeEncodeError:  # Half of a surrogate pair, as in a file name that is not UTF-8.
+        return pa.array(_encodable(values), column_type)
+
+
+def _encodable(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_encodable, value))
+    if isinstance(value, dict):
+        return {key: _encodable(item) for key, item in value.items()}
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value

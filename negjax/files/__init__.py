@@ -1,0 +1,38 @@
+"""Reads files however they were encoded or compressed, and writes files atomically."""
+
+from negjax.files.archives import Content, contents, is_hidden
+from negjax.files.paths import COMPRESSIONS, STANDARD_STREAM, PathLike, expanded, extension, sha256
+from negjax.files.reading import (
+    CHUNK_SIZE,
+    as_lines,
+    check_encoding,
+    note_title,
+    nul_error,
+    read_chunks,
+    read_lines,
+    whole_lines,
+)
+from negjax.files.writing import atomic_write, unwritable, write_text
+
+__all__ = [
+    "CHUNK_SIZE",
+    "COMPRESSIONS",
+    "STANDARD_STREAM",
+    "Content",
+    "PathLike",
+    "as_lines",
+    "atomic_write",
+    "check_encoding",
+    "contents",
+    "expanded",
+    "extension",
+    "is_hidden",
+    "note_title",
+    "nul_error",
+    "read_chunks",
+    "read_lines",
+    "sha256",
+    "unwritable",
+    "whole_lines",
+    "write_text",
+]

@@ -1,0 +1,238 @@
+"""Reads CSV and TSV as spreadsheets save them: a header of column names, then a record per row."""
+
+import csv
+import itertools
+import logging
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+from negjax.errors import FormatError
+from negjax.files import note_title, nul_error
+from negjax.formats import tables
+from negjax.formats.texts import TEXT, Text, find_column
+from negjax.limits import MAX_LINE_LENGTH, MAX_LINES_ABOVE_HEADER, MAX_ROWS
+
+_DELIMITERS = ",;\t|"
+_SEP_LINE = re.compile(r"sep=(.)\s*", re.IGNORECASE)  # Excel's way to declare the delimiter.
+_BLANKS_AFTER_QUOTE = re.compile(r'"[ \t]+([\r\n]*)$')  # Only at the end of a line.
+_MAX_HEADER_LINES = 20  # A column's name may have line breaks in it.
+_HEAD_SIZE = 1_000_000  # The characters in which to look for the header.
+
+_log = logging.getLogger(__name__)
+
+
+def parse(
+    lines: Iterator[str], source: str, column: str = "", preferred_delimiter: str = ","
+) -> tuple[str, Iterator[Text | FormatError]]:
+    """Returns the file's delimiter, and an iterator over each row's record or error.
+
+    If several delimiters give a header with the text column, the one that gives the most columns
+    is chosen, and `preferred_delimiter` wins a tie.
+    """
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
+    head = _head(lines)
+    text_column = column or TEXT
+    declared = _SEP_LINE.fullmatch(head[0]) if head else None
+    if declared and declared[1] not in '" \r':
+        head[0] = "\n"
+    candidates = []
+    first_row: list[str] = []
+    for delimiter in (
+        declared[1] if declared and head[0] == "\n" else preferred_delimiter + _DELIMITERS
+    ):
+        rows = _row_from_each_line(head, delimiter)
+        if (index := tables.header_index(rows, text_column)) is not None:
+            candidates.append((index, delimiter, rows))
+        first_row = max(first_row, next(filter(any, rows), []), key=len)
+    if not first_row:
+        raise FormatError(f"{source}: this table is empty, without even a header. Check the path.")
+    if not candidates:
+        raise tables.no_text_column(source, text_column, first_row)
+    index, delimiter, rows = min(candidates, key=lambda x: (x[0], -len(x[2][x[0]])))
+    for title in filter(any, rows[:index]):
+        note_title(source, title[0].partition("\n")[0])
+    reader = _RowReader(itertools.chain(head[index:], lines), source, index, delimiter)
+    return delimiter, _records(reader, source, text_column)
+
+
+def table_header(lines: Sequence[str]) -> tuple[str, list[str]] | None:
+    """The delimiter and the first row, if these lines are a table with two or more columns."""
+    for delimiter in "\t,;|":
+        try:
+            rows = list(filter(any, csv.reader(lines, delimiter=delimiter)))
+        except csv.Error:
+            continue
+        regular = [row for row in rows if len(row) == len(rows[0]) > 1]
+        if len(regular) >= max(0.8 * len(rows), 2) and all(rows[0][1:]):
+            return delimiter, rows[0]
+    return None
+
+
+def _head(lines: Iterator[str]) -> list[str]:
+    head = []
+    size = 0
+    for line in itertools.islice(lines, MAX_LINES_ABOVE_HEADER + _MAX_HEADER_LINES):
+        head.append(line)
+        if (size := size + len(line)) > _HEAD_SIZE:
+            break
+    return head
+
+
+def _row_from_each_line(head: list[str], delimiter: str) -> list[list[str]]:
+    """Parses a row from each line on, since a title may have a quote that is never closed."""
+    lines = [line[:_HEAD_SIZE] for line in head]
+    starts = range(min(len(lines), MAX_LINES_ABOVE_HEADER + 1))
+    readers = (csv.reader(lines[i:], delimiter=delimiter, skipinitialspace=True) for i in starts)
+    return [next(reader, []) for reader in readers]
+
+
+class _RowReader:
+    """Reads rows with the `csv` module, so that a stray quote costs no other row.
+
+    If a row has a stray quote, only its first line is an error, and its other lines are parsed
+    again as new rows. In a tab-separated file, the quote is read as ordinary text instead.
+    """
+
+    def __init__(
+        self, lines: Iterator[str], source: str, lines_before: int, delimiter: str
+    ) -> None:
+        self.delimiter = delimiter
+        self.width = 0  # The number of columns, once the header has been read.
+        self._lines = lines
+        self._source = source
+        self._lines_before = lines_before
+        self._row_lines: list[str] = []  # The lines that the current row has consumed.
+        self._pushed_back: deque[str] = deque()
+        self._failed_until = 0  # A quote that is open at a line before this is known not to close.
+        self._space_before_quote = re.compile(rf'{re.escape(delimiter)} +"')
+        self._has_spaced_header = False
+
+    @property
+    def where(self) -> str:
+        """The location of the latest row."""
+        return f"{self._source}:{self._lines_before + 1}"
+
+    def read(self) -> list[str] | FormatError | None:
+        """Returns the next row's cells or its error, or None at the end of the file."""
+        self._lines_before += len(self._row_lines)
+        self._row_lines = []
+        cells = self._parse(skip_spaces=False)
+        if cells is not None and self._has_space_before_quote(cells):
+            self._push_back(0)
+            cells = self._parse(skip_spaces=True)
+        if isinstance(cells, list) and len(self._row_lines) > 1:
+            if self.delimiter == "\t" and self._are_rows(self._row_lines):
+                return self._stray_quote("")
+            if len(self._row_lines) > 2 and self._are_rows(self._row_lines[:2]):
+                self._warn_of_swallowed_rows()
+        if isinstance(cells, csv.Error):
+            self._failed_until = max(self._failed_until, self._lines_before + len(self._row_lines))
+            return self._stray_quote(str(cells))
+        if cells and not self.width:
+            self.width = len(cells)
+            self._has_spaced_header = f"{self.delimiter} " in self._row_lines[0]
+        return cells
+
+    def _parse(self, skip_spaces: bool) -> list[str] | csv.Error | None:
+        options = {"delimiter": self.delimiter, "skipinitialspace": skip_spaces, "strict": True}
+        try:
+            return next(csv.reader(self._feed(), **options), None)  # type: ignore[arg-type]
+        except csv.Error as error:
+            trimmed = _BLANKS_AFTER_QUOTE.sub(r'"\1', self._row_lines[-1])
+            if trimmed == self._row_lines[-1]:
+                return error
+        self._row_lines[-1] = trimmed
+        self._push_back(0)
+        try:
+            return next(csv.reader(self._feed(), **options), None)  # type: ignore[arg-type]
+        except csv.Error as error:
+            return error
+
+    def _feed(self) -> Iterator[str]:
+        """Yields the lines of one row. It ends early where an open quote cannot be a real one."""
+        size = 0
+        while line := self._pushed_back.popleft() if self._pushed_back else next(self._lines, ""):
+            self._row_lines.append(line)
+            yield line
+            size += len(line)
+            is_too_long = size > MAX_LINE_LENGTH or len(self._row_lines) >= 10 * MAX_ROWS
+            if is_too_long or self._lines_before + len(self._row_lines) < self._failed_until - 1:
+                return
+
+    def _push_back(self, kept: int) -> None:
+        self._pushed_back.extendleft(reversed(self._row_lines[kept:]))
+        del self._row_lines[kept:]
+
+    def _has_space_before_quote(self, cells: list[str] | csv.Error) -> bool:
+        """Whether the row was typed as `1, "a, b"`, in which the `csv` module sees no quoting."""
+        if self.delimiter == "\t" or not self._space_before_quote.search(self._row_lines[0]):
+            return False
+        if isinstance(cells, csv.Error) or not self.width:
+            return not self.width
+        stripped = [cell.strip() for cell in cells if cell.startswith(" ")]
+        opened = [cell for cell in stripped if cell.startswith('"')]
+        if len(cells) != self.width:
+            return bool(opened)
+        return self._has_spaced_header and any(
+            cell.endswith('"') or cell.count('"') % 2 for cell in opened
+        )
+
+    def _are_rows(self, lines: list[str]) -> bool:
+        """Whether the lines of a quoted cell are more likely rows that follow a stray quote.
+
+        Each line then has all the columns, and the lines agree on whether the first of the other
+        columns has digits in it, as an id does.
+        """
+        lines = [line.rstrip("\r\n") for line in lines if line.strip()]
+        if len(lines) < 2 or self.width < 2:
+            return False
+        rows = [line.split(self.delimiter) for line in lines]
+        if any(len(row) != self.width for row in rows) or any('""' in line for line in lines):
+            return False
+        other_column = int(rows[0][0].startswith('"'))
+        has_digits = {any(map(str.isdigit, row[other_column])) for row in rows}
+        is_large = len(rows) > 2 or self.width > 2
+        return has_digits == {True} or (has_digits == {False} and is_large)
+
+    def _warn_of_swallowed_rows(self) -> None:
+        _log.warning(
+            "%s: a quoted cell spans %d lines, and some look like rows. If they are rows, mend the "
+            "quote that opens the cell.",
+            self.where,
+            len(self._row_lines),
+        )
+
+    def _stray_quote(self, cause: str) -> list[str] | FormatError:
+        self._push_back(1)
+        if self.delimiter != "\t":
+            return FormatError(f"{self.where}: a stray quote ({cause}). Double it, or close it.")
+        if not cause:
+            _log.warning("%s: the quote is read as text, since whole rows follow it.", self.where)
+        return self._row_lines[0].rstrip("\r\n").split("\t")
+
+
+def _records(reader: _RowReader, source: str, text_column: str) -> Iterator[Text | FormatError]:
+    header = reader.read() or []
+    if isinstance(header, FormatError):
+        raise header
+    reader.width = len(header)
+    names = tables.unique_names(header, source)
+    if (column := find_column(names, text_column)) is None:
+        raise tables.no_text_column(source, text_column, names)
+    while (cells := reader.read()) is not None:
+        if isinstance(cells, FormatError):
+            yield cells
+        elif any("\0" in cell for cell in cells):
+            yield nul_error(reader.where)
+        elif len(names) > max(len(cells), 1) and not any(map(str.strip, cells)):
+            continue
+        elif any(map(str.strip, cells[len(names) :])) or 0 < len(cells) < len(names):
+            yield FormatError(
+                f"{reader.where}: found {len(cells)} cells, but there are {len(names)} columns. "
+                f"Give each row all its cells, and quote any cell that contains "
+                f"{reader.delimiter!r}."
+            )
+        else:
+            fields = dict(zip(names, cells or [""], strict=False))
+            yield tables.text_record(fields, column, reader.where)

@@ -1,0 +1,88 @@
+"""Reads Parquet files, a batch of rows at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from negjax.errors import FormatError
+from negjax.files import Content
+from negjax.formats import tables
+from negjax.formats.texts import TEXT, Text, find_column
+from negjax.limits import MAX_LINE_LENGTH, check_expansion
+
+_BATCH_ROWS = 1024
+_BATCH_BYTES = 2**27
+
+
+def parse(content: Content, column: str = "") -> Iterator[Text | FormatError]:
+    """Yields each row's record or error. A record keeps the Arrow types of its columns."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    source = content.name
+    try:
+        packed_size = content.stream.seek(0, 2)
+        file = pq.ParquetFile(
+            content.stream, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True
+        )
+        names = tables.unique_names(file.schema_arrow.names, source)
+        if (key := find_column(names, column or TEXT)) is None:
+            raise tables.no_text_column(source, column or TEXT, names)
+        types = dict(zip(names, file.schema_arrow.types, strict=True))
+        if pa.types.is_nested(types.pop(key)):
+            raise FormatError(f"{source}: the column {key!r} is not text. Use --column.")
+        number = 0
+        for batch in _batches(file, source, packed_size):
+            for values in zip(*map(_values, batch.columns), strict=True):
+                number += 1
+                yield _record(dict(zip(names, values, strict=True)), key, types, source, number)
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError, ValueError) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise FormatError(f"{source}: damaged or cut off ({cause}). Get a fresh copy.") from None
+
+
+def _batches(file: Any, source: str, packed_size: int) -> Iterator[Any]:
+    """Yields batches that fit in memory, and refuses a file that expands like a bomb."""
+    groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
+    check_expansion(source, packed_size, sum(group.total_byte_size for group in groups))
+    unpacked_size = 0
+    for index, group in enumerate(groups):
+        # A value is stored once however many rows have it, so each row may be as large as a group.
+        rows = max(min(_BATCH_BYTES // max(group.total_byte_size, 1), _BATCH_ROWS), 1)
+        for batch in file.iter_batches(rows, [index], use_threads=False):
+            unpacked_size += batch.nbytes
+            check_expansion(source, packed_size, unpacked_size)
+            yield batch
+
+
+def _values(column: Any) -> list[Any]:
+    try:
+        return column.to_pylist()
+    except (ValueError, OverflowError):
+        return [_value(column[index : index + 1]) for index in range(len(column))]
+
+
+def _value(cell: Any) -> Any:
+    """Converts one cell. A time that Python cannot hold becomes text, and bad UTF-8 stays bytes."""
+    try:
+        return cell.to_pylist()[0]
+    except UnicodeDecodeError:
+        return cell.cast("binary").to_pylist()[0]
+    except (ValueError, OverflowError):
+        return cell.cast("string").to_pylist()[0]
+
+
+def _record(
+    fields: dict[str, Any], key: str, types: dict[str, Any], source: str, number: int
+) -> Text | FormatError:
+    where = f"{source}:{number}"
+    if isinstance(fields[key], bytes):
+        try:
+            fields[key] = fields[key].decode()
+        except UnicodeDecodeError:
+            return FormatError(f"{where}: the text in this row is not UTF-8. Mend the row.")
+    record = tables.text_record(fields, key, where)
+    if len(record.document.text) > MAX_LINE_LENGTH:
+        return FormatError(f"{where}: this text has over {MAX_LINE_LENGTH:,} characters. Split it.")
+    return record._replace(types=types)
