@@ -225,8 +225,8 @@ def _records(reader: _RowReader, source: str, text_column: str) -> Iterator[Text
             yield cells
         elif any("\0" in cell for cell in cells):
             yield nul_error(reader.where)
-        elif len(names) > max(len(cells), 1) and not any(map(str.strip, cells)):
-            continue
+        elif len(names) > max(len(cells), 1) and "".join(cells).strip() in ("", "```"):
+            continue  # A blank line, or the end of a Markdown code block.
         elif any(map(str.strip, cells[len(names) :])) or 0 < len(cells) < len(names):
             yield FormatError(
                 f"{reader.where}: found {len(cells)} cells, but there are {len(names)} columns. "

@@ -10,6 +10,7 @@ from negjax.formats.texts import TEXT
 from negjax.limits import MAX_LINE_LENGTH
 
 _BLANKS = re.compile(r"\s*")
+_LINE_END = re.compile(r"[\r\n]")
 _MIN_READ = 2**16
 
 
@@ -21,6 +22,9 @@ def parse(chunks: Iterator[str], source: str, column: str = "") -> Iterator[Reco
     """
     scanner = _Scanner(chunks, source)
     while first := scanner.peek():
+        if first in "#/`":  # A comment, or the fence of a Markdown code block.
+            scanner.skip_line()
+            continue
         for value, text, where in scanner.items() if first == "[" else [scanner.value()]:
             fields = {column or TEXT: value} if isinstance(value, str) else value
             yield attempt(record_of, fields, text, where)
@@ -43,6 +47,12 @@ class _Scanner:
             self._advance_to(next(_BLANKS.finditer(self._buffer, self._position)).end())
             if self._position < len(self._buffer) or not self._read_more():
                 return self._buffer[self._position : self._position + 1]
+
+    def skip_line(self) -> None:
+        """Moves to the end of the line."""
+        while not (end := _LINE_END.search(self._buffer, self._position)) and self._read_more():
+            pass
+        self._advance_to(end.start() if end else len(self._buffer))
 
     def items(self) -> Iterator[tuple[object, str, str]]:
         """Yields the result of `value` for each item of the array that begins here."""

@@ -92,8 +92,8 @@ def data_lines(lines: Iterable[str], source: str) -> Iterator[tuple[str, str]]:
 
 
 def is_data(line: str) -> bool:
-    """Whether a line is neither blank nor a comment."""
-    return line.lstrip()[:1] not in ("", "#")
+    """Whether a line is not blank, a comment, or the fence of a Markdown code block."""
+    return bool(line.strip()) and not line.lstrip().startswith(("#", "//", "```"))
 
 
 def read_record(line: str, where: str) -> Record:

@@ -1,7 +1,7 @@
 """Undoes what the web and mail programs do to a text, and keeps track of the original offsets.
 
-That is HTML entities and tags, mojibake (UTF-8 that was decoded as Windows-1252), and the `>` marks
-of quoted mail.
+That is HTML entities and tags, mojibake (UTF-8 that was decoded as Windows-1252), the `>` marks of
+quoted mail, and a terminal's colour codes.
 """
 
 import bisect
@@ -18,11 +18,11 @@ _ATTRIBUTES = r"""(?:\s+[\w:-]+=(?:"[^"<>]*"|'[^'<>]*'|[^\s"'<>]+))*"""
 _DAMAGE = re.compile(
     rf"""(?P<quote>(?<![^\r\n])[ \t]{{0,8}}(?:(?:>|&gt;)[ \t]?)+)
     | </?(?i:(?P<line>br)|(?P<block>{_BLOCK_TAGS})|(?P<inline>{_INLINE_TAGS})){_ATTRIBUTES}\s?/?>
-    | (?P<entity>{ENTITY}) | {MOJIBAKE}""",
+    | (?P<colour>\x1b\[[0-9;]*m) | (?P<entity>{ENTITY}) | {MOJIBAKE}""",
     re.VERBOSE,
 )
-_REPLACEMENTS = {"quote": "", "line": "\n", "block": "\n\n", "inline": " "}
-_MAY_BE_DAMAGED = re.compile(rf"[&>]|{MOJIBAKE}")  # This is much quicker to search for.
+_REPLACEMENTS = {"quote": "", "line": "\n", "block": "\n\n", "inline": " ", "colour": " "}
+_MAY_BE_DAMAGED = re.compile(rf"[&>\x1b]|{MOJIBAKE}")  # This is much quicker to search for.
 
 
 class Mended(NamedTuple):

@@ -37,6 +37,7 @@ def cut(text):
         ("It doesn&#39;t.&nbsp;A &amp;amp; B", "It does n&#39;t . / A &amp;amp; B"),
         ("&quot;No.&quot; He can&rsquo;t", "&quot; No . &quot; / He ca n&rsquo;t"),
         ("â€œIt wonâ€™t.â€\x9d CafÃ© CAFÉ”", "â€œ It wo nâ€™t . â€\x9d / CafÃ© CAFÉ ”"),
+        ("\x1b[1;32mNo\x1b[0m tea", "No tea"),
         ("> It is\n> > not so. 5 > 4", "It is not so . / 5 > 4"),
         ("", ""),
         (" \t\r\n\u200b", ""),
