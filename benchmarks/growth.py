@@ -3,15 +3,21 @@
 It also checks that input beyond the limits is refused within a fixed amount of memory.
 """
 
+import bz2
+import contextlib
 import gzip
+import html
 import itertools
+import json
+import lzma
 import os
 import resource
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from negjax import datasets, files
@@ -20,18 +26,26 @@ from negjax.cli.status import exit_status
 from negjax.datasets.catalogue import UNLABELLED
 from negjax.errors import NegjaxError
 from negjax.runs.results import environment
-from negjax.views.table_formats import Table, markdown
+from negjax.views.table_formats import Table, csv_line, markdown
 
-_MEMORY_LIMIT = 2**30  # Bytes of address space for a command that is to refuse its input.
+_MEMORY_LIMIT = 2**30  # Bytes of writable memory for a command that is to refuse its input.
+_MEGABYTE = 2**20
 _ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
-# For each file: its beginning, and the text that is then repeated to fill a gigabyte.
+# For each file: its beginning, and the text that is then repeated to fill 100 megabytes.
 _OVERSIZED_INPUTS = {
-    "One line": ("", "word "),
-    "One sentence": ("", "d\t1\t7\tword\tword\tNN\t_\t***\n"),
-    "Nested JSON": ('{"tokens": ' + "[" * 10**6 + "\n", "{}\n"),
-    "Nested XML": ("<Annotation>\n", "<a>" * 1000 + "\n"),
-    "XML entities": (f'<!DOCTYPE a [<!ENTITY e0 "x">{_ENTITIES}]><a>\n', "&e9;" * 1000 + "\n"),
+    "one_line.conllu": ("", "word "),
+    "one_sentence.starsem": ("", "d\t1\t7\tword\tword\tNN\t_\t***\n"),
+    "nested.jsonl": ('{"tokens": ' + "[" * 10**6 + "\n", "{}\n"),
+    "nested.xml": ("<Annotation>\n", "<a>" * 1000 + "\n"),
+    "entities.xml": (
+        f'<!DOCTYPE a [<!ENTITY e0 "x">{_ENTITIES}]><Annotation>\n',
+        "&e9;" * 999 + "\n",
+    ),
+    "one_value.json": ('[{"text": "', "word "),
+    "one_cell.csv": ('text\n"', "word " * 99 + "\n"),
+    "one_page.html": ("", "<p>word</p>\n"),
 }
+_TABLE_FORMATS = ("csv.xz", "zip", "json", "html", "xlsx", "parquet")
 _COMMANDS = {
     "predict": ["--input=book.txt", "--output=book.starsem"],
     "evaluate": ["--gold=book.starsem", "--system=book.starsem"],
@@ -41,21 +55,32 @@ _COMMANDS = {
 
 
 def _measure(folder: Path, arguments: list[str], refusal: bool = False) -> list[str]:
-    """Runs a command, and returns its seconds and peak megabytes. With `refusal`, it must fail."""
-    start = time.perf_counter()
+    """Runs a command, and returns its processor seconds and peak megabytes.
+
+    With `refusal`, the command must fail with a message about its input, which is returned too.
+    """
     log = folder / "log"
     with log.open("w") as stream:
         process = subprocess.Popen(
             [sys.executable, "-m", "negjax", *arguments], cwd=folder, stdout=stream, stderr=stream
         )
     if refusal:
-        resource.prlimit(process.pid, resource.RLIMIT_AS, (_MEMORY_LIMIT, _MEMORY_LIMIT))
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
+        resource.prlimit(process.pid, resource.RLIMIT_DATA, (_MEMORY_LIMIT, _MEMORY_LIMIT))
+    peak = 0
+    # A child's own peak starts at its parent's size, so the peak is read from /proc instead.
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        with contextlib.suppress(OSError, IndexError):
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            peak = int(status.partition("VmHWM:")[2].split()[0])
+        time.sleep(0.02)
+    _, exit_code, usage = ended
+    process.returncode = os.waitstatus_to_exitcode(exit_code)
     output = log.read_text()
-    if process.returncode != refusal or (refusal and not output.startswith("negjax: large.gz:")):
+    name = arguments[1].removeprefix("--input=")
+    if process.returncode != refusal or (refusal and not output.startswith(f"negjax: {name}")):
         raise NegjaxError(f"{' '.join(arguments)} ended with: {output[-300:]}")
-    return [f"{time.perf_counter() - start:.1f}", f"{usage.ru_maxrss / 1024:,.0f}"]
+    figures = [f"{usage.ru_utime + usage.ru_stime:.1f}", f"{peak / 1024:,.0f}"]
+    return [output.split(": ", 2)[2].split(". ")[0], *figures] if refusal else figures
 
 
 def _books(words: int) -> Iterator[str]:
@@ -78,25 +103,94 @@ def _growth(folder: Path, words: int, most_words: int) -> Iterator[list[str]]:
             yield [" ".join([name, *flags]), f"{size:,}", *_measure(folder, [name, *flags])]
 
 
+def _write_table(path: Path, texts: list[str]) -> None:
+    """Writes a row for each text, in the format that the extension names."""
+    import openpyxl
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    lines = map(csv_line, [["text"], *([text] for text in texts)])
+    match path.suffix:
+        case ".json":
+            files.write_text(path, json.dumps([{"text": text} for text in texts]))
+        case ".html":
+            files.write_text(path, (f"<p>{html.escape(text)}</p>\n" for text in texts))
+        case ".parquet":
+            pq.write_table(pa.table({"text": pa.array(texts).dictionary_encode()}), path)
+        case ".zip":
+            with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+                archive.writestr("table.csv", "".join(lines))
+        case ".xlsx":
+            workbook = openpyxl.Workbook()
+            for text in ("text", *texts):
+                workbook.active.append([text])
+            workbook.save(path)
+        case _:
+            files.write_text(path, lines)
+
+
+def _table_growth(folder: Path, words: int) -> Iterator[list[str]]:
+    for size in (words, 10 * words):
+        paragraphs = [" ".join(x.split()) for x in "".join(_books(size)).split("\n\n") if x.strip()]
+        for extension in _TABLE_FORMATS:
+            _write_table(folder / f"table.{extension}", paragraphs)
+            output = "out.parquet" if extension == "parquet" else "out.jsonl"
+            command = ["predict", f"--input=table.{extension}", f"--output={output}"]
+            yield [" ".join(command), f"{size:,}", *_measure(folder, command)]
+
+
+def _write_bombs(folder: Path) -> Iterator[str]:
+    """Writes small files that expand to a gigabyte, and yields their names."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    rows = b"No tea.\n" * (_MEGABYTE // 8)
+    compressors: dict[str, Callable[[bytes], bytes]] = {
+        "gz": gzip.compress,
+        "bz2": bz2.compress,
+        "xz": lzma.compress,
+    }
+    for extension, compress in compressors.items():
+        (folder / f"bomb.csv.{extension}").write_bytes(compress(b"text\n") + compress(rows) * 1024)
+        yield f"bomb.csv.{extension}"
+    for name, member in (("bomb.zip", "table.csv"), ("bomb.xlsx", "xl/workbook.xml")):
+        with (
+            zipfile.ZipFile(folder / name, "w", zipfile.ZIP_DEFLATED) as archive,
+            archive.open(member, "w") as stream,
+        ):
+            stream.writelines([rows] * 1024)
+        yield name
+    repeated = pa.DictionaryArray.from_arrays(pa.array([0] * 1024, pa.int32()), [rows.decode()])
+    pq.write_table(pa.table({"text": repeated}), folder / "bomb.parquet", store_schema=False)
+    yield "bomb.parquet"
+
+
 def _refusals(folder: Path) -> Iterator[list[str]]:
     for name, (start, filling) in _OVERSIZED_INPUTS.items():
-        megabyte = gzip.compress((filling * (2**20 // len(filling))).encode())
-        (folder / "large.gz").write_bytes(gzip.compress(start.encode()) + megabyte * 1024)
-        yield [name, *_measure(folder, ["convert", "--input=large.gz"], refusal=True)]
+        files.write_text(folder / name, [start, *[filling * (_MEGABYTE // len(filling))] * 100])
+        command = "predict" if name.endswith((".json", ".csv", ".html")) else "convert"
+        yield [name, *_measure(folder, [command, f"--input={name}"], refusal=True)]
+        (folder / name).unlink()
+    for name in _write_bombs(folder):
+        yield [name, *_measure(folder, ["predict", f"--input={name}"], refusal=True)]
 
 
 def _run(words: int, most_words: int, output: str) -> None:
     machine = environment("jax")
-    measures = ["Seconds", "Peak MB"]
+    measures = ["Processor seconds", "Peak MB"]
     hardware = f"on {machine['cores']} cores of {machine['processor']} with JAX {machine['jax']}"
     with tempfile.TemporaryDirectory() as root:
         refusals = list(_refusals(Path(root)))
-        growth = sorted(_growth(Path(root), words, most_words), key=lambda row: row[0])
+        rows = [*_growth(Path(root), words, most_words), *_table_growth(Path(root), words)]
+    growth = sorted(rows, key=lambda row: row[0])
     growth_note = f"Whole commands on novels, with the bundled model, once each, {hardware}."
-    refusal_note = "convert refuses a gigabyte of each, with its memory capped at 1 GiB."
+    refusal_note = (
+        "Each is refused with the memory capped at 1 GiB. A bomb expands to a gigabyte, and the "
+        "other files have 100 megabytes."
+    )
     tables = [
         Table("Large input", growth_note, ["Command", "Words", *measures], growth, labels=1),
-        Table("Past the limits", refusal_note, ["Input", *measures], refusals, labels=1),
+        Table("Past the limits", refusal_note, ["Input", "Message", *measures], refusals, labels=2),
     ]
     files.write_text(output, text := markdown("Growth", tables))
     print(text, end="")

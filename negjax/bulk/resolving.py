@@ -62,6 +62,11 @@ def resolve_records(
         _log.warning("This model takes its cues from the input, but the input marks no cues.")
 
 
+def with_advice_to_skip(error: NegjaxError) -> NegjaxError:
+    """Adds to a bad record's error that the record can be skipped."""
+    return type(error)(f"{error} Use --skip_bad to skip bad records.")
+
+
 def _valid_records(
     records: Iterable[Item | NegjaxError],
     needs: Iterable[str],
@@ -79,7 +84,7 @@ def _valid_records(
                 check_needs([record], needs)
         except NegjaxError as error:
             if not skip_bad:
-                raise type(error)(f"{error} Use --skip_bad to skip bad records.") from None
+                raise with_advice_to_skip(error) from None
             _log.warning("Skipped: %s", printable(str(error)))
             counts.skipped += 1
             first_error = first_error or error

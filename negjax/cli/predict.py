@@ -10,7 +10,7 @@ from typing import Any
 from negjax import api, formats
 from negjax.annotation.sentence import Sentence
 from negjax.bulk.parts import Part, job_digest
-from negjax.bulk.resolving import RecordCounts, resolve_records
+from negjax.bulk.resolving import RecordCounts, resolve_records, with_advice_to_skip
 from negjax.bulk.sources import RAW_TEXT_FORMATS, Item, Source
 from negjax.cli.command import Command, Flag, flags_of
 from negjax.cli.transfer import (
@@ -54,6 +54,8 @@ def _run(
         first = list(itertools.islice(records, 1))
         if not first:
             _log.warning("There are no records to resolve.")
+        elif isinstance(first[0], NegjaxError) and not skip_bad:
+            raise with_advice_to_skip(first[0])
         format = output_format or (
             "terminal" if text is not None else _default_output_format(source, first)
         )
