@@ -24,7 +24,8 @@ from negjax.cli.status import exit_status
 from negjax.datasets import SAMPLE
 from negjax.errors import NegjaxError, SettingsError
 from negjax.formats.texts import Text
-from negjax.text.resolving import split_text
+from negjax.text.passages import split_passages
+from negjax.text.sentences import Segmented
 from negjax.views.table_formats import Table, csv_line, markdown
 
 _HANG_SECONDS = 5  # Of processor time, for a file of a few kilobytes.
@@ -33,6 +34,7 @@ _ROWS = [
     {"id": 2, "text": "It doesn&#39;t\tfit.", "score": None},
     {"id": 3, "text": "=1+1", "score": -2.0},
 ]
+_TABLE: list[list[object]] = [list(_ROWS[0]), *(list(row.values()) for row in _ROWS)]
 _PIECES = [
     *(bytes([byte]) for byte in b"\0\t\n\r \"',;|:#_*-=<>&/\\[]{}.019\xff\xc3\xe2"),
     *b"null true [] {} -1 1e999 NaN 99999999999 1-2 1.1 *** \\ud800 &#0; &amp; <!-- <br>".split(),
@@ -64,8 +66,7 @@ def _samples() -> dict[str, Callable[[], bytes]]:
         ).encode()
 
     def delimited(delimiter: str) -> bytes:
-        rows = [_ROWS[0].keys(), *(row.values() for row in _ROWS)]
-        return "".join(csv_line(row, delimiter) for row in rows).encode()
+        return "".join(csv_line(row, delimiter) for row in _TABLE).encode()
 
     return {
         **{format: sentences(format) for format in formats.WRITERS},
@@ -95,8 +96,8 @@ def _workbook() -> bytes:
     import openpyxl
 
     workbook = openpyxl.Workbook()
-    for row in (_ROWS[0].keys(), *(row.values() for row in _ROWS)):
-        workbook.active.append(list(row))
+    for row in _TABLE:
+        workbook.active.append(row)
     workbook.save(stream := io.BytesIO())
     return stream.getvalue()
 
@@ -135,9 +136,11 @@ def _read_and_write(path: Path, rng: random.Random) -> bool:
     records: list[Item] = [item for item in items if not isinstance(item, NegjaxError)]
     for record in records:
         if isinstance(record, Text):
-            list(split_text(record.document.text))
+            list(split_passages(*Segmented.of(record.document.text)))
     if (format := rng.choice(outputs.NAMES)) == "parquet":
-        parquet_output.write(records, str(path.with_name(f"{path.name}.out")))
+        parquet_output.write(
+            outputs.as_rows(records, by_mention=False), str(path.with_name(f"{path.name}.out"))
+        )
     else:
         list(outputs.render(records, format))
     return len(records) < len(items)

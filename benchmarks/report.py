@@ -240,9 +240,11 @@ def _prediction(section: Any, _: Result) -> list[str]:
 
 
 def _raw_text(section: Any, _: Result) -> list[str]:
-    speeds = [[name, _spread(speed)] for name, speed in section["words_a_second"].items()]
-    ratio = section["vs_negspacy"]
-    speeds.append(["negjax over negspacy", _spread(ratio) if ratio else "not run"])
+    ratios = section["vs_negspacy"]
+    speeds = [
+        [name, _spread(speed), _spread(ratios[name]) if name in ratios else ""]
+        for name, speed in section["words_a_second"].items()
+    ]
     titles = {
         "imports": '`python -c "import jax, spacy"`',
         "command": "`negjax predict --text=...`",
@@ -259,7 +261,7 @@ def _raw_text(section: Any, _: Result) -> list[str]:
     return [
         f"The bundled model, and negspacy on `en_core_web_sm`, on {section['words']:,} words of a "
         "book, by paragraph.",
-        _table(["Tool", "Words a second"], speeds),
+        _table(["Tool", "Words a second", "Times negspacy's"], speeds),
         _table(["First answer, with a warm cache", "Seconds", "Times the imports"], starts),
     ]
 

@@ -1,24 +1,31 @@
 """`python -m distillation.build`: trains the bundled model from the corpora and the labels."""
 
 import logging
+import random
 import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 import negjax
-from distillation import HERE, books, modern, notation, scores, vectors
+from distillation import HERE, books, modern, notation, scores, status_texts, vectors
 from negjax import datasets, files
 from negjax.annotation.sentence import Sentence, Token
 from negjax.cli import train
 from negjax.cli.command import Command, Flag
 from negjax.cli.status import exit_status
 from negjax.config import DataSettings
+from negjax.datasets.local import in_data_folder
+from negjax.formats.terms import render_labelled
 from negjax.neural.process import tune_process
-from negjax.runs.manifest import BUNDLED, find_model
+from negjax.runs.adaptation import REPLAY_FILES
+from negjax.runs.calibration import write_calibration
+from negjax.runs.manifest import BUNDLED, STATUS_FOLDER, find_model
+from negjax.scoring.confidence import fit_calibration
 from negjax.text.conversion import sentences_in
 
 _GOLD_REPEATS = 2
+_REPLAY_TEXTS = 2000
 
 _log = logging.getLogger("negjax.distillation")
 
@@ -42,7 +49,52 @@ def _write_data(folder: Path, corpus: dict[str, list[Sentence]]) -> None:
         negjax.write(bare, folder / f"{split}.jsonl")
 
 
-def _run(output_dir: str, teacher: str, install: bool) -> None:
+def _train_parser(folder: Path, corpus: dict[str, list[Sentence]]) -> Path:
+    _write_data(folder, corpus)
+    inputs = [f"--{split}_file={folder}/{split}.jsonl" for split in ("train", "dev")]
+    inputs += [f"--vectors={folder}/vectors.txt", f"--flagfile={HERE}/student.flags"]
+    train.COMMAND([*inputs, f"--output_dir={folder}/run"])
+    return folder / "run"
+
+
+def _train_statuses(folder: Path, parser: files.PathLike) -> Path:
+    """Trains the status tagger into a copy of the parser.
+
+    Real sentences choose its epoch and calibrate it, if `NEGJAX_DATA` has them. Otherwise the
+    held-out texts do, which are less like real use.
+    """
+    train_file, held_out_file = folder / "terms.jsonl", folder / "held_out_terms.jsonl"
+    files.write_text(train_file, map(render_labelled, status_texts.training_texts()))
+    files.write_text(held_out_file, map(render_labelled, status_texts.texts(held_out=True)))
+    dev_file = in_data_folder("findings/dev.jsonl") or held_out_file
+    inputs = [
+        f"--train_file={train_file}",
+        f"--dev_file={dev_file}",
+        f"--test_file={held_out_file}",
+    ]
+    inputs += [f"--vectors={folder}/vectors.txt", f"--flagfile={HERE}/status.flags"]
+    train.COMMAND([*inputs, f"--parser={parser}", f"--output_dir={folder}/status_run"])
+    return folder / "status_run"
+
+
+def _write_replay_data(model: Path) -> None:
+    """Gives the model some of its own labelled text, which a warm start mixes in and scores."""
+    rng = random.Random(0)
+    written = [notation.document(x) for name in modern.WRITTEN for x in modern.written(name)]
+    documents = {
+        "train": rng.sample(written, min(len(written), _REPLAY_TEXTS)),
+        "dev": map(notation.document, modern.written("dev")),
+    }
+    terms = {
+        "train": rng.sample(status_texts.texts(), _REPLAY_TEXTS),
+        "dev": status_texts.texts(held_out=True),
+    }
+    for split, name in REPLAY_FILES.items():
+        files.write_text(model / name, (x.to_json() + "\n" for x in documents[split]))
+        files.write_text(model / STATUS_FOLDER / name, map(render_labelled, terms[split]))
+
+
+def _run(output_dir: str, teacher: str, parser: bool, install: bool) -> None:
     tune_process()
     folder = Path(output_dir)
     corpus = datasets.load(DataSettings(score_test=False)).splits
@@ -50,14 +102,17 @@ def _run(output_dir: str, teacher: str, install: bool) -> None:
         books.label(teacher, corpus["train"])
     if not (folder / "vectors.txt").exists():
         files.write_text(folder / "vectors.txt", vectors.lines(corpus["train"]))
-    _write_data(folder, corpus)
-    inputs = [f"--{split}_file={folder}/{split}.jsonl" for split in ("train", "dev")]
-    inputs += [f"--vectors={folder}/vectors.txt", f"--flagfile={HERE}/student.flags"]
-    train.COMMAND([*inputs, f"--output_dir={folder}/run"])
+    parser_run = _train_parser(folder, corpus) if parser else None
+    status_run = _train_statuses(folder, parser_run or BUNDLED)
+    model = find_model(status_run)
+    _write_replay_data(model)
+    # Only people's annotation calibrates the negations, since a model's labels flatter a model.
+    if calibration := fit_calibration(corpus["dev"], negjax.load(model).resolve(corpus["dev"])):
+        write_calibration(model, **calibration._asdict())
     if install:
         shutil.rmtree(find_model(BUNDLED), ignore_errors=True)
-        shutil.copytree(find_model(folder / "run"), find_model(BUNDLED))
-        scores.write(folder / "run")
+        shutil.copytree(model, find_model(BUNDLED))
+        scores.write(parser_run, status_run)
 
 
 COMMAND = Command(
@@ -68,6 +123,7 @@ COMMAND = Command(
         "Run": [
             Flag("output_dir", "runs/bundled", "Where the data and the run are kept."),
             Flag("teacher", "", "A two-pass run that labels the books afresh."),
+            Flag("parser", True, "Train the parser. Otherwise only the status tagger is new."),
             Flag("install", True, "Replace the bundled model, and score the evaluation set."),
         ]
     },

@@ -8,7 +8,7 @@ from distillation import SENTENCES, notation
 from negjax import files
 from negjax.text.document import Document
 
-_WRITTEN = ("clinical", "everyday", "reference")
+WRITTEN = ("clinical", "everyday", "reference")
 _PAIRS, _TEMPLATES = 700, 3600
 _PLACEHOLDER = re.compile(r"\$([a-z_]+)([+*]?)(!?)")
 _AFFIXED = re.compile(r"(.*)<(.+)>(.*)")
@@ -34,7 +34,7 @@ def written(name: str) -> list[list[str]]:
 def training_texts(seed: int = 0) -> Iterator[Document]:
     """Yields each written text as it is and in informal spelling, and then the generated texts."""
     grammar = _Grammar(random.Random(seed))
-    texts = [lines for name in _WRITTEN for lines in written(name)]
+    texts = [lines for name in WRITTEN for lines in written(name)]
     yield from map(notation.document, texts)
     yield from (notation.document(map(_informal, lines)) for lines in texts)
     short = [

@@ -4,7 +4,8 @@ import itertools
 from collections.abc import Iterable, Iterator
 
 from negjax.errors import FormatError
-from negjax.text.document import Document, Span, TextNegation
+from negjax.text.document import Document
+from negjax.text.spans import Span, TextNegation
 
 _OPENS = {"<": "cue", "{": "scope", "[": "event"}
 _CLOSES = {">": "cue", "}": "scope", "]": "event"}

@@ -6,17 +6,23 @@ from pathlib import Path
 import negjax
 from distillation import HERE, SENTENCES, notation
 from negjax import datasets, files, stored
+from negjax.annotation.sentence import Sentence
 from negjax.config import DataSettings
-from negjax.scoring.confidence import confidence_scores
+from negjax.runs.calibration import read_calibration
+from negjax.runs.manifest import BUNDLED, find_model
+from negjax.scoring.calibration import PlattScaling, calibration_error, reliability
+from negjax.scoring.confidence import confidence_scores, judged_confidences
 from negjax.text.document import Document
 from negjax.text.words import tokenise
 
 SCORES = HERE / "scores.json"
 VERSION = 1
+_RUN_KEYS = ("chosen_seed", "environment", "training_seconds")
+_BINS = 5
 
 
-def write(run: Path) -> None:
-    """Scores the bundled model, which this run trained."""
+def write(parser_run: Path | None, status_run: Path) -> None:
+    """Scores the bundled model, which these runs trained. A parser that was kept has no run."""
     resolver = negjax.load()
     corpus = {}
     splits = datasets.load(DataSettings()).splits
@@ -24,13 +30,27 @@ def write(run: Path) -> None:
         predicted = resolver.resolve(splits[split])
         report = negjax.score(splits[split], predicted)
         corpus[split] = report.with_counts() | {
-            "confidence": confidence_scores(splits[split], predicted)
+            "confidence": confidence_scores(splits[split], predicted),
+            "reliability": _reliability(splits[split], predicted),
         }
-    results = stored.read_json(run / stored.RESULTS, stored.RUN_VERSION)
-    run_info = {name: results[name] for name in ("chosen_seed", "environment", "training_seconds")}
-    stored.write_json(
-        SCORES, VERSION, run_info | {"modern_dev": modern_dev(resolver), "conan_doyle": corpus}
-    )
+    results = stored.read_json(parser_run / stored.RESULTS if parser_run else SCORES, VERSION)
+    statuses = stored.read_json(status_run / stored.RESULTS, stored.RUN_VERSION)
+    scores = {name: results[name] for name in _RUN_KEYS}
+    scores |= {"modern_dev": modern_dev(resolver), "conan_doyle": corpus}
+    scores["statuses"] = {name: statuses[name] for name in (*_RUN_KEYS, "seeds")}
+    stored.write_json(SCORES, VERSION, scores)
+
+
+def _reliability(gold: list[Sentence], predicted: list[Sentence]) -> dict[str, object]:
+    """How well the confidences, and the calibrated probabilities, match the share that is right."""
+    scaling = PlattScaling(*read_calibration(find_model(BUNDLED), *PlattScaling._fields) or (1, 0))
+    confidences, is_right = zip(*judged_confidences(gold, predicted), strict=True)
+    scores = {
+        "confidence": confidences,
+        "probability": tuple(map(scaling.probability, confidences)),
+    }
+    bins = {name: reliability(values, is_right, _BINS) for name, values in scores.items()}
+    return {name: {"error": round(calibration_error(x), 4), "bins": x} for name, x in bins.items()}
 
 
 def modern_dev(resolver: negjax.Resolver) -> dict[str, dict[str, float]]:

@@ -14,12 +14,14 @@ from negjax.errors import NegjaxError
 from negjax.formats import read, write
 from negjax.resolver import Resolver
 from negjax.scoring.report import score
-from negjax.text.document import Document, Span, TextNegation
+from negjax.text.document import Document
+from negjax.text.spans import Mention, Span, TextNegation
 
 __version__ = "0.1.0"
 __all__ = [
     "Arc",
     "Document",
+    "Mention",
     "Negation",
     "NegjaxError",
     "Piece",

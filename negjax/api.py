@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from negjax import stored
 from negjax.annotation.sentence import Sentence
 from negjax.config import HardwareSettings
 from negjax.files import PathLike
 from negjax.neural import forked  # noqa: F401 - its hook must be registered before any fork.
 from negjax.resolver import Resolver
-from negjax.runs.manifest import BUNDLED, load_system
+from negjax.runs.calibration import read_calibration
+from negjax.runs.manifest import BUNDLED, STATUS_FOLDER, find_model, load_system
 from negjax.runs.settings import Settings
 from negjax.runs.warm_start import with_initial_model
+from negjax.scoring.calibration import PlattScaling
 
 if TYPE_CHECKING:
     from negjax.annotation.projection import Projection
     from negjax.scoring.bootstrap import Difference
+    from negjax.text.status_batch import StatusModel
 
 SPLIT = "test"  # The split that systems are compared on by default.
 SAMPLES = 1_000_000  # The default number of bootstrap samples.
@@ -49,12 +53,45 @@ def load(checkpoint: PathLike | None = None, *, ensemble: bool = False) -> Resol
     """
     if checkpoint is None or checkpoint == BUNDLED:
         return _bundled()
-    return Resolver(load_system(checkpoint, ensemble))
+    folder = find_model(checkpoint)
+    system = load_system(folder, ensemble)
+    load_status_model = None
+    if stored.exists(folder / STATUS_FOLDER):
+        # It is read now, so that the resolver outlives the folder and a pickle of it is complete.
+        model = _status_model(folder, ensemble)
+        load_status_model = partial(type(model), *model)
+    # An ensemble's confidences are not those of the seed that was calibrated.
+    calibration = None if ensemble else _calibration(folder)
+    return Resolver(system, calibration=calibration, load_status_model=load_status_model)
 
 
 @cache
 def _bundled() -> Resolver:
-    return Resolver(load_system(BUNDLED), reload=_bundled, reads_english=True)
+    folder = find_model(BUNDLED)
+    return Resolver(
+        load_system(folder),
+        reload=_bundled,
+        reads_english=True,
+        calibration=_calibration(folder),
+        load_status_model=_bundled_status_model,
+    )
+
+
+@cache
+def _bundled_status_model() -> "StatusModel":
+    return _status_model(find_model(BUNDLED))
+
+
+def _status_model(folder: Path, ensemble: bool = False) -> "StatusModel":
+    from negjax.text.status_batch import StatusModel
+
+    (temperature,) = read_calibration(folder / STATUS_FOLDER, "temperature") or [1.0]
+    return StatusModel(load_system(folder / STATUS_FOLDER, ensemble), temperature)
+
+
+def _calibration(folder: Path) -> PlattScaling | None:
+    parameters = read_calibration(folder, *PlattScaling._fields)
+    return PlattScaling(*parameters) if parameters else None
 
 
 def fit(output_dir: PathLike, *, overwrite: bool = False, **flags: Any) -> dict[str, Any]:
@@ -71,7 +108,7 @@ def fit(output_dir: PathLike, *, overwrite: bool = False, **flags: Any) -> dict[
             `True` or `False`, so `--nolemmas` is `lemmas=False`. The defaults are the paper's
             parser without syntax. `negjax train --help` lists every flag. These are the usual ones:
 
-            - `system`: `"graph_parser"`, `"two_pass"` or `"sherlock"`.
+            - `system`: `"graph_parser"`, `"two_pass"`, `"sherlock"` or `"status"`.
             - `dataset`: a corpus by name, such as `"conan_doyle/stanford_paris"` or `"sample"`.
             - `train_file`, `dev_file`, `test_file`: your own sentences, in place of `dataset`.
             - `syntax`, `gold_cues`: give the model dependency trees, or the annotated cues.
@@ -107,7 +144,8 @@ def fit(output_dir: PathLike, *, overwrite: bool = False, **flags: Any) -> dict[
 
     names = [setting.name for setting in fields(HardwareSettings) if setting.name in flags]
     hardware = HardwareSettings(**{name: flags.pop(name) for name in names})
-    return run(Settings.of(**with_initial_model(flags)), hardware, output_dir, overwrite)
+    settings = Settings.of(**with_initial_model(flags, None if overwrite else output_dir))
+    return run(settings, hardware, output_dir, overwrite)
 
 
 def project_negations(

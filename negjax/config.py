@@ -206,6 +206,13 @@ class TrainingSettings(Checked):
         "Warm-start from a trained parser: bundled, or its folder. The run takes that parser's "
         "network settings, and by default trains briefly at a low learning rate.",
     )
+    replay: int = count(
+        0,
+        "With --init_from, how many of that model's own training sentences to mix in, so that it "
+        "does not forget them. The default is then 1000. Only the bundled model, and models that "
+        "were adapted from it, carry such sentences.",
+        minimum=0,
+    )
     epochs: int = count(200, "Number of passes over the training sentences.")
     seed: int = count(1, "The first random seed.", minimum=0)
     num_seeds: int = count(
@@ -296,6 +303,17 @@ class TwoPassSettings(Checked):
     )
     reuse: str = setting(
         "", "A finished two-pass run. The models that it has are copied, and not trained again."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class StatusSettings(Checked):
+    """The settings that only the status tagger has."""
+
+    parser: str = setting(
+        "",
+        "The trained parser that finds the new model's negations, and is copied into it. By "
+        "default, it is that of --init_from, or else the bundled one.",
     )
 
 

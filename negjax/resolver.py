@@ -1,14 +1,20 @@
 """The `Resolver`, which `negjax.load` returns."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from negjax.annotation.sentence import Sentence
 from negjax.annotation.system import System
 from negjax.errors import NegjaxError
-from negjax.text.document import Document
+from negjax.scoring.calibration import PlattScaling
+from negjax.text.document import Document, attach_batch
 from negjax.text.language import EnglishCheck
-from negjax.text.resolving import batches, resolve_texts, split_text
+from negjax.text.resolving import Window, batches, resolve_texts, split_text
+from negjax.text.sentences import Segmented
+
+if TYPE_CHECKING:
+    from negjax.text.status_batch import StatusModel
 
 
 class Resolver:
@@ -29,6 +35,8 @@ class Resolver:
         reload: Callable[[], "Resolver"] | None = None,
         *,
         reads_english: bool = False,
+        calibration: PlattScaling | None = None,
+        load_status_model: Callable[[], "StatusModel"] | None = None,
     ) -> None:
         """Wraps a trained system.
 
@@ -38,13 +46,29 @@ class Resolver:
                 resolver stores this function instead of the weights.
             reads_english: Whether the system is known to read only English. The resolver then logs
                 one warning if it is given text in another language.
+            calibration: What turns a negation's `confidence` into its `probability`.
+            load_status_model: A function that returns the model for statuses, if there is one. It
+                is called for each batch of texts in which a status is asked for.
         """
         self._system = system
         self._reload = reload
         self._check_language = EnglishCheck() if reads_english else None
+        self._calibration = calibration
+        self._load_status_model = load_status_model
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return (self._reload, ()) if self._reload else (Resolver, (self._system,))
+        return (self._reload, ()) if self._reload else (Resolver, (self._system,), vars(self))
+
+    @property
+    def gives_statuses(self) -> bool:
+        """Whether this model's documents can say if a term is present, absent or uncertain.
+
+        Example:
+            >>> import negjax
+            >>> negjax.load().gives_statuses
+            True
+        """
+        return self._load_status_model is not None
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -145,7 +169,37 @@ class Resolver:
             )
         if self._check_language:
             self._check_language(texts)
-        return resolve_texts(self._system, texts, map(split_text, texts))
+        segmented = list(map(Segmented.of, texts))
+        return self._resolve_windows(segmented, map(split_text, segmented))
+
+    def _resolve_windows(
+        self, texts: Sequence[Segmented], windows: Iterable[Iterable[Window]]
+    ) -> list[Document]:
+        documents = resolve_texts(self._system, [text.text for text in texts], windows)
+        if self._calibration:
+            documents = [_calibrated(document, self._calibration) for document in documents]
+        if self._load_status_model:
+            from negjax.text.status_batch import StatusBatch
+
+            batch = StatusBatch(self._load_status_model, texts, is_bundled=bool(self._reload))
+            for index, document in enumerate(documents):
+                attach_batch(document, batch, index)
+        return documents
+
+
+def resolve_parsed(
+    resolver: Resolver, texts: Iterable[str], windows: Iterable[Iterable[Window]]
+) -> list[Document]:
+    """Resolves texts that another tool has already split into windows, and tagged or parsed."""
+    return resolver._resolve_windows(list(map(Segmented.of, texts)), windows)
+
+
+def _calibrated(document: Document, calibration: PlattScaling) -> Document:
+    negations = (
+        replace(negation, probability=round(calibration.probability(negation.confidence or 0), 4))
+        for negation in document.negations
+    )
+    return Document(document.text, tuple(negations)) if document.negations else document
 
 
 def _checked(text: object, name: str) -> str:

@@ -6,6 +6,7 @@ A `Doc` stores its negations as plain data in `user_data`, so they survive `DocB
 import shutil
 import weakref
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +18,17 @@ from negjax.annotation.sentence import ROOT, Arc, Sentence, Token, sorted_arcs
 from negjax.errors import NegjaxError
 from negjax.formats.records import Record
 from negjax.formats.texts import read_negations
-from negjax.resolver import Resolver
+from negjax.resolver import Resolver, resolve_parsed
 from negjax.runs.manifest import IN_RUN, find_model
-from negjax.text.document import Document, TextNegation
-from negjax.text.resolving import Window, batches, resolve_texts
+from negjax.text.document import Document, attach_word_scores, word_scores_of
+from negjax.text.resolving import Window, batches
 from negjax.text.sentences import windows_of
+from negjax.text.spans import Mention, TextNegation
+from negjax.text.word_scores import WordScores
 
 _KEY = "negjax"
+_PROBABILITIES_KEY = "negjax_probabilities"
+_SCORES_KEY = "negjax_word_scores"
 # For each kind of annotation that a model may need, the spaCy attribute that supplies it.
 _ANNOTATIONS = {"lemmas": "LEMMA", "tags": "TAG", "syntax": "DEP"}
 # A cache of each `Doc`'s `Document`, with the `user_data` entry that it corresponds to.
@@ -41,7 +46,13 @@ def _document(doc: Doc) -> Document:
         # spaCy serialises with msgpack, which returns lists as tuples.
         items = [{k: list(v) if isinstance(v, tuple) else v for k, v in n.items()} for n in stored]
         negations = read_negations(Record({"negations": items}, "this Doc"), doc.text)
-        _documents[doc] = stored, Document(doc.text, negations)
+        if probabilities := doc.user_data.get(_PROBABILITIES_KEY):
+            pairs = zip(negations, probabilities, strict=True)
+            negations = tuple(replace(negation, probability=p) for negation, p in pairs)
+        document = Document(doc.text, negations)
+        if scores := doc.user_data.get(_SCORES_KEY):
+            attach_word_scores(document, WordScores.from_data(scores))
+        _documents[doc] = stored, document
     return _documents[doc][1]
 
 
@@ -55,6 +66,14 @@ def _is_negated(span: Span) -> bool:
 
 def _covering(span: Span) -> tuple[TextNegation, ...]:
     return _document(span.doc).covering(span.start_char, span.end_char)
+
+
+def _status(span: Span) -> str:
+    return _document(span.doc).status(span.start_char, span.end_char)
+
+
+def _mention(span: Span) -> Mention:
+    return _document(span.doc).mention(span.start_char, span.end_char)
 
 
 def _cue(span: Span) -> str | None:
@@ -74,6 +93,10 @@ def _add_extensions() -> None:
     Span.set_extension("negations", getter=_covering, force=True)
     Span.set_extension("negated", getter=_is_negated, force=True)
     Span.set_extension("negation_cue", getter=_cue, force=True)
+    # A pipeline may have attributes of its own under these common names, and they must not break.
+    for name, getter in (("status", _status), ("mention", _mention)):
+        if not Span.has_extension(name):
+            Span.set_extension(name, getter=getter)
     if not Span.has_extension("negex"):
         Span.set_extension("negex", default=False)
 
@@ -125,6 +148,9 @@ class Negjax:
         for batch in batches(docs, lambda doc: len(doc.text)):
             for doc, document in zip(batch, self._resolve(batch), strict=True):
                 doc.user_data[_KEY] = [negation.to_dict() for negation in document.negations]
+                doc.user_data[_PROBABILITIES_KEY] = [x.probability for x in document.negations]
+                scores = word_scores_of(document)
+                doc.user_data[_SCORES_KEY] = scores and scores.to_data()
                 _documents[doc] = doc.user_data[_KEY], document
                 for entity in doc.ents:
                     entity._.negex = document.is_negated(entity.start_char, entity.end_char)
@@ -166,7 +192,7 @@ class Negjax:
         needs = self._resolver.needs
         if not needs or "cues" in needs:
             return self._resolver.pipe(texts)
-        return resolve_texts(self._resolver, texts, (_split_doc(doc, needs) for doc in docs))
+        return resolve_parsed(self._resolver, texts, (_split_doc(doc, needs) for doc in docs))
 
 
 def _split_doc(doc: Doc, needs: Iterable[str]) -> Iterator[Window]:
@@ -197,7 +223,13 @@ def _split_doc(doc: Doc, needs: Iterable[str]) -> Iterator[Window]:
 @Language.factory(
     "negjax",
     default_config={"checkpoint": None, "ensemble": False},
-    assigns=["doc._.negations", "span._.negated", "span._.negation_cue", "span._.negex"],
+    assigns=[
+        "doc._.negations",
+        "span._.negated",
+        "span._.negation_cue",
+        "span._.negex",
+        "span._.status",
+    ],
 )
 def make_component(nlp: Language, name: str, checkpoint: str | None, ensemble: bool) -> Negjax:
     """Creates the component. spaCy calls this factory for `nlp.add_pipe("negjax")`.
@@ -205,6 +237,8 @@ def make_component(nlp: Language, name: str, checkpoint: str | None, ensemble: b
     The component provides these extension attributes:
 
     - `doc._.negations`: the text's negations, as a tuple of `TextNegation`.
+    - `span._.status`: `"present"`, `"absent"` or `"uncertain"`, as `Document.status` defines it.
+    - `span._.mention`: that status as a `Mention`, with its probabilities and its cue.
     - `span._.negated`: whether the span is negated, as `Document.is_negated` defines that.
     - `span._.negations`: the negations that make the span negated.
     - `span._.negation_cue`: the text of the nearest of their cues, or `None`.

@@ -16,7 +16,13 @@ from dataclasses import dataclass, fields
 from types import ModuleType
 
 from negjax.checked import Checked
-from negjax.config import NetworkSettings, SherlockSettings, TrainingSettings, TwoPassSettings
+from negjax.config import (
+    NetworkSettings,
+    SherlockSettings,
+    StatusSettings,
+    TrainingSettings,
+    TwoPassSettings,
+)
 from negjax.errors import SettingsError
 
 
@@ -73,6 +79,13 @@ SYSTEMS = [
         settings=SherlockSettings,
         unused_settings=NEURAL_SETTINGS,
         is_neural=False,
+    ),
+    SystemSpec(
+        name="status",
+        module="negjax.neural.status_tagger",
+        settings=StatusSettings,
+        unused_settings=_BIAFFINE_SETTINGS | _INPUT_SETTINGS | {"unnegated_share", "dataset"},
+        submodels=("status_tagger",),
     ),
 ]
 

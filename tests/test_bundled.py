@@ -5,6 +5,7 @@ import itertools
 import json
 import pickle
 import random
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +19,7 @@ from distillation.scores import SCORES
 from negjax import datasets
 from negjax.config import DataSettings
 from negjax.runs.manifest import BUNDLED, find_model
+from negjax.runs.warm_start import with_initial_model
 from tests.helpers import any_text
 
 pytestmark = pytest.mark.usefixtures("shared_programs")
@@ -36,7 +38,7 @@ def test_the_first_example():
 
 
 def test_it_is_small():
-    assert sum(p.stat().st_size for p in find_model(BUNDLED).rglob("*") if p.is_file()) < 10**7
+    assert sum(p.stat().st_size for p in find_model(BUNDLED).rglob("*") if p.is_file()) < 15e6
 
 
 def test_the_faults_that_users_report_in_other_tools():
@@ -167,9 +169,21 @@ def test_going_on_from_it_teaches_a_new_cue_and_keeps_the_old(cli, tmp_path):
     data = [f"--{split}_file={tmp_path}/mine.jsonl" for split in ("train", "dev")]
     flags = ["train", "--init_from=bundled", *data, f"--output_dir={tmp_path}/run"]
     assert "which --lstm_size=7 would change" in cli(*flags, "--lstm_size=7").err
-    assert cli(*flags, "--num_buckets=1", "--num_devices=1").status == 0
+    result = cli(*flags, "--replay=60", "--num_buckets=1", "--num_devices=1")
+    assert (result.status, "60 sentences of bundled's own" in result.err) == (0, True)
+    scores = json.loads((tmp_path / "run/results.json").read_text())["adaptation"]
+    assert scores["after"]["dev"] > scores["before"]["dev"] + 50
+    assert scores["after"]["general"] > scores["before"]["general"] - 5
 
     adapted = pickle.loads(pickle.dumps(negjax.load(tmp_path / "run")))
     assert not negjax.load()("Shipped sans cable.").negations
     assert wordings(adapted("Shipped sans cable."), "scope") == [["cable"]]
     assert wordings(adapted(TEXT), "cue") == [["never"], ["nobody"]]
+    assert (adapted.gives_statuses, adapted(TEXT).negations[0].probability is None) == (True, False)
+
+
+def test_a_warm_start_from_before_replay_goes_on_without_it(tmp_path):
+    flags = {"init_from": "bundled"}
+    assert with_initial_model(flags, tmp_path)["replay"] > 0
+    shutil.copy(Path(__file__).parent / "stored/version_1/unfinished/run.json", tmp_path)
+    assert with_initial_model(flags, tmp_path)["replay"] == 0

@@ -23,7 +23,7 @@ PAGES = [ROOT / "README.md", ROOT / "WORKSPACE.md", *sorted((ROOT / "docs").glob
 
 
 def without_confidences(text):
-    return re.sub(r"confidence: [\d.]+", "", text)
+    return re.sub(r"(confidence|probability): [\d.]+", "", text)
 
 
 @pytest.fixture
@@ -89,7 +89,12 @@ def test_the_tutorial_runs(run_page):
 
 @pytest.mark.parametrize(
     ("page", "languages"),
-    [("text.md", ["python"]), ("nn.md", ["python"]), ("glossary.md", ["sh"])],
+    [
+        ("text.md", ["python"]),
+        ("statuses.md", ["python"]),
+        ("nn.md", ["python"]),
+        ("glossary.md", ["sh"]),
+    ],
 )
 def test_examples_print_what_is_shown(run_page, page, languages):
     run_page(f"docs/{page}", languages)

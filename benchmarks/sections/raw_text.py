@@ -15,10 +15,17 @@ from benchmarks.timing import SubprocessObject, spread, time_interleaved
 from negjax import datasets, files
 from negjax.datasets.catalogue import UNLABELLED
 from negjax.runs.settings import Settings
-from negjax.text import words
+from negjax.text import passages, words
 
 _PIPELINE = "en_core_web_sm"
 _EXAMPLE = "The letter never arrived, and nobody was surprised."
+_TERMS = ("crime", "danger", "door", "doubt", "fear", "letter", "light", "money", "sign", "trace")
+# What a program may ask of each document. Asking for one span's status scores all words.
+_USES: dict[str, Callable[[negjax.Document], int]] = {
+    "negjax, negations": lambda document: len(document.negations),
+    "negjax, and the statuses of ten terms": lambda document: len(document.find(_TERMS)),
+    "negjax, and the status of every word": lambda document: len(document.status(0, 0)),
+}
 
 
 def measure(settings: Settings, quick: bool) -> dict[str, Any]:
@@ -29,7 +36,7 @@ def measure(settings: Settings, quick: bool) -> dict[str, Any]:
     has_baseline = all(map(importlib.util.find_spec, ("negspacy", _PIPELINE)))
     tools = {
         name: SubprocessObject(_Tool, name, texts)
-        for name in ["negjax", "negspacy"][: 1 + has_baseline]
+        for name in [*_USES, *["negspacy"] * has_baseline]
     }
     times = time_interleaved(
         {name: partial(tool.call, "run") for name, tool in tools.items()}, repeats
@@ -40,7 +47,7 @@ def measure(settings: Settings, quick: bool) -> dict[str, Any]:
     return {
         "words": count,
         "words_a_second": speeds,
-        "vs_negspacy": _ratio(times["negspacy"], times["negjax"]) if has_baseline else None,
+        "vs_negspacy": {x: _ratio(times["negspacy"], times[x]) for x in _USES if has_baseline},
         **_time_first_prediction(repeats + 2),
     }
 
@@ -59,17 +66,18 @@ def _paragraphs(min_words: int) -> list[str]:
 class _Tool:
     def __init__(self, name: str, texts: list[str]) -> None:
         self._texts = texts
-        self._find = self._negjax() if name == "negjax" else self._negspacy()
+        self._find = self._negjax(_USES[name]) if name in _USES else self._negspacy()
 
     def run(self) -> int:
         return self._find()
 
-    def _negjax(self) -> Callable[[], int]:
+    def _negjax(self, use: Callable[[negjax.Document], int]) -> Callable[[], int]:
         resolve = negjax.load()
 
         def find() -> int:
             words.clear_cache()  # Or the text would be cut into words only once, in the warm-up.
-            return sum(len(document.negations) for document in resolve.pipe(self._texts))
+            passages.clear_cache()
+            return sum(map(use, resolve.pipe(self._texts)))
 
         return find
 

@@ -1,49 +1,66 @@
 """Renders resolved records in each output format, as a stream of strings."""
 
-import logging
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import pairwise
-from typing import Any
 
 from negjax import formats
-from negjax.annotation.sentence import ROLES, Sentence
+from negjax.annotation.sentence import Sentence
+from negjax.bulk.rows import Rows, mention_rows, record_rows
 from negjax.bulk.sources import Item
 from negjax.formats import jsonl, texts
 from negjax.formats.records import as_cell, to_json
 from negjax.formats.texts import TEXT, Text
 from negjax.text.conversion import document_of
-from negjax.text.display import for_terminal, span_text
+from negjax.text.display import for_terminal
 from negjax.text.resolving import groups
 from negjax.views import page
 from negjax.views.markup import marked_up, printable
 from negjax.views.table_formats import csv_line
 
 NAMES = (*formats.WRITERS, "csv", "tsv", "parquet", "html", "terminal", "markup")
-NEGATION_COLUMNS = [f"negation_{name}" for name in ("count", "cues", "scopes", "events", "spans")]
-OVERFLOW_COLUMN = "other_fields"
+_MENTIONS_VERSION = 1
+MENTION_FORMATS = ("csv", "tsv", "parquet", "jsonl", "html", "terminal")
 _LOSS_CHECK_BATCH_SIZE = 200
-
-_log = logging.getLogger(__name__)
 
 
 def render(
-    items: Iterable[Item], format: str, *, colour: bool = False, delimiter: str = ","
+    items: Iterable[Item],
+    format: str,
+    *,
+    colour: bool = False,
+    delimiter: str = ",",
+    by_mention: bool = False,
 ) -> Iterator[str]:
-    """Yields the output in pieces, and then logs anything that a sentence format left out."""
+    """Yields the output in pieces, and then logs anything that a sentence format left out.
+
+    With `by_mention`, a table or JSON Lines has a row for each mention, and not for each record.
+    """
+    if format == "jsonl" and by_mention:
+        rows = as_rows(items, by_mention).rows
+        return (
+            to_json({"format_version": _MENTIONS_VERSION} | x.results | x.fields) + "\n"
+            for x in rows
+        )
     if format == "jsonl":
         return (texts.render(x) if isinstance(x, Text) else jsonl.render(x) for x in items)
     if format in ("csv", "tsv"):
-        return _rows(map(as_text, items), "\t" if format == "tsv" else delimiter)
+        return _delimited(as_rows(items, by_mention), "\t" if format == "tsv" else delimiter)
     if format == "html":
-        return page.render((t.name, t.metadata(), t.document) for t in map(as_text, items))
+        records = map(as_text, items)
+        return page.render((x.name, x.metadata(), x.document, x.mentions) for x in records)
     if format == "terminal":
         return _terminal_blocks(map(as_text, items), colour)
     sentences = (s for item in items for s in _as_sentences(item, format))
     if format == "markup":
         return map(marked_up, sentences)
     return formats.WRITERS[format](_warn_of_losses(sentences, format))
+
+
+def as_rows(items: Iterable[Item], by_mention: bool) -> Rows:
+    """Returns the rows of an output table."""
+    return (mention_rows if by_mention else record_rows)(map(as_text, items))
 
 
 def as_text(item: Item) -> Text:
@@ -69,7 +86,9 @@ def _as_sentences(item: Item, format: str) -> Iterator[Sentence]:
     # CoNLL-U takes the metadata as a comment, and the tokens' offsets in MISC.
     comments = (("comment", f"# record = {to_json(metadata)}"),) if metadata else ()
     for sentence in texts.as_sentences(item):
-        no_space_after = {a.start for a, b in pairwise(sentence.tokens) if a.end == b.start}
+        no_space_after = {
+            a.start for a, b in itertools.pairwise(sentence.tokens) if a.end == b.start
+        }
         tokens = []
         for token in sentence.tokens:
             space = "SpaceAfter=No|" if token.start in no_space_after else ""
@@ -86,54 +105,28 @@ def _warn_of_losses(sentences: Iterable[Sentence], format: str) -> Iterator[Sent
     for group in groups(sentences, lambda _: 1, _LOSS_CHECK_BATCH_SIZE):
         lost += formats.losses(group, formats.render(group, format), format)
         yield from group
-    if lost:
-        counts = ", ".join(f"{name} ({count:,})" for name, count in lost.items())
-        _log.warning(
-            "The %s format cannot store these fields in full (sentences affected): %s. Write jsonl "
-            "to keep everything.",
-            format,
-            counts,
-        )
+    formats.warn_of_losses(lost, format)
 
 
 def _terminal_blocks(records: Iterable[Text], colour: bool) -> Iterator[str]:
     for index, text in enumerate(records):
         heading = f"{printable(text.name)}:\n" if text.metadata() else ""
-        yield "\n" * bool(index) + heading + for_terminal(text.document, colour)
+        yield "\n" * bool(index) + heading + for_terminal(text.document, colour, text.mentions)
 
 
-def _rows(records: Iterable[Text], delimiter: str) -> Iterator[str]:
-    """Yields a CSV header, and then a row for each record.
+def _delimited(table: Rows, delimiter: str) -> Iterator[str]:
+    """Yields a CSV header, and then the rows.
 
-    The first record's fields become the columns. Any other field of a later record goes into the
-    last column, as JSON.
+    The first row's fields become the columns. Any other field of a later row goes into the last
+    column, as JSON.
     """
-    header: list[str] = []
-    for text in records:
-        if not header:
-            columns = user_columns(text)
-            header = [*columns, *NEGATION_COLUMNS, OVERFLOW_COLUMN]
-            yield csv_line(header, delimiter)
-        values = map(row_of(text, columns).get, header)
-        cells = (x if isinstance(x, int | float | None) else as_cell(x) for x in values)
-        yield csv_line(cells, delimiter)
-
-
-def user_columns(text: Text) -> list[str]:
-    """The names of a record's fields, without the columns that an earlier run has added."""
-    return [x for x in text.user_fields() if x not in (*NEGATION_COLUMNS, OVERFLOW_COLUMN)]
-
-
-def row_of(text: Text, columns: Iterable[str]) -> dict[str, Any]:
-    """Returns a record's row of an output table. Fields beyond `columns` go in the last column."""
-    fields = {k: v for k, v in text.user_fields().items() if k not in NEGATION_COLUMNS}
-    row = {name: fields.pop(name, None) for name in columns}
-    negations = text.document.negations
-    parts = (" | ".join(span_text(x.parts()[role]) for x in negations) for role in ROLES)
-    spans = [negation.to_dict() for negation in negations]
-    row |= dict(zip(NEGATION_COLUMNS, [len(negations), *parts, spans], strict=True))
-    # The record may have an overflow column already, if it is the output of an earlier run.
-    overflow = fields.pop(OVERFLOW_COLUMN, None)
-    if fields:
-        overflow = fields | ({OVERFLOW_COLUMN: overflow} if overflow else {})
-    return row | {OVERFLOW_COLUMN: overflow}
+    first = list(itertools.islice(table.rows, 1))
+    columns = first[0].user_columns() if first else []
+    header = table.header(columns)
+    if first or table.before:  # A table of no mentions still has its header.
+        yield csv_line(header, delimiter)
+    for row in itertools.chain(first, table.rows):
+        values = map(row.cells(columns).get, header)
+        yield csv_line(
+            (x if isinstance(x, int | float | None) else as_cell(x) for x in values), delimiter
+        )

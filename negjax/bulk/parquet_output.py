@@ -2,15 +2,13 @@
 
 import datetime
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from negjax import files
 from negjax.annotation.sentence import ROLES
-from negjax.bulk.outputs import NEGATION_COLUMNS, OVERFLOW_COLUMN, as_text, row_of, user_columns
-from negjax.bulk.sources import Item, count_characters
+from negjax.bulk.rows import OVERFLOW_COLUMN, Row, Rows
 from negjax.formats.records import as_cell
-from negjax.formats.texts import Text
 from negjax.text.resolving import groups
 
 _GROUP_CHARACTERS = 10_000_000
@@ -19,7 +17,7 @@ _INT64 = range(-(2**63), 2**63)
 _TYPE_NAMES = {bool: "bool", int: "int64", float: "double", datetime.date: "date32"}
 
 
-def write(items: Iterable[Item], path: str) -> None:
+def write(table: Rows, path: str) -> None:
     """Writes the columns of CSV output, with their types. The spans are lists, and not JSON.
 
     The first row group sets the columns. A column that was read from Parquet keeps its type. A
@@ -28,30 +26,36 @@ def write(items: Iterable[Item], path: str) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    records = map(as_text, items)
-    batches = groups(records, lambda x: count_characters(x) + _ROW_CHARACTERS, _GROUP_CHARACTERS)
+    batches = groups(table.rows, _size, _GROUP_CHARACTERS)
     with files.atomic_write(path) as stream:
         first = next(batches, [])
-        names = dict.fromkeys(name for record in first for name in user_columns(record))
+        names = dict.fromkeys(name for row in first for name in row.user_columns())
         types = {name: _column_type(name, first) for name in names}
-        schema = pa.schema({**types, **_negation_types(), OVERFLOW_COLUMN: pa.string()})
+        own_types = {**table.before, **table.after, OVERFLOW_COLUMN: "string"}
+        all_types = types | {name: _named_type(kind) for name, kind in own_types.items()}
+        schema = pa.schema({name: all_types[name] for name in table.header(names)})
         with pq.ParquetWriter(stream, schema) as writer:
             for batch in itertools.chain([first], batches):
-                rows = [row_of(x, [n for n in types if _fits(x, n, types[n])]) for x in batch]
+                rows = [x.cells(n for n in types if _fits(x, n, types[n])) for x in batch]
                 columns = [_array([row.get(f.name) for row in rows], f.type) for f in schema]
                 writer.write_table(pa.table(columns, schema=schema))
 
 
-def _negation_types() -> dict[str, Any]:
+def _size(row: Row) -> int:
+    values = (*row.fields.values(), *row.results.values())
+    return _ROW_CHARACTERS + sum(len(str(value)) for value in values)
+
+
+def _named_type(name: str) -> Any:
     import pyarrow as pa
 
+    if name != "negations":
+        return pa.type_for_alias(name)
     spans = pa.list_(pa.struct({"start": pa.int64(), "end": pa.int64(), "text": pa.string()}))
-    negation = pa.struct({**dict.fromkeys(ROLES, spans), "confidence": pa.float64()})
-    types = [pa.int64(), pa.string(), pa.string(), pa.string(), pa.list_(negation)]
-    return dict(zip(NEGATION_COLUMNS, types, strict=True))
+    return pa.list_(pa.struct({**dict.fromkeys(ROLES, spans), "confidence": pa.float64()}))
 
 
-def _column_type(name: str, records: Sequence[Text]) -> Any:
+def _column_type(name: str, records: Sequence[Row]) -> Any:
     import pyarrow as pa
 
     for record in records:
@@ -70,7 +74,7 @@ def _type_name(value: object) -> str:
     return "string" if is_too_large else _TYPE_NAMES.get(type(value), "string")
 
 
-def _fits(record: Text, name: str, column_type: Any) -> bool:
+def _fits(record: Row, name: str, column_type: Any) -> bool:
     """Whether a record's value can be stored in a column of this type without loss."""
     value = record.fields.get(name)
     if value is None or column_type == "string" or record.types.get(name) == column_type:

@@ -9,11 +9,13 @@ from tqdm import tqdm
 
 from negjax.annotation.needs import check_needs
 from negjax.annotation.sentence import Sentence
+from negjax.bulk.outputs import as_text
 from negjax.bulk.sources import Item, count_characters
-from negjax.errors import NegjaxError
+from negjax.errors import NegjaxError, SettingsError
 from negjax.formats.texts import Text
 from negjax.resolver import Resolver
 from negjax.text.resolving import batches
+from negjax.text.terms import TermMatcher
 from negjax.views.markup import printable
 
 _log = logging.getLogger(__name__)
@@ -26,9 +28,11 @@ class RecordCounts:
     read: int = 0
     written: int = 0
     skipped: int = 0
+    mentions: int | None = None
 
     def __str__(self) -> str:
-        return f"Records read: {self.read}, written: {self.written}, skipped: {self.skipped}."
+        records = f"Records read: {self.read}, written: {self.written}, skipped: {self.skipped}."
+        return records if self.mentions is None else f"{records} Mentions: {self.mentions}."
 
 
 def resolve_records(
@@ -60,6 +64,30 @@ def resolve_records(
             bar.update(sum(map(count_characters, group)))
     if "cues" in resolver.needs and not has_cues:
         _log.warning("This model takes its cues from the input, but the input marks no cues.")
+
+
+def with_mentions(
+    records: Iterable[Item], terms: TermMatcher, counts: RecordCounts
+) -> Iterator[Item]:
+    """Yields resolved texts with the mentions of the terms, and counts the mentions."""
+    counts.mentions = 0
+    for record in map(as_text, records):
+        mentions = record.document.find(terms)
+        counts.mentions += len(mentions)
+        yield record._replace(mentions=mentions)
+
+
+def with_probabilities(record: Item) -> Item:
+    """Adds a field with the calibrated probability of each of a raw text's negations."""
+    if not isinstance(record, Text):
+        raise SettingsError("--probabilities is for raw text, and this input is tokenised.")
+    probabilities = [negation.probability for negation in record.document.negations]
+    if None in probabilities:
+        raise SettingsError(
+            "--probabilities needs a calibrated model: the bundled one, or one seed of a two-pass "
+            "parser that this release has trained."
+        )
+    return record._replace(fields=record.fields | {"negation_probabilities": probabilities})
 
 
 def with_advice_to_skip(error: NegjaxError) -> NegjaxError:

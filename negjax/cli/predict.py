@@ -9,8 +9,15 @@ from typing import Any
 
 from negjax import api, formats
 from negjax.annotation.sentence import Sentence
+from negjax.bulk.outputs import MENTION_FORMATS, as_text
 from negjax.bulk.parts import Part, job_digest
-from negjax.bulk.resolving import RecordCounts, resolve_records, with_advice_to_skip
+from negjax.bulk.resolving import (
+    RecordCounts,
+    resolve_records,
+    with_advice_to_skip,
+    with_mentions,
+    with_probabilities,
+)
 from negjax.bulk.sources import RAW_TEXT_FORMATS, Item, Source
 from negjax.cli.command import Command, Flag, flags_of
 from negjax.cli.transfer import (
@@ -22,10 +29,12 @@ from negjax.cli.transfer import (
 )
 from negjax.config import HostSettings
 from negjax.errors import NegjaxError, SettingsError
+from negjax.formats.terms import read_term_list
 from negjax.formats.texts import TEXT, Text
 from negjax.neural.process import tune_process
 from negjax.runs.manifest import BUNDLED, find_model
-from negjax.text.document import Document
+from negjax.text.document import NO_STATUSES, Document
+from negjax.text.terms import TermMatcher
 
 _log = logging.getLogger(__name__)
 
@@ -37,6 +46,8 @@ def _run(
     column: str = "",
     encoding: str = "",
     skip_bad: bool = False,
+    terms: str = "",
+    probabilities: bool = False,
     output: str = "",
     output_format: str = "",
     checkpoint: str = BUNDLED,
@@ -48,8 +59,15 @@ def _run(
     output_format = output_format_for(output, output_format)
     hosts = HostSettings(**host_flags)
     source = Source(input, input_format, column, encoding)
+    matcher = TermMatcher(read_term_list(terms)) if terms else None
+    if matcher and output_format not in ("", *MENTION_FORMATS):
+        raise SettingsError(
+            f"With --terms, the output must be one of {', '.join(MENTION_FORMATS)}."
+        )
 
     def resolve(records: Iterator[Item | NegjaxError], output: str) -> None:
+        if matcher:  # The status tagger reads raw text, so tokenised sentences are joined.
+            records = (as_text(x) if isinstance(x, Sentence) else x for x in records)
         # Reading one record detects the format, and reports a missing file before a model loads.
         first = list(itertools.islice(records, 1))
         if not first:
@@ -57,14 +75,22 @@ def _run(
         elif isinstance(first[0], NegjaxError) and not skip_bad:
             raise with_advice_to_skip(first[0])
         format = output_format or (
-            "terminal" if text is not None else _default_output_format(source, first)
+            "terminal" if text is not None else _default_output_format(source, first, bool(matcher))
         )
         resolver = api.load(checkpoint, ensemble=ensemble)
+        if matcher and not resolver.gives_statuses:
+            raise NegjaxError(f"{checkpoint}: {NO_STATUSES}")
         counts = RecordCounts()
         resolved = resolve_records(resolver, itertools.chain(first, records), skip_bad, counts)
+        if probabilities:
+            resolved = map(with_probabilities, resolved)
+        if matcher:
+            resolved = with_mentions(resolved, matcher, counts)
         delimiter = "," if source.delimiter == "\t" else source.delimiter
         colour = not output and _wants_colour()
-        write(resolved, output, format, colour=colour, delimiter=delimiter)
+        write(
+            resolved, output, format, colour=colour, delimiter=delimiter, by_mention=bool(matcher)
+        )
         if text is None:
             _log.log(logging.WARNING if counts.skipped else logging.INFO, "%s", counts)
 
@@ -72,7 +98,8 @@ def _run(
     if hosts.num_hosts > 1:
         part = Part(output, hosts.host, hosts.num_hosts)
         part.check_input(source)
-        job = job_digest(source, find_model(checkpoint), (output_format, skip_bad, ensemble))
+        options = output_format, skip_bad, ensemble, probabilities, list(matcher or ())
+        job = job_digest(source, find_model(checkpoint), options)
         if hosts.coordinator:
             _check_hosts_agree(hosts, job)
         if part.is_finished(job):
@@ -81,9 +108,10 @@ def _run(
             resolve(part.shard(source), str(part.path))
             part.mark_finished(job)
     elif text is None:
-        refuse_to_replace(output, *source.paths())
+        refuse_to_replace(output, terms, *source.paths())
         resolve(source.items(), output)
     else:
+        refuse_to_replace(output, terms)
         resolve(iter([Text(Document(text), {TEXT: text}, TEXT, "text")]), output)
 
 
@@ -101,7 +129,7 @@ def _check_hosts_agree(settings: HostSettings, job: str) -> None:
         )
 
 
-def _default_output_format(source: Source, first: list[Item | NegjaxError]) -> str:
+def _default_output_format(source: Source, first: list[Item | NegjaxError], has_terms: bool) -> str:
     """The input's format if it can be written, or else JSON Lines.
 
     Raw text that is printed to a terminal gets the `terminal` format instead.
@@ -110,7 +138,7 @@ def _default_output_format(source: Source, first: list[Item | NegjaxError]) -> s
         return "terminal"
     if source.delimiter == "\t":
         return "tsv"
-    is_writable = source.detected_format in (*formats.WRITERS, "csv")
+    is_writable = source.detected_format in (("csv",) if has_terms else (*formats.WRITERS, "csv"))
     return source.detected_format if is_writable else "jsonl"
 
 
@@ -143,7 +171,21 @@ COMMAND = Command(
                 "cannot be read to its end, or if every record is bad.",
             ),
         ],
-        "Output": OUTPUT_FLAGS,
+        "Output": [
+            *OUTPUT_FLAGS,
+            Flag(
+                "terms",
+                "",
+                "A file with a term on each line. The output then has a row for each mention of a "
+                "term, which says whether it is present, absent or uncertain.",
+            ),
+            Flag(
+                "probabilities",
+                False,
+                "Add the field negation_probabilities, with the calibrated probability that each "
+                "negation is wholly right.",
+            ),
+        ],
         "Model": [
             Flag("checkpoint", BUNDLED, "A training folder, or the model folder inside one."),
             Flag(

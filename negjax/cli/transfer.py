@@ -62,15 +62,21 @@ def output_format_for(output: str, output_format: str) -> str:
 
 
 def write(
-    items: Iterable[Item], output: str, format: str, *, colour: bool = False, delimiter: str = ","
+    items: Iterable[Item],
+    output: str,
+    format: str,
+    *,
+    colour: bool = False,
+    delimiter: str = ",",
+    by_mention: bool = False,
 ) -> None:
     """Writes the records to a file atomically, or streams them to standard output."""
     if format == "parquet":
         if files.expanded(output).suffix[1:].lower() in files.COMPRESSIONS:
             raise SettingsError(f"{output}: Parquet compresses itself. End the name in .parquet.")
-        parquet_output.write(items, output)
+        parquet_output.write(outputs.as_rows(items, by_mention), output)
         return
-    parts = outputs.render(items, format, colour=colour, delimiter=delimiter)
+    parts = outputs.render(items, format, colour=colour, delimiter=delimiter, by_mention=by_mention)
     if output in ("", files.STANDARD_STREAM):
         sys.stdout.writelines(parts)
         sys.stdout.flush()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from negjax import formats
 from negjax.annotation.sentence import Sentence
+from negjax.annotation.statuses import Passage
 from negjax.config import DataSettings
 from negjax.datasets.catalogue import CATALOGUE, Source
 from negjax.datasets.download import download
@@ -95,6 +96,7 @@ def _fingerprint(sentences: Sequence[Sentence]) -> str:
             sentence.syntax,
             sentence.semantics,
             [(n.cue, n.scope, n.event) for n in sentence.negations or ()],
+            *((sentence.terms, sentence.cues) if isinstance(sentence, Passage) else ()),
         )
         for sentence in sentences
     ]

@@ -52,4 +52,6 @@ def unreadable(path: PathLike, error: OSError) -> NegjaxError:
     """Builds the error to raise when the operating system has failed to read `path`."""
     if isinstance(error, FileNotFoundError):
         return NegjaxError(f"{path}: no such file. Check the path.")
-    return NegjaxError(f"{path}: cannot be read: {error.strerror}. Check the path.")
+    return NegjaxError(
+        f"{path}: cannot be read: {error.strerror}. Check the path, the permissions and the disk."
+    )

@@ -1,6 +1,6 @@
 """JSON Lines of raw texts, with their negations as character spans."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from negjax.annotation.sentence import ROLES, Sentence
 from negjax.formats.records import Record, as_extra, to_json
 from negjax.text.conversion import sentences_in
-from negjax.text.document import VERSION, Document, Span, TextNegation
+from negjax.text.document import VERSION, Document
+from negjax.text.spans import Mention, Span, TextNegation
 from negjax.text.words import tokenise
 
 TEXT = "text"
@@ -26,6 +27,7 @@ class Text(NamedTuple):
         column: The key in `fields` that contains the text.
         where: The record's location, such as `file:line`, for error messages.
         types: The Arrow types of the fields, if they were read from Parquet.
+        mentions: The mentions of the user's terms, if any terms were given.
     """
 
     document: Document
@@ -33,6 +35,7 @@ class Text(NamedTuple):
     column: str
     where: str
     types: Mapping[str, Any] = MappingProxyType({})
+    mentions: Sequence[Mention] | None = None
 
     @property
     def name(self) -> str:

@@ -248,6 +248,14 @@ class Model(ABC):
     def negations(self, decision: Decision, row: Sentence) -> Iterable[Negation]:
         """Decodes one row's labels into negations. This runs on the host."""
 
+    def decode(self, decision: Decision, row: Sentence) -> Any:
+        """Returns what has been found in one row, in the form that `annotate` takes."""
+        return list(self.negations(decision, row))
+
+    def annotate(self, sentence: Sentence, decoded: Sequence[Any]) -> Sentence:
+        """Returns a sentence with what `decode` has found in each of its rows."""
+        return sentence.with_negations(negation for row in decoded for negation in row)
+
     def example_batch(self) -> Batch:
         """Returns the smallest batch, which is enough to give the weights their shapes."""
         corpus = self.encode([Sentence("example", None, (Token("a"),))])

@@ -29,7 +29,7 @@ from negjax.neural.parallel import Compilation, Program, Tree
 from negjax.neural.process import allocate_gpu_memory_on_demand
 from negjax.neural.storage import ParserFolder
 
-_STEPS_AHEAD = 2
+_STEPS_AHEAD = 8
 _OUT_OF_MEMORY = (
     "Free some of it, leave out --ensemble, or set JAX_PLATFORMS=cpu to predict on the CPU."
 )
@@ -92,14 +92,20 @@ class Predictor:
         """Returns a list of predicted sentences for each seed, or one list for the ensemble."""
         parallel.compile_all(self.compilations(params, encoded))
         count = 1 if self._ensemble else self.devices.count_seeds(params)
-        negations_by_seed: list[dict[int, list[Negation]]] = [{} for _ in range(count)]
+        decoded_by_seed: list[dict[int, Any]] = [{} for _ in range(count)]
         for step, placed in self._decisions(params, encoded):
             decisions = self.devices.fetch_sharded(placed)
             for position, row in rows_of(step):
-                for seed, by_row in enumerate(negations_by_seed):
+                for seed, by_row in enumerate(decoded_by_seed):
                     decision = decisions.at(seed, position)
-                    by_row[row] = list(self.model.negations(decision, encoded.rows[row]))
-        return [_join_rows(encoded, by_row) for by_row in negations_by_seed]
+                    by_row[row] = self.model.decode(decision, encoded.rows[row])
+        return [self._join_rows(encoded, by_row) for by_row in decoded_by_seed]
+
+    def _join_rows(self, encoded: EncodedInput, by_row: dict[int, Any]) -> list[Sentence]:
+        return [
+            self.model.annotate(sentence, [by_row[row] for row in rows])
+            for sentence, rows in zip(encoded.sentences, encoded.rows_by_sentence, strict=True)
+        ]
 
     def _decide(self, params: Tree, batch: Batch) -> Decision:
         outputs = parallel.over_seeds(self.model.outputs)(params, batch=batch)
@@ -122,13 +128,6 @@ def rows_of(step: Step) -> list[tuple[int, int]]:
     """Returns (position in the fetched decisions, row id) for each row that is not padding."""
     rows = step.ids.ravel().tolist()
     return [(position, row) for position, row in enumerate(rows) if row != NO_SENTENCE]
-
-
-def _join_rows(encoded: EncodedInput, by_row: dict[int, list[Negation]]) -> list[Sentence]:
-    return [
-        sentence.with_negations(negation for row in rows for negation in by_row[row])
-        for sentence, rows in zip(encoded.sentences, encoded.rows_by_sentence, strict=True)
-    ]
 
 
 class NeuralResolver:
@@ -205,14 +204,15 @@ def apply_later_passes(
     Each pass must give one prediction, so its weights are a single seed's or an ensemble's.
     """
     for predictor, params in passes:
-        (predicted,) = predictor.predict(params, predictor.prepare(sentences))
+        with_cues = [sentence for sentence in sentences if sentence.negations]
+        predicted = iter(predictor.predict(params, predictor.prepare(with_cues))[0])
         sentences = [
-            after.with_negations(
-                map(_multiply_confidences, before.negations, after.negations or ())
+            sentence.with_negations(
+                map(_multiply_confidences, sentence.negations, next(predicted).negations or ())
             )
-            if before.negations
-            else before
-            for before, after in zip(sentences, predicted, strict=True)
+            if sentence.negations
+            else sentence
+            for sentence in sentences
         ]
     return sentences
 

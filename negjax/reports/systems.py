@@ -122,7 +122,13 @@ def find_runs(paths: Sequence[files.PathLike]) -> list[Run]:
         if not result_files:
             raise NegjaxError(f"{path}: there is no finished run here. Check the path.")
         found |= {file.resolve(): file for file in result_files}
-    return [read_run(file) for file in found.values()]
+    runs = [read_run(file) for file in found.values()]
+    for run in runs:
+        if run.results["system"] == "status":
+            _log.warning("%s has no scores for negations, and is left out.", run.folder)
+    if not (parsers := [run for run in runs if run.results["system"] != "status"]):
+        raise NegjaxError(f"{paths[0]}: there is no finished run of a parser here.")
+    return parsers
 
 
 def pool(runs: Iterable[Run]) -> list[System]:

@@ -13,6 +13,7 @@ from negjax.systems import SYSTEMS
 MODEL_VERSION = 1  # The format version of all the files in a model folder.
 IN_RUN = "model"  # The model folder's name within a training folder.
 MANIFEST = "manifest.json"
+STATUS_FOLDER = "statuses"  # The subfolder of a model that holds its status tagger, if any.
 BUNDLED = "bundled"  # The name of the model that comes with the package.
 
 

@@ -3,14 +3,14 @@
 import os
 import platform
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from negjax.annotation.sentence import Sentence
 from negjax.scoring.confidence import confidence_scores
-from negjax.scoring.report import MEASURES, score
+from negjax.scoring.report import score
 
 Splits = Mapping[str, Sequence[Sentence]]
 
@@ -50,12 +50,15 @@ def summarise(gold: Splits, predictions: Predictions, chosen_seed: int | None) -
     ]
     return {
         "chosen_seed": chosen_seed,
-        "summary": {
-            split: _mean_and_sd([seed[split]["measures"] for seed in seeds]) for split in gold
-        },
+        "summary": summary_of(seeds, gold),
         "seeds": seeds,
         "ensemble": None if predictions.ensemble is None else score_splits(predictions.ensemble),
     }
+
+
+def summary_of(seeds: Sequence[Mapping[str, Any]], splits: Iterable[str]) -> dict[str, Any]:
+    """Returns the mean and spread of each measure over the seeds, for each split."""
+    return {split: _mean_and_sd([seed[split]["measures"] for seed in seeds]) for split in splits}
 
 
 def _scores(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, Any]:
@@ -65,7 +68,7 @@ def _scores(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str
 
 def _mean_and_sd(seeds: Sequence[Mapping[str, float]]) -> dict[str, Any]:
     """Returns each measure's mean and sample standard deviation, which is None for one seed."""
-    columns = {name: [seed[name] for seed in seeds] for name in MEASURES}
+    columns = {name: [seed[name] for seed in seeds] for name in seeds[0]}
     return {
         name: {
             "mean": round(statistics.fmean(values), 4),

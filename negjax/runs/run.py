@@ -4,16 +4,21 @@ import contextlib
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from negjax import datasets, files, formats
 from negjax.annotation.needs import check_needs
 from negjax.config import HardwareSettings
 from negjax.errors import FormatError, SettingsError
-from negjax.runs import results
+from negjax.runs import adaptation, results
+from negjax.runs.adaptation import REPLAY_FOLDER
+from negjax.runs.calibration import write_calibration
 from negjax.runs.folder import RunFolder
-from negjax.runs.manifest import load_system
+from negjax.runs.manifest import STATUS_FOLDER, load_system
 from negjax.runs.settings import Settings
+from negjax.scoring.confidence import fit_calibration
+from negjax.scoring.report import score
 
 
 class Training(ABC):
@@ -42,6 +47,11 @@ class Training(ABC):
             raise SettingsError(
                 f"--system={settings.system} trains in one process. Leave out --num_hosts."
             )
+
+    @classmethod
+    def load_data(cls, settings: Settings) -> datasets.Dataset:
+        """Loads the run's sentences, and refuses now any that would stop the run later."""
+        return adaptation.with_replay(_load_sentences(settings), settings, formats.read)
 
     def follow_first_host(self) -> None:
         """Does the whole work of a host other than host 0, which alone uses the folder."""
@@ -86,6 +96,21 @@ class Training(ABC):
         at least `system`, the system's name, and `needs`, the inputs that it needs besides words.
         """
 
+    def evaluate(self) -> dict[str, Any]:
+        """Chooses a seed on the development set, completes the model, and returns its results."""
+        gold = {split: data for split, data in self.data.splits.items() if split != "train"}
+        predictions = self.predict(gold)
+        chosen = results.best_on_dev(gold, predictions)
+        self.folder.write_predictions(chosen.sentences)
+        if calibration := fit_calibration(gold["dev"], chosen.sentences["dev"]):
+            write_calibration(self.folder.model_path, **calibration._asdict())
+        adaptation.inherit(self.settings, self.folder.model_path, REPLAY_FOLDER, STATUS_FOLDER)
+        return {
+            **self.finish(chosen.seed),
+            **results.summarise(gold, predictions, chosen.seed),
+            **adaptation.compare(self.settings, self.data, self.folder, _full_negation_f1),
+        }
+
     def predict(self, gold: results.Splits) -> results.Predictions:
         """Predicts the development and test sentences with the model as it was saved."""
         system = load_system(self.folder.model_path)
@@ -107,7 +132,7 @@ def run(
     training_class: type[Training] = settings.spec.import_module().Training
     training_class.check_settings(settings, hardware)
     folder = RunFolder(output_dir)
-    data = load_data(settings)
+    data = training_class.load_data(settings)
     training = training_class(settings, hardware, data, folder)
     if hardware.host > 0:
         training.follow_first_host()
@@ -141,25 +166,23 @@ def run(
 
 
 def _train_and_score(training: Training) -> dict[str, Any]:
-    """Trains, chooses a seed on the development set, and writes the predictions and the results."""
+    """Trains and evaluates, and writes the results."""
     start = time.perf_counter()
     training.train()
     seconds = round(time.perf_counter() - start)
 
-    gold = {split: data for split, data in training.data.splits.items() if split != "train"}
-    predictions = training.predict(gold)
-    chosen = results.best_on_dev(gold, predictions)
-    folder = training.folder
-    folder.write_predictions(chosen.sentences)
-
-    summary = {"system": training.settings.system} | folder.description()
+    summary = {"system": training.settings.system} | training.folder.description()
     summary |= {"environment": results.environment(), "training_seconds": seconds}
-    summary |= training.finish(chosen.seed)
-    return folder.finish(summary | results.summarise(gold, predictions, chosen.seed))
+    return training.folder.finish(summary | training.evaluate())
 
 
-def load_data(settings: Settings) -> datasets.Dataset:
-    """Loads a run's sentences, and refuses now any that would stop the run later."""
+def _full_negation_f1(model: Path, splits: dict[str, Any]) -> dict[str, float]:
+    system = load_system(model)
+    gold = {name: formats.read(x) if isinstance(x, Path) else x for name, x in splits.items()}
+    return {name: score(x, system.resolve(x)).measures["FN"] for name, x in gold.items()}
+
+
+def _load_sentences(settings: Settings) -> datasets.Dataset:
     data = datasets.load(settings.data)
     for sentences in data.splits.values():
         check_needs(sentences, settings.network.needs)

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from negjax import files, stored
 from negjax.config import NetworkSettings, describe
 from negjax.errors import SettingsError
-from negjax.runs.manifest import find_model, read_manifest
+from negjax.runs.folder import RUN, RunFolder
+from negjax.runs.manifest import STATUS_FOLDER, find_model, read_manifest
 from negjax.runs.settings import defaults
 from negjax.systems import SYSTEMS
 
@@ -20,18 +22,24 @@ _FINE_TUNING_DEFAULTS = {
     "schedule": "linear",
     "adam_beta1": 0.9,
     "select_by": "fn",
+    "replay": 1000,
 }
 _CUE_FINE_TUNING_DEFAULTS = {"cue_learning_rate": 2e-3, "cue_encoder_learning_rate": 2e-5}
 # Like the dropout rates, these decide the shape of no weight, so a warm start may change them.
 _CHANGEABLE = ("finetune", "cue_threshold", "syntax_weight")
 
 
-def with_initial_model(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """Completes the flags with the network settings of the `init_from` model, if any."""
+def with_initial_model(
+    flags: Mapping[str, Any], output_dir: files.PathLike | None = None
+) -> dict[str, Any]:
+    """Completes the flags with the network settings of the `init_from` model, if any.
+
+    If `output_dir` holds a run from before `--replay` existed, the run goes on without replay.
+    """
     if not (source := flags.get("init_from")):
         return dict(flags)
     # A setting that did not exist when the model was trained was in effect at its default.
-    network = vars(NetworkSettings()) | _read_network_flags(source)
+    network = vars(NetworkSettings()) | _read_network_flags(source, flags.get("system"))
     fixed = {n: v for n, v in network.items() if "dropout" not in n and n not in _CHANGEABLE}
     fixed |= {name: defaults()[name] for name in ("vectors", "max_vectors", "reuse")}
     changed = {name: flags[name] for name in fixed if name in flags and flags[name] != fixed[name]}
@@ -43,13 +51,26 @@ def with_initial_model(flags: Mapping[str, Any]) -> dict[str, Any]:
     return (
         _FINE_TUNING_DEFAULTS
         | (_CUE_FINE_TUNING_DEFAULTS if "cue_encoder" in network else {})
+        | ({"replay": 0} if output_dir and _predates_replay(RunFolder(output_dir)) else {})
         | network
         | dict(flags)
     )
 
 
-def _read_network_flags(source: str) -> dict[str, Any]:
+def _predates_replay(run: RunFolder) -> bool:
+    return stored.exists(run.path / RUN) and "replay" not in run.description()["settings"]
+
+
+def _read_network_flags(source: str, wanted_system: object) -> dict[str, Any]:
     folder = find_model(source)
+    if wanted_system == "status":
+        if not stored.exists(folder / STATUS_FOLDER):
+            raise SettingsError(
+                f"{source}: this model has no status tagger to start from. Give "
+                f"--init_from=bundled --parser={source}."
+            )
+        settings = read_manifest(folder / STATUS_FOLDER, "settings")["settings"]
+        return settings | {"system": "status"} | {x: defaults()[x] for x in ("lemmas", "tags")}
     manifest = read_manifest(folder)
     system = manifest["system"]
     if not any(spec.name == system and spec.is_neural for spec in SYSTEMS):

@@ -2,9 +2,10 @@
 
 import statistics
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from negjax.annotation.sentence import Sentence
+from negjax.scoring.calibration import PlattScaling
 from negjax.scoring.official import instances
 
 
@@ -20,14 +21,9 @@ def confidence_scores(
     Predictions without a confidence are ignored. The result is None unless the rest include both
     right and wrong ones.
     """
-    right: list[float] = []
-    wrong: list[float] = []
-    for gold_sentence, system_sentence in zip(gold, system, strict=True):
-        gold_instances, system_instances = instances(gold_sentence, system_sentence)
-        negations = system_sentence.negations or ()
-        for negation, instance in zip(negations, system_instances, strict=True):
-            if negation.confidence is not None:
-                (right if instance in gold_instances else wrong).append(negation.confidence)
+    judged = list(judged_confidences(gold, system))
+    right = [confidence for confidence, is_right in judged if is_right]
+    wrong = [confidence for confidence, is_right in judged if not is_right]
     if not (right and wrong):
         return None
     wrong.sort()
@@ -38,3 +34,21 @@ def confidence_scores(
         "right": len(right) / (len(right) + len(wrong)),
     }
     return {name: round(100 * fraction, 2) for name, fraction in fractions.items()}
+
+
+def fit_calibration(gold: Sequence[Sentence], system: Sequence[Sentence]) -> PlattScaling | None:
+    """Fits the probability that a negation is wholly right, if the system gives confidences."""
+    judged = list(judged_confidences(gold, system))
+    return PlattScaling.fit(*zip(*judged, strict=True)) if judged else None
+
+
+def judged_confidences(
+    gold: Sequence[Sentence], system: Sequence[Sentence]
+) -> Iterator[tuple[float, bool]]:
+    """Yields each predicted negation's confidence, and whether the negation is wholly right."""
+    for gold_sentence, system_sentence in zip(gold, system, strict=True):
+        gold_instances, system_instances = instances(gold_sentence, system_sentence)
+        negations = system_sentence.negations or ()
+        for negation, instance in zip(negations, system_instances, strict=True):
+            if negation.confidence is not None:
+                yield negation.confidence, instance in gold_instances

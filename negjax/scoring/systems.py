@@ -33,6 +33,8 @@ def scores_of(system: files.PathLike, gold: files.PathLike | None, split: str) -
 
 def _chosen_seed_scores(path: Path, split: str) -> dict[str, Any]:
     results = stored.read_json(path, stored.RUN_VERSION, "seeds", "chosen_seed", "summary")
+    if results.get("system") == "status":
+        raise NegjaxError(f"{path}: this run trained statuses, so it has no scores for negations.")
     if split not in results["summary"]:
         choices = " or ".join(f"--split={name}" for name in results["summary"])
         raise NegjaxError(f"{path}: this run has no {split!r} scores. Choose {choices}.")

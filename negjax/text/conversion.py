@@ -9,8 +9,9 @@ from dataclasses import replace
 from negjax.annotation.sentence import Negation, Piece, Sentence, Token
 from negjax.annotation.spans import pieces_in
 from negjax.limits import MAX_TOKENS
-from negjax.text.document import Document, Span, TextNegation
+from negjax.text.document import Document
 from negjax.text.sentences import WINDOW, sentences_of
+from negjax.text.spans import Span, TextNegation
 from negjax.text.words import Words, tokenise
 
 # A sentence that is too long for a model is still left whole if it has at most this many negations.

@@ -1,16 +1,17 @@
 """Renders a document for a terminal or as HTML.
 
 The document's text is always escaped, so it cannot inject markup or terminal commands. `Document`
-calls this module to display itself, so the protocols below state what is read from a document.
+calls this module to display itself, so the protocol below states what is read from a document.
 """
 
 import html
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
 from negjax.annotation.sentence import ROLES
+from negjax.text.spans import Mention, Span, TextNegation
 
 # Control characters, bidirectional overrides, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -22,32 +23,22 @@ CSS = {
 }
 
 
-class _Span(Protocol):
-    @property
-    def text(self) -> str: ...
-    def __iter__(self) -> Iterator[int]: ...  # The start and the end.
-
-
-class _Negation(Protocol):
-    @property
-    def confidence(self) -> float | None: ...
-    def parts(self) -> Mapping[str, Sequence[_Span]]: ...
-
-
 class _Document(Protocol):
     @property
     def text(self) -> str: ...
     @property
-    def negations(self) -> Sequence[_Negation]: ...
+    def negations(self) -> Sequence[TextNegation]: ...
 
 
-def span_text(spans: Iterable[_Span]) -> str:
+def span_text(spans: Iterable[Span]) -> str:
     """The words of a cue, scope or event on one line, with dots for its gaps."""
     return " ... ".join(" ".join(span.text.split()) for span in spans)
 
 
-def for_terminal(document: _Document, colour: bool) -> str:
-    """Renders the text, and below it a line for each negation."""
+def for_terminal(
+    document: _Document, colour: bool, mentions: Sequence[Mention] | None = None
+) -> str:
+    """Renders the text, and below it a line for each negation, or else for each of `mentions`."""
 
     def highlight(role: str, text: str) -> str:
         text = _escape_controls(text)
@@ -56,6 +47,9 @@ def for_terminal(document: _Document, colour: bool) -> str:
         return "\n".join(f"\x1b[{_ANSI[role]}m{line}\x1b[0m" for line in text.split("\n"))
 
     lines = ["".join(highlight(role, text) for role, text in _segments(document)).strip("\n")]
+    if mentions is not None:
+        rows = (_escape_controls(_mention_line(mention)) for mention in mentions)
+        return "\n  ".join([*lines, *(rows if mentions else ["no mention"])]) + "\n"
     for negation in document.negations:
         cells = [
             f"{role}: {highlight(role, span_text(spans))}"
@@ -68,6 +62,28 @@ def for_terminal(document: _Document, colour: bool) -> str:
     return "\n".join(lines if document.negations else [*lines, "  no negation"]) + "\n"
 
 
+def _mention_line(mention: Mention) -> str:
+    cells = [f"{' '.join(mention.text.split())}: {mention.status}"]
+    cells += [f"cue: {span_text(mention.cue)}"] if mention.cue else []
+    return " | ".join([*cells, f"probability: {mention.probability:.2f}"])
+
+
+def mentions_as_html(mentions: Sequence[Mention]) -> str:
+    """Renders a table with a row for each mention."""
+    rows = [_html_row("th", ["Term", "Status", "Probability", "Cue", "Sentence"])]
+    for mention in mentions:
+        probability = f"{mention.probability:.2f}"
+        cells = mention.term, mention.status, probability, span_text(mention.cue)
+        texts = map(_escape_controls, (*cells, mention.sentence.text))
+        rows.append(_html_row("td", map(html.escape, texts)))
+    return f"<table>{''.join(rows)}</table>" if mentions else "<p>No term is mentioned.</p>"
+
+
+def _html_row(tag: str, cells: Iterable[str]) -> str:
+    opening = f'<{tag} style="text-align: left; padding: 2px 16px 2px 0">'
+    return f"<tr>{''.join(f'{opening}{cell}</{tag}>' for cell in cells)}</tr>"
+
+
 def as_html(document: _Document) -> str:
     """Renders the text with highlights, and a table of its negations. All styles are inline."""
 
@@ -75,17 +91,14 @@ def as_html(document: _Document) -> str:
         text = html.escape(_escape_controls(text))
         return f'<span class="{role}" style="{CSS[role]}">{text}</span>' if role else text
 
-    def row(tag: str, cells: Iterable[str]) -> str:
-        opening = f'<{tag} style="text-align: left; padding: 2px 16px 2px 0">'
-        return f"<tr>{''.join(f'{opening}{cell}</{tag}>' for cell in cells)}</tr>"
-
-    def negation_row(negation: _Negation) -> str:
+    def negation_row(negation: TextNegation) -> str:
         cells = [highlight(role, span_text(spans)) for role, spans in negation.parts().items()]
-        return row("td", [*cells, _format_confidence(negation)])
+        return _html_row("td", [*cells, _format_confidence(negation)])
 
     text = "".join(highlight(role, text) for role, text in _segments(document))
     rows = "".join(map(negation_row, document.negations))
-    table = rows and f"<table>{row('th', map(str.title, (*ROLES, 'confidence')))}{rows}</table>"
+    heading = _html_row("th", map(str.title, (*ROLES, "confidence")))
+    table = rows and f"<table>{heading}{rows}</table>"
     # The classes keep a notebook from reading dollar signs as mathematics.
     return (
         '<div class="negjax tex2jax_ignore mathjax_ignore">'
@@ -101,7 +114,7 @@ def _escape_controls(text: str) -> str:
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], re.sub(r"\r\n?", "\n", text))
 
 
-def _format_confidence(negation: _Negation) -> str:
+def _format_confidence(negation: TextNegation) -> str:
     return "" if negation.confidence is None else f"{negation.confidence:.2f}"
 
 

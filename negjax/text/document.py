@@ -4,140 +4,26 @@ import bisect
 import functools
 import json
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
-from negjax.annotation.sentence import ROLES
+from negjax.annotation.statuses import ABSENT, PRESENT, STATUSES
 from negjax.errors import NegjaxError
 from negjax.text import display
+from negjax.text.spans import Mention, Span, TextNegation
+from negjax.text.terms import TermMatcher, matcher_for
 from negjax.text.words import tokenise
 
+if TYPE_CHECKING:  # These import NumPy, which the commands that run no model do without.
+    from negjax.text.status_batch import StatusBatch
+    from negjax.text.word_scores import WordScores
+
 VERSION = 1  # The format version that `Document.to_dict` writes.
-
-
-class Span(tuple[int, int]):
-    """A pair `(start, end)` of character offsets into a text, with the text between them.
-
-    A span is a tuple of its two offsets, so it unpacks, compares and sorts as that pair.
-
-    Attributes:
-        start: The offset of the first character.
-        end: The offset after the last character.
-        text: The characters from `start` to `end`.
-
-    Example:
-        >>> import negjax
-        >>> span = negjax.Span(3, 6, "tea")
-        >>> span.start, span.end, span.text
-        (3, 6, 'tea')
-        >>> span == (3, 6)
-        True
-    """
-
-    text: str
-
-    def __new__(cls, start: Any, end: int | None = None, text: str = "") -> Self:
-        """Makes a span.
-
-        Args:
-            start: The offset of the first character. If `end` is left out, this is the pair of
-                offsets instead, which is how `dataclasses.asdict` calls the constructor.
-            end: The offset after the last character.
-            text: The characters that the span covers, not the whole text.
-        """
-        span = super().__new__(cls, start if end is None else (start, end))
-        span.text = text
-        return span
-
-    def __getnewargs__(self) -> tuple[int, int, str]:
-        return self.start, self.end, self.text
-
-    def __repr__(self) -> str:
-        return f"Span({self.start}, {self.end}, {self.text!r})"
-
-    @property
-    def start(self) -> int:
-        """The offset of the first character."""
-        return self[0]
-
-    @property
-    def end(self) -> int:
-        """The offset after the last character."""
-        return self[1]
-
-
-@dataclass(frozen=True, slots=True)
-class TextNegation:
-    """One instance of negation in a raw text.
-
-    A cue, scope or event may have gaps, so each is a tuple of spans, in text order.
-
-    Attributes:
-        cue: The word, words or affix that express the negation.
-        scope: The part of the text that is negated. It may be empty.
-        event: The event or property that is directly negated. It may be empty.
-        confidence: The model's probability that all three parts are right, or `None` if there is
-            no such estimate.
-
-    Example:
-        >>> import negjax
-        >>> (negation,) = negjax.load()("The lamp was not lit.").negations
-        >>> negation.cue
-        (Span(13, 16, 'not'),)
-        >>> [span.text for span in negation.scope]
-        ['The lamp was', 'lit']
-    """
-
-    cue: tuple[Span, ...]
-    scope: tuple[Span, ...] = ()
-    event: tuple[Span, ...] = ()
-    confidence: float | None = None
-
-    def parts(self) -> dict[str, tuple[Span, ...]]:
-        """Groups the spans by role.
-
-        Returns:
-            A dictionary with the keys `"cue"`, `"scope"` and `"event"`, in that order.
-
-        Example:
-            >>> import negjax
-            >>> negjax.TextNegation(cue=(negjax.Span(0, 2, "No"),)).parts()
-            {'cue': (Span(0, 2, 'No'),), 'scope': (), 'event': ()}
-        """
-        return {role: getattr(self, role) for role in ROLES}
-
-    def extent(self) -> tuple[int, int]:
-        """Finds the shortest stretch of text that contains the cue, the scope and the event.
-
-        Returns:
-            The offsets `(start, end)` of that stretch.
-
-        Example:
-            >>> import negjax
-            >>> no, tea = negjax.Span(0, 2, "No"), negjax.Span(3, 6, "tea")
-            >>> negjax.TextNegation(cue=(no,), scope=(tea,)).extent()
-            (0, 6)
-        """
-        spans = self.cue + self.scope + self.event
-        return min(span.start for span in spans), max(span.end for span in spans)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Converts the negation to plain lists and dictionaries, ready for JSON.
-
-        Returns:
-            A dictionary with a list of spans under each of `"cue"`, `"scope"` and `"event"`. It
-            also has `"confidence"`, unless that is `None`.
-
-        Example:
-            >>> import negjax
-            >>> negjax.TextNegation(cue=(negjax.Span(0, 2, "No"),)).to_dict()
-            {'cue': [{'start': 0, 'end': 2, 'text': 'No'}], 'scope': [], 'event': []}
-        """
-        return {
-            role: [{"start": s.start, "end": s.end, "text": s.text} for s in spans]
-            for role, spans in self.parts().items()
-        } | ({} if self.confidence is None else {"confidence": self.confidence})
+NO_STATUSES = (
+    "Statuses need a model that has a status tagger, as the bundled one does. To give your own "
+    "model one, train with --system=status --init_from=bundled --parser=FOLDER."
+)
 
 
 @dataclass(frozen=True)
@@ -210,17 +96,92 @@ class Document:
             >>> [negation.cue[0].text for negation in document.covering(4, 8)]
             ['not']
         """
-        start, end = operator.index(start), operator.index(end)
-        if not 0 <= start <= end <= len(self.text):
-            raise NegjaxError(
-                f"The offsets {start} to {end} are not a span of this text. Give offsets from 0 to "
-                f"{len(self.text)}, with the start first."
-            )
+        start, end = self._checked(start, end)
         starts, ends, scopes = self._word_index
         overlapped = scopes[bisect.bisect_right(ends, start) : bisect.bisect_left(starts, end)]
         if start == end or not all(overlapped):
             return ()
         return tuple(self.negations[index] for index in sorted(set().union(*overlapped)))
+
+    def status(self, start: int, end: int) -> str:
+        """Says whether the text asserts, denies or leaves open the thing at `text[start:end]`.
+
+        This is not the same as being in a negation's scope. In *no change in the crack*, the crack
+        is negated and present. In *the rash has cleared*, the rash is not negated, and is absent.
+
+        Args:
+            start: The offset of the span's first character.
+            end: The offset after the span's last character.
+
+        Returns:
+            `"present"`, `"absent"` or `"uncertain"`. A span without any word counts as present.
+
+        Raises:
+            NegjaxError: If the offsets are not a span of the text, or if the document did not come
+                from a model that gives statuses.
+
+        Example:
+            >>> import negjax
+            >>> document = negjax.load()("Cough, no rash, possibly measles.")
+            >>> document.status(0, 5), document.status(10, 14), document.status(25, 32)
+            ('present', 'absent', 'uncertain')
+        """
+        probabilities, _ = self._probabilities(*self._checked(start, end), self._word_scores)
+        return max(probabilities, key=probabilities.__getitem__)
+
+    def mention(self, start: int, end: int) -> Mention:
+        """Gives the status of `text[start:end]`, its probabilities, and the words that decided it.
+
+        Args:
+            start: The offset of the span's first character.
+            end: The offset after the span's last character.
+
+        Returns:
+            The span as a `Mention`.
+
+        Raises:
+            NegjaxError: As for `status`.
+
+        Example:
+            >>> import negjax
+            >>> mention = negjax.load()("Cough, no rash, possibly measles.").mention(25, 32)
+            >>> mention.status, mention.cue[0].text, list(mention.probabilities)
+            ('uncertain', 'possibly', ['present', 'absent', 'uncertain'])
+        """
+        start, end = self._checked(start, end)
+        return self._mention(self.text[start:end], start, end, self._word_scores)
+
+    def find(self, terms: Iterable[str]) -> list[Mention]:
+        """Finds every mention of some terms, and gives each its status.
+
+        A term matches whole words, whatever their case, and whatever blanks or hyphens are between
+        them. It does not match other forms of a word, so list a plural separately.
+
+        Args:
+            terms: The terms to look for, or a single term.
+
+        Returns:
+            The mentions, in text order. The mentions of different terms may overlap.
+
+        Raises:
+            NegjaxError: If a term is not a string or has no word in it, or as for `status`.
+
+        Example:
+            >>> import negjax
+            >>> document = negjax.load()("Sore throat. The rash has cleared.")
+            >>> [(m.text, m.status) for m in document.find(["rash", "sore throat", "cough"])]
+            [('Sore throat', 'present'), ('rash', 'absent')]
+        """
+        if isinstance(terms, TermMatcher):
+            matcher = terms
+        else:
+            matcher = matcher_for((terms,) if isinstance(terms, str) else tuple(terms))
+        if "_batch" in vars(self):
+            batch, index = vars(self)["_batch"]
+            matches, scores = batch.search(index, matcher)
+        else:
+            matches, scores = matcher.find(self.text), self._word_scores
+        return [self._mention(term, start, end, scores) for term, start, end in matches]
 
     def to_dict(self) -> dict[str, Any]:
         """Converts the document to plain lists and dictionaries, ready for JSON.
@@ -256,6 +217,69 @@ class Document:
     def _repr_html_(self) -> str:
         return display.as_html(self)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds neither the other texts of the batch, nor a model's weights."""
+        state = {name: value for name, value in vars(self).items() if name != "_batch"}
+        if "_batch" in vars(self):
+            batch, index = vars(self)["_batch"]
+            state["_stored_scores"] = batch.for_pickle(index)
+        return state
+
+    def _checked(self, start: int, end: int) -> tuple[int, int]:
+        start, end = operator.index(start), operator.index(end)
+        if not 0 <= start <= end <= len(self.text):
+            raise NegjaxError(
+                f"The offsets {start} to {end} are not a span of this text. Give offsets from 0 to "
+                f"{len(self.text)}, with the start first."
+            )
+        return start, end
+
+    @functools.cached_property
+    def _word_scores(self) -> "WordScores":
+        if "_batch" in vars(self):
+            batch, index = vars(self)["_batch"]
+            return batch.scores(index)
+        if (stored := vars(self).get("_stored_scores")) is None:
+            raise NegjaxError(NO_STATUSES)
+        return stored() if callable(stored) else stored
+
+    def _probabilities(
+        self, start: int, end: int, scores: "WordScores"
+    ) -> tuple[dict[str, float], Span | None]:
+        """Returns each status's probability, and the affixal cue if the span is that cue's stem."""
+        words = scores.words_in(start, end)
+        probabilities = dict(zip(STATUSES, scores.probabilities(words).tolist(), strict=True))
+        if not words or (start <= scores.starts[words[0]] and scores.ends[words[-1]] <= end):
+            return probabilities, None
+        # The model scores whole words. If *nontender* is present, then *tender* is absent.
+        for cue in (span for negation in self.negations for span in negation.cue):
+            is_prefix = cue == (scores.starts[words[0]], start)
+            if is_prefix or (cue.start == end and cue.end <= scores.ends[words[-1]]):
+                swapped = {PRESENT: probabilities[ABSENT], ABSENT: probabilities[PRESENT]}
+                return probabilities | swapped, cue
+        return probabilities, None
+
+    def _mention(self, term: str, start: int, end: int, scores: "WordScores") -> Mention:
+        probabilities, affix = self._probabilities(start, end, scores)
+        status = max(probabilities, key=probabilities.__getitem__)
+        cue = None
+        if status != PRESENT:
+            cue = affix or scores.cue_of(scores.words_in(start, end), STATUSES.index(status))
+        edges = [start, end, *(cue or ())]
+        return Mention(
+            term=term,
+            start=start,
+            end=end,
+            text=self.text[start:end],
+            status=status,
+            probabilities={name: round(value, 4) for name, value in probabilities.items()},
+            cue=(self._span(*cue),) if cue else (),
+            sentence=self._span(*scores.sentence_around(min(edges), max(edges))),
+        )
+
+    def _span(self, start: int, end: int) -> Span:
+        return Span(start, end, self.text[start:end])
+
     @functools.cached_property
     def _word_index(self) -> tuple[list[int], list[int], list[set[int]]]:
         """Three parallel lists over the words, leaving out cue words and punctuation.
@@ -289,3 +313,18 @@ class Document:
             [ends[i] for i in counted],
             [scopes[i] for i in counted],
         )
+
+
+def attach_batch(document: Document, batch: "StatusBatch", index: int) -> None:
+    """Lets a document give statuses. Its batch is not a field, so it never affects equality."""
+    vars(document)["_batch"] = batch, index
+
+
+def attach_word_scores(document: Document, scores: "WordScores") -> None:
+    """Lets a document give statuses from scores that were stored."""
+    vars(document)["_stored_scores"] = scores
+
+
+def word_scores_of(document: Document) -> "WordScores | None":
+    """The scores from which a document gives statuses, if it has any."""
+    return document._word_scores if vars(document).keys() & {"_batch", "_stored_scores"} else None

@@ -6,9 +6,9 @@ from typing import NamedTuple, TypeVar
 from negjax.annotation.sentence import Sentence
 from negjax.annotation.system import System
 from negjax.text.conversion import to_text_negation
-from negjax.text.document import Document, TextNegation
-from negjax.text.sentences import sentences_of, windows_of
-from negjax.text.words import tokenise
+from negjax.text.document import Document
+from negjax.text.sentences import Segmented, windows_of
+from negjax.text.spans import TextNegation
 
 _T = TypeVar("_T")
 _WORDS_PER_CALL = 50_000  # This many words fill a model's batches at every sentence length.
@@ -31,10 +31,10 @@ class Window(NamedTuple):
     core: range
 
 
-def split_text(text: str) -> Iterator[Window]:
+def split_text(text: Segmented) -> Iterator[Window]:
     """Splits a raw text into windows, whose tokens have forms and no other annotation."""
-    words = tokenise(text)
-    for sentence in sentences_of(text, words):
+    words = text.words
+    for sentence in text.sentences:
         for window, core in windows_of(sentence):
             first, end = window.start, window.stop
             yield Window(

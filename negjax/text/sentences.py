@@ -5,11 +5,12 @@ import functools
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 from negjax.annotation.forms import mend_characters
 from negjax.text.lines import SENTENCE_OPENER, sentence_breaks
 from negjax.text.mending import mend
-from negjax.text.words import Words
+from negjax.text.words import Words, tokenise
 
 # The most words of raw text that a model reads at once. With the root, they fill a row of a batch.
 WINDOW = 127
@@ -20,6 +21,20 @@ _LETTERED_NOUNS = frozenset(
     {"hepatitis", "influenza", "vitamin", "type", "group", "grade", "class"}
 )
 _NEGATIVE_ANSWERS = frozenset({"no", "none", "nil", "never", "negative", "denied"})
+
+
+class Segmented(NamedTuple):
+    """A raw text, its words, and the indexes of each sentence's words."""
+
+    text: str
+    words: Words
+    sentences: list[range]
+
+    @classmethod
+    def of(cls, text: str) -> "Segmented":
+        """Splits a text into words and sentences."""
+        words = tokenise(text)
+        return cls(text, words, sentences_of(text, words))
 
 
 def sentences_of(text: str, words: Words) -> list[range]:

@@ -1,10 +1,11 @@
 """Documents as one HTML page that needs no other file: highlights, tables and arcs."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from negjax.text.conversion import to_token_negation, tokens_between
-from negjax.text.display import as_html
-from negjax.text.document import Document, TextNegation
+from negjax.text.display import as_html, mentions_as_html
+from negjax.text.document import Document
+from negjax.text.spans import Mention, TextNegation
 from negjax.views.arcs import STYLE, escape_html, single_diagram
 
 _MAX_OPEN_DIAGRAMS = 20  # If a document has more diagrams than this, they start collapsed.
@@ -26,14 +27,21 @@ details {{ overflow-x: auto; margin-top: 0.5em; }}
 """
 
 
-def render(records: Iterable[tuple[str, Mapping[str, object], Document]]) -> Iterator[str]:
-    """Yields the page piece by piece. Each record is a name, its other fields, and its document."""
+def render(
+    records: Iterable[tuple[str, Mapping[str, object], Document, Sequence[Mention] | None]],
+) -> Iterator[str]:
+    """Yields the page piece by piece.
+
+    Each record is a name, its other fields, its document, and its mentions if terms were given.
+    """
     yield _HEADER
-    for name, fields, document in records:
+    for name, fields, document, mentions in records:
         shown = (f"{key}: {value}" for key, value in fields.items() if key.lower() != "id")
         yield f"<section>\n<h2>{escape_html(name)}</h2>\n" if fields else "<section>\n"
         if line := " \u00b7 ".join(item for item in shown if item != "offset: 0"):
             yield f'<p class="fields">{escape_html(line)}</p>\n'
+        if mentions is not None:
+            yield mentions_as_html(mentions)
         yield as_html(document)
         if document.negations:
             opening = "details open" if len(document.negations) <= _MAX_OPEN_DIAGRAMS else "details"

@@ -92,7 +92,36 @@ def sweep_line(name: str, results: Mapping[str, Any]) -> str:
 
 
 def run_tables(results: Mapping[str, Any]) -> str:
-    """Formats a `results.json`: the chosen seed's official tables, then a line for each seed."""
+    """Formats a `results.json`: the chosen seed's official tables, then a line for each seed.
+
+    After a warm start, the scores before and after it follow.
+    """
+    tables = _status_table(results) if results["system"] == "status" else _parser_tables(results)
+    return tables + _adaptation_table(results)
+
+
+def _status_table(results: Mapping[str, Any]) -> str:
+    lines = [f"{'':30}{'accuracy':>10}{'absent F1':>12}{'uncertain F1':>14}"]
+    for split in results["summary"]:
+        for seed in results["seeds"]:
+            accuracy, absent, uncertain = seed[split]["measures"].values()
+            title = f"{split}: seed {seed['seed']}, epoch {seed['epoch']}"
+            lines.append(f"{title:30}{accuracy:10.2f}{absent:12.2f}{uncertain:14.2f}")
+    return "\n".join(lines) + "\n"
+
+
+def _adaptation_table(results: Mapping[str, Any]) -> str:
+    if not (scores := results.get("adaptation")):
+        return ""
+    measure = "Accuracy" if results["system"] == "status" else "Full negation F1"
+    titles = {"dev": "Your development set", "general": "General text"}
+    lines = ["", f"{measure:22}{'before':>8}{'after':>8}"]
+    for split, before in scores["before"].items():
+        lines.append(f"{titles[split]:22}{before:8.2f}{scores['after'][split]:8.2f}")
+    return "\n".join(lines) + "\n"
+
+
+def _parser_tables(results: Mapping[str, Any]) -> str:
     splits = list(results["summary"])
     chosen = next(seed for seed in results["seeds"] if seed["seed"] == results["chosen_seed"])
 

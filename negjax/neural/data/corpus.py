@@ -149,7 +149,7 @@ class Corpus:
         )
 
     def set_token_targets(
-        self, labels: Sequence[int], **features: Sequence[Any] | np.ndarray
+        self, labels: Sequence[int] | np.ndarray, **features: Sequence[Any] | np.ndarray
     ) -> None:
         """Sets each token's target and features, in corpus order. Roots and padding get zeros."""
         self.arrays = self.arrays._replace(

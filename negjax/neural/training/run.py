@@ -6,7 +6,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -46,6 +46,8 @@ _log = logging.getLogger(__name__)
 
 class NeuralTraining(Training):
     """The `Training` of every neural system. A subclass only has to list its stages."""
+
+    dev_scorer_class: ClassVar[type[DevScorer]] = DevScorer
 
     def __init__(
         self, settings: Settings, hardware: HardwareSettings, data: Dataset, folder: RunFolder
@@ -204,7 +206,8 @@ class NeuralTraining(Training):
             partial(stage.initial_weights, predictor.model),
             self.hardware.stream_corpus,
         )
-        return trainer, DevScorer(predictor, self.data.splits["dev"], self.hardware.stream_corpus)
+        dev = self.data.splits["dev"]
+        return trainer, self.dev_scorer_class(predictor, dev, self.hardware.stream_corpus)
 
     def _digest(self) -> bytes:
         """Hashes all that the hosts must agree on. Their files may be in different places."""

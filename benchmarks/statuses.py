@@ -1,0 +1,131 @@
+"""`python -m benchmarks.statuses`: scores statuses on labelled terms, beside rule-based tools."""
+
+import importlib.util
+import io
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import spacy
+from matplotlib.figure import Figure
+
+import negjax
+from negjax import files
+from negjax.annotation.statuses import ABSENT, PRESENT, UNCERTAIN, LabelledSpan
+from negjax.cli.command import Command, Flag
+from negjax.cli.status import exit_status
+from negjax.formats.terms import read_labelled
+from negjax.scoring.calibration import Bin, calibration_error, reliability
+from negjax.scoring.statuses import status_measures
+from negjax.views.table_formats import Table, markdown
+
+_BINS = 8
+_Term = tuple[str, LabelledSpan]
+
+
+def _entities(component: str, terms: Sequence[_Term]) -> Iterator[Any]:
+    """Runs a rule-based component with its default rules, on each term as the only entity."""
+    nlp = spacy.blank("en")
+    nlp.add_pipe("sentencizer")
+    pipe = nlp.create_pipe(component)
+    for text, term in terms:
+        doc = nlp(text)
+        span: Any = doc.char_span(term.start, term.end, "TERM", alignment_mode="expand")
+        doc.set_ents([span])
+        yield pipe(doc).ents[0]
+
+
+def _negspacy(terms: Sequence[_Term]) -> list[str]:
+    importlib.import_module("negspacy.negation")
+    return [ABSENT if entity._.negex else PRESENT for entity in _entities("negex", terms)]
+
+
+def _medspacy(terms: Sequence[_Term]) -> list[str]:
+    """ConText's possible and hypothetical both count as uncertain, and negation overrules them."""
+    importlib.import_module("medspacy")
+    return [
+        ABSENT
+        if x._.is_negated
+        else UNCERTAIN
+        if x._.is_uncertain or x._.is_hypothetical
+        else PRESENT
+        for x in _entities("medspacy_context", terms)
+    ]
+
+
+_RIVALS: dict[str, Callable[[Sequence[_Term]], list[str]]] = {
+    "negspacy": _negspacy,
+    "medspacy": _medspacy,
+}
+
+
+def _plot(bins: Sequence[Bin], path: Path) -> None:
+    figure = Figure(figsize=(4, 4), dpi=110, layout="constrained")
+    axes = figure.subplots()
+    axes.plot([0.5, 1], [0.5, 1], color="grey", linestyle="--", label="Perfect calibration")
+    probabilities, accuracies, _ = zip(*bins, strict=True)
+    axes.plot(probabilities, accuracies, marker="o", label=f"{len(bins)} bins of equal size")
+    axes.set(xlabel="Mean probability of the predicted status", ylabel="Share that is right")
+    axes.legend(loc="lower right")
+    figure.savefig(image := io.BytesIO(), format="png")
+    with files.atomic_write(path) as stream:
+        stream.write(image.getvalue())
+
+
+def _run(labelled: str, checkpoint: str, output_dir: str) -> None:
+    terms = [(x.text, term) for _, x in read_labelled(labelled) for term in x.terms]
+    gold = [term.status for _, term in terms]
+    documents = negjax.load(checkpoint).pipe(text for text, _ in terms)
+    pairs = [(document, term[:2]) for document, (_, term) in zip(documents, terms, strict=True)]
+    mentions = [document.mention(*span) for document, span in pairs]
+    predictions = {
+        "negjax, status": [mention.status for mention in mentions],
+        "negjax, is_negated": [ABSENT if doc.is_negated(*x) else PRESENT for doc, x in pairs],
+    }
+    for name, predict in _RIVALS.items():
+        if importlib.util.find_spec(name):
+            predictions[f"{name} {version(name)}"] = predict(terms)
+    rows = [
+        [name, *(f"{value:.1f}" for value in status_measures(gold, predicted).values())]
+        for name, predicted in predictions.items()
+    ]
+    is_right = [mention.status == status for mention, status in zip(mentions, gold, strict=True)]
+    bins = reliability([mention.probability for mention in mentions], is_right, _BINS)
+    tables = [
+        Table(
+            "Scores",
+            f"The model {checkpoint}, on {len(terms):,} terms of {Path(labelled).name}.",
+            ["System", "Accuracy", "F1 for absent", "F1 for uncertain"],
+            rows,
+        ),
+        Table(
+            "Reliability",
+            f"The expected calibration error is {calibration_error(bins):.3f}.",
+            ["Terms", "Mean probability", "Share that is right"],
+            [[x.size, f"{x.probability:.3f}", f"{x.accuracy:.3f}"] for x in bins],
+            labels=0,
+        ),
+    ]
+    files.write_text(Path(output_dir) / "report.md", report := markdown("Statuses", tables))
+    _plot(bins, Path(output_dir) / "reliability.png")
+    print(report, end="")
+
+
+COMMAND = Command(
+    name="python -m benchmarks.statuses",
+    summary="Score a model's statuses, and those of negspacy and medspaCy if they are installed.",
+    example="python -m benchmarks.statuses --labelled=terms.jsonl",
+    groups={
+        "Run": [
+            Flag("labelled", "", "A file of labelled terms.", required=True),
+            Flag("checkpoint", "bundled", "The model to score."),
+            Flag("output_dir", "runs/benchmarks/statuses", "Where the report and its plot go."),
+        ]
+    },
+    run=_run,
+)
+
+if __name__ == "__main__":
+    sys.exit(exit_status(lambda: COMMAND(sys.argv[1:])))

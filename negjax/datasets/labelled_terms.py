@@ -1,0 +1,29 @@
+"""Loads the training data of a status model: a user's files of labelled terms."""
+
+from negjax import files
+from negjax.annotation.sentence import Sentence
+from negjax.config import DataSettings
+from negjax.datasets import Dataset
+from negjax.errors import FormatError
+from negjax.formats.terms import read_labelled
+from negjax.text.passages import labelled_passages
+
+
+def read(path: files.PathLike) -> list[Sentence]:
+    """Reads a file as the passages that hold its terms."""
+    passages: list[Sentence] = []
+    for where, text in read_labelled(path):
+        own = list(labelled_passages(text, where))
+        if text.terms and not own:
+            raise FormatError(f"{where}: this term has no word in it. Correct its offsets.")
+        passages += own
+    if not passages:
+        raise FormatError(f"{path}: holds no labelled terms. Check that it is the right file.")
+    return passages
+
+
+def load(settings: DataSettings) -> Dataset:
+    """Loads the files that the settings name. The test set is read only if `score_test` is set."""
+    splits = ["train", "dev", "test"] if settings.score_test else ["train", "dev"]
+    paths = {split: path for split in splits if (path := getattr(settings, f"{split}_file"))}
+    return Dataset({split: read(path) for split, path in paths.items()}, ", ".join(paths.values()))

@@ -1,0 +1,26 @@
+"""Reads and writes the file in a model folder that calibrates the model's probabilities."""
+
+import math
+from pathlib import Path
+
+from negjax import stored
+from negjax.errors import NegjaxError
+from negjax.runs.manifest import MODEL_VERSION
+
+_FILE = "calibration.json"
+
+
+def write_calibration(folder: Path, **parameters: float) -> None:
+    """Stores the parameters that were fitted on the development set."""
+    stored.write_json(folder / _FILE, MODEL_VERSION, parameters)
+
+
+def read_calibration(folder: Path, *names: str) -> list[float] | None:
+    """Returns the named parameters, or None if the model has not been calibrated."""
+    if not stored.exists(folder / _FILE):
+        return None
+    content = stored.read_json(folder / _FILE, MODEL_VERSION, *names)
+    values = [content[name] for name in names]
+    if not all(isinstance(x, int | float) and math.isfinite(x) for x in values):
+        raise NegjaxError(f"{folder / _FILE}: this file is damaged. Restore it from a copy.")
+    return values

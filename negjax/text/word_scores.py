@@ -1,0 +1,106 @@
+"""A status model's scores for the words of one text, and what they say about any span of it."""
+
+import bisect
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from negjax.annotation.statuses import CUE_SCORES, STATUS_SCORES
+
+_MIN_CUE_PROBABILITY = 0.1
+_CUE_DISTANCE = 127  # A model reads no further than this many words.
+
+
+def span_scores(scores: np.ndarray) -> np.ndarray:
+    """Pools the scores of a span's words into a score for each status: [words, 6] -> [3].
+
+    A word counts less the likelier it is to be a cue, so *no fever* has the status of *fever*.
+    """
+    weights = np.exp(scores[:, CUE_SCORES.start], dtype=float) + 1e-6
+    return weights @ scores[:, STATUS_SCORES] / weights.sum()
+
+
+@dataclass(frozen=True)
+class WordScores:
+    """The scores of a text's words. Every list of offsets is sorted.
+
+    Attributes:
+        starts: The offset of each word.
+        ends: The offset after each word.
+        scores: Each word's scores, [words, 6], with those of the statuses already calibrated.
+        passage_starts: The index of each passage's first word.
+        sentence_starts: The offset of each sentence.
+    """
+
+    starts: list[int]
+    ends: list[int]
+    scores: np.ndarray
+    passage_starts: list[int]
+    sentence_starts: list[int]
+
+    def words_in(self, start: int, end: int) -> range:
+        """The indexes of the words that overlap a span."""
+        first = bisect.bisect_right(self.ends, start)
+        return range(first, bisect.bisect_left(self.starts, end) if start < end else first)
+
+    def probabilities(self, words: range) -> np.ndarray:
+        """The probability of each status for these words. Without any word, it is `present`."""
+        if not words:
+            return np.array([1.0, 0.0, 0.0])
+        odds = np.exp(span_scores(self.scores[words.start : words.stop]))
+        return odds / odds.sum()
+
+    def cue_of(self, words: range, status: int) -> tuple[int, int] | None:
+        """The offsets of the cue that gives these words their status, if there is one.
+
+        It is the nearest cue for that status in the passage. A later cue is passed over if it has a
+        term of its own after it, as the second *no* has in *no pain or fever, no rash*.
+        """
+        number = bisect.bisect_right(self.passage_starts, words.start)
+        passage_end = self.passage_starts[number : number + 1] or [len(self.starts)]
+        first = max(self.passage_starts[number - 1], words.start - _CUE_DISTANCE)
+        scores = self.scores[first : min(passage_end[0], words.stop + _CUE_DISTANCE)]
+        likelihoods = np.exp(scores[:, CUE_SCORES.start + status], dtype=float)
+        threshold = max(min(0.5, likelihoods.max()), _MIN_CUE_PROBABILITY)
+        edges = np.flatnonzero(np.diff(likelihoods >= threshold, prepend=False, append=False))
+
+        def distance(cue: range) -> tuple[bool, int]:
+            if cue.start < words.stop:
+                return False, max(words.start - cue.stop, 0)
+            following = scores[cue.stop - first : cue.stop - first + 1, STATUS_SCORES]
+            is_adjacent = cue.stop < len(self.starts) and self._is_before_word(cue.stop)
+            has_own_term = is_adjacent and len(following) > 0 and following.argmax() == status
+            return bool(has_own_term), cue.start - words.stop
+
+        cues = (range(first + start, first + stop) for start, stop in edges.reshape(-1, 2).tolist())
+        nearest = min(cues, key=distance, default=None)
+        return (self.starts[nearest[0]], self.ends[nearest[-1]]) if nearest else None
+
+    def _is_before_word(self, index: int) -> bool:
+        """Whether a space, and then more than one mark of punctuation, follows the word before."""
+        has_space = self.starts[index] > self.ends[index - 1]
+        return has_space and self.ends[index] - self.starts[index] > 1
+
+    def sentence_around(self, start: int, end: int) -> tuple[int, int]:
+        """The offsets of the sentence, or the sentences, that a span lies in."""
+        first = bisect.bisect_right(self.sentence_starts, start) - 1
+        stop = bisect.bisect_left(self.sentence_starts, end, lo=first + 1)
+        if stop < len(self.sentence_starts):
+            last_word = bisect.bisect_left(self.starts, self.sentence_starts[stop]) - 1
+        else:
+            last_word = len(self.starts) - 1
+        while last_word >= 0 and self.starts[last_word] == self.ends[last_word]:  # A line break.
+            last_word -= 1
+        sentence_start = self.sentence_starts[first] if first >= 0 else start
+        return sentence_start, max(self.ends[last_word], end) if last_word >= 0 else end
+
+    def to_data(self) -> dict[str, Any]:
+        """Returns the scores as lists and bytes, which msgpack can store."""
+        return vars(self) | {"scores": self.scores.astype("<f4").tobytes()}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> "WordScores":
+        """Rebuilds the scores from the result of `to_data`."""
+        offsets = {name: list(values) for name, values in data.items() if name != "scores"}
+        return cls(scores=np.frombuffer(data["scores"], "<f4").reshape(-1, 6), **offsets)

@@ -1,0 +1,208 @@
+"""The status of a term: from Python, from the command line, in spaCy, and after training."""
+
+import csv
+import dataclasses
+import io
+import json
+import pickle
+import random
+from pathlib import Path
+
+import pytest
+import spacy
+from spacy.tokens import DocBin
+
+import negjax
+from distillation import status_texts
+from distillation.scores import SCORES
+from negjax.formats.terms import read_labelled
+from negjax.scoring.statuses import status_measures
+from tests.helpers import any_text
+
+pytestmark = pytest.mark.usefixtures("shared_programs")
+NOTE = "Cough since May. She denies Chest\nPain, and may have angina.\n\nThe rash has cleared."
+TERMS = ["chest pain", "cough", "angina", "rash", "gout"]
+EXPECTED = [
+    ("cough", "present"),
+    ("chest pain", "absent"),
+    ("angina", "uncertain"),
+    ("rash", "absent"),
+]
+
+
+def statuses(mentions):
+    return [(mention.term, mention.status) for mention in mentions]
+
+
+def cases():
+    with Path(__file__).with_name("status_cases.tsv").open(encoding="utf-8") as stream:
+        rows = list(csv.DictReader(stream, delimiter="\t", quoting=csv.QUOTE_NONE))
+    return [row | {"text": row["text"].replace(r"\n", "\n")} for row in rows]
+
+
+def test_the_faults_that_users_report_in_other_tools():
+    wrong = []
+    for row, doc in zip(cases(), negjax.load().pipe(x["text"] for x in cases()), strict=True):
+        start = doc.text.index(row["phrase"])
+        if doc.status(start, start + len(row["phrase"])) != row["expected"]:
+            wrong.append(row)
+    assert len(wrong) <= len(cases()) // 10, wrong
+
+
+def test_no_case_is_a_training_text():
+    trained = {text.text.lower().rstrip(".") for text in status_texts.texts()}
+    assert len(trained) > 10_000
+    assert not trained & {row["text"].lower().rstrip(".") for row in cases()}
+
+
+def test_the_card_has_this_models_score(corpora):
+    if not (corpora / "findings/dev.jsonl").exists():
+        pytest.skip("needs findings/dev.jsonl in NEGJAX_DATA")
+    texts = [text for _, text in read_labelled(corpora / "findings/dev.jsonl")]
+    documents = negjax.load().pipe(text.text for text in texts)
+    predicted = [doc.status(*x.terms[0][:2]) for doc, x in zip(documents, texts, strict=True)]
+    (seed,) = json.loads(SCORES.read_text())["statuses"]["seeds"]
+    measures = status_measures([text.terms[0].status for text in texts], predicted)
+    assert measures == pytest.approx(seed["dev"]["measures"], abs=1.5)
+
+
+def test_a_mention_has_its_cue_its_sentence_and_three_probabilities():
+    cough, pain, angina, rash = mentions = negjax.load()(NOTE).find(TERMS)
+    assert statuses(mentions) == EXPECTED
+    assert (pain.text, NOTE[pain.start : pain.end]) == ("Chest\nPain", "Chest\nPain")
+    assert [[x.text for x in m.cue] for m in (cough, pain)] == [[], ["denies"]]
+    assert ("may" in angina.cue[0].text, "cleared" in rash.cue[0].text) == (True, True)
+    assert (cough.sentence.text, rash.sentence.text) == (
+        "Cough since May.",
+        "The rash has cleared.",
+    )
+    assert sum(angina.probabilities.values()) == pytest.approx(1, abs=1e-3)
+    assert angina.probability == max(angina.probabilities.values())
+
+
+def test_the_cue_is_the_one_that_governs_the_term():
+    text = "Denies fever, chills, no rash.\n\nAny cough?\nNo."
+    chills, cough = negjax.load()(text).find(["chills", "cough"])
+    assert (chills.cue[0].text, cough.cue[0].text) == ("Denies", "No")
+    assert cough.sentence.text == "Any cough?\nNo."
+
+
+def test_a_search_agrees_with_scoring_every_word():
+    texts = [NOTE, "", "No gout. " + "and then the rash came back " * 40]
+    searched = [doc.find(TERMS) for doc in negjax.load().pipe(texts)]
+    for mentions, doc in zip(searched, negjax.load().pipe(texts), strict=True):
+        for found in mentions:
+            whole = doc.mention(found.start, found.end)
+            assert (found.cue, found.sentence) == (whole.cue, whole.sentence)
+            assert found.probabilities == pytest.approx(whole.probabilities, abs=1e-3)
+    assert list(map(len, searched)) == [4, 0, 41]
+
+
+def test_a_stem_can_be_absent_while_its_word_is_present():
+    doc = negjax.load()("The room was unlit. The bread is gluten-free.")
+    assert [doc.status(13, 18), doc.status(15, 18)] == ["present", "absent"]
+    assert statuses(doc.find(["bread", "gluten"])) == [("bread", "present"), ("gluten", "absent")]
+
+
+def test_any_span_of_any_text_has_a_status():
+    rng = random.Random(2)
+    for doc in negjax.load().pipe(["", *(any_text(rng) for _ in range(150))]):
+        start, end = sorted(rng.choices(range(len(doc.text) + 1), k=2))
+        mention = doc.mention(start, end)
+        assert mention.status == doc.status(start, end)
+        assert mention.sentence.start <= start <= end <= mention.sentence.end <= len(doc.text)
+    with pytest.raises(negjax.NegjaxError, match="not a span"):
+        doc.status(3, 2)
+
+
+def test_a_document_is_still_plain_data_and_keeps_its_statuses_in_a_pickle():
+    doc = negjax.load()(NOTE)
+    unscored = pickle.dumps(doc)
+    assert doc.status(0, 5) == "present"
+    for copy in map(pickle.loads, (unscored, pickle.dumps(doc))):
+        assert (copy, statuses(copy.find(TERMS))) == (doc, EXPECTED)
+    assert list(dataclasses.asdict(doc)) == ["text", "negations"]
+    assert list(doc.to_dict()["negations"][0]) == ["cue", "scope", "event", "confidence"]
+    with pytest.raises(negjax.NegjaxError, match="status tagger"):
+        negjax.Document(NOTE).status(0, 5)
+
+
+def test_a_negations_probability_is_lower_than_a_high_confidence(cli):
+    (negation,) = negjax.load()("It never came.").negations
+    assert 0.5 < negation.probability < negation.confidence
+    out = cli("predict", "--text=It never came.", "--probabilities", "--output_format=jsonl").out
+    assert json.loads(out)["negation_probabilities"] == [negation.probability]
+
+
+@pytest.fixture
+def notes(tmp_path):
+    with (tmp_path / "notes.csv").open("w", newline="") as stream:
+        rows = [["ID", "text", "status"], ["a", NOTE, "=open"], ["b", "Well.", ""]]
+        csv.writer(stream).writerows(rows)
+    (tmp_path / "terms.txt").write_text("\ufeff# Findings\r\n" + " \r\n".join(TERMS) + "\r\n\r\n")
+    return "predict", f"--input={tmp_path}/notes.csv", f"--terms={tmp_path}/terms.txt"
+
+
+def test_terms_in_table_out(cli, notes, tmp_path):
+    import pyarrow.parquet as pq
+
+    result = cli(*notes)
+    rows = list(csv.DictReader(io.StringIO(result.out, newline="")))
+    assert [(row["term"], row["status"]) for row in rows] == EXPECTED
+    assert {(row["id"], row["status_input"]) for row in rows} == {("a", "'=open")}
+    assert (rows[0]["sentence"], float(rows[0]["probability"]) > 0.5) == ("Cough since May.", True)
+    assert result.err.endswith("read: 2, written: 2, skipped: 0. Mentions: 4.\n")
+    for extension in ("csv", "jsonl", "parquet", "html"):
+        assert cli(*notes, f"--output={tmp_path}/out.{extension}").status == 0
+    assert pq.read_table(tmp_path / "out.parquet")["status"].to_pylist() == [x for _, x in EXPECTED]
+    assert ">uncertain</td>" in (tmp_path / "out.html").read_text()
+    for extension in ("csv", "jsonl"):  # The rows can be corrected and trained on.
+        labelled = [x for _, x in read_labelled(tmp_path / f"out.{extension}")]
+        found = [(x.text[slice(*x.terms[0][:2])], x.terms[0].status) for x in labelled]
+        assert found[1:3] == [("Chest\nPain", "absent"), ("angina", "uncertain")]
+
+
+def test_terms_with_no_mention_or_the_wrong_output_or_model(cli, notes, tmp_path):
+    terms = notes[2]
+    assert cli("predict", "--text=Well.", terms, "--output_format=csv").out.startswith("id,term,")
+    assert "gout: absent | cue: No | " in cli("predict", "--text=No gout.", terms).out
+    assert cli(*notes, "--output_format=conllu").status == 2
+    sherlock = Path(__file__).parent / "stored/version_1/sherlock"
+    assert "--system=status" in cli(*notes, f"--checkpoint={sherlock}").err
+
+
+def test_every_spacy_span_has_a_status_that_a_docbin_keeps():
+    nlp = spacy.blank("en")
+    nlp.add_pipe("negjax")
+    doc = nlp("Cough, no rash, possibly measles.")
+    (copy,) = (
+        DocBin().from_bytes(DocBin(docs=[doc], store_user_data=True).to_bytes()).get_docs(nlp.vocab)
+    )
+    for own in (doc, copy):
+        assert [own[i : i + 1]._.status for i in (0, 3, 6)] == ["present", "absent", "uncertain"]
+        assert own[6:7]._.mention.cue[0].text == "possibly"
+    assert copy._.negations[0].probability == doc._.negations[0].probability is not None
+
+
+def test_a_users_labelled_terms_teach_a_new_cue_and_keep_the_old(cli, tmp_path):
+    with (tmp_path / "mine.csv").open("w") as stream:
+        print("Text,Term,Status", file=stream)
+        for thing in ("rust", "mould", "damp", "rot", "wear", "noise", "play", "smoke"):
+            print(f"{thing} zilch,{thing},Absent\n{thing} heavy,{thing},present", file=stream)
+            print(f"{thing} tbc,{thing},uncertain", file=stream)
+    data = [f"--{split}_file={tmp_path}/mine.csv" for split in ("train", "dev")]
+    flags = ["--system=status", "--init_from=bundled", "--replay=60", "--learning_rate=0.002"]
+    result = cli(
+        "train", *flags, *data, "--num_buckets=1", "--num_devices=1", f"--output_dir={tmp_path}/run"
+    )
+    assert result.status == 0, result.err
+    scores = json.loads((tmp_path / "run/results.json").read_text())["adaptation"]
+    assert scores["before"]["dev"] < scores["after"]["dev"] == 100
+    assert scores["after"]["general"] > scores["before"]["general"] - 5
+    assert "General text" in result.out
+
+    adapted = pickle.loads(pickle.dumps(negjax.load(tmp_path / "run")))
+    doc = pickle.loads(pickle.dumps(adapted("No dust.\n\nleaks zilch")))
+    assert statuses(doc.find(["dust", "leaks"])) == [("dust", "absent"), ("leaks", "absent")]
+    assert doc.negations[0].cue[0].text == "No"
+    assert "no finished run of a parser" in cli("report", f"--runs={tmp_path}/run").err

@@ -1,0 +1,104 @@
+"""Matching terms, splitting passages, reading labelled terms, and calibrating: no model is run."""
+
+import json
+
+import numpy as np
+import pytest
+
+import negjax
+from distillation import status_texts
+from negjax.formats.terms import read_labelled, render_labelled
+from negjax.scoring.calibration import PlattScaling, calibration_error, fit_temperature, reliability
+from negjax.scoring.statuses import status_measures
+from negjax.text.passages import labelled_passages, split_passages
+from negjax.text.sentences import Segmented
+from negjax.text.terms import TermMatcher
+
+
+@pytest.mark.parametrize(
+    ("terms", "text", "expected"),
+    [
+        (["pain", "chest pain"], "CHEST  pain, painful", ["CHEST  pain", "pain"]),
+        (["x ray", "covid-19"], "X-ray for COVID 19", ["X-ray", "COVID 19"]),
+        (["chest pain"], "> chest\n> pain. chest\n\npain. chest. pain", ["chest\n> pain"]),
+        (["Crohn's"], "Crohn’s, Crohn&#39;s", ["Crohn’s", "Crohn&#39;s"]),
+        (["café", "Straße"], "**Cafe\u0301** cafe STRASSE", ["Cafe\u0301", "STRASSE"]),
+        (["C++", "(a|b)"], "C, C++ and a (a|b)", ["C++", "(a|b)"]),
+        (["flu", "FLU"], "flu-like influenza", ["flu"]),
+    ],
+)
+def test_a_term_matches_whole_words_however_they_are_written(terms, text, expected):
+    assert [text[start:end] for _, start, end in TermMatcher(terms).find(text)] == expected
+
+
+@pytest.mark.parametrize("term", ["", " ", None])
+def test_a_term_without_a_word_is_refused(term):
+    with pytest.raises(negjax.NegjaxError, match="The term"):
+        TermMatcher([term])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("No tea. Milk!", "No tea . | Milk !"),
+        ("It is not\nhot.\n\nIt is cold", "It is not hot . | It is cold"),
+        ("Any fever?\nNo.\nGood.", "Any fever ? No . | Good ."),
+        ("Denies:\n\n1. rash.\n2. fever.", "Denies : \n 1 . rash . \n 1 . fever ."),
+        ("Pets - no\nSmoker - yes", "Pets - no \n Smoker - yes"),
+        ("+cough, -rash, n/v, **nut**-free", "+ cough , -x rash , n / v , nut -x free"),
+        ("pain/fever gluten-free 0 12.5", "pain / fever gluten x-x free 0 1"),
+    ],
+)
+def test_a_passage_keeps_an_answer_or_a_list_with_what_it_belongs_to(text, expected):
+    passages = (" ".join(x.passage.forms) for x in split_passages(*Segmented.of(text)))
+    assert " | ".join(passages) == expected
+
+
+def test_labels_go_from_the_notation_through_a_file_to_the_tokens(tmp_path):
+    text = status_texts.labelled(r"{+Tea}. It has{!n't} {-hot milk},\n{~maybe} {?sugar}")
+    (tmp_path / "a.jsonl").write_text(render_labelled(text))
+    assert [x for _, x in read_labelled(tmp_path / "a.jsonl")] == [text]
+    first, second = labelled_passages(text, "a")
+    assert first.labels() == [(0, 0, 1), (-1, 0, 1)]
+    statuses, cues, sizes = zip(*second.labels(), strict=True)
+    assert statuses == (-1, -1, -1, 1, 1, -1, -1, 2)
+    assert (cues, sizes[3:5]) == ((0, 0, 1, 0, 0, 0, 2, 0), (2, 2))
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"term": "tea", "status": "negated"}, "Write present, absent or uncertain"),
+        ({"term": "milk", "status": "absent"}, "'milk' is not in the text"),
+        ({"start": 3, "end": 9, "label": "absent"}, "holds no word"),
+        ({"start": 0, "end": 2, "term": "tea", "label": "absent"}, "is 'No', not 'tea'"),
+        ({"negations": []}, '"status" is missing'),
+    ],
+)
+def test_a_bad_labelled_term_is_named(tmp_path, fields, message):
+    (tmp_path / "a.jsonl").write_text(json.dumps({"text": "No tea", **fields}))
+    with pytest.raises(negjax.NegjaxError, match=f"a.jsonl:1: .*{message}"):
+        list(read_labelled(tmp_path / "a.jsonl"))
+
+
+def test_the_measures_on_a_case_that_can_be_counted_by_eye():
+    gold = ["absent", "absent", "present", "uncertain"]
+    measures = status_measures(gold, ["absent", "present", "present", "absent"])
+    assert measures == {"accuracy": 50, "absent_f1": 50, "uncertain_f1": 0}
+
+
+def test_calibration_recovers_how_overconfident_a_model_was_made():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(0, 1.5, (4000, 3))
+    labels = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    assert fit_temperature(2 * logits, labels) == pytest.approx(2, rel=0.1)
+
+    is_right = (rng.random(4000) < 1 / (1 + np.exp(-logits[:, 0]))).tolist()
+    confidences = (1 / (1 + np.exp(-1.25 * logits[:, 0] - 1))).tolist()
+    scaling = PlattScaling.fit(confidences, is_right)
+    assert scaling == pytest.approx((0.8, -0.8), abs=0.1)
+    calibrated = list(map(scaling.probability, confidences))
+    before, after = (
+        calibration_error(reliability(x, is_right, 5)) for x in (confidences, calibrated)
+    )
+    assert after < 0.03 < 0.1 < before
