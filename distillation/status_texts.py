@@ -12,6 +12,7 @@ from negjax.annotation.statuses import ABSENT, PRESENT, UNCERTAIN, LabelledSpan,
 _MARK = re.compile(r"\{([-+?!~])([^{}]+)\}")
 _TERMS = {"+": PRESENT, "-": ABSENT, "?": UNCERTAIN}
 _CUES = {"!": ABSENT, "~": UNCERTAIN}
+_VARIATIONS = 2
 _HELD_OUT_SHARE = 25  # One text in so many is never trained on.
 # A term is taken for a noun phrase, and so can change places with another, if it follows one of
 # these words or is the second item of a list that does.
@@ -20,6 +21,9 @@ _NOUN_PHRASE = re.compile(
     r"|\} (?:or|nor) )\{([-+?])([^{}]+)\}(?![\w-])",
     re.IGNORECASE,
 )
+_LIST_ITEM = re.compile(
+    r"\{([-+?])[^{}]+\}(?=(?:,|,? or|,? and) \{\1)"
+)  # One that has a next item.
 _SENTENCE_END = re.compile(r"(?<=[\w}])[.,;](?= |$)")
 
 
@@ -54,10 +58,10 @@ def labelled(line: str) -> LabelledText:
 
 
 def training_texts(seed: int = 0) -> Iterator[LabelledText]:
-    """Yields each written text, and a variation on it.
+    """Yields each written text, and some variations on it.
 
-    The variation has other terms in it, so that the model learns from a term's context and not from
-    the term. Some variations are also run together with another text, or lose their punctuation.
+    A variation has other terms in it, so that the model learns from a term's context and not from
+    the term. Some also get longer lists, are run together with another text, or lose punctuation.
     """
     rng = random.Random(seed)
     by_file = written()
@@ -65,10 +69,22 @@ def training_texts(seed: int = 0) -> Iterator[LabelledText]:
     for lines in by_file.values():
         for line in lines:
             yield labelled(line)
-            varied = _with_other_terms(line, phrases, rng)
-            if len(varied) < 120 and rng.random() < 0.35:
-                varied = _joined(varied, _with_other_terms(rng.choice(lines), phrases, rng), rng)
-            yield labelled(_informal(varied, rng))
+            for _ in range(_VARIATIONS):
+                varied = _with_other_terms(line, phrases, rng)
+                if len(varied) < 120 and rng.random() < 0.35:
+                    second = _with_other_terms(rng.choice(lines), phrases, rng)
+                    varied = _joined(varied, second, rng)
+                if rng.random() < 0.3:
+                    varied = _with_longer_list(varied, phrases, rng)
+                yield labelled(_informal(varied, rng))
+
+
+def _with_longer_list(line: str, phrases: list[str], rng: random.Random) -> str:
+    def lengthen(match: re.Match[str]) -> str:
+        items = rng.sample(phrases, rng.randrange(1, 6))
+        return match[0] + "".join(f", {{{match[1]}{item}}}" for item in items)
+
+    return _LIST_ITEM.sub(lengthen, line, count=1)
 
 
 def _with_other_terms(line: str, phrases: list[str], rng: random.Random) -> str:
