@@ -160,8 +160,7 @@ def _fuzz(name: str, sample: bytes, seconds: int, folder: Path, seed: int) -> li
     tried = refused = 0
     failures: dict[str, bytes] = {}
     start = time.process_time()
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
+    while time.process_time() < start + seconds:
         content = _mutated_part(sample, rng) if name == "xlsx" else _mutated(sample, rng)
         path.write_bytes(content)
         tried += 1
@@ -195,7 +194,7 @@ def _run(formats: str, seconds: int, seed: int, output_dir: str) -> None:
     (folder := files.expanded(output_dir)).mkdir(parents=True, exist_ok=True)
     rows = list(_results(formats, seconds, folder, seed))
     heading = ["Format", "Processor seconds", "Files", "Refused", "Kinds of failure"]
-    note = f"Each format had {seconds} seconds, with seed {seed}."
+    note = f"Each format had {seconds} seconds of processor time, with seed {seed}."
     print(markdown("Fuzzing", [Table("Damaged files", note, heading, rows)]), end="")
     if any(row[-1] != "0" for row in rows):
         raise NegjaxError(f"Some files caused a crash or a hang. They are in {folder}.")
@@ -208,7 +207,7 @@ COMMAND = Command(
     groups={
         "Run": [
             Flag("formats", "", "The extensions to try, separated by commas. By default, all."),
-            Flag("seconds", 600, "The time for each format."),
+            Flag("seconds", 600, "The processor time for each format."),
             Flag("seed", 1, "The random seed."),
             Flag("output_dir", "runs/fuzz", "Where the files that cause a failure are kept."),
         ]

@@ -162,6 +162,13 @@ def test_terms_in_table_out(cli, notes, tmp_path):
         assert found[1:3] == [("Chest\nPain", "absent"), ("angina", "uncertain")]
 
 
+def test_a_row_keeps_all_that_the_model_read_for_training(cli, notes, tmp_path):
+    text = "- Was there any\r\nrash? Yes."
+    cli("predict", f"--text={text}", notes[2], f"--output={tmp_path}/out.csv")
+    ((_, labelled),) = read_labelled(tmp_path / "out.csv")
+    assert (labelled.text, labelled.text[slice(*labelled.terms[0][:2])]) == (text, "rash")
+
+
 def test_terms_with_no_mention_or_the_wrong_output_or_model(cli, notes, tmp_path):
     terms = notes[2]
     assert cli("predict", "--text=Well.", terms, "--output_format=csv").out.startswith("id,term,")

@@ -47,7 +47,10 @@ def detect_format(name: str, extension: str, head: Sequence[str], column: str) -
     lines = [line.rstrip("\r\n") for line in head if is_data(line)]
     if found := _whole_file_format(head, lines, declared, column):
         return found
-    if found := _line_format(lines, declared, column):
+    found = _line_format(lines, declared, column)
+    # A note may have headings and fences around its JSON, which would all be skipped as comments.
+    is_note = found == "jsonl" and declared == "text" and not _JSON_OBJECT.match("".join(head))
+    if found and not is_note:
         return found
     if declared not in ("", "text"):
         return declared
@@ -125,7 +128,7 @@ def _is_table(name: str, head: Sequence[str], declared: str) -> bool:
     if has_text_column and (delimiter == "\t" or not declared):
         return True
     has_short_names = all(len(x.split()) <= 3 and not x.startswith(" ") for x in names)
-    if has_text_column or has_short_names:
+    if has_text_column or has_short_names or delimiter == "\t":
         _log.warning(
             "%s: this looks like a table, but is read as one text. To read it by rows, name the "
             "column of text with --column. The first row is %s.",

@@ -22,7 +22,10 @@ MENTION_COLUMNS = {
     "probability": "double",
     "cue": "string",
     "sentence": "string",
-    **dict.fromkeys(("start", "end", "sentence_start"), "int64"),
+    "start": "int64",
+    "end": "int64",
+    "passage": "string",
+    "passage_start": "int64",
 }
 
 
@@ -82,7 +85,12 @@ def _mention_rows(record: Text, mentions: Sequence[Mention]) -> Iterator[Row]:
     metadata = record.metadata()
     id_key = next((key for key in metadata if key.strip().lower() == "id"), "id")
     record_id = metadata.pop(id_key, None)
-    fields = {f"{k}_input" if k in MENTION_COLUMNS else k: v for k, v in metadata.items()}
+    fields = {}
+    for name, value in metadata.items():
+        new_name = name
+        while new_name in MENTION_COLUMNS or (new_name != name and new_name in metadata):
+            new_name += "_input"
+        fields[new_name] = value
     for mention in mentions:
         values = [
             record.where if record_id in (None, "") else record_id,
@@ -93,6 +101,7 @@ def _mention_rows(record: Text, mentions: Sequence[Mention]) -> Iterator[Row]:
             mention.sentence.text,
             mention.start,
             mention.end,
-            mention.sentence.start,
+            mention.passage.text,
+            mention.passage.start,
         ]
         yield Row(dict(zip(MENTION_COLUMNS, values, strict=True)), fields, record.types)

@@ -105,8 +105,9 @@ class Source:
         chunks = files.read_chunks(content, self.encoding)
         head = _head(chunks)
         name = content.name
+        first_lines = list(files.whole_lines(head, name))
         self._set_format(
-            name, self.format or detect_format(name, content.extension, head, self.column)
+            name, self.format or detect_format(name, content.extension, first_lines, self.column)
         )
         return self._parse(itertools.chain(head, chunks), content)
 

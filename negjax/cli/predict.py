@@ -93,6 +93,8 @@ def _run(
         )
         if text is None:
             _log.log(logging.WARNING if counts.skipped else logging.INFO, "%s", counts)
+            if counts.mentions == 0:
+                _log.warning("No term was found. %s must have one term on each line.", terms)
 
     tune_process()
     if hosts.num_hosts > 1:

@@ -1,8 +1,10 @@
 """Opens a file, unpacks any compression or zip archive, and says what kind of file is inside."""
 
+import codecs
 import contextlib
 import io
 import math
+import re
 import sys
 import tempfile
 import zipfile
@@ -43,13 +45,8 @@ _KIND_BY_MEMBER = {
     "META-INF/container.xml": "epub",
 }
 # The files that operating systems and Spark leave beside data.
-_SYSTEM_FILES = (
-    "__MACOSX",
-    "Thumbs.db",
-    "desktop.ini",
-    "_SUCCESS",
-    "_common_metadata",
-    "_metadata",
+_SYSTEM_FILE = re.compile(
+    r"Thumbs\.db|desktop\.ini|~\$.*|_SUCCESS|(_common)?_metadata|_(started|committed)_\d+"
 )
 
 
@@ -100,8 +97,9 @@ def contents(path: PathLike) -> Iterator[Content]:
 
 def is_hidden(relative_path: PathLike) -> bool:
     """Whether a file of a folder or an archive is hidden, or is a system's and not the user's."""
-    parts = Path(relative_path).parts
-    return any(part.startswith((".", "~$")) or part in _SYSTEM_FILES for part in parts)
+    path = Path(relative_path)
+    in_hidden = any(x == "__MACOSX" or (x.startswith(".") and x != "..") for x in path.parts)
+    return in_hidden or bool(_SYSTEM_FILE.fullmatch(path.name))
 
 
 class _Unpacker:
@@ -161,8 +159,11 @@ class _Unpacker:
             raise FormatError(f"{name}: this archive holds no files. Check the path.")
         for member in sorted(members, key=lambda member: member.filename):
             member_name = f"{name}/{member.filename}" if len(members) > 1 else name
-            has_extension = bool(PurePosixPath(member.filename).suffix)
-            typed_name = member.filename if has_extension else name.lower().removesuffix(".zip")
+            # The name of an archive of one file may say more than that file's: `table.csv.zip`.
+            outer_name = name.lower().removesuffix(".zip")
+            is_vague = PurePosixPath(member.filename).suffix.lower() in ("", ".txt", ".dat")
+            is_telling = len(members) == 1 and outer_name.endswith((".csv", ".tsv", ".jsonl"))
+            typed_name = outer_name if is_vague and is_telling else member.filename
             with _reading(member_name):
                 try:
                     file = archive.open(member)
@@ -206,9 +207,11 @@ def _kind_of(head: bytes) -> str:
     if head.startswith(b"PAR1\x15"):  # puremagic does not know Parquet.
         return "parquet"
     with contextlib.suppress(puremagic.PureError, ValueError):  # The file is unknown, or empty.
-        extensions = {match.extension for match in puremagic.magic_string(head)}
-        # Only long signatures count. Many others are letters that a text may begin with.
-        return next((kind for kind in ("zip", *_REFUSED) if f".{kind}" in extensions), "")
+        matches = puremagic.magic_string(head.lstrip(codecs.BOM_UTF8 + b" \t\r\n"))
+        extensions = {match.extension for match in matches}
+        # Many signatures are letters that a text may have, but only a binary file has NULs too.
+        kinds = ("zip", *_REFUSED) if b"\0" in head else ("pdf", "rtf")
+        return next((kind for kind in kinds if f".{kind}" in extensions), "")
     return ""
 
 

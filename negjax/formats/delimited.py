@@ -107,6 +107,7 @@ class _RowReader:
         self._failed_until = 0  # A quote that is open at a line before this is known not to close.
         self._space_before_quote = re.compile(rf'{re.escape(delimiter)} +"')
         self._has_spaced_header = False
+        self._has_warned = False
 
     @property
     def where(self) -> str:
@@ -124,7 +125,7 @@ class _RowReader:
         if isinstance(cells, list) and len(self._row_lines) > 1:
             if self.delimiter == "\t" and self._are_rows(self._row_lines):
                 return self._stray_quote("")
-            if len(self._row_lines) > 2 and self._are_rows(self._row_lines[:2]):
+            if not self._has_warned and self._may_hold_rows():
                 self._warn_of_swallowed_rows()
         if isinstance(cells, csv.Error):
             self._failed_until = max(self._failed_until, self._lines_before + len(self._row_lines))
@@ -172,7 +173,8 @@ class _RowReader:
             return not self.width
         stripped = [cell.strip() for cell in cells if cell.startswith(" ")]
         opened = [cell for cell in stripped if cell.startswith('"')]
-        if len(cells) != self.width:
+        has_split_quote = any(x.count('"') % 2 for x in opened) and cells[-1].endswith('"')
+        if len(cells) != self.width or has_split_quote:
             return bool(opened)
         return self._has_spaced_header and any(
             cell.endswith('"') or cell.count('"') % 2 for cell in opened
@@ -181,24 +183,30 @@ class _RowReader:
     def _are_rows(self, lines: list[str]) -> bool:
         """Whether the lines of a quoted cell are more likely rows that follow a stray quote.
 
-        Each line then has all the columns, and the lines agree on whether the first of the other
-        columns has digits in it, as an id does.
+        Each line then has all the columns, and the cells of another column look alike, as ids do.
         """
-        lines = [line.rstrip("\r\n") for line in lines if line.strip()]
-        if len(lines) < 2 or self.width < 2:
+        rows = [line.rstrip("\r\n").split(self.delimiter) for line in lines if line.strip()]
+        if len(rows) < 2 or self.width < 2 or any(len(row) != self.width for row in rows):
             return False
-        rows = [line.split(self.delimiter) for line in lines]
-        if any(len(row) != self.width for row in rows) or any('""' in line for line in lines):
+        if any('""' in line for line in lines):
             return False
-        other_column = int(rows[0][0].startswith('"'))
-        has_digits = {any(map(str.isdigit, row[other_column])) for row in rows}
-        is_large = len(rows) > 2 or self.width > 2
-        return has_digits == {True} or (has_digits == {False} and is_large)
+        cells = [row[int(rows[0][0].startswith('"'))].strip() for row in rows]
+        looks = {(any(map(str.isdigit, x)), " " in x, x[:1].isupper()) for x in cells}
+        has_digits, _, _ = next(iter(looks))
+        return len(looks) == 1 and (has_digits or len(rows) > 2 or self.width > 2)
+
+    def _may_hold_rows(self) -> bool:
+        """Whether a quoted cell of several lines, which is read as one, is doubtful."""
+        if self.delimiter != "\t":
+            return self._are_rows(self._row_lines[:2])
+        widths = (line.count("\t") + 1 for line in self._row_lines[1:])
+        return self.width in widths and not self._row_lines[-1].startswith('"')
 
     def _warn_of_swallowed_rows(self) -> None:
+        self._has_warned = True
         _log.warning(
             "%s: a quoted cell spans %d lines, and some look like rows. If they are rows, mend the "
-            "quote that opens the cell.",
+            "quote that opens the cell, and look for later cells like it.",
             self.where,
             len(self._row_lines),
         )

@@ -37,6 +37,9 @@ def parse(content: Content, column: str = "") -> Iterator[Text | FormatError]:
                 yield _record(dict(zip(names, values, strict=True)), key, types, source, number)
     except MemoryError:
         raise
+    except pa.ArrowNotImplementedError as error:
+        cause = " ".join(str(error).split())[:200]
+        raise FormatError(f"{source}: a column cannot be read ({cause}). Leave it out.") from None
     except (pa.ArrowException, OSError, ValueError) as error:
         cause = " ".join(str(error).split())[:200]
         raise FormatError(f"{source}: damaged or cut off ({cause}). Get a fresh copy.") from None

@@ -19,25 +19,37 @@ def header_index(rows: Sequence[Sequence[str]], text_column: str) -> int | None:
     named = [i for i, row in enumerate(rows) if find_column(list(row), text_column) is not None]
     if not named:
         return None
-    # A comment may list the columns too. But a header may begin with #, as in "#id,text".
     index = named[0]
-    if rows[index][0].startswith("# ") and len(named) > 1 and _has_only_titles(rows, named[1]):
+    if len(named) > 1 and _is_title_of(rows, index, named[1]):
         index = named[1]
     return index if _has_only_titles(rows, index) else None
 
 
+def _is_title_of(rows: Sequence[Sequence[str]], first: int, second: int) -> bool:
+    """Whether the first row only mentions the text column, and the second row is the header."""
+    if _is_numbered(rows[second]):
+        return False
+    lists_the_columns = _is_comment(rows[first]) and rows[first][1:] == rows[second][1:]
+    is_set_apart = not any(rows[second - 1]) and len(rows[first]) != len(rows[second])
+    return lists_the_columns or is_set_apart
+
+
 def _has_only_titles(rows: Sequence[Sequence[str]], index: int) -> bool:
-    """Whether the rows above `index` are blank, short, comments or labels, or are set apart."""
+    """Whether the rows above `index` are titles, and not a header and its data."""
+    above = list(filter(any, rows[:index]))
+    if above and _is_numbered(rows[index]):
+        return False
     width = max(len(list(filter(None, rows[index]))), 2)
-    full_rows = [row for row in rows[:index] if len(list(filter(None, row))) >= width]
+    full_rows = [row for row in above if len(list(filter(None, row))) >= width]
     if all(_is_comment(row) or row[0].rstrip().endswith(":") for row in full_rows):
         return True
-    has_data_below = index + 1 < len(rows) and any(rows[index + 1])
-    return not any(rows[index - 1]) and has_data_below and not _is_numbered(rows[index])
+    # A title may have as many cells as the header. A blank line, or numbered rows, then show it.
+    below = rows[index + 1] if index + 1 < len(rows) else []
+    return any(below) and (not any(rows[index - 1]) or _is_numbered(below))
 
 
 def _is_comment(row: Sequence[str]) -> bool:
-    return row[0].lstrip().startswith("#")
+    return row[0].lstrip().startswith(("#", "//"))
 
 
 def _is_numbered(row: Sequence[str]) -> bool:

@@ -262,9 +262,11 @@ class Document:
     def _mention(self, term: str, start: int, end: int, scores: "WordScores") -> Mention:
         probabilities, affix = self._probabilities(start, end, scores)
         status = max(probabilities, key=probabilities.__getitem__)
+        words = scores.words_in(start, end)
+        passage = [start, end, *(scores.passage_around(words) if words else ())]
         cue = None
         if status != PRESENT:
-            cue = affix or scores.cue_of(scores.words_in(start, end), STATUSES.index(status))
+            cue = affix or scores.cue_of(words, STATUSES.index(status))
         edges = [start, end, *(cue or ())]
         return Mention(
             term=term,
@@ -275,6 +277,7 @@ class Document:
             probabilities={name: round(value, 4) for name, value in probabilities.items()},
             cue=(self._span(*cue),) if cue else (),
             sentence=self._span(*scores.sentence_around(min(edges), max(edges))),
+            passage=self._span(min(passage), max(passage)),
         )
 
     def _span(self, start: int, end: int) -> Span:

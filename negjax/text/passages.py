@@ -8,11 +8,11 @@ slashes, so that the parts of *gluten-free* can differ in status.
 import bisect
 import functools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from negjax.annotation.sentence import Token
-from negjax.annotation.statuses import LabelledSpan, LabelledText, Passage
+from negjax.annotation.statuses import ABSENT, PRESENT, LabelledSpan, LabelledText, Passage
 from negjax.text.sentences import sentences_of, windows_of
 from negjax.text.words import Words, tokenise
 
@@ -24,6 +24,7 @@ _RULE = re.compile(r"([.=-])\1+")
 _NUMBER = re.compile(r"(?!0$)\d+([.,:]\d+)*")
 _NEW_LINE = re.compile(r"[\n\r\u2028\u2029]|<(?:br|/?li|/?tr)\b", re.IGNORECASE)
 _NEW_PARAGRAPH = re.compile(r"\n\W*?\n|\r[ \t]*\r|\u2029|</?p\b|<br\W*<br", re.IGNORECASE)
+_NEGATIVE_PREFIX = re.compile(r"\b(non|un|i[nmr]|dis)\Z", re.IGNORECASE)
 _ITEM_MARKS = frozenset("-*+[\u2022\u25e6\u00b7")
 
 
@@ -147,7 +148,8 @@ def labelled_passages(labelled: LabelledText, where: str) -> Iterator[Passage]:
     """Yields the passages of a text that have a labelled term, for training or for scoring."""
     words = tokenise(labelled.text)
     for window in split_passages(labelled.text, words, sentences_of(labelled.text, words)):
-        terms = [x for x in _token_spans(window, labelled.terms) if x.start in window.core]
+        spans = (_as_whole_words(labelled.text, term) for term in labelled.terms)
+        terms = [x for x in _token_spans(window, spans) if x.start in window.core]
         if terms:
             cues = None if labelled.cues is None else tuple(_token_spans(window, labelled.cues))
             yield Passage(
@@ -155,7 +157,17 @@ def labelled_passages(labelled: LabelledText, where: str) -> Iterator[Passage]:
             )
 
 
-def _token_spans(window: PassageWindow, spans: tuple[LabelledSpan, ...]) -> Iterator[LabelledSpan]:
+def _as_whole_words(text: str, term: LabelledSpan) -> LabelledSpan:
+    """A model scores whole words. If the stem *tender* is absent, then *nontender* is present."""
+    has_prefix = _NEGATIVE_PREFIX.search(text, max(term.start - 3, 0), term.start)
+    if has_prefix or text[term.end : term.end + 4].lower() == "less":
+        return term._replace(
+            status={PRESENT: ABSENT, ABSENT: PRESENT}.get(term.status, term.status)
+        )
+    return term
+
+
+def _token_spans(window: PassageWindow, spans: Iterable[LabelledSpan]) -> Iterator[LabelledSpan]:
     for start, end, status in spans:
         first = bisect.bisect_right(window.ends, start)
         stop = bisect.bisect_left(window.starts, end)

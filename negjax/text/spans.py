@@ -148,6 +148,8 @@ class Mention:
         cue: The words that made the term absent or uncertain, such as *denies* or *may*. It is
             empty if the term is present, or if the model can point to no such words.
         sentence: The sentence of the mention, or the sentences from its cue to it.
+        passage: The text that the model read. It is usually the sentence, but it may be a whole
+            list or form, or a question with its answer.
 
     Example:
         >>> import negjax
@@ -164,6 +166,7 @@ class Mention:
     probabilities: dict[str, float] = field(hash=False)
     cue: tuple[Span, ...]
     sentence: Span
+    passage: Span
 
     @property
     def probability(self) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from negjax.annotation.statuses import CUE_SCORES, STATUS_SCORES
 
 _MIN_CUE_PROBABILITY = 0.1
-_CUE_DISTANCE = 127  # A model reads no further than this many words.
+_CONTEXT_WORDS = 127  # A model reads no further than this many words.
 
 
 def span_scores(scores: np.ndarray) -> np.ndarray:
@@ -57,10 +57,9 @@ class WordScores:
         It is the nearest cue for that status in the passage. A later cue is passed over if it has a
         term of its own after it, as the second *no* has in *no pain or fever, no rash*.
         """
-        number = bisect.bisect_right(self.passage_starts, words.start)
-        passage_end = self.passage_starts[number : number + 1] or [len(self.starts)]
-        first = max(self.passage_starts[number - 1], words.start - _CUE_DISTANCE)
-        scores = self.scores[first : min(passage_end[0], words.stop + _CUE_DISTANCE)]
+        context = self._context(words)
+        first = context.start
+        scores = self.scores[first : context.stop]
         likelihoods = np.exp(scores[:, CUE_SCORES.start + status], dtype=float)
         threshold = max(min(0.5, likelihoods.max()), _MIN_CUE_PROBABILITY)
         edges = np.flatnonzero(np.diff(likelihoods >= threshold, prepend=False, append=False))
@@ -76,6 +75,18 @@ class WordScores:
         cues = (range(first + start, first + stop) for start, stop in edges.reshape(-1, 2).tolist())
         nearest = min(cues, key=distance, default=None)
         return (self.starts[nearest[0]], self.ends[nearest[-1]]) if nearest else None
+
+    def passage_around(self, words: range) -> tuple[int, int]:
+        """The offsets of the passage that some words lie in, or of as much as a model reads."""
+        context = self._context(words)
+        return self.starts[context[0]], self.ends[context[-1]]
+
+    def _context(self, words: range) -> range:
+        before = bisect.bisect_right(self.passage_starts, words.start) - 1
+        after = bisect.bisect_left(self.passage_starts, words.stop)
+        stop = self.passage_starts[after] if after < len(self.passage_starts) else len(self.starts)
+        first = max(self.passage_starts[before], words.start - _CONTEXT_WORDS)
+        return range(first, min(stop, words.stop + _CONTEXT_WORDS))
 
     def _is_before_word(self, index: int) -> bool:
         """Whether a space, and then more than one mark of punctuation, follows the word before."""

@@ -77,6 +77,15 @@ def test_conllu_plus_may_have_any_columns():
         ("a.csv", '"My export\nid,text\n1,b\n', ["b"]),
         ("a.csv", "Reviews,March\n\nid,text\n1,a\n", ["a"]),
         ("a.csv", 'text,id\n"a\n{""b"": 1}",1\n', ['a\n{"b": 1}']),
+        ("a.tsv", 'id\ttext\n1\t"Meds:\n2 tabs\tnone"\n', ["Meds:\n2 tabs\tnone"]),
+        ("a.tsv", 'by\ttext\nbo\t"A:\nB\tno\nC\tyes"\n', ["A:\nB\tno\nC\tyes"]),
+        ("a.csv", "# id,text\n1,text\n2,a\n", ["text", "a"]),
+        ("a.csv", "#columns: id,text\nid,text\n1,a\n", ["a"]),
+        ("a.csv", "Reviews, March\nid,text\n1,a\n", ["a"]),
+        ("a.csv", "Format,text\n\nid,text,stars\n1,a,2\n", ["a"]),
+        ("a.csv", "text\n" + "a" * 251 + "mustard\n", ["a" * 251 + "mustard"]),
+        ("a.html", "<tr><td><p>a</p></td><td><p>b</p></td></tr><tr><td>c", ["a\tb\n\nc"]),
+        ("a.html", "Pets<select><option>yes<option selected>no</select>", ["Pets no"]),
         ("piped", "id,text\n1,a\n2,b\n", ["a", "b"]),
         ("a.json", '[\n {"text": "a"},\n "b"\n]', ["a", "b"]),
         ("a.json", '[{"text": "a"},\n{"text": "b"},\n{"text": "c"}\n]', ["a", "b", "c"]),
@@ -112,6 +121,7 @@ def test_other_files_of_those_kinds(tmp_path, name, content, expected):
         '[{"text": "a"}]\nThat is the list.\n',
         "Notes\n1 a _ b c d e f g h\nNo fever.\n",
         "1\t8\t37\t80\t16\t98\t120\t80\tno\tok\n2\t9\t37\t80\t16\t98\t120\t80\tno\tok\n",
+        '# No fever\n```\n{"text": "a"}\n```\n',
         "BMI is not high.",
     ],
 )
@@ -119,9 +129,21 @@ def test_one_line_never_overrules_a_plain_extension(tmp_path, text):
     assert texts(saved(tmp_path, "note.md", text)) == [text]
 
 
-def test_a_quoted_cell_that_may_have_swallowed_rows_gets_a_warning(tmp_path, caplog):
-    assert len(texts(saved(tmp_path, "a.csv", 'id,text\n1,"No\n2,tea\n3,15"\n'))) == 1
-    assert "a.csv:2: a quoted cell spans 3 lines" in caplog.text
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", 'id,text\n1,"No\n2,15"\n'),
+        ("a.tsv", 'by\ttext\nbo\t"No\namy9\t15"\n'),
+        ("a.tsv", 'text\n"No\n15"\n'),
+    ],
+)
+def test_a_quoted_cell_that_may_have_swallowed_rows_gets_a_warning(tmp_path, caplog, name, content):
+    assert len(texts(saved(tmp_path, name, content))) == 1
+    assert f"{name}:2: a quoted cell spans 2 lines" in caplog.text
+
+
+def test_a_json_array_on_one_long_line_needs_no_extension(tmp_path):
+    assert len(texts(saved(tmp_path, "piped", json.dumps(ROWS * 4000)))) == 8000
 
 
 def test_a_table_that_is_read_as_text_gets_a_hint(tmp_path, caplog):
@@ -166,9 +188,10 @@ def tar():
         (gzip.compress((INPUTS / "note.rtf").read_bytes()), "RTF.*Save it"),
         (zipped({"[Content_Types].xml": b"", "word/document.xml": b""}), "DOCX.*Save it"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600), "XLS"),
+        (b"\xef\xbb\xbf\n" + (INPUTS / "note.rtf").read_bytes(), "RTF"),
         (tar(), "tar archive"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_document_is_refused_by_name_whatever_its_extension(tmp_path, content, name):
     path = saved(tmp_path, "note.txt", content)
@@ -267,12 +290,13 @@ def test_a_formula_gives_its_result_and_a_wrong_dimension_loses_no_row(tmp_path)
         ("a.html", lambda: b"<div>" * 3000, "over 2,000 levels"),
         ("a.json", lambda: b"[" * 10**5, "over 100 levels"),
         ("a.csv", lambda: b"text" + b"," * 20_000, "over 16,384 columns"),
+        ("a.csv", lambda: b",type,body\n0,text,a\n1,image,b\n", "no single column"),
         ("a.csv", lambda: b"", "this table is empty"),
         ("a.xlsx", lambda: b"id,text\n", "not a file in xlsx format"),
         ("a.parquet", lambda: WRITERS["parquet"](ROWS)[:-9], "damaged or cut off"),
         ("a.json", lambda: b'[{"text": "a"},\n{"text": "b}]', ":2: not valid JSON"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_file_past_a_limit_or_beyond_repair_is_refused(
     tmp_path, monkeypatch, name, make, message

@@ -7,7 +7,7 @@ import pytest
 
 import negjax
 from distillation import status_texts
-from negjax.formats.terms import read_labelled, render_labelled
+from negjax.formats.terms import read_labelled, read_term_list, render_labelled
 from negjax.scoring.calibration import PlattScaling, calibration_error, fit_temperature, reliability
 from negjax.scoring.statuses import status_measures
 from negjax.text.passages import labelled_passages, split_passages
@@ -24,6 +24,8 @@ from negjax.text.terms import TermMatcher
         (["Crohn's"], "Crohn’s, Crohn&#39;s", ["Crohn’s", "Crohn&#39;s"]),
         (["café", "Straße"], "**Cafe\u0301** cafe STRASSE", ["Cafe\u0301", "STRASSE"]),
         (["C++", "(a|b)"], "C, C++ and a (a|b)", ["C++", "(a|b)"]),
+        ([">38", "HIV-"], "38, T>38, HIV- and well", [">38", "HIV-"]),
+        (["chest pain"], "chest\tpain\n\nSite: chest\nPain: none", []),
         (["flu", "FLU"], "flu-like influenza", ["flu"]),
     ],
 )
@@ -79,6 +81,28 @@ def test_a_bad_labelled_term_is_named(tmp_path, fields, message):
     (tmp_path / "a.jsonl").write_text(json.dumps({"text": "No tea", **fields}))
     with pytest.raises(negjax.NegjaxError, match=f"a.jsonl:1: .*{message}"):
         list(read_labelled(tmp_path / "a.jsonl"))
+
+
+def test_a_label_on_a_stem_is_learned_as_the_opposite_for_its_word():
+    (passage,) = labelled_passages(status_texts.labelled("Abdomen non{-tender}"), "a")
+    assert passage.terms == ((1, 2, "present"),)
+
+
+def test_labelled_terms_may_come_from_a_spreadsheet(tmp_path):
+    (tmp_path / "a.csv").write_text("text;start;end;label\nNo status;3.0;9.0;Absent\n")
+    assert next(read_labelled(tmp_path / "a.csv"))[1].terms == ((3, 9, "absent"),)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "# Signs\n- fever\n\n pain, chest \n"),
+        ("a.csv", 'Term,code\nfever,1\n"pain, chest",2'),
+    ],
+)
+def test_a_list_of_terms_may_have_bullets_or_other_columns(tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    assert read_term_list(tmp_path / name) == ["fever", "pain, chest"]
 
 
 def test_the_measures_on_a_case_that_can_be_counted_by_eye():
