@@ -9,6 +9,7 @@ import gzip
 import html
 import itertools
 import json
+import logging
 import lzma
 import os
 import resource
@@ -53,6 +54,8 @@ _COMMANDS = {
     "project": ["--annotations=book.starsem", "--raw_text=book.txt", "--output=book.jsonl"],
 }
 
+_log = logging.getLogger("negjax.benchmarks")
+
 
 def _measure(folder: Path, arguments: list[str], refusal: bool = False) -> list[str]:
     """Runs a command, and returns its processor seconds and peak megabytes.
@@ -80,6 +83,7 @@ def _measure(folder: Path, arguments: list[str], refusal: bool = False) -> list[
     if process.returncode != refusal or (refusal and not output.startswith(f"negjax: {name}")):
         raise NegjaxError(f"{' '.join(arguments)} ended with: {output[-300:]}")
     figures = [f"{usage.ru_utime + usage.ru_stime:.1f}", f"{peak / 1024:,.0f}"]
+    _log.info("%s: %s s, %s MB.", " ".join(arguments), *figures)
     return [output.split(": ", 2)[2].split(". ")[0], *figures] if refusal else figures
 
 
@@ -116,7 +120,7 @@ def _write_table(path: Path, texts: list[str]) -> None:
         case ".html":
             files.write_text(path, (f"<p>{html.escape(text)}</p>\n" for text in texts))
         case ".parquet":
-            pq.write_table(pa.table({"text": pa.array(texts).dictionary_encode()}), path)
+            pq.write_table(pa.table({"text": texts}), path)
         case ".zip":
             with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
                 archive.writestr("table.csv", "".join(lines))

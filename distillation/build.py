@@ -15,13 +15,14 @@ from negjax.cli import train
 from negjax.cli.command import Command, Flag
 from negjax.cli.status import exit_status
 from negjax.config import DataSettings
-from negjax.datasets.local import in_data_folder
 from negjax.formats.terms import render_labelled
 from negjax.neural.process import tune_process
 from negjax.runs.adaptation import REPLAY_FILES
 from negjax.runs.calibration import write_calibration
-from negjax.runs.manifest import BUNDLED, STATUS_FOLDER, find_model
+from negjax.runs.manifest import BUNDLED, STATUS_FOLDER, find_model, load_system
+from negjax.scoring.calibration import fit_temperature
 from negjax.scoring.confidence import fit_calibration
+from negjax.scoring.statuses import term_scores
 from negjax.text.conversion import sentences_in
 
 _GOLD_REPEATS = 2
@@ -58,20 +59,11 @@ def _train_parser(folder: Path, corpus: dict[str, list[Sentence]]) -> Path:
 
 
 def _train_statuses(folder: Path, parser: files.PathLike) -> Path:
-    """Trains the status tagger into a copy of the parser.
-
-    Real sentences choose its epoch and calibrate it, if `NEGJAX_DATA` has them. Otherwise the
-    held-out texts do, which are less like real use.
-    """
+    """Trains the status tagger into a copy of the parser. The held-out texts choose its epoch."""
     train_file, held_out_file = folder / "terms.jsonl", folder / "held_out_terms.jsonl"
     files.write_text(train_file, map(render_labelled, status_texts.training_texts()))
     files.write_text(held_out_file, map(render_labelled, status_texts.texts(held_out=True)))
-    dev_file = in_data_folder("findings/dev.jsonl") or held_out_file
-    inputs = [
-        f"--train_file={train_file}",
-        f"--dev_file={dev_file}",
-        f"--test_file={held_out_file}",
-    ]
+    inputs = [f"--train_file={train_file}", f"--dev_file={held_out_file}"]
     inputs += [f"--vectors={folder}/vectors.txt", f"--flagfile={HERE}/status.flags"]
     train.COMMAND([*inputs, f"--parser={parser}", f"--output_dir={folder}/status_run"])
     return folder / "status_run"
@@ -94,6 +86,15 @@ def _write_replay_data(model: Path) -> None:
         files.write_text(model / STATUS_FOLDER / name, map(render_labelled, terms[split]))
 
 
+def _calibrate(model: Path, corpus_dev: list[Sentence]) -> None:
+    """Calibrates on real text, since model-written text is easier and would flatter the model."""
+    if calibration := fit_calibration(corpus_dev, load_system(model).resolve(corpus_dev)):
+        write_calibration(model, **calibration._asdict())
+    if passages := scores.scored_findings(model):
+        temperature = fit_temperature(*term_scores(passages))
+        write_calibration(model / STATUS_FOLDER, temperature=temperature)
+
+
 def _run(output_dir: str, teacher: str, parser: bool, install: bool) -> None:
     tune_process()
     folder = Path(output_dir)
@@ -106,9 +107,7 @@ def _run(output_dir: str, teacher: str, parser: bool, install: bool) -> None:
     status_run = _train_statuses(folder, parser_run or BUNDLED)
     model = find_model(status_run)
     _write_replay_data(model)
-    # Only people's annotation calibrates the negations, since a model's labels flatter a model.
-    if calibration := fit_calibration(corpus["dev"], negjax.load(model).resolve(corpus["dev"])):
-        write_calibration(model, **calibration._asdict())
+    _calibrate(model, corpus["dev"])
     if install:
         shutil.rmtree(find_model(BUNDLED), ignore_errors=True)
         shutil.copytree(model, find_model(BUNDLED))

@@ -61,9 +61,9 @@ def test_the_card_has_this_models_score(corpora):
     texts = [text for _, text in read_labelled(corpora / "findings/dev.jsonl")]
     documents = negjax.load().pipe(text.text for text in texts)
     predicted = [doc.status(*x.terms[0][:2]) for doc, x in zip(documents, texts, strict=True)]
-    (seed,) = json.loads(SCORES.read_text())["statuses"]["seeds"]
+    published = json.loads(SCORES.read_text())["statuses"]["findings"]
     measures = status_measures([text.terms[0].status for text in texts], predicted)
-    assert measures == pytest.approx(seed["dev"]["measures"], abs=1.5)
+    assert measures == pytest.approx(published, abs=1.5)
 
 
 def test_a_mention_has_its_cue_its_sentence_and_three_probabilities():

@@ -54,7 +54,11 @@ def _batches(file: Any, source: str, packed_size: int) -> Iterator[Any]:
         # A value is stored once however many rows have it, so each row may be as large as a group.
         rows = max(min(_BATCH_BYTES // max(group.total_byte_size, 1), _BATCH_ROWS), 1)
         for batch in file.iter_batches(rows, [index], use_threads=False):
-            unpacked_size += batch.nbytes
+            # A dictionary column's size would include its whole dictionary in every batch.
+            columns = (
+                x.dictionary_decode() if hasattr(x, "dictionary") else x for x in batch.columns
+            )
+            unpacked_size += sum(column.nbytes for column in columns)
             check_expansion(source, packed_size, unpacked_size)
             yield batch
 

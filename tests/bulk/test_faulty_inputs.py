@@ -266,6 +266,17 @@ def test_a_workbook_gives_every_sheet_that_has_the_column(tmp_path, caplog):
     assert "[Sheet]: this sheet is not read" in caplog.text
 
 
+def test_a_categorical_column_is_not_taken_for_a_bomb(tmp_path, monkeypatch):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    monkeypatch.setattr(limits, "EXPANSION_ALLOWANCE", 0)
+    monkeypatch.setattr("negjax.formats.parquet._BATCH_ROWS", 1)
+    words = [f"text number {number}" for number in range(999)]
+    pq.write_table(pa.table({"text": pa.array(words).dictionary_encode()}), tmp_path / "a.parquet")
+    assert texts(tmp_path / "a.parquet") == words
+
+
 def edited_workbook(rows, old, new):
     with zipfile.ZipFile(io.BytesIO(WRITERS["xlsx"](rows))) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
