@@ -10,6 +10,7 @@ from negjax.errors import FormatError, attempt
 from negjax.formats import delimited
 from negjax.formats.records import Record, read_records, to_json
 from negjax.formats.texts import TEXT, find_column
+from negjax.text.mending import mend
 from negjax.text.terms import TermMatcher
 
 _COLUMNS = (TEXT, "sentence", "passage", "passage_start", "term", "start", "end", "status", "label")
@@ -107,7 +108,8 @@ def _spans(record: Record, text: str, shift: int) -> Iterator[LabelledSpan]:
             f"{start} to {end} holds no word of this text. Count characters from 0 to {len(text)}"
         )
     term = record.optional("term", str)
-    if term and not any(TermMatcher([term]).find(text[start:end])):
+    words = " ".join(mend(text[start:end]).text.split())  # A labelled span may run over lines.
+    if term and not any(TermMatcher([term]).find(words)):
         raise record.error(
             f"{start} to {end} is {text[start:end][:40]!r}, not {term[:40]!r}. Correct the "
             "offsets, or leave them out"
