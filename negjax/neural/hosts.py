@@ -3,12 +3,14 @@
 With a single host, nothing is sent.
 """
 
+import functools
 import json
 from typing import Any
 
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from negjax.config import HostSettings
 from negjax.errors import NegjaxError
@@ -70,23 +72,38 @@ class Hosts:
         if self.count == 1:
             return value
         encoded = np.frombuffer(json.dumps(value).encode(), np.uint8)
-        size = int(self.broadcast(np.int32(len(encoded))))
-        received = self.broadcast(np.resize(encoded, size))
-        return json.loads(received.astype(np.uint8).tobytes())
+        size = self._gather(np.int32(len(encoded)))[0]
+        return json.loads(self._gather(np.resize(encoded, size))[0].tobytes())
 
     def any(self, value: bool) -> bool:
         """Returns whether the value is true on any host."""
         if self.count == 1:
             return value
-        return bool(multihost_utils.process_allgather(np.int32(value)).any())
+        return bool(self._gather(np.int32(value)).any())
 
     def mismatched_hosts(self, digest: bytes) -> list[int]:
         """Returns the hosts whose digest differs from host 0's."""
         if self.count == 1:
             return []
-        digests = multihost_utils.process_allgather(np.frombuffer(digest, np.uint8))
+        digests = self._gather(np.frombuffer(digest, np.uint8))
         return np.flatnonzero((digests != digests[0]).any(axis=1)).tolist()
 
     def shutdown(self) -> None:
         """Disconnects the hosts, so that none waits for another or fails when another exits."""
         jax.distributed.shutdown()
+
+    def _gather(self, value: Any) -> np.ndarray:
+        """Returns every host's array, [hosts, ...].
+
+        Only one device of each host takes part. JAX's `process_allgather` uses all of them, but
+        waits only for the first. If a host then exits, another's second device hangs for minutes.
+        """
+        sharding, replicate = self._gathering
+        placed = jax.make_array_from_process_local_data(sharding, np.asarray(value)[None])
+        return np.asarray(replicate(placed))
+
+    @functools.cached_property
+    def _gathering(self) -> tuple[NamedSharding, Any]:
+        mesh = Mesh([jax.local_devices(host)[0] for host in range(self.count)], ("hosts",))
+        replicate = jax.jit(lambda x: x, out_shardings=NamedSharding(mesh, PartitionSpec()))
+        return NamedSharding(mesh, PartitionSpec("hosts")), replicate
