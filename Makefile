@@ -83,7 +83,7 @@ model: $(READY)
 results: $(READY)
 	$(BIN)/negjax report --runs=experiments/results --output_dir=runs/results
 	mkdir -p docs/report
-	cp runs/results/tables.md runs/results/*.png docs/report/
+	cp runs/results/tables.md runs/results/*_cues.png docs/report/
 
 docs: $(READY)
 	$(BIN)/python docs/generate_api.py

@@ -240,7 +240,7 @@ def _prediction(section: Any, _: Result) -> list[str]:
 
 
 def _raw_text(section: Any, _: Result) -> list[str]:
-    ratios = section["vs_negspacy"]
+    ratios = section["vs_negspacy"] or {}
     speeds = [
         [name, _spread(speed), _spread(ratios[name]) if name in ratios else ""]
         for name, speed in section["words_a_second"].items()

@@ -8,7 +8,15 @@ import importlib
 from types import ModuleType
 
 from negjax.annotation.sentence import Arc, Negation, Piece, Sentence, Token
-from negjax.api import compare_systems, fit, load, project_negations, write_report
+from negjax.api import (
+    compare_systems,
+    evaluate_model,
+    export_model,
+    fit,
+    load,
+    project_negations,
+    write_report,
+)
 from negjax.distributed import huggingface_features, huggingface_mapper, spark_mapper, spark_schema
 from negjax.errors import NegjaxError
 from negjax.formats import read, write
@@ -31,6 +39,8 @@ __all__ = [
     "TextNegation",
     "Token",
     "compare_systems",
+    "evaluate_model",
+    "export_model",
     "fit",
     "huggingface_features",
     "huggingface_mapper",

@@ -8,12 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 from negjax import stored
 from negjax.annotation.sentence import Sentence
-from negjax.config import HardwareSettings
+from negjax.config import HardwareSettings, ReadingSettings
+from negjax.errors import SettingsError
 from negjax.files import PathLike
 from negjax.neural import forked  # noqa: F401 - its hook must be registered before any fork.
 from negjax.resolver import Resolver
 from negjax.runs.calibration import read_calibration
-from negjax.runs.manifest import BUNDLED, STATUS_FOLDER, find_model, load_system
+from negjax.runs.manifest import (
+    BUNDLED,
+    STATUS_FOLDER,
+    find_model,
+    is_ensemble,
+    load_system,
+    taking_gold_cues,
+)
 from negjax.runs.settings import Settings
 from negjax.runs.warm_start import with_initial_model
 from negjax.scoring.calibration import PlattScaling
@@ -21,6 +29,7 @@ from negjax.scoring.calibration import PlattScaling
 if TYPE_CHECKING:
     from negjax.annotation.projection import Projection
     from negjax.scoring.bootstrap import Difference
+    from negjax.scoring.report import Report
     from negjax.text.status_batch import StatusModel
 
 SPLIT = "test"  # The split that systems are compared on by default.
@@ -28,21 +37,27 @@ SAMPLES = 1_000_000  # The default number of bootstrap samples.
 ERRORS_SPLIT = "dev"  # It is not the test set, because studying that set's errors is tuning on it.
 
 
-def load(checkpoint: PathLike | None = None, *, ensemble: bool = False) -> Resolver:
+def load(
+    checkpoint: PathLike | None = None, *, ensemble: bool = False, gold_cues: bool = False
+) -> Resolver:
     """Loads a trained model, ready to find negations.
 
     Args:
-        checkpoint: The `output_dir` of a training run, or a `model` folder moved out of one. The
-            default, or `"bundled"`, is the English model that comes with negjax.
+        checkpoint: The `output_dir` of a training run, a model folder, or `"hf://OWNER/NAME"` for
+            a model on the Hugging Face hub, which may end in `@REVISION`. The default, or
+            `"bundled"`, is the English model that comes with negjax.
         ensemble: Average the outputs of all the run's seeds. By default, only the seed with the
-            best development score is used.
+            best development score is used, unless the model was exported as an ensemble.
+        gold_cues: Make a two-pass parser skip its pass for cues. `resolve` then keeps the cues of
+            the sentences that it is given, and predicts their scopes and events.
 
     Returns:
         A `Resolver`. Call it on a text, or give its `resolve` method tokenised sentences.
 
     Raises:
         NegjaxError: If the folder holds no model, if the model is damaged or from a later release,
-            or if it uses a graph layer that has not been registered.
+            if it cannot be downloaded, if it uses a graph layer that has not been registered, or
+            if it cannot take gold cues.
 
     Example:
         >>> import negjax
@@ -51,9 +66,12 @@ def load(checkpoint: PathLike | None = None, *, ensemble: bool = False) -> Resol
         >>> [span.text for span in doc.negations[0].cue]
         ['never']
     """
-    if checkpoint is None or checkpoint == BUNDLED:
+    if (checkpoint is None or checkpoint == BUNDLED) and not gold_cues:
         return _bundled()
-    folder = find_model(checkpoint)
+    folder = find_model(BUNDLED if checkpoint is None else checkpoint)
+    ensemble = ensemble or is_ensemble(folder)
+    if gold_cues:
+        return Resolver(load_system(taking_gold_cues(folder), ensemble))
     system = load_system(folder, ensemble)
     load_status_model = None
     if stored.exists(folder / STATUS_FOLDER):
@@ -94,7 +112,9 @@ def _calibration(folder: Path) -> PlattScaling | None:
     return PlattScaling(*parameters) if parameters else None
 
 
-def fit(output_dir: PathLike, *, overwrite: bool = False, **flags: Any) -> dict[str, Any]:
+def fit(
+    output_dir: PathLike, *, overwrite: bool = False, extend: bool = False, **flags: Any
+) -> dict[str, Any]:
     """Trains a model and scores it, as `negjax train` does.
 
     If `output_dir` holds an unfinished run with the same settings and data, that run is resumed.
@@ -104,6 +124,8 @@ def fit(output_dir: PathLike, *, overwrite: bool = False, **flags: Any) -> dict[
     Args:
         output_dir: The folder for the model, checkpoints, metrics, predictions and results.
         overwrite: Start again even if the folder holds a run.
+        extend: Go on training the run in the folder, up to a higher `epochs`, `cue_epochs` or
+            `patience`. All other flags must be those that it began with.
         **flags: Any flag of `negjax train` except `--flagfile`, without its dashes. A switch takes
             `True` or `False`, so `--nolemmas` is `lemmas=False`. The defaults are the paper's
             parser without syntax. `negjax train --help` lists every flag. These are the usual ones:
@@ -114,6 +136,8 @@ def fit(output_dir: PathLike, *, overwrite: bool = False, **flags: Any) -> dict[
             - `syntax`, `gold_cues`: give the model dependency trees, or the annotated cues.
             - `epochs`, `batch_size`, `learning_rate`: how a neural system is trained.
             - `seed`, `num_seeds`: the first seed, and how many are trained together.
+            - `patience`: stop once no seed has improved for so many epochs.
+            - `folds`: cross-validate. Each fold gets a subfolder, and `"test"` pools their scores.
             - `init_from`: begin from a trained model, such as `"bundled"`.
             - `score_test`: set it to `False` while you tune on the development set.
 
@@ -140,12 +164,109 @@ def fit(output_dir: PathLike, *, overwrite: bool = False, **flags: Any) -> dict[
         >>> negjax.load("runs/sherlock").needs  # What its input must have besides words.
         ('lemmas', 'tags', 'cues')
     """
+    from negjax.runs.cross_validation import cross_validate
     from negjax.runs.run import run
 
     names = [setting.name for setting in fields(HardwareSettings) if setting.name in flags]
     hardware = HardwareSettings(**{name: flags.pop(name) for name in names})
     settings = Settings.of(**with_initial_model(flags, None if overwrite else output_dir))
-    return run(settings, hardware, output_dir, overwrite)
+    train = cross_validate if settings.data.folds and not settings.data.fold else run
+    return train(settings, hardware, output_dir, overwrite, extend)
+
+
+def evaluate_model(
+    checkpoint: PathLike,
+    dataset: str | None = None,
+    *,
+    split: str = SPLIT,
+    gold: PathLike | None = None,
+    format: str | None = None,
+    gold_cues: bool = False,
+    ensemble: bool = False,
+    output_dir: PathLike | None = None,
+    **flags: Any,
+) -> "Report":
+    """Predicts with a model and scores it, as `negjax evaluate --checkpoint` does.
+
+    If the dataset marks no events or no affixes, the model's are left out before it is scored.
+
+    Args:
+        checkpoint: The model, as for `load`.
+        dataset: The corpus to score it on, such as `"bioscope"`.
+        split: The dataset's split: `"train"`, `"dev"` or `"test"`.
+        gold: An annotated file or folder to score it on, in place of a dataset.
+        format: The format of `gold`, as for `read`.
+        gold_cues: Give a two-pass parser the gold cues.
+        ensemble: Average the outputs of all the model's seeds.
+        output_dir: The folder in which the scores are kept for `write_report`. By default, a
+            finished run keeps them in its subfolder `evaluations`, and other models do not.
+        **flags: Which annotation is read, as for `read`. `speculation=True` is the usual one.
+
+    Returns:
+        The scores, as `score` returns them.
+
+    Raises:
+        NegjaxError: If the model or the data cannot be loaded, or if the data lacks something that
+            the model needs, such as tags.
+
+    Example:
+        >>> import negjax
+        >>> report = negjax.evaluate_model("bundled", "sample", split="dev")
+        >>> report.tokens["cues"]["f1"] > 80
+        True
+    """
+    from negjax.formats import read
+    from negjax.runs.evaluation import Gold, evaluate, keep_scores
+
+    if dataset and not gold:
+        data = Gold.of_dataset(dataset, split, ReadingSettings.of(**flags).speculation)
+    elif gold and not dataset:
+        data = Gold(read(gold, format, **flags), str(gold))
+    else:
+        raise SettingsError("Give either --dataset or --gold, for the model to be scored on.")
+    resolver = load(checkpoint, ensemble=ensemble, gold_cues=gold_cues)
+    report = evaluate(resolver, data)
+    has_cues = "cues" in resolver.needs
+    keep_scores(report, data, checkpoint, output_dir, gold_cues=has_cues, ensemble=ensemble)
+    return report
+
+
+def export_model(
+    checkpoint: PathLike, output_dir: PathLike, *, seed: int | None = None, ensemble: bool = False
+) -> Path:
+    """Copies a run's model into a folder with a model card, as `negjax export` does.
+
+    The folder is all that `load` needs, and can be uploaded to the Hugging Face hub as it is.
+
+    Args:
+        checkpoint: The `output_dir` of a finished training run, or a model folder.
+        output_dir: The folder to write, which must be new or empty.
+        seed: The one seed to keep. The default is the seed with the best development score.
+        ensemble: Keep all seeds. The model then always predicts with their ensemble.
+
+    Returns:
+        The path of the new folder.
+
+    Raises:
+        NegjaxError: If the run has not finished or lacks the seed, or if the folder is not empty.
+
+    Example:
+        >>> import negjax
+        >>> _ = negjax.fit(
+        ...     "runs/sherlock", system="sherlock", dataset="sample", gold_cues=True,
+        ...     regularisation="0.1:0.1", crf_iterations=10,
+        ... )
+        >>> (negjax.export_model("runs/sherlock", "models/sherlock") / "README.md").exists()
+        True
+    """
+    from negjax.runs.export import export
+
+    def keep_only(folder: Path, wanted: int | None) -> int:
+        from negjax.neural.storage import ParserFolder
+
+        return ParserFolder(folder).keep_only(wanted)
+
+    return export(checkpoint, output_dir, seed, ensemble, keep_only)
 
 
 def project_negations(
@@ -233,10 +354,11 @@ def write_report(
     samples: int = SAMPLES,
     seed: int = 0,
 ) -> list[Path]:
-    """Turns finished runs into tables, box plots and an error analysis, as `negjax report` does.
+    """Turns finished runs into tables, plots and an error analysis, as `negjax report` does.
 
     Args:
-        runs: One or more folders, with finished runs in them or at any depth below them.
+        runs: One or more folders, with finished runs in them or at any depth below them. Any scores
+            that `evaluate_model` has kept there make a train-by-test matrix.
         output_dir: The folder for the report's files.
         errors_of: The run whose errors are shown. The default is the best on development data.
         errors_split: The split whose errors are shown: `"dev"` or `"test"`.

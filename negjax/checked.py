@@ -1,11 +1,12 @@
 """Dataclass fields for settings. Each has a default, a help text and a range that is checked."""
 
+import copy
 import math
 import numbers
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Self
 
 from negjax.errors import SettingsError
 
@@ -76,3 +77,9 @@ class Checked:
             else:
                 continue
             raise SettingsError(f"--{spec.name} is {value!r}, but must be {wanted}.")
+
+    def with_unchecked(self, values: Mapping[str, Any]) -> Self:
+        """Returns a copy with those of these values that it has fields for, such as JAX tracers."""
+        changed = copy.copy(self)
+        vars(changed).update({name: x for name, x in values.items() if name in vars(self)})
+        return changed

@@ -7,7 +7,7 @@ settings are those of Table 1 in Kurtz et al. (2020).
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from negjax.checked import Checked, choice, count, fraction, items, portion, positive, setting, some
@@ -16,25 +16,93 @@ from negjax.errors import SettingsError
 _ADDRESS = re.compile(r"[^\s/]+:[1-9]\d{0,4}")
 
 
+_BRAT_CUE_TYPES = {
+    "negation": "Cue,Negation,NegSynMarker,NegLexMarker,NegMorMarker",
+    "speculation": "Cue,Speculation,UncertSynMarker,UncertLexMarker",
+}
+
+
 @dataclass(frozen=True, kw_only=True)
-class DataSettings(Checked):
+class ReadingSettings(Checked):
+    """Which annotation is read from a corpus, and what a BRAT corpus calls it."""
+
+    speculation: bool = setting(
+        False,
+        "Read the cues and scopes of speculation in place of negation. BioScope, SFU, NUBes, BRAT "
+        "and BIO can have both.",
+    )
+    brat_cue_types: str = setting(
+        "",
+        "The types of BRAT spans that are cues, with commas between. By default, they are "
+        f"{_BRAT_CUE_TYPES['negation']}, or with --speculation {_BRAT_CUE_TYPES['speculation']}.",
+    )
+    brat_scope_relations: str = setting(
+        "HasScope,Scope,DiscScope", "The BRAT relations that link a cue to a part of its scope."
+    )
+    brat_event_relations: str = setting(
+        "HasEvent,Event", "The BRAT relations that link a cue to its negated event."
+    )
+    brat_cue_relations: str = setting(
+        "DiscMarker", "The BRAT relations that join the parts of one cue."
+    )
+    brat_tokenised: bool = setting(
+        False,
+        "A BRAT corpus has a sentence on each line, and spaces between its words. Otherwise its "
+        "text is split like raw text, unless its tools.conf says that it is tokenised.",
+    )
+
+    @classmethod
+    def of(cls, **flags: Any) -> "ReadingSettings":
+        """Builds the settings from a caller's keyword arguments, which may be misspelt."""
+        if unknown := flags.keys() - {field.name for field in fields(cls)}:
+            raise SettingsError(f"There is no setting {min(unknown)!r}. See negjax convert --help.")
+        return cls(**flags)
+
+    @property
+    def phenomenon(self) -> str:
+        """What is read: `negation` or `speculation`."""
+        return "speculation" if self.speculation else "negation"
+
+    def brat_names(self, kind: str) -> set[str]:
+        """The names that one of the `brat_` settings lists, such as those of `cue_types`."""
+        default = _BRAT_CUE_TYPES[self.phenomenon] if kind == "cue_types" else ""
+        return set(items(getattr(self, f"brat_{kind}") or default))
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataSettings(ReadingSettings):
     """The sentences and the word vectors."""
 
     dataset: str = setting(
         "conan_doyle/stanford_paris",
         "The corpus to train on: conan_doyle/stanford_paris, conan_doyle/turku, "
-        "conan_doyle/original, bioscope, norec_neg or sample.",
+        "conan_doyle/original, bioscope, sfu, norec_neg, nubes or sample. Join several with +, as "
+        "in bioscope+sfu, to train on them together.",
     )
-    train_file: str = setting("", "Your own training sentences, in place of --dataset.")
+    train_file: str = setting(
+        "",
+        "Your own training sentences, in place of --dataset: a file, a folder of BRAT or SFU "
+        "files, or several of these with commas between.",
+    )
     dev_file: str = setting(
-        "", "Your own development sentences. They are needed with --train_file."
+        "", "Your own development sentences. They are needed with --train_file, unless --folds."
     )
     test_file: str = setting("", "Your own test sentences, if any.")
     score_test: bool = setting(True, "Score the test set at the end. Turn this off while tuning.")
+    folds: int = setting(
+        0,
+        "Cross-validate: split the training documents into so many folds, train once without each, "
+        "and pool the scores on the folds. The test set is not read.",
+        "0, or from 2 to 1000",
+        lambda folds: folds == 0 or 2 <= folds <= 1000,
+    )
+    fold: int = count(
+        0, "With --folds, hold out only this fold, counting from 1. By default, each.", minimum=0
+    )
     vectors: str = setting(
         "auto",
         "Frozen word vectors: glove, none, or a file (text, gzip or zip). The default, auto, "
-        "means none for the sample and norec_neg, and glove otherwise.",
+        "means none for the sample and corpora that are not English, and glove otherwise.",
     )
     max_vectors: int = count(
         100_000,
@@ -45,13 +113,20 @@ class DataSettings(Checked):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.train_file and not self.dev_file:
+        if self.fold > self.folds:
+            raise SettingsError(f"--fold is {self.fold}, which needs at least so many --folds.")
+        if self.train_file and not (self.dev_file or self.folds):
             raise SettingsError("--train_file needs --dev_file, on which the epoch is chosen.")
         if (self.dev_file or self.test_file) and not self.train_file:
             raise SettingsError(
                 "--dev_file and --test_file need --train_file. To test a trained model on a "
                 "file, use predict and evaluate."
             )
+
+    @property
+    def datasets(self) -> list[str]:
+        """The corpora that `dataset` names."""
+        return items(self.dataset.replace("+", ","))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -214,6 +289,12 @@ class TrainingSettings(Checked):
         minimum=0,
     )
     epochs: int = count(200, "Number of passes over the training sentences.")
+    patience: int = count(
+        0,
+        "Stop early, once no seed's development score has improved for so many epochs. With 0, "
+        "all epochs are trained.",
+        minimum=0,
+    )
     seed: int = count(1, "The first random seed.", minimum=0)
     num_seeds: int = count(
         1, "How many consecutive seeds to train together, in one compiled program."
@@ -304,6 +385,18 @@ class TwoPassSettings(Checked):
     reuse: str = setting(
         "", "A finished two-pass run. The models that it has are copied, and not trained again."
     )
+
+
+# These settings change no shape, so points of a grid that differ only in them share one program.
+VMAPPED_SETTINGS = frozenset(
+    {"layer_decay", "gradient_clip", "l2", "syntax_weight", "interpolation"}
+    | {
+        field.name
+        for group in (NetworkSettings, TrainingSettings, TwoPassSettings)
+        for field in fields(group)
+        if field.name.endswith(("learning_rate", "_dropout"))
+    }
+)
 
 
 @dataclass(frozen=True, kw_only=True)

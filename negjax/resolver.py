@@ -159,7 +159,7 @@ class Resolver:
         if "cues" in self.needs:
             raise NegjaxError(
                 "This model takes its cues from annotated input, so it cannot read raw text. Use "
-                "one that was trained without --gold_cues."
+                "one that was trained without --gold_cues, and do not give it that flag."
             )
         if self.needs:
             raise NegjaxError(

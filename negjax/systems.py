@@ -18,6 +18,7 @@ from types import ModuleType
 from negjax.checked import Checked
 from negjax.config import (
     NetworkSettings,
+    ReadingSettings,
     SherlockSettings,
     StatusSettings,
     TrainingSettings,
@@ -59,6 +60,9 @@ _BIAFFINE_SETTINGS = frozenset(
 )
 # Any kind of system can be told which of these inputs to read.
 _INPUT_SETTINGS = {"lemmas", "tags", "syntax", "semantics", "gold_cues"}
+_NEGATION_CORPUS_SETTINGS = {"dataset", "folds", "fold", "unnegated_share"} | {
+    field.name for field in fields(ReadingSettings)
+}
 NEURAL_SETTINGS = frozenset(
     {field.name for field in fields(NetworkSettings) + fields(TrainingSettings)} - _INPUT_SETTINGS
     | {"vectors", "max_vectors"}
@@ -84,7 +88,7 @@ SYSTEMS = [
         name="status",
         module="negjax.neural.status_tagger",
         settings=StatusSettings,
-        unused_settings=_BIAFFINE_SETTINGS | _INPUT_SETTINGS | {"unnegated_share", "dataset"},
+        unused_settings=_BIAFFINE_SETTINGS | _INPUT_SETTINGS | _NEGATION_CORPUS_SETTINGS,
         submodels=("status_tagger",),
     ),
 ]

@@ -33,9 +33,10 @@ _CORPORA = os.environ.get("NEGJAX_DATA")
 _GROUPS = [
     ["test_runs", "test_docs", "test_bundled", "test_statuses", "test_reference", "test_predict"],
     ["test_two_pass"],
+    ["test_grid"],
     ["test_hosts"],
     ["test_suite"],
-    ["test_stored", "test_faults", "test_parts", "test_nn"],
+    ["test_stored", "test_faults", "test_parts", "test_nn", "test_travelling"],
     ["test_parallel"],
 ]
 

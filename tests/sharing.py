@@ -72,7 +72,8 @@ def _trainer_key(trainer, model, *_):
     prior = getattr(trainer.learner.network, "label_counts", None)
     constants = prior, trainer.learner.items_per_step, trainer.batch_plan.steps_per_epoch
     hardware = _devices_key(trainer.devices), trainer._stream_corpus
-    return _model_key(model), trainer.settings, corpus, constants, hardware
+    grid = len(trainer.points), *trainer._grid
+    return _model_key(model), trainer.settings, grid, corpus, constants, hardware
 
 
 def _loop_key(loop, trainer, *_):

@@ -34,7 +34,7 @@ from negjax.neural.predict import Predictor
 from negjax.neural.training.dev_scores import DevScorer
 from negjax.neural.training.folder import StageFolder
 from negjax.neural.training.multihost import HostCoordinator
-from negjax.neural.training.run import train_stage
+from negjax.neural.training.stage_run import train_stage
 from negjax.neural.training.step import State
 from negjax.neural.training.trainer import Trainer
 from negjax.runs.folder import RunFolder
@@ -221,7 +221,7 @@ def _train(work: Workload, trainer: _SimulatedTrainer, step_seconds: float) -> _
     with tempfile.TemporaryDirectory() as path, jax.transfer_guard_host_to_device("disallow"):
         folder = StageFolder(RunFolder(path), "")
         # The last epoch waits for the first one's checkpoint, and no other is due between them.
-        train_stage(folder, trainer, dev, coordinator=stopwatch, index=0, save_seconds=10**9)
+        train_stage([folder], trainer, dev, coordinator=stopwatch, index=0, save_seconds=10**9)
     return stopwatch
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from negjax import formats
-from negjax.formats import bioscope, conllu_columns, delimited, web_page
+from negjax.formats import bio, bioscope, conllu_columns, delimited, sfu, web_page
 from negjax.formats.records import is_data
 from negjax.formats.texts import TEXT, find_column
 from negjax.limits import MAX_TITLE_LINES
@@ -15,7 +15,8 @@ _FORMAT_BY_EXTENSION = {
     **dict.fromkeys(("csv", "tsv"), "csv"),
     **dict.fromkeys(("json", "ndjson"), "jsonl"),
     **dict.fromkeys(("html", "htm", "xhtml"), "html"),
-    **{name: name for name in (*formats.READERS, "xlsx", "parquet")},
+    # Prose may well have the extension .bio, so only the content shows BIO tags.
+    **{name: name for name in (*formats.READERS, "xlsx", "parquet") if name not in ("bio", "sfu")},
 }
 _COLUMN_FORMATS = ("conllup", "conllu", "starsem")
 # Prose, or a table inside a text, may also have ten cells and begin with a number. So a line counts
@@ -27,7 +28,9 @@ _JSON_OBJECT = re.compile(r'\s*\{\s*"')
 _JSON_ARRAY = re.compile(r'\s*\[\s*(\{\s*"|\]\s*$)')
 _INDENTED_JSON_OBJECT = re.compile(r'\s*\{[ \t]*[\r\n]\s*"|\s*\{[^\r\n]*[,\[{][ \t]*[\r\n]\s*["{]')
 _TEXT_KEY = re.compile(r'"\s*(text|text_column|tokens)\s*"\s*:', re.IGNORECASE)
-_BIOSCOPE_TAG = re.compile(r"<(Annotation|DocumentSet|sentence)\b")
+_BIO_CUE = re.compile(r"\sB[-_](cue|neg)", re.IGNORECASE)
+_BIO_LINES = 10  # So many lines that end in a tag are BIO, even if none of them has a cue.
+_CORPUS_TAG = re.compile(r"<(Annotation|DocumentSet|sentence|SENTENCE)\b")
 
 _log = logging.getLogger(__name__)
 
@@ -68,8 +71,12 @@ def _whole_file_format(head: Sequence[str], lines: list[str], declared: str, col
         return (
             "norec" if _JSON_ARRAY.match(start) and '"sent_id"' in start and not column else "json"
         )
-    if any(map(bioscope.recognises, lines[: MAX_TITLE_LINES + 1])) and _BIOSCOPE_TAG.search(start):
-        return "bioscope"
+    is_xml = any(bioscope.recognises(x) or sfu.recognises(x) for x in lines[: MAX_TITLE_LINES + 1])
+    if is_xml and _CORPUS_TAG.search(start):
+        return "bioscope"  # `formats.stream` tells it from SFU.
+    is_tagged = not column and all(map(bio.recognises, lines))
+    if is_tagged and (len(lines) >= _BIO_LINES or _BIO_CUE.search(start)):
+        return "bio"
     if declared or not start.lstrip().startswith("<"):
         return ""
     if any(map(web_page.recognises, lines[:MAX_TITLE_LINES])):

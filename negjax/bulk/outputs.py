@@ -9,7 +9,7 @@ from negjax import formats
 from negjax.annotation.sentence import Sentence
 from negjax.bulk.rows import Rows, mention_rows, record_rows
 from negjax.bulk.sources import Item
-from negjax.formats import jsonl, texts
+from negjax.formats import brat_writing, jsonl, texts
 from negjax.formats.records import as_cell, to_json
 from negjax.formats.texts import TEXT, Text
 from negjax.text.conversion import document_of
@@ -19,7 +19,7 @@ from negjax.views import page
 from negjax.views.markup import marked_up, printable
 from negjax.views.table_formats import csv_line
 
-NAMES = (*formats.WRITERS, "csv", "tsv", "parquet", "html", "terminal", "markup")
+NAMES = (*formats.WRITERS, formats.BRAT, "csv", "tsv", "parquet", "html", "terminal", "markup")
 _MENTIONS_VERSION = 1
 MENTION_FORMATS = ("csv", "tsv", "parquet", "jsonl", "html", "terminal")
 _LOSS_CHECK_BATCH_SIZE = 200
@@ -61,6 +61,16 @@ def render(
 def as_rows(items: Iterable[Item], by_mention: bool) -> Rows:
     """Returns the rows of an output table."""
     return (mention_rows if by_mention else record_rows)(map(as_text, items))
+
+
+def as_brat_documents(items: Iterable[Item]) -> Iterator[brat_writing.NamedDocument]:
+    """Gives a raw text as it is, and tokenised sentences by their documents."""
+    for is_raw, group in itertools.groupby(items, lambda item: isinstance(item, Text)):
+        if is_raw:
+            records = map(as_text, group)
+            yield from (brat_writing.NamedDocument(x.name, x.document, False) for x in records)
+        else:
+            yield from brat_writing.documents_of(x for x in group if isinstance(x, Sentence))
 
 
 def as_text(item: Item) -> Text:

@@ -2,14 +2,25 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from negjax import files, formats
 from negjax.annotation.sentence import Sentence
 from negjax.bulk.detection import declared_format, detect_format
+from negjax.config import ReadingSettings
 from negjax.errors import FormatError, NegjaxError, SettingsError, attempt
-from negjax.formats import delimited, json_values, jsonl, parquet, plain, texts, web_page, xlsx
+from negjax.formats import (
+    delimited,
+    folders,
+    json_values,
+    jsonl,
+    parquet,
+    plain,
+    texts,
+    web_page,
+    xlsx,
+)
 from negjax.formats.records import Record, data_lines, read_record
 from negjax.formats.texts import SOURCE_FILE, Text
 
@@ -37,6 +48,9 @@ class Source:
         format: The format to read, or an empty string to detect each file's format.
         column: The column or JSON key that contains the text, if it is not the default one.
         encoding: The encoding of text files, or an empty string to detect it.
+        reading: Which annotation is read from a corpus.
+        with_cues: Whether the model takes its cues from the input. Raw text that is annotated in
+            JSON Lines is then split into sentences, which keep the cues.
         detected_format: The format of the file that was read last. Reading updates it.
         delimiter: The delimiter of the CSV file that was read last. Reading updates it.
     """
@@ -45,12 +59,14 @@ class Source:
     format: str = ""
     column: str = ""
     encoding: str = ""
+    reading: ReadingSettings = field(default_factory=ReadingSettings)
+    with_cues: bool = False
     detected_format: str = "text"
     delimiter: str = ","
 
     def __post_init__(self) -> None:
-        if self.format not in ("", *RAW_TEXT_FORMATS, *formats.READERS):
-            names = ", ".join((*RAW_TEXT_FORMATS, *sorted(formats.READERS)))
+        if self.format not in ("", *RAW_TEXT_FORMATS, *formats.READABLE):
+            names = ", ".join((*RAW_TEXT_FORMATS, *formats.READABLE))
             raise SettingsError(f"--input_format is {self.format!r}. Choose one of {names}.")
         files.check_encoding(self.encoding)
 
@@ -74,6 +90,12 @@ class Source:
         Raises:
             NegjaxError: If a file cannot be read on, so that an unknown number of records is lost.
         """
+        # Unless the cues are wanted, a folder is raw text, whatever other files it holds.
+        may_be_brat = not self.format and (self.with_cues or self.paths() == [self.path])
+        if self.format == formats.BRAT or (may_be_brat and folders.is_brat(self.path)):
+            self._set_format(self.path, formats.BRAT)
+            yield from folders.read_brat(self.path, self.reading, self.encoding)
+            return
         for path in self.paths():
             for content in files.contents(path):
                 if path != self.path or content.has_siblings:
@@ -143,7 +165,8 @@ class Source:
                     f"{name}: this is not a file in {format} format, or it is damaged. Get a fresh "
                     "copy, or name its format with --input_format."
                 )
-        sentences, self.detected_format = formats.stream(lines, name, self.format or None)
+        known = self.format or ("bio" if self.detected_format == "bio" else None)
+        sentences, self.detected_format = formats.stream(lines, name, known, self.reading)
         return map(_without_nul, sentences)
 
     def _from_json(self, records: Iterable[Record | FormatError]) -> Iterator[Item | NegjaxError]:
@@ -152,6 +175,9 @@ class Source:
                 yield record
             elif jsonl.is_tokenised(record) and not self.column:
                 yield attempt(jsonl.sentence_of, record, default_id=count)
+            elif self.with_cues and not self.column:
+                sentences = attempt(list, texts.sentences_of(record))
+                yield from [sentences] if isinstance(sentences, FormatError) else sentences
             else:
                 yield attempt(texts.read_text, record, self.column)
 

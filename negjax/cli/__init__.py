@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 import negjax
-from negjax.cli import compare, convert, evaluate, predict, project, report, sweep, train
+from negjax.cli import compare, convert, evaluate, export, predict, project, report, sweep, train
 from negjax.cli.command import HELP
 from negjax.cli.status import exit_status
 from negjax.errors import SettingsError
@@ -19,6 +19,7 @@ _COMMANDS = {
     "evaluate": evaluate.COMMAND,
     "compare": compare.COMMAND,
     "report": report.COMMAND,
+    "export": export.COMMAND,
     "convert": convert.COMMAND,
     "project": project.COMMAND,
 }

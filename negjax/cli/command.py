@@ -22,15 +22,16 @@ _DEFINE: dict[type, Callable[..., object]] = {
     int: flags.DEFINE_integer,
     float: flags.DEFINE_float,
     str: flags.DEFINE_string,
+    tuple: flags.DEFINE_multi_string,
 }
 
 
 @dataclass(frozen=True)
 class Flag:
-    """A flag, whose type is that of its default."""
+    """A flag, whose type is that of its default. If that is a tuple, the flag can be repeated."""
 
     name: str
-    default: bool | int | float | str
+    default: bool | int | float | str | tuple[str, ...]
     help: str
     required: bool = False
 
@@ -107,7 +108,7 @@ class Command:
         for heading, group in self.groups.items():
             lines += ["", f"{heading}:"]
             for flag in group:
-                usage = f"--{flag.name}={flag.default}"
+                usage = f"--{flag.name}={'' if flag.default == () else flag.default}"
                 if isinstance(flag.default, bool):
                     usage = f"--[no]{flag.name} ({'on' if flag.default else 'off'})"
                 prefix = f"  {usage} ".ljust(32)

@@ -23,11 +23,12 @@ from negjax.cli.command import Command, Flag, flags_of
 from negjax.cli.transfer import (
     ENCODING_FLAG,
     OUTPUT_FLAGS,
+    READING_FLAGS,
     output_format_for,
     refuse_to_replace,
     write,
 )
-from negjax.config import HostSettings
+from negjax.config import HostSettings, ReadingSettings
 from negjax.errors import NegjaxError, SettingsError
 from negjax.formats.terms import read_term_list
 from negjax.formats.texts import TEXT, Text
@@ -52,13 +53,15 @@ def _run(
     output_format: str = "",
     checkpoint: str = BUNDLED,
     ensemble: bool = False,
-    **host_flags: Any,
+    gold_cues: bool = False,
+    **flags: Any,
 ) -> None:
     if (text is None) == (not input):
         raise SettingsError(f"Give either --text or --input. For example: {COMMAND.example}")
     output_format = output_format_for(output, output_format)
-    hosts = HostSettings(**host_flags)
-    source = Source(input, input_format, column, encoding)
+    reading = {flag.name: flags.pop(flag.name) for flag in READING_FLAGS if flag.name in flags}
+    hosts = HostSettings(**flags)
+    source = Source(input, input_format, column, encoding, ReadingSettings(**reading), gold_cues)
     matcher = TermMatcher(read_term_list(terms)) if terms else None
     if matcher and output_format not in ("", *MENTION_FORMATS):
         raise SettingsError(
@@ -77,7 +80,7 @@ def _run(
         format = output_format or (
             "terminal" if text is not None else _default_output_format(source, first, bool(matcher))
         )
-        resolver = api.load(checkpoint, ensemble=ensemble)
+        resolver = api.load(checkpoint, ensemble=ensemble, gold_cues=gold_cues)
         if matcher and not resolver.gives_statuses:
             raise NegjaxError(f"{checkpoint}: {NO_STATUSES}")
         counts = RecordCounts()
@@ -101,7 +104,9 @@ def _run(
         part = Part(output, hosts.host, hosts.num_hosts)
         part.check_input(source)
         options = output_format, skip_bad, ensemble, probabilities, list(matcher or ())
-        job = job_digest(source, find_model(checkpoint), options)
+        # These enter the digest only if given, so that parts from earlier releases stay finished.
+        annotation = [{"gold_cues": gold_cues} | reading] if gold_cues or reading else []
+        job = job_digest(source, find_model(checkpoint), (*options, *annotation))
         if hosts.coordinator:
             _check_hosts_agree(hosts, job)
         if part.is_finished(job):
@@ -160,7 +165,7 @@ COMMAND = Command(
             Flag(
                 "input_format",
                 "",
-                f"One of {', '.join((*RAW_TEXT_FORMATS, *sorted(formats.READERS)))}. By default, "
+                f"One of {', '.join((*RAW_TEXT_FORMATS, *formats.READABLE))}. By default, "
                 "it is detected from the extension and the content. The text format reads each "
                 "file as one record, and the lines format reads each line as one.",
             ),
@@ -189,7 +194,18 @@ COMMAND = Command(
             ),
         ],
         "Model": [
-            Flag("checkpoint", BUNDLED, "A training folder, or the model folder inside one."),
+            Flag(
+                "checkpoint",
+                BUNDLED,
+                "A training folder, a model folder, or hf://OWNER/NAME[@REVISION] for a model on "
+                "the Hugging Face hub.",
+            ),
+            Flag(
+                "gold_cues",
+                False,
+                "Take the cues from the input, and predict only their scopes and events. This "
+                "needs a two-pass parser, such as the bundled model.",
+            ),
             Flag(
                 "ensemble",
                 False,
@@ -197,6 +213,7 @@ COMMAND = Command(
                 "development set.",
             ),
         ],
+        "Annotation in the input": READING_FLAGS,
         "Hosts, each of which writes a part of --output": flags_of(HostSettings),
     },
     run=_run,

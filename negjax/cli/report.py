@@ -23,14 +23,15 @@ def _run(
 
 COMMAND = Command(
     name="negjax report",
-    summary="Turn runs into tables with significance marks, box plots and an error analysis.",
+    summary="Turn runs into tables with significance marks, plots and an error analysis.",
     example="negjax report --runs=runs/paper --output_dir=runs/report",
     groups={
         "Report": [
             Flag(
                 "runs",
                 "",
-                "Comma-separated folders to search, at any depth, for finished runs.",
+                "Comma-separated folders to search, at any depth, for finished runs, and for the "
+                "scores that evaluate --checkpoint has kept.",
                 required=True,
             ),
             Flag("output_dir", "runs/report", "Where to write the report's files.", required=True),

@@ -1,19 +1,22 @@
 """The `sweep` command."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
-from negjax import api, files
+from negjax import api, files, stored
 from negjax.cli.command import Command, Flag, flags_of
-from negjax.cli.train import SETTINGS_FLAGS
+from negjax.cli.train import EXTEND_FLAG, SETTINGS_FLAGS
 from negjax.config import HardwareSettings, SweepSettings
 from negjax.errors import BusyError, NegjaxError, SettingsError
 from negjax.neural.process import split_cpu, tune_process
+from negjax.runs.run import run_together
 from negjax.runs.settings import Settings
-from negjax.runs.sweep import grid
+from negjax.runs.sweep import group_runs, list_runs, parse_grid
 from negjax.views.markup import printable
-from negjax.views.tables import sweep_line
+from negjax.views.tables import ranking_table, sweep_line
 
 _HARDWARE_FLAGS = [
     flag
@@ -25,38 +28,58 @@ _SHERLOCK_SEARCH_FLAGS = ("regularisation", "crf_iterations")  # Its hyperparame
 _log = logging.getLogger(__name__)
 
 
-def _run(output_dir: str, dry_run: bool, **flags: Any) -> None:
-    sweep = SweepSettings(**{field.name: flags.pop(field.name) for field in fields(SweepSettings)})
-    if flags["init_from"]:
-        raise SettingsError("--init_from fixes the network, which a sweep varies. Use train.")
-    hardware = {flag.name: flags.pop(flag.name) for flag in _HARDWARE_FLAGS}
-    search = {name: flags.pop(name) for name in _SHERLOCK_SEARCH_FLAGS if sweep.sherlock}
-    runs = grid(sweep, Settings.of(**flags), **search)
-    failed = []
+def _run(
+    output_dir: str,
+    dry_run: bool = False,
+    grid: tuple[str, ...] = (),
+    max_points: int = 0,
+    extend: bool = False,
+    **flags: Any,
+) -> None:
+    def take(*names: str) -> dict[str, Any]:
+        return {name: flags.pop(name) for name in names if name in flags}
+
+    if max_points < 0:
+        raise SettingsError(f"--max_points is {max_points}, but must be 0 or more.")
+    sweep = take(*(field.name for field in fields(SweepSettings)))
+    hardware = take(*(flag.name for flag in _HARDWARE_FLAGS))
+    search = take(*_SHERLOCK_SEARCH_FLAGS) if sweep.get("sherlock") else {}
+    runs = list_runs(flags, sweep, parse_grid(grid), **search)
     folder = files.expanded(output_dir)
     if dry_run:
         print("\n".join(runs))
         return
     tune_process()
-    if not hardware["num_devices"]:
+    if not hardware.get("num_devices"):
         split_cpu(*(settings for settings in runs.values() if settings.spec.is_neural))
-    for number, (name, settings) in enumerate(runs.items(), start=1):
-        _log.info("Run %d of %d: %s.", number, len(runs), name)
+    finished: dict[str, Any] = {}
+    failed = []
+    groups = group_runs(runs, max_points)
+    for number, names in enumerate(groups, start=1):
+        together = f", and {len(names) - 1} more points with it" if len(names) > 1 else ""
+        _log.info("Run %d of %d: %s%s.", number, len(groups), names[0], together)
         try:
-            results = api.fit(folder / name, **settings.flat(), **hardware)
+            outcomes = _train({folder / name: runs[name] for name in names}, hardware, extend)
         except KeyboardInterrupt:
             raise KeyboardInterrupt(
-                f"Run the same command to go on from run {number} of {len(runs)}."
+                f"Run the same command to go on from run {number} of {len(groups)}."
             ) from None
-        except BusyError:
-            _log.info("Another process is training %s.", name)
-        except SettingsError:
-            raise
-        except NegjaxError as error:  # One run that diverges should not end a night's work.
-            _log.warning("%s failed: %s", name, printable(str(error)))
-            failed.append(name)
-        else:
-            print(sweep_line(name, results), end="", flush=True)
+        for name, outcome in ((name, outcomes[folder / name]) for name in names):
+            if isinstance(outcome, BusyError):
+                _log.info("Another process is training %s.", name)
+            elif isinstance(outcome, SettingsError):
+                raise outcome
+            elif isinstance(outcome, NegjaxError):  # One that diverges must not end a night's work.
+                _log.warning("%s failed: %s", name, printable(str(outcome)))
+                failed.append(name)
+            else:
+                finished[name] = outcome
+                print(sweep_line(name, outcome), end="", flush=True)
+    if grid and finished:
+        print(f"\n{ranking_table(finished)}", end="")
+    elif len(finished) > 1:  # Standard output keeps to one line for each run, which scripts read.
+        for line in ranking_table(finished).splitlines():
+            _log.info("%s", line)
     if failed:
         raise NegjaxError(
             f"{len(failed)} of {len(runs)} runs failed ({', '.join(failed)}). Fix the problems "
@@ -64,18 +87,46 @@ def _run(output_dir: str, dry_run: bool, **flags: Any) -> None:
         )
 
 
+def _train(
+    runs: Mapping[Path, Settings], hardware: dict[str, Any], extend: bool
+) -> Mapping[Path, dict[str, Any] | NegjaxError]:
+    """Trains a group of runs, and returns each one's results or error."""
+    try:
+        if len(runs) > 1:
+            return run_together(runs, HardwareSettings(**hardware), extend)
+        ((path, settings),) = runs.items()
+        can_extend = extend and settings.spec.is_neural and stored.exists(path)
+        return {path: api.fit(path, extend=can_extend, **settings.flat(), **hardware)}
+    except NegjaxError as error:
+        return dict.fromkeys(runs, error)
+
+
 COMMAND = Command(
     name="negjax sweep",
     summary="Train a grid of systems, skipping those that are done and resuming the rest.",
-    example="negjax sweep --flagfile=experiments/paper.flags",
+    example="negjax sweep --flagfile=experiments/gcn.flags --grid=learning_rate=0.001,0.003",
     groups={
         "Sweep": [
             Flag("output_dir", "runs/sweep", "Where each run gets a folder.", required=True),
             Flag("dry_run", False, "Only list the runs."),
+            Flag(
+                "grid",
+                (),
+                "An axis for any setting, as NAME=A,B. Repeat the flag for more axes. Points that "
+                "differ only in learning rates, dropout, --l2 or --gradient_clip train as one "
+                "compiled program. With a grid, the four axes below are varied only if given.",
+            ),
+            Flag(
+                "max_points",
+                0,
+                "The most points that train as one program, to limit its memory. 0 means all.",
+            ),
+            EXTEND_FLAG,
             *flags_of(SweepSettings),
         ],
         **SETTINGS_FLAGS,
         "Hardware": _HARDWARE_FLAGS,
     },
     run=_run,
+    only_given=True,
 )

@@ -21,14 +21,19 @@ SETTINGS_FLAGS = {
         if (flags := flags_of(spec.settings))
     },
 }
+EXTEND_FLAG = Flag(
+    "extend",
+    False,
+    "Go on training a run that is there, up to a higher --epochs, --cue_epochs or --patience.",
+)
 
 
-def _run(output_dir: str, overwrite: bool = False, **flags: Any) -> None:
+def _run(output_dir: str, overwrite: bool = False, extend: bool = False, **flags: Any) -> None:
     tune_process()
     if not flags.get("num_devices") and flags.get("num_hosts", 1) == 1:
         settings = {name: flags[name] for name in flags if name not in vars(HardwareSettings())}
         split_cpu(Settings.of(**with_initial_model(settings)))
-    if results := api.fit(output_dir, overwrite=overwrite, **flags):
+    if results := api.fit(output_dir, overwrite=overwrite, extend=extend, **flags):
         print(run_tables(results), end="")
 
 
@@ -40,6 +45,7 @@ COMMAND = Command(
         "Run": [
             Flag("output_dir", "runs/parser", "Where the run is kept and resumed.", required=True),
             Flag("overwrite", False, "Start afresh, replacing the run that is there."),
+            EXTEND_FLAG,
         ],
         **SETTINGS_FLAGS,
         "Hardware": flags_of(HardwareSettings),

@@ -3,17 +3,24 @@
 import contextlib
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from negjax import files, formats
 from negjax.annotation.sentence import Sentence
 from negjax.bulk import outputs, parquet_output
 from negjax.bulk.sources import Item
-from negjax.cli.command import Flag
+from negjax.cli.command import Flag, flags_of
+from negjax.config import ReadingSettings
 from negjax.errors import SettingsError
+from negjax.formats import brat_writing
 
 _OUTPUT_FORMATS = ", ".join(outputs.NAMES)
 OUTPUT_FLAGS = [
-    Flag("output", "", "The file to write. By default, results go to standard output."),
+    Flag(
+        "output",
+        "",
+        "The file to write, or for brat a new folder. By default, results go to standard output.",
+    ),
     Flag(
         "output_format",
         "",
@@ -27,13 +34,18 @@ ENCODING_FLAG = Flag(
     "The input's text encoding, such as cp1251 or shift_jis. UTF-8, UTF-16 and Windows-1252 are "
     "detected without it.",
 )
+READING_FLAGS = flags_of(ReadingSettings)
 FLAGS = [
-    Flag("input", "", "The file to read, or - for standard input.", required=True),
+    Flag(
+        "input",
+        "",
+        "The file to read, a folder of BRAT or SFU files, or - for standard input.",
+        required=True,
+    ),
     Flag(
         "input_format",
         "",
-        f"One of {', '.join(sorted(formats.READERS))}. By default, it is detected from the "
-        "content.",
+        f"One of {', '.join(formats.READABLE)}. By default, it is detected from the content.",
     ),
     ENCODING_FLAG,
     *OUTPUT_FLAGS,
@@ -56,6 +68,8 @@ def output_format_for(output: str, output_format: str) -> str:
         )
     if output_format == "parquet" and output in ("", files.STANDARD_STREAM):
         raise SettingsError("Parquet is written to a file. Give --output.")
+    if output_format == formats.BRAT and output in ("", files.STANDARD_STREAM):
+        raise SettingsError("BRAT is written to a folder. Give --output.")
     if output_format or output in ("", files.STANDARD_STREAM):
         return output_format
     return formats.format_to_write(output, outputs.NAMES)
@@ -76,6 +90,9 @@ def write(
             raise SettingsError(f"{output}: Parquet compresses itself. End the name in .parquet.")
         parquet_output.write(outputs.as_rows(items, by_mention), output)
         return
+    if format == formats.BRAT:
+        brat_writing.write(outputs.as_brat_documents(items), output)
+        return
     parts = outputs.render(items, format, colour=colour, delimiter=delimiter, by_mention=by_mention)
     if output in ("", files.STANDARD_STREAM):
         sys.stdout.writelines(parts)
@@ -91,11 +108,14 @@ def transfer(
     input_format: str,
     output_format: str,
     encoding: str = "",
+    **reading_flags: Any,
 ) -> None:
     """Reads all the sentences of a file, applies `transform`, and writes the result."""
     refuse_to_replace(output, input)
     output_format = output_format_for(output, output_format)
-    sentences, detected_format = formats.read_with_format(input, input_format or None, encoding)
+    sentences, detected_format = formats.read_with_format(
+        input, input_format or None, encoding, ReadingSettings(**reading_flags)
+    )
     output_format = output_format or (
         detected_format if detected_format in formats.WRITERS else "jsonl"
     )

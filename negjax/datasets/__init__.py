@@ -4,16 +4,19 @@ import hashlib
 import json
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
-from negjax import formats
+from negjax import files, formats
+from negjax.annotation.conventions import Conventions
 from negjax.annotation.sentence import Sentence
 from negjax.annotation.statuses import Passage
-from negjax.config import DataSettings
-from negjax.datasets.catalogue import CATALOGUE, Source
-from negjax.datasets.download import download
-from negjax.datasets.local import in_data_folder
+from negjax.checked import items
+from negjax.config import DataSettings, ReadingSettings
+from negjax.datasets.catalogue import CATALOGUE, FolderCorpus, Source
+from negjax.datasets.download import download, list_files
+from negjax.datasets.folds import with_fold_held_out
+from negjax.datasets.local import below_data_folder, in_data_folder
 from negjax.errors import NegjaxError, SettingsError
 
 SAMPLE = Path(__file__).with_name("sample")
@@ -35,19 +38,44 @@ class Dataset:
 
 def load(settings: DataSettings) -> Dataset:
     """Loads the data that the settings name. The test set is read only if `score_test` is set."""
-    splits = ["train", "dev", "test"] if settings.score_test else ["train", "dev"]
-    if settings.train_file:
-        paths = {split: path for split in splits if (path := getattr(settings, f"{split}_file"))}
-        sentences = {split: formats.read(path) for split, path in paths.items()}
-        dataset = Dataset(sentences, ", ".join(paths.values()))
-    elif settings.dataset == "sample":
-        sentences = {split: formats.read(SAMPLE / f"{split}.conllup") for split in splits}
-        dataset = Dataset(sentences, "the bundled sample, which is model-labelled")
-    else:
-        dataset = _from_catalogue(settings.dataset, splits)
+    has_test = settings.score_test and not settings.folds
+    splits = ["train", "dev", "test"] if has_test else ["train", "dev"]
+    dataset = _from_files(settings, splits) if settings.train_file else named(settings, splits)
+    if settings.fold:
+        held_out = with_fold_held_out(dataset.splits, settings.folds, settings.fold)
+        dataset = Dataset(held_out, dataset.source)
     for split, split_sentences in dataset.splits.items():
         _check_annotated(split, split_sentences)
     return dataset
+
+
+def named(settings: DataSettings, splits: Sequence[str]) -> Dataset:
+    """Loads some splits of `--dataset`. Several corpora keep only what all of them mark."""
+    conventions = conventions_of(settings.datasets)
+    corpora = [_from_catalogue(name, splits, settings.speculation) for name in settings.datasets]
+    if len(corpora) == 1:
+        return corpora[0]
+    if lost := [name for name, is_marked in conventions._asdict().items() if not is_marked]:
+        _log.info("Not all of these corpora mark %s, so those are left out.", " or ".join(lost))
+    joined = {
+        split: [conventions.apply(x) for corpus in corpora for x in corpus.splits[split]]
+        for split in splits
+    }
+    return Dataset(joined, " + ".join(corpus.source for corpus in corpora))
+
+
+def conventions_of(names: Sequence[str]) -> Conventions:
+    """Returns what all of these datasets mark."""
+    for name in names:
+        check_name(name)
+    return Conventions.shared_by(
+        CATALOGUE[name].conventions if name in CATALOGUE else Conventions() for name in names
+    )
+
+
+def paths_in(value: str) -> list[str]:
+    """The paths that a flag such as `--train_file` lists. A name may itself hold a comma."""
+    return [value] if "," not in value or files.expanded(value).exists() else items(value)
 
 
 def check_name(name: str) -> None:
@@ -65,14 +93,45 @@ def fetch(sources: Sequence[Source]) -> dict[Source, Path]:
     return paths | download([source for source in sources if source not in paths])
 
 
-def _from_catalogue(name: str, splits: Sequence[str]) -> Dataset:
-    check_name(name)
-    corpus = CATALOGUE[name]
-    paths = fetch(corpus.sources(*splits))
-    if altered := [source.path for source, path in paths.items() if not source.matches(path)]:
-        name += f", with files in NEGJAX_DATA that are not the pinned ones ({', '.join(altered)})"
+def _from_files(settings: DataSettings, splits: Sequence[str]) -> Dataset:
+    reading = {field.name: getattr(settings, field.name) for field in fields(ReadingSettings)}
+    paths = {split: value for split in splits if (value := getattr(settings, f"{split}_file"))}
+    sentences = {
+        split: [x for path in paths_in(value) for x in formats.read(path, **reading)]
+        for split, value in paths.items()
+    }
+    return Dataset(sentences, ", ".join(paths.values()))
+
+
+def _from_catalogue(name: str, splits: Sequence[str], speculation: bool) -> Dataset:
+    corpus = CATALOGUE.get(name)
+    if speculation and not (corpus and corpus.has_speculation):
+        others = ", ".join(name for name, other in CATALOGUE.items() if other.has_speculation)
+        raise SettingsError(f"{name} does not mark speculation. Choose one of {others}.")
+    if corpus is None:
+        sentences = {split: formats.read(SAMPLE / f"{split}.conllup") for split in splits}
+        return Dataset(sentences, "the bundled sample, which is model-labelled")
+
+    pinned = {source.path: source for source in corpus.sources(*splits)}
+    paths = {}
+    if isinstance(corpus, FolderCorpus):  # The user may have other parts of it than the pinned.
+        local = below_data_folder(corpus.folder)
+        has_any = bool(corpus.select(local, *corpus.splits))
+        if has_any and not all(corpus.select(local, split) for split in splits):
+            raise NegjaxError(
+                f"NEGJAX_DATA has too few documents of {name} to fill each split. Add more of them."
+            )
+        paths = {path: local[path] for path in corpus.select(local, *splits)}
+    paths = paths or {source.path: path for source, path in fetch(list(pinned.values())).items()}
+    altered = [
+        path
+        for path in {**paths, **pinned}
+        if not (path in pinned and path in paths and pinned[path].matches(paths[path]))
+    ]
+    if altered:
+        name += f", with files in NEGJAX_DATA that are not the pinned ones ({list_files(altered)})"
         _log.warning("Using %s. Scores may not be comparable with published ones.", name)
-    return Dataset({split: corpus.read(split, paths) for split in splits}, name)
+    return Dataset({split: corpus.read(split, paths, speculation) for split in splits}, name)
 
 
 def _check_annotated(split: str, sentences: Sequence[Sentence]) -> None:

@@ -3,13 +3,16 @@
 import functools
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from negjax import formats
+from negjax.annotation.conventions import Conventions
 from negjax.annotation.sentence import Sentence
+from negjax.config import ReadingSettings
 from negjax.errors import NegjaxError
+from negjax.formats import brat
 
 _GITHUB = "https://raw.githubusercontent.com"
 _COPIES = f"{_GITHUB}/joey234/negation-focused-pretraining/c90be5e8ce73dcabe09d06e7e1ef94b7622f79e5"
@@ -18,7 +21,13 @@ _NOREC = f"{_GITHUB}/ltgoslo/norec_neg/b91a374ca97ad6cd247b5ff81027425a59b3c788/
 _PARSED = (
     f"{_GITHUB}/jerbarnes/sentiment_graphs/2f4458aa1ce97e1bba91a6331a5c76629817ed1e/data/sherlock_2"
 )
+_NUBES = (
+    f"{_GITHUB}/Vicomtech/NUBes-negation-uncertainty-biomedical-corpus/"
+    "91c81c1f5eee2b5b9d377cc78c2442e8e8b198a1/NUBes"
+)
 _SPLIT_SEED = 1
+_PERCENTAGES = {"train": (0, 80), "dev": (80, 90), "test": (90, 100)}  # For corpora without splits.
+_CUES_AND_SCOPES = Conventions(events=False, affixes=False)
 
 
 @dataclass(frozen=True)
@@ -63,20 +72,81 @@ class Corpus:
     description: str
     splits: Mapping[str, tuple[Part, ...]]
     is_english: bool = True
+    conventions: Conventions = Conventions()  # noqa: RUF009 - it is immutable.
+    has_speculation: bool = False
 
     def sources(self, *splits: str) -> list[Source]:
         """Returns the files that the given splits need, without duplicates."""
         parts = [part for split in splits for part in self.splits[split]]
         return list(dict.fromkeys(s for p in parts for s in (p.annotation, p.parses) if s))
 
-    def read(self, split: str, paths: Mapping[Source, Path]) -> list[Sentence]:
-        """Reads the sentences of a split, given the local path of each of its files."""
+    def read(
+        self, split: str, paths: Mapping[str, Path], speculation: bool = False
+    ) -> list[Sentence]:
+        """Reads the sentences of a split. `paths` gives the local file for each source's `path`."""
         sentences = []
         for part in self.splits[split]:
-            gold = formats.read(paths[part.annotation])
+            gold = formats.read(paths[part.annotation.path], speculation=speculation)
             gold = _select_documents(gold, *part.documents) if part.documents else gold
-            sentences += _with_parses(gold, paths[part.parses]) if part.parses else gold
+            sentences += _with_parses(gold, paths[part.parses.path]) if part.parses else gold
         return sentences
+
+
+@dataclass(frozen=True)
+class FolderCorpus:
+    """A corpus with files for each document, of which only some parts are pinned.
+
+    A document's split depends on nothing but its name, so it is the same whichever other documents
+    are present.
+    """
+
+    description: str
+    folder: str
+    origin: str
+    extensions: tuple[str, ...]
+    is_english: bool = True
+    conventions = _CUES_AND_SCOPES
+    has_speculation = True
+    splits = tuple(_PERCENTAGES)
+
+    def sources(self, *splits: str) -> list[Source]:
+        """Returns the pinned files of the given splits."""
+        names = (path.removeprefix(f"{self.folder}/") for path in self.select(_pins(), *splits))
+        return [_source(self.folder, name, self.origin) for name in names]
+
+    def select(self, paths: Iterable[str], *splits: str) -> list[str]:
+        """Returns those of some paths under `NEGJAX_DATA` that belong to the given splits."""
+        percentages = {x for split in splits for x in range(*_PERCENTAGES[split])}
+        return [
+            path
+            for path in sorted(paths)
+            if path.startswith(f"{self.folder}/") and path.endswith(self.extensions)
+            if int.from_bytes(_hash(self._document(path))) % 100 in percentages
+        ]
+
+    def read(
+        self, split: str, paths: Mapping[str, Path], speculation: bool = False
+    ) -> list[Sentence]:
+        """Reads the sentences of a split. `paths` gives the local file for each source's `path`."""
+        settings = ReadingSettings(speculation=speculation, brat_tokenised=True)
+        sentences = []
+        in_brat = []
+        for path in self.select(paths, split):
+            name = self._document(path)
+            if path.endswith(".xml"):
+                review = formats.read(paths[path], speculation=speculation)
+                sentences += [replace(sentence, document=name) for sentence in review]
+            elif path.endswith(".ann"):
+                text = paths.get(f"{self.folder}/{name}.txt", paths[path].with_suffix(".txt"))
+                in_brat.append(brat.DocumentFiles(name, paths[path], text))
+        return sentences + brat.read(in_brat, self.folder, settings)
+
+    def _document(self, path: str) -> str:
+        return str(PurePosixPath(path).relative_to(self.folder).with_suffix(""))
+
+
+def _hash(document: str | None) -> bytes:
+    return hashlib.sha256(f"{_SPLIT_SEED}:{document}".encode()).digest()
 
 
 def _select_documents(sentences: list[Sentence], start: int, end: int) -> list[Sentence]:
@@ -85,9 +155,7 @@ def _select_documents(sentences: list[Sentence], start: int, end: int) -> list[S
     The shuffle sorts by a hash of each document's name, so that no release can change the splits.
     """
     names = {sentence.document for sentence in sentences}
-    order = sorted(
-        names, key=lambda name: hashlib.sha256(f"{_SPLIT_SEED}:{name}".encode()).digest()
-    )
+    order = sorted(names, key=_hash)
     selected = set(order[len(order) * start // 100 : len(order) * end // 100])
     return [sentence for sentence in sentences if sentence.document in selected]
 
@@ -141,7 +209,7 @@ def _bioscope(start: int, end: int) -> tuple[Part, ...]:
     return tuple(Part(source, documents=(start, end)) for source in sources)
 
 
-CATALOGUE = {
+CATALOGUE: dict[str, Corpus | FolderCorpus] = {
     "conan_doyle/stanford_paris": Corpus(
         "ConanDoyle-neg as segmented and parsed by Stanford-Paris (Schuster et al. 2017).",
         _parsed("stanford_paris", "sp06"),
@@ -160,7 +228,15 @@ CATALOGUE = {
     ),
     "bioscope": Corpus(
         "The abstracts and papers of BioScope, labelled by Szarvas et al. (2008); research only.",
-        {"train": _bioscope(0, 80), "dev": _bioscope(80, 90), "test": _bioscope(90, 100)},
+        {split: _bioscope(*percentages) for split, percentages in _PERCENTAGES.items()},
+        conventions=_CUES_AND_SCOPES,
+        has_speculation=True,
+    ),
+    "sfu": FolderCorpus(
+        "The SFU Review Corpus, labelled by Konstantinova et al. (2012); GPL 3 or later.",
+        "sfu",
+        f"{_COPIES}/data/SFU_Review_Corpus_Negation_Speculation",
+        (".xml",),
     ),
     "norec_neg": Corpus(
         "Norwegian reviews, labelled by Mæhlum et al. (2021); CC BY-NC 4.0.",
@@ -168,6 +244,14 @@ CATALOGUE = {
             split: (Part(_source("norec_neg", f"negation_{split}.json", _NOREC)),)
             for split in ("train", "dev", "test")
         },
+        is_english=False,
+        conventions=Conventions(events=False),
+    ),
+    "nubes": FolderCorpus(
+        "Spanish clinical text, labelled by Lima López et al. (2020); CC BY-SA 3.0 ES.",
+        "nubes",
+        _NUBES,
+        (".ann", ".txt"),
         is_english=False,
     ),
 }

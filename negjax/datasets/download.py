@@ -11,6 +11,7 @@ from negjax.errors import NegjaxError
 from negjax.files import expanded
 
 _DATASET = "negjax"  # The folder within TFDS's downloads.
+_LISTED_FILES = 6  # A message names no more files than this.
 
 _log = logging.getLogger(__name__)
 
@@ -59,9 +60,16 @@ def _fetch(source: Source, folder: Path) -> Path:
     return Path(manager.download(source.url))
 
 
+def list_files(paths: Sequence[str]) -> str:
+    """Lists the first few of some files for a message, and counts the rest."""
+    rest = len(paths) - _LISTED_FILES
+    return ", ".join(paths[:_LISTED_FILES]) + (f" and {rest} more" if rest > 0 else "")
+
+
 def _unavailable(missing: Sequence[Source], reason: str) -> NegjaxError:
+    names = list_files([source.path for source in missing])
     return NegjaxError(
-        f"Missing {', '.join(source.path for source in missing)}: cannot download {missing[0].url} "
+        f"Missing {names}: cannot download {missing[0].url} "
         f"({reason}). Put the files in a folder under those paths and set NEGJAX_DATA to it, or "
         "try --dataset=sample, which needs no download."
     )

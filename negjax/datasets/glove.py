@@ -22,8 +22,8 @@ def find_vectors(settings: DataSettings) -> tuple[Path | None, str]:
     """Returns the path of the vectors (None for no vectors), and a description for the results."""
     choice = settings.vectors
     if choice == "auto":
-        corpus = CATALOGUE.get(settings.dataset)
-        choice = "glove" if settings.train_file or (corpus and corpus.is_english) else "none"
+        has_english = any(CATALOGUE[x].is_english for x in settings.datasets if x in CATALOGUE)
+        choice = "glove" if settings.train_file or has_english else "none"
     if choice == "none":
         return None, "none"
     if choice != "glove":

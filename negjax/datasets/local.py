@@ -7,20 +7,30 @@ import urllib.request
 from pathlib import Path
 
 from negjax.errors import NegjaxError
-from negjax.files import expanded
+from negjax.files import expanded, is_hidden
 
 _TIMEOUT_SECONDS = 5
 
 
 def in_data_folder(relative: str) -> Path | None:
     """Returns the path of a file under `NEGJAX_DATA`, or None if it is not there."""
+    folder = _data_folder()
+    return folder / relative if folder and (folder / relative).is_file() else None
+
+
+def below_data_folder(subfolder: str) -> dict[str, Path]:
+    """Returns the visible files in a subfolder of `NEGJAX_DATA`, by their paths from there."""
+    if not (folder := _data_folder()):
+        return {}
+    found = {path.relative_to(folder): path for path in (folder / subfolder).rglob("*")}
+    return {x.as_posix(): path for x, path in found.items() if path.is_file() and not is_hidden(x)}
+
+
+def _data_folder() -> Path | None:
     folder = os.environ.get("NEGJAX_DATA")
-    if not folder:
-        return None
-    if not expanded(folder).is_dir():
+    if folder and not expanded(folder).is_dir():
         raise NegjaxError(f"NEGJAX_DATA is {folder}, which is not a folder. Correct or unset it.")
-    path = expanded(folder) / relative
-    return path if path.is_file() else None
+    return expanded(folder) if folder else None
 
 
 def why_unreachable(url: str) -> str | None:

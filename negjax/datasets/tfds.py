@@ -1,7 +1,8 @@
 """Registers negjax's corpora with tensorflow-datasets (TFDS) when it is imported.
 
-The datasets are `conan_doyle`, `bioscope` and `norec_neg`. Each has the splits `train`, `dev` and
-`test`. An example is one sentence, with these features (text comes back as bytes):
+The datasets are `conan_doyle`, `bioscope`, `sfu`, `norec_neg` and `nubes`. Each has the splits
+`train`, `dev` and `test`. An example is one sentence, with these features (text comes back as
+bytes):
 
 - `id` and `document`: the names of the sentence and of its document.
 - `tokens`: the `form`, `lemma`, `tag` and `upos` of each token.
@@ -42,7 +43,7 @@ from negjax.datasets.catalogue import CATALOGUE
 from negjax.datasets.download import download
 from negjax.datasets.local import in_data_folder
 
-__all__ = ["Bioscope", "ConanDoyle", "NorecNeg"]
+__all__ = ["Bioscope", "ConanDoyle", "NorecNeg", "Nubes", "Sfu"]
 _PREFIX = "conan_doyle/"
 
 
@@ -85,8 +86,9 @@ class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type
         paths = {s: path for s in sources if (path := in_data_folder(s.path)) and s.matches(path)}
         missing = [source for source in sources if source not in paths]
         paths |= download(missing, Path(dl_manager.download_dir))
+        local = {source.path: path for source, path in paths.items()}
         return {
-            split: self._generate_examples(corpus.read(split, paths)) for split in corpus.splits
+            split: self._generate_examples(corpus.read(split, local)) for split in corpus.splits
         }
 
     def _generate_examples(self, sentences: Sequence[Sentence]) -> Iterator[tuple[int, Any]]:
@@ -133,6 +135,31 @@ class NorecNeg(_Builder):
     """NoReC_neg, labelled by Mæhlum, Barnes, Kurtz, Øvrelid and Velldal (2021). CC BY-NC 4.0.
 
     The TFDS name is `norec_neg`. It has Norwegian reviews, in the corpus's published splits.
+
+    Args:
+        file_format: The format in which TFDS stores the prepared data. The default is
+            `array_record`, which needs no TensorFlow.
+        **options: Arguments of `tfds.core.DatasetBuilder`, such as `data_dir`.
+    """
+
+
+class Sfu(_Builder):
+    """The SFU Review Corpus, labelled by Konstantinova et al. (2012). GPL 3 or later.
+
+    The TFDS name is `sfu`. It has the reviews of books and hotels, in negjax's own splits.
+
+    Args:
+        file_format: The format in which TFDS stores the prepared data. The default is
+            `array_record`, which needs no TensorFlow.
+        **options: Arguments of `tfds.core.DatasetBuilder`, such as `data_dir`.
+    """
+
+
+class Nubes(_Builder):
+    """NUBes, labelled by Lima López, Perez, Cuadros and Rigau (2020). CC BY-SA 3.0 ES.
+
+    The TFDS name is `nubes`. It has the first two samples of this Spanish clinical corpus, in
+    negjax's own splits.
 
     Args:
         file_format: The format in which TFDS stores the prepared data. The default is

@@ -10,9 +10,10 @@ from negjax.files.reading import (
     nul_error,
     read_chunks,
     read_lines,
+    read_text,
     whole_lines,
 )
-from negjax.files.writing import atomic_write, unwritable, write_text
+from negjax.files.writing import atomic_write, new_folder, unwritable, write_text
 
 __all__ = [
     "CHUNK_SIZE",
@@ -27,10 +28,12 @@ __all__ = [
     "expanded",
     "extension",
     "is_hidden",
+    "new_folder",
     "note_title",
     "nul_error",
     "read_chunks",
     "read_lines",
+    "read_text",
     "sha256",
     "unwritable",
     "whole_lines",

@@ -34,6 +34,14 @@ def read_lines(path: PathLike, *, zip_member: str = "", encoding: str = "") -> I
     raise FormatError(f"{path}: this archive holds several files. Unpack it, and name one of them.")
 
 
+def read_text(path: PathLike, encoding: str = "") -> str:
+    """The exact text of a file, with its line endings, so that offsets can point into it."""
+    text = "".join(chunk for content in contents(path) for chunk in read_chunks(content, encoding))
+    if "\0" in text:
+        raise nul_error(str(path))
+    return text.removeprefix("\ufeff")
+
+
 def as_lines(chunks: Iterable[str], path: PathLike) -> Iterator[str]:
     """Joins the output of `read_chunks` into lines, and removes their line endings.
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import stat
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -38,6 +39,35 @@ def atomic_write(path: PathLike) -> Iterator[IO[bytes]]:
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise unwritable(path, error) from None
+
+
+@contextlib.contextmanager
+def new_folder(path: PathLike) -> Iterator[Path]:
+    """Gives a temporary folder, whose files appear at `path` only once all have been written.
+
+    Raises:
+        NegjaxError: If `path` is not a new or empty folder, since it may hold someone's work.
+    """
+    target = expanded(path).resolve()
+    try:
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise NegjaxError(
+                f"{path}: this is not a new or empty folder, and nothing in it is to be "
+                "overwritten. Choose another place."
+            )
+        target.parent.mkdir(parents=True, exist_ok=True)
+        beside = target if target.exists() else target.parent
+        with tempfile.TemporaryDirectory(".partial", ".", beside) as temporary:
+            partial = Path(temporary, "folder")
+            partial.mkdir()
+            yield partial
+            if beside == target:  # It keeps its permissions, and may be the working directory.
+                for entry in partial.iterdir():
+                    entry.rename(target / entry.name)
+            else:
+                partial.rename(target)
     except OSError as error:
         raise unwritable(path, error) from None
 

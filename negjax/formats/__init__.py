@@ -9,25 +9,32 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from negjax import files
 from negjax.annotation.cells import stray_pieces
 from negjax.annotation.sentence import Sentence
+from negjax.config import ReadingSettings
 from negjax.errors import FormatError, SettingsError
 from negjax.formats import (
+    bio,
     bioscope,
+    brat_writing,
     conllu,
     conllu_columns,
     conllu_negation,
     conllu_writing,
     epe,
+    folders,
     jsonl,
     norec,
+    sfu,
     starsem,
 )
 from negjax.formats.columns import split_cells
+from negjax.formats.xml_reader import root_element
 from negjax.limits import MAX_TITLE_LINES
 
 _T = TypeVar("_T")
@@ -36,12 +43,16 @@ _FORMATS_WITH_CELLS = ("starsem", "epe", "conllu", "conllup", "conlluplus")
 # These extras only say how a file was laid out, so leaving them out loses nothing.
 _LAYOUT_EXTRAS = (conllu_columns.DECLARED, conllu_negation.ARC_ORDER)
 
+BRAT = "brat"  # It is a folder of files, so it is in neither of the tables below.
+_WITH_SPECULATION = ("bioscope", "sfu", "bio")  # Their parsers take the reading settings.
+_XML_HEAD_LINES = 50  # The lines in which to look for the root element of an XML file.
+
 _log = logging.getLogger(__name__)
 
 
 class _Reader(NamedTuple):
     recognises: Callable[[str], bool]
-    parse: Callable[[Iterable[str], str], Iterator[Sentence | FormatError]]
+    parse: Callable[..., Iterator[Sentence | FormatError]]  # It takes the lines and their source.
 
 
 def _is_conllup(line: str) -> bool:
@@ -52,6 +63,7 @@ def _is_conllup(line: str) -> bool:
 # is "conlluplus", which recognises the `# global.columns` comment above the data.
 READERS = {
     "bioscope": _Reader(bioscope.recognises, bioscope.parse),
+    "sfu": _Reader(sfu.recognises, sfu.parse),
     "norec": _Reader(norec.recognises, norec.parse),
     "epe": _Reader(epe.recognises, epe.parse),
     "jsonl": _Reader(jsonl.recognises, jsonl.parse),
@@ -59,7 +71,9 @@ READERS = {
     "conllu": _Reader(conllu.recognises, conllu.parse),
     "starsem": _Reader(starsem.recognises, starsem.parse),
     "conlluplus": _Reader(conllu_columns.declares_plus, conllu.parse),
+    "bio": _Reader(bio.recognises, bio.parse),
 }
+READABLE = tuple(sorted([*READERS, BRAT]))
 WRITERS: dict[str, Callable[[Iterable[Sentence]], Iterator[str]]] = {
     "conllu": partial(map, conllu_writing.render_conllu),
     "conllup": conllu_writing.render_conllup,
@@ -70,22 +84,28 @@ WRITERS: dict[str, Callable[[Iterable[Sentence]], Iterator[str]]] = {
 }
 
 
-def read(path: files.PathLike, format: str | None = None, *, encoding: str = "") -> list[Sentence]:
-    r"""Reads all the sentences of a file, with their annotation.
+def read(
+    path: files.PathLike, format: str | None = None, *, encoding: str = "", **flags: Any
+) -> list[Sentence]:
+    r"""Reads all the sentences of a file or a corpus, with their annotation.
 
     The file may be compressed with gzip, bzip2, xz or Zstandard, or be the only file in a zip
     archive.
 
     Args:
-        path: The file to read, or `"-"` for standard input.
+        path: The file to read, a folder of BRAT or SFU files, or `"-"` for standard input.
         format: One of `"starsem"` (the `*SEM` 2012 columns), `"conllu"` (CoNLL-U), `"conllup"`
             or `"conlluplus"` (CoNLL-U Plus with any columns that include FORM, or CoNLL-U with the
             negation graph in an eleventh column), `"epe"` (the JSON of the Extrinsic Parser
-            Evaluation), `"jsonl"` (negjax's JSON Lines), `"bioscope"` (BioScope's XML) or `"norec"`
-            (the JSON of NoReC_neg). By default, the format is detected from the file's content,
-            whatever its extension.
+            Evaluation), `"jsonl"` (negjax's JSON Lines), `"bioscope"` (BioScope's XML), `"sfu"`
+            (the SFU Review Corpus's XML), `"norec"` (the JSON of NoReC_neg), `"bio"` (a word and
+            its BIO tags on each line) or `"brat"` (BRAT standoff). By default, the format is
+            detected from the file's content, and BRAT from the extension `.ann`.
         encoding: The file's text encoding, such as `"cp1251"`. UTF-8, UTF-16 and Windows-1252 are
             detected without it.
+        **flags: `speculation=True` reads the cues and scopes of speculation in place of negation.
+            The others name the annotation of a BRAT corpus, as in `brat_cue_types="NegCue"`.
+            `negjax convert --help` lists them.
 
     Returns:
         The sentences, in the order of the file. A sentence's `negations` is `None` if it is not
@@ -110,15 +130,39 @@ def read(path: files.PathLike, format: str | None = None, *, encoding: str = "")
         >>> [piece.text for piece in sentence.negations[0].scope]
         ['It', 'came']
     """
-    return read_with_format(path, format, encoding)[0]
+    return read_with_format(path, format, encoding, ReadingSettings.of(**flags))[0]
 
 
 def read_with_format(
-    path: files.PathLike, format: str | None = None, encoding: str = ""
+    path: files.PathLike,
+    format: str | None = None,
+    encoding: str = "",
+    settings: ReadingSettings | None = None,
 ) -> tuple[list[Sentence], str]:
-    """The sentences of a file, and the name of its format."""
-    sentences, name = stream(files.read_lines(path, encoding=encoding), path, format)
+    """The sentences of a file or a folder, and the name of their format."""
+    settings = settings or ReadingSettings()
+    if format == BRAT or (not format and folders.is_brat(path)):
+        return folders.read_brat(path, settings, encoding), BRAT
+    if str(path) != files.STANDARD_STREAM and files.expanded(path).is_dir():
+        return _read_xml_folder(path, format, encoding, settings)
+    sentences, name = stream(files.read_lines(path, encoding=encoding), path, format, settings)
     return list(map(_or_raise, sentences)), name
+
+
+def _read_xml_folder(
+    folder: files.PathLike, format: str | None, encoding: str, settings: ReadingSettings
+) -> tuple[list[Sentence], str]:
+    if not (paths := folders.documents_in(files.expanded(folder), "xml")):
+        raise FormatError(
+            f"{folder}: this is a folder, and holds no BRAT (.ann) or SFU (.xml) files. Name one "
+            "of its files."
+        )
+    sentences = []
+    for name, path in paths.items():
+        own, found = read_with_format(path, format, encoding, settings)
+        # The reviews of different domains have the same file names.
+        sentences += [replace(x, document=name) for x in own] if found == "sfu" else own
+    return sentences, found
 
 
 def _or_raise(sentence: Sentence | FormatError) -> Sentence:
@@ -128,7 +172,10 @@ def _or_raise(sentence: Sentence | FormatError) -> Sentence:
 
 
 def stream(
-    lines: Iterator[str], path: files.PathLike, format: str | None = None
+    lines: Iterator[str],
+    path: files.PathLike,
+    format: str | None = None,
+    settings: ReadingSettings | None = None,
 ) -> tuple[Iterator[Sentence | FormatError], str]:
     """Returns a lazy iterator over the sentences in `lines`, and the name of their format.
 
@@ -154,17 +201,31 @@ def stream(
                 files.note_title(f"{path}:{index + 1}", head[index])
                 head[index] = ""
             name = format or names[0]
-            parse = _look_up_format(READERS, name, "read").parse
-            sentences = parse(itertools.chain(head, lines), str(path))
-            if name in _FORMATS_WITH_CELLS:
-                sentences = _warn_of_stray_cells(sentences, path)
-            return sentences, name
+            if name == "bioscope" and not format:  # An XML declaration begins both formats.
+                head += itertools.islice(lines, _XML_HEAD_LINES)
+                name = "sfu" if root_element("\n".join(head)) == sfu.ROOT_ELEMENT else name
+            return _parse(itertools.chain(head, lines), path, name, settings), name
         else:
             first_unrecognised = title_indices[0] if title_indices else len(head) - 1
             raise _unrecognised(path, head, first_unrecognised)
     if title_indices:
         raise _unrecognised(path, head, title_indices[0])
     raise FormatError(f"{path}: holds no sentences. Check that it is the right file.")
+
+
+def _parse(
+    lines: Iterator[str], path: files.PathLike, format: str, settings: ReadingSettings | None
+) -> Iterator[Sentence | FormatError]:
+    parse = _look_up_format(READERS, format, "read").parse
+    if format in _WITH_SPECULATION:
+        return parse(lines, str(path), settings or ReadingSettings())
+    if settings and settings.speculation:
+        raise SettingsError(
+            f"{path}: the {format} format has no separate annotation of speculation. Leave out "
+            "--speculation, and its cues and scopes are read as they are."
+        )
+    sentences = parse(lines, str(path))
+    return _warn_of_stray_cells(sentences, path) if format in _FORMATS_WITH_CELLS else sentences
 
 
 def _warn_of_stray_cells(
@@ -202,19 +263,19 @@ def _is_prose(line: str) -> bool:
 def _unrecognised(path: files.PathLike, lines: list[str], index: int) -> FormatError:
     return FormatError(
         f"{path}:{index + 1}: {lines[index][:40]!r} is not a line of *SEM (7 or more columns), "
-        "CoNLL-U (10 or 11), EPE, JSON Lines, BioScope or NoReC_neg. Give a file in one of these "
-        "formats, or begin CoNLL-U Plus with its '# global.columns' line."
+        "CoNLL-U (10 or 11), EPE, JSON Lines, BioScope, SFU, NoReC_neg or BIO. Give a file in one "
+        "of these formats, or begin CoNLL-U Plus with its '# global.columns' line."
     )
 
 
 def _look_up_format(formats: Mapping[str, _T], name: str, action: str) -> _T:
     if name not in formats:
-        names = ", ".join(sorted(formats))
+        names = ", ".join(sorted([*formats, BRAT]))
         raise SettingsError(f"There is no format {name!r} to {action}. Choose one of {names}.")
     return formats[name]
 
 
-def format_to_write(path: files.PathLike, known: Collection[str] = WRITERS) -> str:
+def format_to_write(path: files.PathLike, known: Collection[str] = (*WRITERS, BRAT)) -> str:
     """The format that a file's extension stands for."""
     if (name := files.extension(path)) not in known:
         raise FormatError(
@@ -244,8 +305,9 @@ def write(sentences: Iterable[Sentence], path: files.PathLike, format: str | Non
             in the MISC column), `"conlluplus"` (CoNLL-U Plus as Universal Dependencies specifies
             it, with a column for the negation graph), `"conllup"` (CoNLL-U Plus for sentences that
             were read from it, and otherwise the eleven columns of Kurtz et al. 2020), `"epe"` (the
-            JSON of the Extrinsic Parser Evaluation) or `"jsonl"` (negjax's JSON Lines). By default,
-            the extension of `path` names the format, as in `dev.conllu` or `dev.jsonl.gz`.
+            JSON of the Extrinsic Parser Evaluation), `"jsonl"` (negjax's JSON Lines) or `"brat"`
+            (BRAT standoff, for which `path` is a new folder). By default, the extension of `path`
+            names the format, as in `dev.conllu` or `dev.jsonl.gz`.
 
     Returns:
         Nothing.
@@ -266,6 +328,9 @@ def write(sentences: Iterable[Sentence], path: files.PathLike, format: str | Non
         True
     """
     format = format or format_to_write(path)
+    if format == BRAT:
+        brat_writing.write(brat_writing.documents_of(sentences), path)
+        return
     sentences = list(sentences)
     text = render(sentences, format)
     files.write_text(path, text)

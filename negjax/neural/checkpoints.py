@@ -82,6 +82,16 @@ class Checkpoints:
         Raises:
             NegjaxError: If no checkpoint can be used. It reports the failure of the newest.
         """
+        path, arrays, record = self._load_newest(fall_back, objection)
+        return _unflatten(arrays, like, path), record
+
+    def load_flat(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Like `load`, but returns the arrays by name, as they are stored. `save` accepts those."""
+        return self._load_newest(True, lambda _: None)[1:]
+
+    def _load_newest(
+        self, fall_back: bool, objection: Callable[[dict[str, Any]], str | None]
+    ) -> tuple[Path, dict[str, Any], dict[str, Any]]:
         failures: list[NegjaxError] = []
         for path in self._newest_first()[: None if fall_back else 1]:
             try:
@@ -94,7 +104,7 @@ class Checkpoints:
                 continue
             for failure in failures:
                 _log.warning("%s The earlier checkpoint %s is used instead.", failure, path)
-            return _unflatten(arrays, like, path), record
+            return path, arrays, record
         if not failures:
             raise NegjaxError(f"{self._folder}: there is no checkpoint here. Check the path.")
         raise failures[0]

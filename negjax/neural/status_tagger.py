@@ -168,7 +168,7 @@ class Training(NeuralTraining):
         """Scores each seed's best weights, and calibrates the seed that is best on dev."""
         folder = self._folders[0].model
         best = folder.load_best(self._models[0], fall_back=False)
-        predictor = self._predictors[0]
+        predictor = self._group.predictors[0]
         params = predictor.devices.place(best.params)
         splits = {name: data for name, data in self.data.splits.items() if name != "train"}
         by_split: dict[str, Any] = {

@@ -9,7 +9,7 @@ import numpy as np
 
 from negjax import files, stored
 from negjax.config import NetworkSettings
-from negjax.errors import NegjaxError
+from negjax.errors import NegjaxError, SettingsError
 from negjax.neural.base import Model
 from negjax.neural.checkpoints import Checkpoints
 from negjax.neural.data.vectors import Vectors
@@ -52,9 +52,21 @@ class BestWeights:
         """The index of the seed with the best development FN. The first seed wins a tie."""
         return int(np.argmax([choice.fn for choice in self.choices]))
 
+    @classmethod
+    def join(cls, parts: Sequence["BestWeights"]) -> "BestWeights":
+        """Concatenates the seeds of several runs."""
+        if len(parts) == 1:
+            return parts[0]
+        params = jax.tree.map(lambda *x: np.concatenate(x), *(part.params for part in parts))
+        return cls(params, tuple(choice for part in parts for choice in part.choices))
+
+    def select(self, seeds: slice) -> "BestWeights":
+        """Returns the weights and the best epochs of some of the seeds, by their indexes."""
+        return BestWeights(jax.tree.map(lambda leaf: leaf[seeds], self.params), self.choices[seeds])
+
     def for_seed(self, index: int) -> Tree:
         """Returns one seed's weights, with a seed axis of size 1."""
-        return jax.tree.map(lambda leaf: leaf[index : index + 1], self.params)
+        return self.select(slice(index, index + 1)).params
 
 
 class ModelFolder:
@@ -130,6 +142,11 @@ class ModelFolder:
         params, record = self._best.load(model.weight_shapes(len(seeds)), fall_back=fall_back)
         return BestWeights(params, tuple(BestEpoch(**choice) for choice in record["choices"]))
 
+    def load_any_weights(self) -> BestWeights:
+        """Reads the newest weights as a flat dictionary, without building their network."""
+        arrays, record = self._best.load_flat()
+        return BestWeights(arrays, tuple(BestEpoch(**choice) for choice in record["choices"]))
+
 
 class ParserFolder:
     """A whole parser: one model folder, or a manifest beside a model folder for each pass."""
@@ -167,6 +184,22 @@ class ParserFolder:
         """
         seeds = [choice.seed for choice in last_pass.choices]
         return seeds.index(self._chosen_seed) if self._chosen_seed in seeds else last_pass.chosen
+
+    def keep_only(self, seed: int | None) -> int:
+        """Removes the weights of all seeds but one, by default the chosen one, and returns it."""
+        best = [folder.load_any_weights() for folder in self.passes]
+        seeds = [choice.seed for choice in best[-1].choices]
+        if seed is not None and seed not in seeds:
+            listed = ", ".join(map(str, seeds))
+            raise SettingsError(f"--seed is {seed}, but this model has the seeds {listed}.")
+        index = self.chosen(best[-1]) if seed is None else seeds.index(seed)
+        for folder, weights in zip(self.passes, best, strict=True):
+            folder.save_best(weights.select(slice(index, index + 1)))
+            folder.remove_earlier_weights()
+            write_manifest(folder.path, read_manifest(folder.path) | {"seeds": [seeds[index]]})
+        if "chosen_seed" in (manifest := read_manifest(self.path)):
+            write_manifest(self.path, manifest | {"chosen_seed": seeds[index]})
+        return seeds[index]
 
 
 def write_passes(

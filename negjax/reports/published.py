@@ -31,7 +31,9 @@ def published_beside(places: Iterable[Place]) -> list[Published]:
     from any other paper may be on any version of the same corpus.
     """
     datasets = {place.data for place in places}
-    corpora = {name.partition("/")[0] for name in datasets}
+    corpora = {
+        name.partition("/")[0] for name in datasets if "+" not in name and "fold" not in name
+    }
     return [
         row
         for row in _read()

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from negjax import files, stored
 from negjax.config import describe
 from negjax.errors import NegjaxError
-from negjax.runs.folder import RUN
+from negjax.runs.folder import RUN, fold_name
+from negjax.runs.results import data_name
 from negjax.runs.settings import non_default
 
 SPLITS = ("dev", "test")
@@ -22,6 +23,7 @@ TWO_PASS = "two-pass"
 # setting that differs from its default is part of the system's recipe.
 _NOT_IN_RECIPE = {
     *("system", "dataset", "train_file", "dev_file", "test_file", "score_test"),
+    *("speculation", "folds", "fold"),
     *("gold_cues", "syntax", "learn_syntax", "semantics", "graph_layer"),
     *("seed", "num_seeds", "reuse"),
 }
@@ -53,8 +55,14 @@ class Run:
 
     @property
     def seconds(self) -> int:
-        """The total training time of all seeds. `results.json` stores the time per seed."""
-        return int(self.results["training_seconds"] * len(self.results["seeds"]))
+        """The time that it took to train all the seeds."""
+        return int(self.results["training_seconds"])
+
+    @property
+    def fold_folders(self) -> list[Path]:
+        """The folders of the runs that these results pool, if they are a cross-validation's."""
+        folds = len(self.results.get("fold_scores", ()))
+        return [self.folder / fold_name(fold) for fold in range(1, folds + 1)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,11 +113,14 @@ def read_run(path: files.PathLike) -> Run:
     return Run(file.parent, stored.read_json(file, stored.RUN_VERSION, *_REQUIRED_KEYS))
 
 
-def find_runs(paths: Sequence[files.PathLike]) -> list[Run]:
-    """Reads every finished run in or under the given folders."""
+def find_runs(paths: Sequence[files.PathLike], may_lack: Callable[[Path], bool]) -> list[Run]:
+    """Reads every finished run in or under the given folders.
+
+    A folder without any is an error, unless `may_lack` is true of it.
+    """
     found: dict[Path, Path] = {}
     for path in map(files.expanded, paths):
-        result_files = [path] if path.is_file() else []
+        result_files = [path] if path.is_file() and not may_lack(path) else []
         for folder, subfolders, names in os.walk(path, followlinks=True):
             subfolders.sort()
             file = Path(folder, stored.RESULTS)
@@ -119,14 +130,17 @@ def find_runs(paths: Sequence[files.PathLike]) -> list[Run]:
                 _log.warning("%s is not from a run of negjax, and is left out.", file)
             elif RUN in names:
                 _log.warning("%s has not finished, and is left out.", folder)
-        if not result_files:
+        if not (result_files or may_lack(path)):
             raise NegjaxError(f"{path}: there is no finished run here. Check the path.")
         found |= {file.resolve(): file for file in result_files}
     runs = [read_run(file) for file in found.values()]
+    folds = {folder.resolve() for run in runs for folder in run.fold_folders}
+    runs = [run for run in runs if run.folder.resolve() not in folds]
     for run in runs:
         if run.results["system"] == "status":
             _log.warning("%s has no scores for negations, and is left out.", run.folder)
-    if not (parsers := [run for run in runs if run.results["system"] != "status"]):
+    parsers = [run for run in runs if run.results["system"] != "status"]
+    if runs and not parsers:
         raise NegjaxError(f"{paths[0]}: there is no finished run of a parser here.")
     return parsers
 
@@ -162,6 +176,9 @@ def _recipe(run: Run) -> str:
         # the settings for those have no effect.
         changed = {n: x for n, x in changed.items() if not n.startswith(("unnegated_", "cue_"))}
     flags = describe({name: value for name, value in changed.items() if name not in _NOT_IN_RECIPE})
+    if changed.get("schedule"):  # A decaying schedule makes an extended run a different one.
+        for earlier in run.results["sources"].get("extended_from", ()):
+            flags += f" (extended from {describe(earlier)})"
     for name, origin in run.results["sources"].get("reused", {}).items():
         if origin["train"] != run.results["fingerprints"]["train"]:
             flags += f" ({name} trained on {origin['sentences']}, {origin['train'][:6]})"
@@ -185,9 +202,7 @@ def _place(results: Mapping[str, Any]) -> Place:
         system = f"{settings['graph_layer']}, {graphs or NO_SYNTAX}"
     else:
         system = NO_SYNTAX
-    data = settings["train_file"] or settings["dataset"]
-    if not settings["train_file"] and results["sources"]["sentences"].startswith(f"{data}, "):
-        data += " (altered)"
+    data = data_name(settings, results["sources"]["sentences"])
     return Place("gold" if settings["gold_cues"] else "predicted", data, system)
 
 

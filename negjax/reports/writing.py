@@ -6,6 +6,8 @@ from pathlib import Path
 
 from negjax import datasets, files, formats
 from negjax.errors import NegjaxError, SettingsError
+from negjax.reports.curves import axis_panels, learning_curves
+from negjax.reports.matrix import find_evaluations, matrix_tables
 from negjax.reports.published import published_beside
 from negjax.reports.significance import compare_all
 from negjax.reports.systems import SPLITS, Run, find_runs, pool, read_run
@@ -14,6 +16,7 @@ from negjax.runs.settings import Settings
 from negjax.views import table_formats
 from negjax.views.boxplots import Box, box_plots
 from negjax.views.error_page import error_page
+from negjax.views.line_plots import line_plots
 
 _ERROR_PAGE = "errors.html"
 _FIGURE_FORMATS = ("png", "pdf")
@@ -35,7 +38,8 @@ def write_report(
     """
     if errors_split not in SPLITS:
         raise SettingsError(f"--errors_split is {errors_split!r}. Choose dev or test.")
-    runs = find_runs(paths)
+    evaluations = find_evaluations(paths)
+    runs = find_runs(paths, may_lack=lambda path: bool(find_evaluations([path])))
     page: str | None
     if errors_of:
         page = _error_page_of(read_run(errors_of), errors_split)
@@ -44,7 +48,7 @@ def write_report(
     systems = pool(runs)
     published = published_beside(system.place for system in systems)
     tables = Tables(systems, published, compare_all(systems, samples, seed))
-    summary_tables = tables.summary_tables(samples, seed)
+    summary_tables = tables.summary_tables(samples, seed) + matrix_tables(evaluations)
     contents: dict[str, str | bytes | None] = {
         "tables.md": table_formats.markdown("Results", summary_tables),
         "tables.tex": table_formats.latex(summary_tables),
@@ -56,6 +60,9 @@ def write_report(
         for suffix in _FIGURE_FORMATS:
             title = f"Evaluation FN with {cues} cues"
             contents[f"{cues}_cues.{suffix}"] = box_plots(title, boxes, suffix) if boxes else None
+    for name, panels in (("learning_curves", learning_curves(tables)), ("grid", axis_panels(runs))):
+        for suffix in _FIGURE_FORMATS:
+            contents[f"{name}.{suffix}"] = line_plots(panels, suffix) if panels else None
 
     folder = files.expanded(output_dir)
     for name, content in contents.items():

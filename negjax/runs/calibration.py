@@ -15,6 +15,11 @@ def write_calibration(folder: Path, **parameters: float) -> None:
     stored.write_json(folder / _FILE, MODEL_VERSION, parameters)
 
 
+def remove_calibration(folder: Path) -> None:
+    """Removes any calibration, for weights that it was not fitted to."""
+    (folder / _FILE).unlink(missing_ok=True)
+
+
 def read_calibration(folder: Path, *names: str) -> list[float] | None:
     """Returns the named parameters, or None if the model has not been calibrated."""
     if not stored.exists(folder / _FILE):

@@ -78,6 +78,19 @@ def _mean_and_sd(seeds: Sequence[Mapping[str, float]]) -> dict[str, Any]:
     }
 
 
+def data_name(settings: Mapping[str, Any], source: str) -> str:
+    """Names a run's data for a table, given its settings and the description of its sentences."""
+    name = settings["train_file"] or settings["dataset"]
+    folds, fold = settings.get("folds"), settings.get("fold")
+    is_altered = "not the pinned ones" in source or source.startswith(f"{name}, ")
+    remarks = {
+        "altered": is_altered and not settings["train_file"],
+        "speculation": settings.get("speculation"),
+        f"fold {fold} of {folds}" if fold else f"{folds} folds": folds,
+    }
+    return name + "".join(f" ({remark})" for remark, applies in remarks.items() if applies)
+
+
 def count_cores() -> int:
     """How many processor cores this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

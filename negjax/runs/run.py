@@ -3,14 +3,14 @@
 import contextlib
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from negjax import datasets, files, formats
 from negjax.annotation.needs import check_needs
 from negjax.config import HardwareSettings
-from negjax.errors import FormatError, SettingsError
+from negjax.errors import FormatError, NegjaxError, SettingsError
 from negjax.runs import adaptation, results
 from negjax.runs.adaptation import REPLAY_FOLDER
 from negjax.runs.calibration import write_calibration
@@ -39,6 +39,8 @@ class Training(ABC):
         self.hardware = hardware
         self.data = data
         self.folder = folder
+        # In a grid, the run before this one, which differs from it only in `VMAPPED_SETTINGS`.
+        self.peer: Training | None = None
 
     @classmethod
     def check_settings(cls, settings: Settings, hardware: HardwareSettings) -> None:
@@ -96,6 +98,13 @@ class Training(ABC):
         at least `system`, the system's name, and `needs`, the inputs that it needs besides words.
         """
 
+    @classmethod
+    def train_together(cls, runs: Sequence[Self]) -> Iterator[tuple[Self, NegjaxError | None]]:
+        """Trains the points of a grid, in place of `train`. It yields each with any error."""
+        for training in runs:
+            training.train()
+            yield training, None
+
     def evaluate(self) -> dict[str, Any]:
         """Chooses a seed on the development set, completes the model, and returns its results."""
         gold = {split: data for split, data in self.data.splits.items() if split != "train"}
@@ -123,7 +132,11 @@ class Training(ABC):
 
 
 def run(
-    settings: Settings, hardware: HardwareSettings, output_dir: files.PathLike, overwrite: bool
+    settings: Settings,
+    hardware: HardwareSettings,
+    output_dir: files.PathLike,
+    overwrite: bool,
+    extend: bool = False,
 ) -> dict[str, Any]:
     """Trains or resumes the run in a folder, and returns the contents of its `results.json`.
 
@@ -138,24 +151,15 @@ def run(
         training.follow_first_host()
         return {}
 
-    fingerprints = data.fingerprints()
+    if extend:
+        _check_extendable(settings, folder, overwrite)
     with training.context(), folder.locked():
-        has_begun = False
-        if not overwrite:
-            folder.reopen_for_test_scoring(settings, fingerprints, training.can_rescore)
-            has_begun = folder.has_begun(settings, fingerprints)
-        if has_begun and (finished := folder.load_results()):
+        if finished := _begin_or_resume(training, data.fingerprints(), overwrite, extend):
             return finished
-
-        if has_begun and training.can_resume():
-            training.resume()
-        else:
-            sources = {"sentences": data.source} | training.prepare()
-            folder.begin(settings, fingerprints, sources, training.input_paths())
-            training.begin()
-
         try:
-            return _train_and_score(training)
+            start = time.perf_counter()
+            training.train()
+            return _score(training, time.perf_counter() - start)
         except KeyboardInterrupt:
             if not training.can_resume():
                 raise KeyboardInterrupt(
@@ -165,14 +169,77 @@ def run(
             raise KeyboardInterrupt(f"Run the same command{caveat} to go on from here.") from None
 
 
-def _train_and_score(training: Training) -> dict[str, Any]:
-    """Trains and evaluates, and writes the results."""
-    start = time.perf_counter()
-    training.train()
-    seconds = round(time.perf_counter() - start)
+def run_together(
+    runs: Mapping[Path, Settings], hardware: HardwareSettings, extend: bool = False
+) -> dict[Path, dict[str, Any] | NegjaxError]:
+    """Like `run`, for points of a grid that differ only in `VMAPPED_SETTINGS`.
 
+    Each point's folder holds an ordinary run, which can also be resumed alone. The result has, for
+    each folder, the contents of its `results.json` or the error that ended that point.
+    """
+    first = next(iter(runs.values()))
+    training_class: type[Training] = first.spec.import_module().Training
+    training_class.check_settings(first, hardware)
+    data = training_class.load_data(first)
+    fingerprints = data.fingerprints()
+    outcomes: dict[Path, dict[str, Any] | NegjaxError] = {}
+    unfinished: dict[Training, Path] = {}
+    with contextlib.ExitStack() as stack:
+        for path, settings in runs.items():
+            training = training_class(settings, hardware, data, RunFolder(path))
+            training.peer = next(reversed(unfinished), None)
+            stack.enter_context(training.context())
+            try:
+                stack.enter_context(training.folder.locked())
+                if finished := _begin_or_resume(training, fingerprints, False, extend):
+                    outcomes[path] = finished
+                else:
+                    unfinished[training] = path
+            except NegjaxError as error:
+                outcomes[path] = error
+        start = time.perf_counter()
+        for training, failure in training_class.train_together(list(unfinished)):
+            seconds = (time.perf_counter() - start) / len(unfinished)
+            outcomes[unfinished[training]] = failure or _score(training, seconds)
+    return outcomes
+
+
+def _check_extendable(settings: Settings, folder: RunFolder, overwrite: bool) -> None:
+    if overwrite:
+        raise SettingsError("--extend keeps the run that --overwrite discards. Give one of them.")
+    if "epochs" not in settings.flat():
+        raise SettingsError(f"--system={settings.system} has no epochs. Leave out --extend.")
+    if not folder.has_run():
+        raise NegjaxError(f"{folder.path}: there is no run here to --extend. Check the path.")
+
+
+def _begin_or_resume(
+    training: Training, fingerprints: dict[str, str], overwrite: bool, extend: bool
+) -> dict[str, Any] | None:
+    """Gets a run ready to train, or returns its results if it has finished."""
+    settings, folder = training.settings, training.folder
+    has_begun = False
+    if not overwrite:
+        if extend:
+            folder.reopen_for_more_epochs(settings, fingerprints, training.can_rescore)
+        folder.reopen_for_test_scoring(settings, fingerprints, training.can_rescore)
+        has_begun = folder.has_begun(settings, fingerprints)
+    if has_begun and (finished := folder.load_results()):
+        return finished
+
+    if has_begun and training.can_resume():
+        training.resume()
+    else:
+        sources = {"sentences": training.data.source} | training.prepare()
+        folder.begin(settings, fingerprints, sources, training.input_paths())
+        training.begin()
+    return None
+
+
+def _score(training: Training, seconds: float) -> dict[str, Any]:
+    """Evaluates a trained run, and writes the results."""
     summary = {"system": training.settings.system} | training.folder.description()
-    summary |= {"environment": results.environment(), "training_seconds": seconds}
+    summary |= {"environment": results.environment(), "training_seconds": round(seconds)}
     return training.folder.finish(summary | training.evaluate())
 
 

@@ -1,59 +1,148 @@
-"""Lists the runs of a sweep: a grid of datasets, cues, syntax and graph layers, plus SHERLOCK."""
+"""Lists the runs of a sweep, and groups those that can train as one compiled program."""
 
 import itertools
+import urllib.parse
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from negjax.config import SweepSettings
+from negjax.checked import items
+from negjax.config import VMAPPED_SETTINGS, DataSettings, SweepSettings
 from negjax.datasets import check_name
 from negjax.errors import SettingsError
-from negjax.runs.settings import Settings
+from negjax.runs.settings import Settings, defaults
+from negjax.runs.warm_start import with_initial_model
 
-# Each flag that a sweep varies, and the sweep's flag that lists its values.
-_AXES = {"dataset": "datasets", "gold_cues": "cues", "syntax": "trees", "graph_layer": "layers"}
-_FOR_SHERLOCK = ("train_file", "dev_file", "test_file", "score_test", "lemmas", "tags")
+# Each flag that the paper's experiments vary, and the sweep's flag that lists its values.
+_PAPER_AXES = {
+    "dataset": "datasets",
+    "gold_cues": "cues",
+    "syntax": "trees",
+    "graph_layer": "layers",
+}
+_FOR_SHERLOCK = {*vars(DataSettings()), "lemmas", "tags"} - {"vectors", "max_vectors"}
+_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 
-def grid(sweep: SweepSettings, common: Settings, **for_sherlock: Any) -> dict[str, Settings]:
+def parse_grid(arguments: Sequence[str]) -> dict[str, list[Any]]:
+    """Returns the values of each axis, from arguments such as `learning_rate=0.001,0.003`."""
+    default_values = defaults()
+    axes: dict[str, list[Any]] = {}
+    for argument in arguments:
+        name, _, listed = (part.strip() for part in argument.partition("="))
+        if name not in default_values or name in axes or not listed:
+            fault = "lists no values" if name in default_values else "names no setting of train"
+            fault = "repeats an axis" if name in axes else fault
+            raise SettingsError(
+                f"--grid={argument} {fault}. Give each axis once, as in "
+                "--grid=learning_rate=0.001,0.003."
+            )
+        kind = type(default_values[name])
+        try:
+            values = [_BOOLEANS[x.lower()] if kind is bool else kind(x) for x in items(listed)]
+        except (KeyError, ValueError):
+            wanted = "true or false" if kind is bool else f"of type {kind.__name__}"
+            raise SettingsError(f"--grid={argument}: each value must be {wanted}.") from None
+        axes[name] = list(dict.fromkeys(values))
+    return axes
+
+
+def list_runs(
+    flags: Mapping[str, Any],
+    sweep_flags: Mapping[str, Any],
+    axes: Mapping[str, Sequence[Any]],
+    **for_sherlock: Any,
+) -> dict[str, Settings]:
     """Returns each run's settings, by the name of its subfolder. Quick runs come first.
 
     Args:
-        sweep: The values to try on each axis of the grid.
-        common: The settings that all runs share.
+        flags: The flags of `train` that the user gave, which all runs share.
+        sweep_flags: Those of `SweepSettings` that the user gave. Without `axes`, any other takes
+            all its values. With them, it takes only the value that `train` would.
+        axes: The values of each setting that `--grid` varies.
         **for_sherlock: Flags that apply only to the SHERLOCK baseline.
     """
-    flags = common.flat()
-    defaults = Settings().flat()
-    if not common.spec.is_neural:
-        raise SettingsError("A sweep is over a neural --system. Add SHERLOCK with --sherlock.")
-    for name, axis in _AXES.items():
-        if flags.get(name, defaults[name]) != defaults[name]:
+    sweep = SweepSettings(**sweep_flags)
+    varied = {name: x for name, x in _PAPER_AXES.items() if x in sweep_flags or not axes}
+    for name, axis in varied.items():
+        if name in axes or flags.get(name, defaults()[name]) != defaults()[name]:
             raise SettingsError(f"A sweep sets --{name} itself. Use --{axis}.")
-    # If the user gives a --train_file, it replaces all the listed datasets.
-    datasets = (
-        {"own": flags["dataset"]}
-        if common.data.train_file
-        else {name.rpartition("/")[2]: name for name in sweep.listed("datasets")}
-    )
+    if flags.get("init_from") and varied.keys() - {"dataset"}:
+        raise SettingsError("--init_from fixes the network, which this sweep varies. Use --grid.")
+    cells = list(_cells(sweep, varied, flags))
 
-    for dataset in datasets.values():
-        check_name(dataset)
+    runs = {}
+    for cell in cells if sweep.sherlock else ():
+        shared = {name: value for name, value in cell.items() if name in _FOR_SHERLOCK}
+        own = {"system": "sherlock", "syntax": True, "gold_cues": True}
+        settings = Settings.of(**shared, **own, **for_sherlock)
+        runs[f"{_data_name(settings)}/sherlock"] = settings
+    for cell, values in itertools.product(cells, itertools.product(*axes.values())):
+        point = dict(zip(axes, values, strict=True))
+        settings = _parser_settings(cell | point, "graph_layer" in varied)
+        name = f"{_data_name(settings)}/{_system_name(settings)}"
+        runs[f"{name}/{_point_name(point)}" if point else name] = settings
+    return runs
 
-    runs: dict[str, dict[str, Any]] = {}
-    for short_name, dataset in datasets.items() if sweep.sherlock else ():
-        run_flags = {"system": "sherlock", "dataset": dataset, "syntax": True, "gold_cues": True}
-        runs[f"{short_name}/sherlock"] = (
-            run_flags | {n: flags[n] for n in _FOR_SHERLOCK} | for_sherlock
-        )
-    axes = sweep.listed("cues"), datasets, sweep.listed("trees"), sweep.listed("layers")
-    for cues, short_name, tree, layer in itertools.product(*axes):
-        run_flags = {
-            "dataset": datasets[short_name],
-            "gold_cues": cues == "gold",
-            "syntax": tree == "syntax",
-        }
-        # A run without an input graph uses no graph layer, so all layers give the same run.
-        has_cue_graph = run_flags["gold_cues"] and common.system == "graph_parser"
-        has_graph = has_cue_graph or run_flags["syntax"] or common.network.semantics
-        name = f"{short_name}/{cues}_cues-{tree}" + (f"-{layer}" if has_graph else "")
-        runs[name] = flags | run_flags | ({"graph_layer": layer} if has_graph else {})
-    return {name: Settings.of(**values) for name, values in runs.items()}
+
+def group_runs(runs: Mapping[str, Settings], max_points: int) -> list[list[str]]:
+    """Groups the names of runs that differ only in `VMAPPED_SETTINGS`, up to any maximum."""
+    groups: dict[object, list[str]] = {}
+    for name, settings in runs.items():
+        fixed = tuple(item for item in settings.flat().items() if item[0] not in VMAPPED_SETTINGS)
+        is_several_runs = settings.data.folds and not settings.data.fold
+        groups.setdefault(name if is_several_runs else fixed, []).append(name)
+    size = max_points or len(runs)
+    return [names[i : i + size] for names in groups.values() for i in range(0, len(names), size)]
+
+
+def _cells(
+    sweep: SweepSettings, varied: Mapping[str, str], flags: Mapping[str, Any]
+) -> Iterator[dict[str, Any]]:
+    """Yields the flags for each combination of the paper's axes that are varied."""
+    values: dict[str, Sequence[Any]] = {
+        "gold_cues": [cues == "gold" for cues in sweep.listed("cues")],
+        "dataset": sweep.listed("datasets"),
+        "syntax": [trees == "syntax" for trees in sweep.listed("trees")],
+        "graph_layer": sweep.listed("layers"),
+    }
+    values = {name: listed for name, listed in values.items() if name in varied}
+    if flags.get("train_file"):  # It replaces all the listed datasets.
+        values.pop("dataset", None)
+    for combination in itertools.product(*values.values()):
+        yield dict(flags) | dict(zip(values, combination, strict=True))
+
+
+def _parser_settings(flags: dict[str, Any], varies_layer: bool) -> Settings:
+    settings = Settings.of(**with_initial_model(flags))
+    if not settings.spec.is_neural:
+        raise SettingsError("A sweep is over a neural --system. Add SHERLOCK with --sherlock.")
+    if settings.system == "status":
+        raise SettingsError("A sweep is over parsers. Train --system=status with train.")
+    if varies_layer and not _has_graph(settings):  # Then all layers give the same run.
+        return Settings.of(**settings.flat() | {"graph_layer": defaults()["graph_layer"]})
+    return settings
+
+
+def _has_graph(settings: Settings) -> bool:
+    network = settings.network
+    has_cue_graph = network.gold_cues and settings.system == "graph_parser"
+    return has_cue_graph or network.syntax or network.semantics
+
+
+def _data_name(settings: Settings) -> str:
+    for name in settings.data.datasets:
+        check_name(name)
+    names = (name.rpartition("/")[2] for name in settings.data.datasets)
+    return "own" if settings.data.train_file else "+".join(names)
+
+
+def _system_name(settings: Settings) -> str:
+    network = settings.network
+    name = f"{'gold' if network.gold_cues else 'predicted'}_cues"
+    name += "-syntax" if network.syntax else "-no_syntax"
+    return f"{name}-{network.graph_layer}" if _has_graph(settings) else name
+
+
+def _point_name(point: Mapping[str, Any]) -> str:
+    quoted = (urllib.parse.quote(str(value), safe="+") for value in point.values())
+    return ",".join(f"{name}={value}" for name, value in zip(point, quoted, strict=True))

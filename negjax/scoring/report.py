@@ -1,7 +1,7 @@
 """Sums per-sentence counts into the rows and percentages of the official table."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +9,7 @@ from negjax.annotation.sentence import Sentence
 from negjax.errors import NegjaxError
 from negjax.scoring.instances import Credits, credit, instance_scores
 from negjax.scoring.official import COLUMNS, ROWS, Counts, count
+from negjax.scoring.tokens import TOKEN_ROWS, token_scores, with_percentages
 
 LEVEL = 0.05  # The significance level: a difference is marked if its p-value is below this.
 # The papers' names for the F1 of these rows.
@@ -19,6 +20,7 @@ MEASURES = {
     "ET": "negated",
     "FN": "full_negation",
 }
+_CELLS = [(row, column) for row in ROWS for column in COLUMNS]
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,9 @@ class Report:
         nis: The instance-based scores of Sineva et al. (2021). `cue`, `nis_tok` and `nis_ex` each
             have `precision`, `recall` and `f1`, and `gold_instances`, `system_instances` and
             `matched_instances` are counts. It is `None` if either side has no negation.
+        tokens: The token-level scores that papers have reported since NegBERT. `cues`, `scopes`,
+            `cues_without_affixes` and `scopes_without_affixes` each have `tp`, `fp`, `fn`,
+            `precision`, `recall` and `f1`.
     """
 
     rows: dict[str, dict[str, float]]
@@ -47,6 +52,7 @@ class Report:
     nis: dict[str, Any] | None
     _counts: tuple[Counts, ...] = field(repr=False)
     _credits: tuple[Credits, ...] = field(repr=False)
+    tokens: dict[str, dict[str, float]] = field(default_factory=dict)
 
     @property
     def measures(self) -> dict[str, float]:
@@ -58,8 +64,13 @@ class Report:
         return {name: self.rows[row]["f1"] for name, row in MEASURES.items()}
 
     def to_json(self) -> dict[str, Any]:
-        """Returns `rows`, `sentences` and `nis` in a dict, as `negjax evaluate --json` prints."""
-        return {"rows": self.rows, "sentences": self.sentences, "nis": self.nis}
+        """Returns `rows`, `sentences`, `nis` and `tokens`, as `negjax evaluate --json` prints."""
+        return {
+            "rows": self.rows,
+            "sentences": self.sentences,
+            "nis": self.nis,
+            "tokens": self.tokens,
+        }
 
     def with_counts(self) -> dict[str, Any]:
         """Returns `to_json()` with the `measures` and the per-sentence `counts` added.
@@ -76,12 +87,11 @@ class Report:
             `sentences` maps the index of a sentence, as a string, to its counts in that order.
             A sentence is omitted if neither side has a negation in it.
         """
-        cells = [(row, column) for row in ROWS for column in COLUMNS]
-        names = [f"{row}.{column}" for row, column in cells]
+        names = [f"{row}.{column}" for row, column in _CELLS]
         return {
             "columns": names + [f"nis.{name}" for name in Credits._fields],
             "sentences": {
-                str(index): [*(counts[cell] for cell in cells), *self._credits[index]]
+                str(index): [*(counts[cell] for cell in _CELLS), *self._credits[index]]
                 for index, counts in enumerate(self._counts)
                 if counts.total()
             },
@@ -99,7 +109,7 @@ def score(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Report:
             that the system predicted.
 
     Returns:
-        A `Report` with the official scores and the instance-based scores.
+        A `Report` with the official, the instance-based and the token-level scores.
 
     Raises:
         NegjaxError: If a sentence is not annotated (its `negations` is `None`), or if the two
@@ -120,12 +130,36 @@ def score(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Report:
     """
     _check_comparable(gold, system)
     counts = tuple(map(count, gold, system))
+    return _report(counts, tuple(map(credit, gold, system)), token_scores(gold, system))
+
+
+def pooled(parts: Sequence[Mapping[str, Any]]) -> Report:
+    """Scores several sets of sentences as one, given each set's `Report.with_counts`."""
+    counts: list[Counts] = []
+    credits = []
+    blank = [0] * (len(_CELLS) + len(Credits._fields))
+    for part in parts:
+        for index in range(part["sentences"]["sentences"]):
+            values = part["counts"]["sentences"].get(str(index), blank)
+            counts.append(Counter(dict(zip(_CELLS, values, strict=False))))
+            credits.append(Credits(*values[len(_CELLS) :]))
+    tokens = {
+        row: with_percentages(
+            {name: sum(part["tokens"][row][name] for part in parts) for name in ("tp", "fp", "fn")}
+        )
+        for row in TOKEN_ROWS
+    }
+    return _report(tuple(counts), tuple(credits), tokens)
+
+
+def _report(
+    counts: tuple[Counts, ...], credits: tuple[Credits, ...], tokens: dict[str, dict[str, float]]
+) -> Report:
     total: Counts = Counter()
     for sentence_counts in counts:
         total.update(sentence_counts)
-    credits = tuple(map(credit, gold, system))
     nis = instance_scores(credits, total["cues", "gold"], total["cues", "system"])
-    return Report(_rows(total), _sentences(counts), nis, counts, credits)
+    return Report(_rows(total), _sentences(counts), nis, counts, credits, tokens)
 
 
 def measures_of(total: Counts) -> dict[str, float]:

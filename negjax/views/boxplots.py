@@ -1,6 +1,5 @@
 """Box plots over seeds, as in Figures 3 and 4 of Kurtz et al. (2020)."""
 
-import io
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,12 +8,12 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from negjax.views.figures import STYLE, as_file
 from negjax.views.markup import printable
 
 _SEED_COLOUR = "#0b5394"
 _PUBLISHED_COLOUR = "#c55a11"
 _FILL_COLOUR = "#d6e6f5"
-_STYLE = {"text.parse_math": False, "font.size": 9, "axes.axisbelow": True}
 
 
 class Box(NamedTuple):
@@ -30,7 +29,7 @@ def box_plots(title: str, boxes: Sequence[Box], file_format: str) -> bytes:
     """Returns a `png` or `pdf` file with a panel for each corpus, all on the same scale."""
     panels = {box.panel: [b for b in boxes if b.panel == box.panel] for box in boxes}
     heights = [len(panel_boxes) for panel_boxes in panels.values()]
-    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+    with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
         size = 7, 1.1 + 0.42 * sum(heights) + 0.4 * len(heights)
         figure = Figure(figsize=size, dpi=130, layout="constrained")
         grid = figure.subplots(len(panels), squeeze=False, sharex=True, height_ratios=heights)
@@ -41,10 +40,7 @@ def box_plots(title: str, boxes: Sequence[Box], file_format: str) -> bytes:
             legend |= dict(zip(labels, handles, strict=True))
         axes.set_xlabel(title)
         figure.legend(legend.values(), legend, loc="outside lower center", ncols=2, frameon=False)
-        stream = io.BytesIO()
-        metadata = {"CreationDate": None} if file_format == "pdf" else {}
-        figure.savefig(stream, format=file_format, metadata=metadata)
-    return stream.getvalue()
+        return as_file(figure, file_format)
 
 
 def _draw(axes: Axes, name: str, boxes: Sequence[Box]) -> None:

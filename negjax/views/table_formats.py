@@ -45,16 +45,26 @@ class Table:
 
 def markdown(title: str, tables: Sequence[Table]) -> str:
     """Returns a Markdown page with a section for each table."""
-
-    def text(cell: object) -> str:
-        return _MARKDOWN.sub(r"\\\g<0>", printable(str(cell)))
-
-    lines = [f"# {text(title)}"]
+    blocks = [f"# {markdown_text(title)}"]
     for table in tables:
-        rule = ["---" if side == "l" else "--:" for side in table.alignment]
-        lines += ["", f"## {text(table.title)}", "", text(table.note), ""]
-        lines += [f"| {' | '.join(map(text, row))} |" for row in (table.heading, rule, *table.rows)]
-    return "\n".join(lines) + "\n"
+        blocks += [
+            f"## {markdown_text(table.title)}",
+            markdown_text(table.note),
+            markdown_table(table),
+        ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def markdown_table(table: Table) -> str:
+    """Returns a table's heading and rows."""
+    rule = ["---" if side == "l" else "--:" for side in table.alignment]
+    rows = (table.heading, rule, *table.rows)
+    return "\n".join(f"| {' | '.join(map(markdown_text, row))} |" for row in rows)
+
+
+def markdown_text(value: object) -> str:
+    """Escapes a value, so that Markdown shows it as it is."""
+    return _MARKDOWN.sub(r"\\\g<0>", printable(str(value)))
 
 
 def latex(tables: Sequence[Table]) -> str:

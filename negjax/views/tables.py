@@ -61,6 +61,15 @@ def instance_table(nis: Mapping[str, Any] | None) -> str:
     return "\n".join(lines) + "\n"
 
 
+def token_table(tokens: Mapping[str, Mapping[str, float]]) -> str:
+    """Formats the token-level scores, from a report's `tokens`."""
+    lines = [f"{'Token-level':24}{'precision':>10}{'recall':>10}{'F1':>10}"]
+    for name, row in tokens.items():
+        scores = "".join(f"{row[column]:10.2f}" for column in ("precision", "recall", "f1"))
+        lines.append(f"{name.replace('_', ' ').capitalize():24}{scores}")
+    return "\n".join(lines) + "\n"
+
+
 def p_value(p: float, samples: int) -> str:
     """Formats a bootstrap p-value. Zero is shown as the upper bound `1 / samples`."""
     return f"{p:.2g}" if p else f"<{1 / samples:.1g}"
@@ -91,12 +100,25 @@ def sweep_line(name: str, results: Mapping[str, Any]) -> str:
     return line + "\n"
 
 
+def ranking_table(runs: Mapping[str, Mapping[str, Any]]) -> str:
+    """Ranks runs by their mean development FN. It leaves out test scores, which must not decide."""
+    scores = {name: results["summary"]["dev"]["FN"] for name, results in runs.items()}
+    lines = [f"{'rank':>4}{'dev FN':>9}{'sd':>7}  run"]
+    for rank, name in enumerate(sorted(scores, key=lambda x: -scores[x]["mean"]), start=1):
+        sd = "" if scores[name]["sd"] is None else f"{scores[name]['sd']:.2f}"
+        lines.append(f"{rank:4}{scores[name]['mean']:9.2f}{sd:>7}  {name}")
+    return "\n".join(lines) + "\n"
+
+
 def run_tables(results: Mapping[str, Any]) -> str:
     """Formats a `results.json`: the chosen seed's official tables, then a line for each seed.
 
     After a warm start, the scores before and after it follow.
     """
     tables = _status_table(results) if results["system"] == "status" else _parser_tables(results)
+    if folds := results.get("fold_scores"):
+        scores = ", ".join(f"{fold['FN']['mean']:.2f}" for fold in folds)
+        tables += f"The test scores pool the {len(folds)} held-out folds, whose FN is {scores}.\n"
     return tables + _adaptation_table(results)
 
 
@@ -128,7 +150,7 @@ def _parser_tables(results: Mapping[str, Any]) -> str:
     def name(seed: Mapping[str, Any]) -> str:
         if seed["seed"] is None:
             return str(results["system"])
-        return f"seed {seed['seed']}, epoch {seed['epoch']}"
+        return f"seed {seed['seed']}" + (f", epoch {seed['epoch']}" if seed["epoch"] else "")
 
     tables = [f"{split}: {name(chosen)}\n{official_table(chosen[split])}" for split in splits]
 

@@ -4,10 +4,9 @@ import pytest
 
 from negjax import NegjaxError, api
 from negjax.cli.train import COMMAND, SETTINGS_FLAGS
-from negjax.config import SweepSettings
 from negjax.runs.folder import RunFolder
 from negjax.runs.settings import Settings
-from negjax.runs.sweep import grid
+from negjax.runs.sweep import group_runs, list_runs, parse_grid
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 ONE_OF_EACH = ["--datasets=sample", "--sherlock", "--cues=gold", "--trees=syntax", "--layers=gcn"]
@@ -21,7 +20,7 @@ def test_the_papers_protocol_is_twenty_configurations_and_two_baselines(cli):
 
 
 def test_a_two_pass_parser_without_syntax_has_no_graph_layer_to_vary():
-    names = grid(SweepSettings(cues="gold", layers="sumoh,gcn"), Settings.of(system="two_pass"))
+    names = list_runs({"system": "two_pass"}, {"cues": "gold", "layers": "sumoh,gcn"}, {})
     assert [name.partition("-")[2] for name in names] == ["no_syntax", "syntax-sumoh", "syntax-gcn"]
 
 
@@ -37,7 +36,7 @@ def test_a_two_pass_parser_without_syntax_has_no_graph_layer_to_vary():
 def test_a_cell_has_the_settings_of_its_own_flagfile(name, flagfile, more):
     values = COMMAND.parse([f"--flagfile={EXPERIMENTS / flagfile}.flags", *more])
     alone = Settings.of(**{f.name: values[f.name] for g in SETTINGS_FLAGS.values() for f in g})
-    assert grid(SweepSettings(sherlock=True), Settings())[f"stanford_paris/{name}"] == alone
+    assert list_runs({}, {"sherlock": True}, {})[f"stanford_paris/{name}"] == alone
 
 
 @pytest.fixture
@@ -80,8 +79,26 @@ def test_a_sweep_goes_on_past_a_failure_and_skips_what_is_done_or_busy(cli, tmp_
         ("--layers=gcn,lstm", "some of sumoh, scatt, gcn"),
         ("--datasets=sample,nonsense", "no dataset 'nonsense'"),
         ("--cues=", "some of gold, predicted"),
+        ("--grid=rate=1,2", "names no setting"),
+        ("--grid=epochs=1,2.5", "must be of type int"),
+        ("--grid=learning_rate=0.1,-1", "must be above 0"),
+        ("--grid=syntax=true,false", "Use --trees"),
     ],
 )
 def test_a_bad_axis_is_refused_before_any_run(cli, tmp_path, flag, message):
     result = cli("sweep", *ONE_OF_EACH, flag, f"--output_dir={tmp_path}")
     assert (result.status, message in result.err, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_points_that_change_no_shape_are_grouped_and_the_papers_axes_stay_put():
+    axes = parse_grid(["lstm_size=8,16", "learning_rate=0.1,1e-3", "l2=0,0.1", "tags=false"])
+    runs = list_runs({"syntax": True, "num_seeds": 4}, {}, axes)
+    first = (
+        "stanford_paris/predicted_cues-syntax-gcn/lstm_size=8,learning_rate=0.1,l2=0.0,tags=False"
+    )
+    assert runs[first] == Settings.of(
+        syntax=True, num_seeds=4, lstm_size=8, learning_rate=0.1, l2=0, tags=False
+    )
+    assert list(map(len, group_runs(runs, max_points=0))) == [4, 4]
+    assert list(map(len, group_runs(runs, max_points=3))) == [3, 1, 3, 1]
+    assert len(list_runs({}, {"cues": "gold,predicted"}, axes)) == 16

@@ -144,10 +144,10 @@ def test_a_corpus_without_splits_is_shared_out_by_document(tmp_path):
     source = catalogue.Source("all.jsonl", "", 0, "")
     ranges = {"train": (0, 80), "dev": (80, 90), "test": (90, 100)}
     parts = {split: (catalogue.Part(source, documents=r),) for split, r in ranges.items()}
-    corpus, paths = catalogue.Corpus("", parts), {source: tmp_path / "all.jsonl"}
+    corpus, paths = catalogue.Corpus("", parts), {source.path: tmp_path / "all.jsonl"}
     assert corpus.sources(*ranges) == [source]
     for in_file in (sentences, sentences[::-1]):
-        negjax.write(in_file, paths[source])
+        negjax.write(in_file, paths[source.path])
         documents = ["".join(sorted({s.document for s in corpus.read(x, paths)})) for x in ranges]
         assert documents == ["02345678", "9", "1"]
 

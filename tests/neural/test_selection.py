@@ -27,6 +27,8 @@ def test_seeds_keep_their_own_epochs_and_fn_chooses_among_them():
     trainer = SimpleNamespace(
         devices=devices,
         settings=Settings.of(num_seeds=3, epochs=3).training,
+        seeds=[1, 2, 3],
+        points=[slice(3)],
         batch_plan=SimpleNamespace(epoch=lambda _: None),
         run_steps=lambda state, _: [step(state)],
     )

@@ -164,6 +164,8 @@ def test_the_published_tables_are_those_of_the_published_runs(tmp_path, monkeypa
         return re.sub("[*°]", "", text)
 
     shutil.copytree(ROOT / "experiments/results", tmp_path / "experiments/results")
+    for metrics in tmp_path.rglob("metrics.jsonl"):  # Their learning curves are slow to draw.
+        metrics.unlink()
     monkeypatch.chdir(tmp_path)
     negjax.write_report("experiments/results", "out", samples=1)
     ours, published = Path("out/tables.md"), ROOT / "docs/report/tables.md"

@@ -86,6 +86,7 @@ class BatchPlan:
         settings: TrainingSettings,
         shard: Callable[[np.ndarray], np.ndarray],
         nodes_per_compilation: float = 0,
+        points: int = 1,
     ) -> None:
         """Assigns the sampler's slots to buckets, and chooses a shape for each bucket.
 
@@ -95,11 +96,14 @@ class BatchPlan:
         Compiling one shape takes as long as training on `nodes_per_compilation` nodes. Neighbouring
         buckets are padded to the same shape wherever that makes the whole run quicker. This never
         changes which sentences are in a batch.
+
+        The `points` of a grid repeat the seeds, and all get the batches of a single run.
         """
         self._corpus = corpus
         self._sampler = sampler
         self._shard = shard
         self._seeds = settings.seeds
+        self._points = points
         self._epochs = settings.epochs
         widths = corpus.widths[sampler.longest]
         is_wide = widths > _MAX_BATCHED_WIDTH
@@ -117,7 +121,7 @@ class BatchPlan:
         ]
         if batched and nodes_per_compilation:
             steps = [len(members) for members in batched]
-            seeds_per_device = self._draw(0, 1).shape[2]
+            seeds_per_device = max(self._draw(0, 1).shape[2] / points, 1)
             shape_cost = nodes_per_compilation / (settings.epochs * seeds_per_device)
             self.shapes[: len(batched)] = _cheapest_shapes(
                 self.shapes[: len(batched)], steps, shape_cost
@@ -152,7 +156,7 @@ class BatchPlan:
             rng = np.random.default_rng([seed, epoch, bucket])
             slots = rng.permutation(members.ravel()).reshape(members.shape)
             by_seed.append(np.where(slots == NO_SENTENCE, slots, self._sampler.fill(slots, rng)))
-        return self._shard(np.stack(by_seed, axis=1)).astype(np.int32)
+        return self._shard(np.stack(by_seed * self._points, axis=1)).astype(np.int32)
 
 
 def _cheapest_shapes(

@@ -3,17 +3,21 @@
 import logging
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any, Self
 
+import jax
+
 from negjax.errors import NegjaxError
-from negjax.neural.parallel import Devices
 from negjax.neural.process import return_freed_memory
 from negjax.neural.storage import BestWeights
 from negjax.neural.training.folder import StageFolder
 from negjax.neural.training.step import State
+from negjax.neural.training.trainer import Trainer
+from negjax.runs.events import EventFiles
 
 _METRICS_SECONDS = 2  # The least time between two rewrites of metrics.jsonl.
 
@@ -27,14 +31,17 @@ class Checkpointer:
     the resumed run repeats some epochs, gets the same scores, and so selects the same weights.
     """
 
-    def __init__(self, folder: StageFolder, devices: Devices, save_seconds: int) -> None:
-        self._folder = folder
-        self._devices = devices
+    def __init__(self, folders: Sequence[StageFolder], trainer: Trainer, save_seconds: int) -> None:
+        """There is a folder for each of the trainer's points, which gets only its own seeds."""
+        self._folders = folders
+        self._events = [EventFiles(folder.events_path) for folder in folders]
+        self._points = trainer.points
+        self._devices = trainer.devices
         self._save_seconds = save_seconds
         self._thread = ThreadPoolExecutor(1, "negjax-saving")
         self._jobs: list[Future[None]] = []
         self._last_checkpoint_time = self._last_metrics_time = -math.inf
-        self._saved_choices: object = None
+        self._saved_choices: dict[int, object] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -44,6 +51,8 @@ class Checkpointer:
             wait(self._jobs)
         finally:  # If an interrupt ends the first wait, the checkpoint is still completed.
             self._thread.shutdown()
+            for events in self._events:
+                events.close()
         if error is None:
             self._raise_failures()
         for job in self._jobs:
@@ -60,23 +69,47 @@ class Checkpointer:
         self._last_checkpoint_time = time.perf_counter()
         return True
 
-    def save(self, best: BestWeights | None, state: State | None, history: Sequence[Any]) -> None:
-        """Starts to save the metrics so far, and the best weights and the state if given."""
+    def save(
+        self, best: BestWeights | None, state: State | None, histories: Mapping[int, Sequence[Any]]
+    ) -> None:
+        """Starts to save some points' metrics so far, and their best weights and state if given."""
         self._raise_failures()
         if best or state or time.perf_counter() - self._last_metrics_time >= _METRICS_SECONDS:
             self._last_metrics_time = time.perf_counter()
-            self._jobs.append(self._thread.submit(self._write, best, state, list(history)))
+            copies = {point: list(history) for point, history in histories.items()}
+            self._jobs.append(self._thread.submit(self._write, best, state, copies))
 
-    def _write(self, best: BestWeights | None, state: State | None, history: list[Any]) -> None:
-        if best and best.choices != self._saved_choices:
-            self._folder.model.save_best(replace(best, params=self._devices.fetch(best.params)))
-            self._saved_choices = best.choices
+    def _write(
+        self, best: BestWeights | None, state: State | None, histories: dict[int, list[Any]]
+    ) -> None:
+        if best:
+            self._write_best(best, list(histories))
         if state:
             assert best
-            record = {"history": history, "best_epochs": [choice.epoch for choice in best.choices]}
-            self._folder.latest.save(self._devices.fetch(state), record)
+            self._write_state(self._devices.fetch(state), best, histories)
             return_freed_memory()
-        self._folder.write_metrics(history)
+        for point, history in histories.items():
+            self._folders[point].write_metrics(history)
+            self._events[point].write(history)
+
+    def _write_best(self, best: BestWeights, points: list[int]) -> None:
+        improved = [
+            x for x in points if best.choices[self._points[x]] != self._saved_choices.get(x)
+        ]
+        if improved:
+            best = replace(best, params=self._devices.fetch(best.params))
+        for point in improved:
+            own = best.select(self._points[point])
+            self._folders[point].model.save_best(own)
+            self._saved_choices[point] = own.choices
+
+    def _write_state(
+        self, state: State, best: BestWeights, histories: dict[int, list[Any]]
+    ) -> None:
+        for point, history in histories.items():
+            seeds = self._points[point]
+            record = {"history": history, "best_epochs": [x.epoch for x in best.choices[seeds]]}
+            self._folders[point].latest.save(jax.tree.map(itemgetter(seeds), state), record)
 
     def _raise_failures(self) -> None:
         while self._jobs and self._jobs[0].done():

@@ -1,17 +1,17 @@
 """Each stage's part of a training folder, and how `--reuse` copies it from another run."""
 
-import json
 import shutil
 from collections.abc import Sequence
 from typing import Any
 
-from negjax import files, stored
+from negjax import stored
 from negjax.config import describe
 from negjax.errors import NegjaxError, SettingsError
 from negjax.neural.checkpoints import Checkpoints
 from negjax.neural.storage import ModelFolder
 from negjax.neural.training.stages import stages_of
-from negjax.runs.folder import METRICS, RunFolder
+from negjax.runs import events
+from negjax.runs.folder import RunFolder
 from negjax.runs.settings import Settings
 from negjax.stored import RESULTS
 
@@ -23,15 +23,20 @@ class StageFolder:
         self._run, self._name = run, name
         self.model = ModelFolder(run.model_path / name)
         self.latest = Checkpoints(run.latest_path / name)
+        self.events_path = run.path / events.FOLDER / name
+
+    def epochs_saved(self) -> int:
+        """Returns the epoch of the checkpoint that training would resume from, or 0."""
+        return self.latest.load_flat()[1]["history"][-1]["epoch"] if self.latest.exists() else 0
 
     def metrics(self) -> list[dict[str, Any]]:
         """Reads this stage's lines of `metrics.jsonl`."""
-        return [line for line in self._lines() if line.get("pass", "") == self._name]
+        return [line for line in self._run.read_metrics() if line.get("pass", "") == self._name]
 
     def write_metrics(self, history: Sequence[dict[str, Any]]) -> None:
         """Replaces those lines."""
         if self._name:
-            others = [line for line in self._lines() if line.get("pass") != self._name]
+            others = [line for line in self._run.read_metrics() if line.get("pass") != self._name]
             labelled = [{"pass": self._name} | line for line in history]
             history = sorted(others + labelled, key=lambda line: line["pass"])
         self._run.write_metrics(history)
@@ -47,15 +52,6 @@ class StageFolder:
                 "and the permissions."
             ) from None
         self.write_metrics(source.metrics())
-
-    def _lines(self) -> list[dict[str, Any]]:
-        path = self._run.path / METRICS
-        if not stored.exists(path):
-            return []
-        try:
-            return list(map(json.loads, filter(None, files.read_lines(path))))
-        except ValueError:
-            raise NegjaxError(f"{path}: this file is damaged. Restore it from a copy.") from None
 
 
 def reused_stages(run: RunFolder) -> dict[str, dict[str, str]]:

@@ -5,10 +5,13 @@ Each seed's best epoch is chosen on the development set, by `TrainingLoop._selec
 The training state and each seed's best weights stay on the devices from the first epoch to the
 last. While the devices run an epoch, a thread fetches and scores the development predictions of the
 epoch before.
+
+The seeds belong to one or more *points* of a grid (see `trainer.py`). A point ends when it diverges
+or runs out of patience. Its seeds are then ignored, and the loop goes on for the other points.
 """
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -17,6 +20,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from negjax.config import TrainingSettings
 from negjax.neural.base import Decision
 from negjax.neural.parallel import Tree, compile_all, over_seeds
 from negjax.neural.storage import BestEpoch, BestWeights
@@ -41,6 +45,8 @@ class Epoch:
     losses: np.ndarray  # [S, steps]
     scores: list[dict[str, float]] | None  # By seed, if this epoch was scored.
     finished_at: float  # By `time.perf_counter`.
+    points: tuple[int, ...] = ()  # The points that have completed this epoch.
+    diverged: tuple[int, ...] = ()  # The points whose loss ceased to be finite in it.
     # This is the same object as in the epoch before, unless a seed improved.
     best: BestWeights | None = None
     state: State | None = None  # Present only if `wants_checkpoint` asked for it.
@@ -54,11 +60,26 @@ class _PendingEpoch(NamedTuple):
     state: State | None
 
 
+def is_last_epoch(settings: TrainingSettings, epoch: int, best: Sequence[BestEpoch]) -> bool:
+    """Whether a run ends with this epoch, if its seeds have these best epochs."""
+    waited = epoch - max(choice.epoch for choice in best)
+    is_out_of_patience = 0 < settings.patience <= waited and _is_scored(settings, epoch)
+    return epoch == settings.epochs or is_out_of_patience
+
+
+def _is_scored(settings: TrainingSettings, epoch: int) -> bool:
+    return epoch in (1, settings.epochs) or epoch % settings.score_every == 0
+
+
 class TrainingLoop:
     """Trains from a starting point to the last epoch. Every host of a run makes the same calls."""
 
-    def __init__(self, trainer: Trainer, dev: DevScorer, start: Start) -> None:
+    def __init__(
+        self, trainer: Trainer, dev: DevScorer, start: Start, points: Iterable[int] = (0,)
+    ) -> None:
+        """`points` lists the indexes of the points to train. Any others have ended already."""
         self._trainer = trainer
+        self._running = set(points)
         self._dev = dev
         self._start = start
         self._devices = trainer.devices
@@ -73,7 +94,7 @@ class TrainingLoop:
     def compile(self, report: Callable[[int, int], object] = lambda *_: None) -> None:
         """Compiles the programs that `epochs` runs, and calls `report(done, total)` as it goes."""
         state = self._devices.placed_shapes(self._trainer.state_shapes)
-        improved = self._devices.placed_shapes(np.zeros(self._settings.num_seeds, bool))
+        improved = self._devices.placed_shapes(np.zeros(len(self._trainer.seeds), bool))
         compilations = [
             *self._trainer.compilations(initialise=self._start.state is None),
             *self._dev.compilations(state.weights),
@@ -120,15 +141,31 @@ class TrainingLoop:
                 if previous:
                     yield self._finish_epoch(previous)
                     previous = None
+                if not self._running:
+                    break
                 is_stopping = should_stop()
                 previous = self._dispatch_scoring(
                     scoring_thread, number, state, losses, wants_checkpoint
                 )
-                if is_stopping:
+                if number < self._settings.epochs and self.may_end_a_point(number):
+                    yield self._finish_epoch(previous)  # Its scores decide whether to go on.
+                    previous = None
+                if is_stopping or not self._running:
                     break
             del state  # With an encoder it takes gigabytes, and a checkpoint has its own copy.
             if previous:
                 yield self._finish_epoch(previous)
+
+    def may_end_a_point(self, number: int) -> bool:
+        """Whether this epoch is the last of some point, unless one of its seeds improves."""
+        return number == self._settings.epochs or any(self._ends(x, number) for x in self._running)
+
+    def _ends(self, point: int, number: int) -> bool:
+        if self._best is None:
+            return False
+        return is_last_epoch(
+            self._settings, number, self._best.choices[self._trainer.points[point]]
+        )
 
     def _place_start(self) -> State:
         """Puts the starting point on the devices, and releases the host's copy."""
@@ -149,7 +186,7 @@ class TrainingLoop:
         """Dispatches prediction on the development set if it is due, and scores it in a thread."""
         snapshot = self._copy_state(state) if wants_checkpoint(number) else None
         weights = decisions = None
-        if number in (1, self._settings.epochs) or number % self._settings.score_every == 0:
+        if _is_scored(self._settings, number):
             weights = snapshot.weights if snapshot else self._copy_weights(state.weights)
             decisions = self._dev.predict(weights)
         result = scoring_thread.submit(
@@ -159,18 +196,28 @@ class TrainingLoop:
 
     def _score(self, number: int, losses: Tree, decisions: list[Decision] | None) -> Epoch:
         losses = np.stack(self._devices.fetch(losses), axis=1)
-        is_scored = decisions is not None and np.isfinite(losses).all()
-        scores = self._dev.score(decisions) if decisions and is_scored else None
+        is_any_finite = any(np.isfinite(losses[seeds]).all() for seeds in self._trainer.points)
+        scores = self._dev.score(decisions) if decisions and is_any_finite else None
         return Epoch(number, losses, scores, time.perf_counter())
 
     def _finish_epoch(self, pending: _PendingEpoch) -> Epoch:
-        """Waits for an epoch's scores, and updates each seed's best epoch."""
+        """Waits for an epoch's scores, updates each seed's best epoch, and ends any points."""
         epoch = pending.result.result()
+        slices = self._trainer.points
+        points = [x for x in sorted(self._running) if np.isfinite(epoch.losses[slices[x]]).all()]
+        diverged = sorted(self._running.difference(points))
         if epoch.scores:
-            seeds = zip(self._settings.seeds, epoch.scores, strict=True)
+            seeds = zip(self._trainer.seeds, epoch.scores, strict=True)
             candidates = [self._candidate(seed, epoch.number, scores) for seed, scores in seeds]
-            self._select_best_epochs(pending.weights, candidates)
-        return replace(epoch, best=self._best, state=pending.state)
+            self._select_best_epochs(pending.weights, candidates, points)
+        self._running = {point for point in points if not self._ends(point, epoch.number)}
+        return replace(
+            epoch,
+            points=tuple(points),
+            diverged=tuple(diverged),
+            best=self._best,
+            state=pending.state,
+        )
 
     def _candidate(self, seed: int, epoch: int, scores: dict[str, float]) -> BestEpoch:
         """Returns one seed's candidate for its best epoch, scored as `--select_by` says."""
@@ -181,23 +228,29 @@ class TrainingLoop:
             seed, epoch, scores["arcs" if by_arcs else main_measure], scores[main_measure]
         )
 
-    def _select_best_epochs(self, weights: Tree, candidates: Sequence[BestEpoch]) -> None:
+    def _select_best_epochs(
+        self, weights: Tree, candidates: Sequence[BestEpoch], points: Iterable[int]
+    ) -> None:
         """Makes this epoch the best epoch of each seed whose development score has improved.
 
         The score is the F1 of the arcs with `--select_by=arcs`, and otherwise the model's main
-        measure (see `_candidate`). Each seed is judged separately. A score must be strictly higher
-        to count, so the earlier epoch wins a tie.
+        measure (see `_candidate`). Each seed of these points is judged separately. A score must be
+        strictly higher to count, so the earlier epoch wins a tie.
         """
         if self._best is None:
             self._set_best(weights, candidates)
             return
         pairs = list(zip(candidates, self._best.choices, strict=True))
-        improved = np.array([new.score > old.score for new, old in pairs])
+        improved = np.zeros(len(pairs), bool)
+        for seeds in (self._trainer.points[point] for point in points):
+            improved[seeds] = [new.score > old.score for new, old in pairs[seeds]]
         if improved.any():
             weights = self._update_best_weights(
                 self._devices.place(improved), weights, self._best_weights
             )
-            self._set_best(weights, [new if new.score > old.score else old for new, old in pairs])
+            self._set_best(
+                weights, [new if improved[i] else old for i, (new, old) in enumerate(pairs)]
+            )
 
     def _set_best(self, weights: Tree, choices: Sequence[BestEpoch]) -> None:
         self._best_weights = weights

@@ -1,7 +1,9 @@
 """One optimiser step for one seed, and the optimiser that the training settings describe."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -49,9 +51,21 @@ class Learner:
     """
 
     network: Trunk
-    optimiser: optax.GradientTransformation
+    settings: TrainingSettings
+    steps: int  # In the whole run.
     items_per_step: float
-    precision: str
+
+    @functools.cached_property
+    def optimiser(self) -> optax.GradientTransformation:
+        """The optimiser that the settings describe."""
+        return make_optimiser(self.settings, self.steps, self.network.settings)
+
+    def at_point(self, values: Mapping[str, Array]) -> Self:
+        """Returns the learner for one point of a vmapped grid, given its traced settings."""
+        if not values:
+            return self
+        network = self.network.clone(settings=self.network.settings.with_unchecked(values))
+        return replace(self, network=network, settings=self.settings.with_unchecked(values))
 
     def initial_state(self, example: Batch, seed: Array) -> State:
         """Returns the state that a seed starts from."""
@@ -72,7 +86,7 @@ class Learner:
             )
             return total / self.items_per_step
 
-        with jax.default_matmul_precision(PRECISIONS[self.precision]):
+        with jax.default_matmul_precision(PRECISIONS[self.settings.precision]):
             return jax.value_and_grad(loss_of)(params)
 
     @staticmethod

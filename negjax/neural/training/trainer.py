@@ -3,7 +3,7 @@
 import functools
 import math
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import jax
@@ -16,7 +16,7 @@ from negjax.neural.data.buckets import BatchPlan, Step
 from negjax.neural.data.corpus import Batch, CorpusArrays, Shape
 from negjax.neural.data.sampling import SentenceSampler
 from negjax.neural.parallel import Compilation, Devices, Program, Tree, load_batches, over_seeds
-from negjax.neural.training.step import Learner, State, make_optimiser
+from negjax.neural.training.step import Learner, State
 
 
 class Trainer:
@@ -25,6 +25,10 @@ class Trainer:
     The caller holds the training state, as placed arrays (see `parallel.py`). A step runs two
     programs: the gradient, which is compiled for each batch shape, and the update, which is
     compiled only once.
+
+    Attributes:
+        seeds: The seed at each index of the seed axis. In a grid, every point repeats the seeds.
+        points: Each point's slice of that axis. An ordinary run is a single point.
     """
 
     def __init__(
@@ -35,16 +39,24 @@ class Trainer:
         devices: Devices,
         initial_weights: Callable[[], Tree] = dict,
         stream_corpus: bool = False,
+        grid: Sequence[Mapping[str, float]] = ({},),
     ) -> None:
         """Encodes the sentences, plans the batches and builds the optimiser.
 
         `initial_weights` returns the weights of any modules that are not initialised at random, by
         module name. With `stream_corpus`, the corpus stays on the host, which gathers and sends
-        every batch.
+        every batch. `grid` has each point's values of the settings in which the points differ.
         """
         model = replace(model, lstm_unroll=devices.tuning.lstm_unroll)
         self.devices = devices
         self.settings = settings
+        count = settings.num_seeds
+        self.seeds = [*settings.seeds] * len(grid)
+        self.points = [slice(start, start + count) for start in range(0, len(self.seeds), count)]
+        self._grid = {
+            name: np.repeat([point[name] for point in grid], count).astype(np.float32)
+            for name in grid[0]
+        }
         self._initial_weights = initial_weights
         self._stream_corpus = stream_corpus
         self.sentences = [row for s in sentences for row in model.rows(s, model.settings)]
@@ -62,16 +74,17 @@ class Trainer:
             replace(settings, batch_size=rows),
             devices.shard,
             nodes_per_compilation=devices.tuning.flops_per_compilation / flops_per_node,
+            points=len(grid),
         )
         network, items = model.for_training(self.corpus, sampler.longest)
         steps = self.batch_plan.steps_per_epoch
         self.learner = Learner(
             network=network,
-            optimiser=make_optimiser(settings, steps * settings.epochs, model.settings),
+            settings=settings,
+            steps=steps * settings.epochs,
             items_per_step=items / steps,
-            precision=settings.precision,
         )
-        self._seeds = np.array(settings.seeds, np.uint32)
+        self._seeds = np.array(self.seeds, np.uint32)
         self._initialise = functools.partial(self.learner.initial_state, model.example_batch())
         self._initialise_program = devices.program(over_seeds(self._initialise))
         self._gradient_programs: dict[Shape, Program] = {}
@@ -102,15 +115,21 @@ class Trainer:
     def gradient_compilation(self, step: Step) -> Compilation:
         """Returns a step's gradient program, and example arguments to compile it for."""
         state = self.devices.placed_shapes(self.state_shapes)
+        grid = self.devices.placed_shapes(self._grid)
         corpus = jax.tree.map(lambda leaf: leaf[None], self.corpus.arrays)
         inputs = self._host_inputs(step), None if self._stream_corpus else corpus
-        return self._gradient_program(step.shape), (state.params, state.key, *inputs)
+        return self._gradient_program(step.shape), (grid, state.params, state.key, *inputs)
 
     def update_compilation(self) -> Compilation:
         """Returns the update program, and example arguments to compile it for."""
         state = self.devices.placed_shapes(self.state_shapes)
         losses = self.devices.placed_shapes(self._seeds.astype(np.float32))
-        return self.update_program, (state, losses, state.params)
+        return self.update_program, (
+            state,
+            losses,
+            state.params,
+            self.devices.placed_shapes(self._grid),
+        )
 
     def run_steps(self, state: State, steps: Sequence[Step]) -> Iterator[tuple[State, jax.Array]]:
         """Dispatches the steps asynchronously, and yields the state and the losses after each.
@@ -122,13 +141,18 @@ class Trainer:
         for step in steps:
             inputs = self.devices.send(self._host_inputs(step))
             gradient = self._gradient_program(step.shape)
+            grid, corpus = self._placed_grid, self._placed_corpus
             state, losses = self.update_program(
-                state, *gradient(state.params, state.key, inputs, self._placed_corpus)
+                state, *gradient(grid, state.params, state.key, inputs, corpus), grid
             )
             in_flight.append(losses)
             if len(in_flight) > self.devices.tuning.steps_in_flight:
                 in_flight.popleft().block_until_ready()
             yield state, losses
+
+    @functools.cached_property
+    def _placed_grid(self) -> Tree:
+        return self.devices.place(self._grid)
 
     @functools.cached_property
     def _placed_corpus(self) -> CorpusArrays | None:
@@ -140,16 +164,25 @@ class Trainer:
         return load_batches(self.corpus, ids, step.shape) if self._stream_corpus else ids
 
     def _gradient_program(self, shape: Shape) -> Program:
-        def gradient_of_seed(params: Tree, key: Tree, inputs: Tree, corpus: Tree) -> Tree:
+        def gradient_of_seed(
+            grid: Tree, params: Tree, key: Tree, inputs: Tree, corpus: Tree
+        ) -> Tree:
             batch = inputs if corpus is None else corpus.batch(inputs, shape)
-            return self.learner.gradient(params, batch, self.learner.dropout_key(key))
+            return self.learner.at_point(grid).gradient(
+                params, batch, self.learner.dropout_key(key)
+            )
 
-        def gradient(params: Tree, key: Tree, inputs: Tree, corpus: Tree) -> Tree:
-            return over_seeds(gradient_of_seed)(params, key, inputs, corpus=corpus)
+        def gradient(grid: Tree, params: Tree, key: Tree, inputs: Tree, corpus: Tree) -> Tree:
+            return over_seeds(gradient_of_seed)(grid, params, key, inputs, corpus=corpus)
 
         if shape not in self._gradient_programs:
             self._gradient_programs[shape] = self.devices.program(gradient)
         return self._gradient_programs[shape]
 
-    def _update(self, state: State, losses: jax.Array, gradients: Tree) -> tuple[State, jax.Array]:
-        return over_seeds(self.learner.update)(state, *self.devices.all_reduce((losses, gradients)))
+    def _update(self, state: State, losses: jax.Array, gradients: Tree, grid: Tree) -> Tree:
+        def update_of_seed(state: State, loss: jax.Array, gradients: Tree, grid: Tree) -> Tree:
+            return self.learner.at_point(grid).update(state, loss, gradients)
+
+        return over_seeds(update_of_seed)(
+            state, *self.devices.all_reduce((losses, gradients)), grid
+        )

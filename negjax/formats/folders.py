@@ -1,0 +1,48 @@
+"""Finds the files of a corpus that has a file, or a pair of files, for each document."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from negjax import files
+from negjax.annotation.sentence import Sentence
+from negjax.config import ReadingSettings
+from negjax.errors import FormatError
+from negjax.formats import brat
+
+
+def documents_in(folder: Path, extension: str) -> dict[str, Path]:
+    """The visible files with an extension, at any depth, by their sorted paths without it."""
+    paths = (path for path in folder.rglob("*") if path.suffix.lower() == f".{extension}")
+    by_name = {
+        path.relative_to(folder).with_suffix("").as_posix(): path
+        for path in paths
+        if path.is_file() and not files.is_hidden(path.relative_to(folder))
+    }
+    return dict(sorted(by_name.items()))
+
+
+def is_brat(path: files.PathLike) -> bool:
+    """Whether a path is an `.ann` file, or a folder that holds one."""
+    location = files.expanded(path)
+    if location.is_dir():
+        return bool(documents_in(location, brat.EXTENSION))
+    return location.suffix.lower() == f".{brat.EXTENSION}"
+
+
+def read_brat(path: files.PathLike, settings: ReadingSettings, encoding: str) -> list[Sentence]:
+    """Reads a folder of BRAT standoff, or the one document whose `.ann` or `.txt` file is given."""
+    location = files.expanded(path)
+    if location.is_dir():
+        folder, annotations = location, documents_in(location, brat.EXTENSION)
+    else:
+        file = location.with_suffix(f".{brat.EXTENSION}") if location.suffix == ".txt" else location
+        folder, annotations = location.parent, {location.stem: file}
+    if brat.declares_tokenised(folder):
+        settings = replace(settings, brat_tokenised=True)
+    documents = [brat.DocumentFiles(x, y, y.with_suffix(".txt")) for x, y in annotations.items()]
+    if not (sentences := brat.read(documents, str(path), settings, encoding)):
+        raise FormatError(
+            f"{path}: holds no sentences in BRAT standoff, which has an .ann file beside each .txt "
+            "file. Check the path."
+        )
+    return sentences

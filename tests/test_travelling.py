@@ -1,0 +1,155 @@
+"""Models on other corpora, with given cues, exported, and loaded from a hub."""
+
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import pytest
+
+import negjax
+from negjax.datasets import SAMPLE
+from tests.helpers import annotated, sample
+
+pytestmark = pytest.mark.usefixtures("shared_programs")
+
+STORED = Path(__file__).parent / "stored/version_1"
+
+
+def test_evaluating_a_model_equals_predicting_and_then_scoring(cli, tmp_path):
+    run = shutil.copytree(STORED / "sherlock", tmp_path / "run")
+    gold, predicted = SAMPLE / "test.conllup", tmp_path / "predicted.jsonl"
+    cli("predict", f"--checkpoint={run}", f"--input={gold}", f"--output={predicted}")
+    by_files = cli("evaluate", f"--gold={gold}", f"--system={predicted}", "--json").out
+    at_once = cli("evaluate", f"--checkpoint={run}", "--dataset=sample", "--split=test", "--json")
+    assert at_once.out == by_files
+
+    cli("evaluate", f"--checkpoint={run}", "--dataset=sample", "--split=dev")
+    negjax.write_report(tmp_path, tmp_path / "report", samples=10)
+    matrix = (tmp_path / "report/tables.md").read_text().partition("Across corpora")[2]
+    assert "| sample, dev | sample, test |" in matrix
+    assert matrix.endswith(f" / {json.loads(by_files)['rows']['full_negation']['f1']:.1f} |\n")
+    negjax.write_report(run / "evaluations", tmp_path / "only", samples=10)
+    assert (tmp_path / "only/tables.md").read_text().endswith(matrix)
+
+
+def test_given_cues_are_resolved_whatever_the_cue_pass_would_find(cli, tmp_path):
+    negjax.write(
+        [annotated("He <hardly> ate the cake , but did not leave .")], tmp_path / "in.jsonl"
+    )
+    command = "predict", f"--input={tmp_path / 'in.jsonl'}", "--output_format=markup", "--gold_cues"
+    (line,) = cli(*command).out.splitlines()
+    assert "{He} <hardly> {" in line
+    refused = cli(*command, f"--checkpoint={STORED / 'graph_parser'}")
+    assert (refused.status, "cannot be given its cues" in refused.err) == (2, True)
+
+
+def test_raw_text_goes_to_brat_for_correction_and_comes_back(cli, tmp_path):
+    text = "The letter\r\nnever arrived. It's  fine."
+    assert (
+        cli("predict", f"--text={text}", f"--output={tmp_path}", "--output_format=brat").status == 0
+    )
+    assert (tmp_path / "text.txt").read_bytes() == text.encode()
+    first, second = negjax.read(tmp_path)
+    assert [piece.text for piece in first.negations[0].scope] == ["The", "letter", "arrived"]
+    assert second.negations == ()
+
+
+@pytest.mark.parametrize("system", ["graph_parser", "two_pass"])
+def test_an_exported_seed_or_ensemble_predicts_as_it_does_in_its_run(tmp_path, system):
+    run, sentences = STORED / system, sample("test", 12)
+    results = json.loads((run / "results.json").read_text())
+    for ensemble in (False, True):
+        folder = negjax.export_model(run, tmp_path / str(ensemble), ensemble=ensemble)
+        expected = negjax.load(run, ensemble=ensemble).resolve(sentences)
+        assert negjax.load(folder).resolve(sentences) == expected
+    card = (tmp_path / "False/README.md").read_text(encoding="utf-8")
+    (chosen,) = (seed for seed in results["seeds"] if seed["seed"] == results["chosen_seed"])
+    assert f"seed {chosen['seed']}." in card
+    assert f"{chosen['dev']['measures']['FN']:.2f} |" in card
+    manifests = (tmp_path / "False").rglob("manifest.json")
+    seeds = [x["seeds"] for x in map(json.loads, map(Path.read_text, manifests)) if "seeds" in x]
+    assert seeds == [[chosen["seed"]]] * len(seeds) != []
+
+    with pytest.raises(negjax.NegjaxError, match="this model has the seeds 1"):
+        negjax.export_model(run, tmp_path / "other", seed=7)
+    assert not (tmp_path / "other").exists()
+
+
+@pytest.fixture
+def hub(tmp_path):
+    """Serves owner/name on loopback as the hub does: a two-pass parser, and SHERLOCK at v1."""
+    folders = {
+        "a" * 40: negjax.export_model(STORED / "two_pass", tmp_path / "main"),
+        "b" * 40: negjax.export_model(STORED / "sherlock", tmp_path / "v1"),
+    }
+    commits = {"main": "a" * 40, "v1": "b" * 40} | {commit: commit for commit in folders}
+
+    class Handler(BaseHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+        def do_GET(self):
+            body, commit = self.find(unquote(urlsplit(self.path).path).strip("/").split("/"))
+            self.send_response(404 if body is None else 200)
+            self.send_header("Content-Length", str(len(body or b"")))
+            self.send_header("ETag", f'"{hashlib.sha256(body or b"").hexdigest()}"')
+            self.send_header("X-Repo-Commit", commit)
+            self.end_headers()
+            self.wfile.write(body if body and self.command == "GET" else b"")
+
+        do_HEAD = do_GET
+
+        def find(self, parts):
+            match parts:
+                case ["owner", "name", "resolve", revision, *path] if revision in commits:
+                    return folders[commits[revision]].joinpath(*path).read_bytes(), commits[
+                        revision
+                    ]
+                case ["api", "models", "owner", "name", *rest] if (*rest, "", "main")[1] in (
+                    *commits,
+                    "",
+                ):
+                    commit = commits[rest[1] if rest else "main"]
+                    paths = [x for x in folders[commit].rglob("*") if x.is_file()]
+                    tree = [
+                        {"type": "file", "oid": "0" * 40, "size": x.stat().st_size}
+                        | dict.fromkeys(("path", "rfilename"), str(x.relative_to(folders[commit])))
+                        for x in paths
+                    ]
+                    info = {"id": "owner/name", "sha": commit, "siblings": tree}
+                    return json.dumps(tree if rest[:1] == ["tree"] else info).encode(), commit
+            return None, ""
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_a_model_loads_from_the_hub_at_a_revision_and_then_offline(hub, monkeypatch, closed_port):
+    def find(*addresses):  # The hub's client reads its settings once, on import.
+        code = "import sys; from negjax.runs.manifest import find_model as f\n"
+        code += "for address in sys.argv[1:]: print(f(address))"
+        command = [sys.executable, "-c", code, *addresses]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+    monkeypatch.setenv("HF_ENDPOINT", hub)
+    online = find("hf://owner/name", "hf://owner/name@v1", "hf://owner/name@v2")
+    assert "hf://owner/name@v2: cannot be downloaded" in online.stderr, online.stderr
+    sentences = sample("test", 12)
+    for path, system in zip(online.stdout.split(), ("two_pass", "sherlock"), strict=True):
+        assert negjax.load(path).resolve(sentences) == negjax.load(STORED / system).resolve(
+            sentences
+        )
+
+    monkeypatch.setenv("HF_ENDPOINT", closed_port)
+    offline = find("hf://owner/name", "hf://owner/name@v1", "hf://owner/other")
+    assert (offline.stdout, "Connection refused" in offline.stderr) == (online.stdout, True)
