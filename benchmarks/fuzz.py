@@ -11,6 +11,7 @@ import logging
 import random
 import signal
 import sys
+import tempfile
 import time
 import zipfile
 from collections.abc import Callable, Iterator
@@ -21,8 +22,10 @@ from negjax.bulk import outputs, parquet_output
 from negjax.bulk.sources import Item, Source
 from negjax.cli.command import Command, Flag
 from negjax.cli.status import exit_status
+from negjax.config import ReadingSettings
 from negjax.datasets import SAMPLE
 from negjax.errors import NegjaxError, SettingsError
+from negjax.formats import brat_writing
 from negjax.formats.texts import Text
 from negjax.text.passages import split_passages
 from negjax.text.sentences import Segmented
@@ -52,6 +55,17 @@ _BIOSCOPE = (
     '<sentence id="S1">It <xcope id="X1"><cue type="negation" ref="X1">never</cue> came</xcope>.'
     "</sentence>\n</DocumentPart></Document></DocumentSet></Annotation>\n"
 )
+_SFU = (
+    '<?xml version="1.0"?>\n<DOCUMENT><P><SENTENCE><W>It</W><C><cue ID="0" type="negation">'
+    '<W>never</W></cue></C><xcope ID="1"><ref SRC="0"/><W>came</W><cue ID="2" type="negation">'
+    '<ref SRC="0"/><W>nor</W></cue></xcope></SENTENCE></P></DOCUMENT>\n'
+)
+_BIO = "-DOCSTART- O\n\nIt B-scope O\nnever B-cue O\ncame B-event O\nnor O B-NEG\nleft O I-scope\n"
+_BRAT_TEXT = "It never came,\nnor <b>was</b> it unlit.\n"
+_BRAT = (
+    "T1\tCue 3 8\tnever\nT2\tScope 0 2;9 13\nR1\tHasScope Arg1:T1 Arg2:T2\nT3\tCue 15 18\n"
+    "R2\tDiscMarker Arg1:T1 Arg2:T3\nT4\tCue 33 35\nT5\tEvent 35 38\nE1\tCue:T4 Event:T5\n"
+)
 _NEGATION = {"Cue": [["aldri"], ["8:13"]], "Scope": [["Det kom"], ["0:7"]], "Affixal": False}
 _NOREC = [{"sent_id": "1", "text": "Det kom aldri .", "negations": [_NEGATION]}]
 
@@ -71,6 +85,9 @@ def _samples() -> dict[str, Callable[[], bytes]]:
     return {
         **{format: sentences(format) for format in formats.WRITERS},
         "bioscope": _BIOSCOPE.encode,
+        "sfu": _SFU.encode,
+        "bio": _BIO.encode,
+        "ann": _BRAT.encode,
         "norec": json.dumps(_NOREC, indent=1).encode,
         "ndjson": "".join(json.dumps(row) + "\n" for row in _ROWS).encode,
         "json": json.dumps(_ROWS, indent=1).encode,
@@ -132,7 +149,8 @@ def _mutated_part(content: bytes, rng: random.Random) -> bytes:
 
 def _read_and_write(path: Path, rng: random.Random) -> bool:
     """Does all that `predict` does, except run a model. Returns whether any record was bad."""
-    items = list(Source(str(path)).items())
+    reading = ReadingSettings(brat_tokenised=rng.random() < 0.5)
+    items = list(Source(str(path), reading=reading).items())
     records: list[Item] = [item for item in items if not isinstance(item, NegjaxError)]
     for record in records:
         if isinstance(record, Text):
@@ -141,6 +159,9 @@ def _read_and_write(path: Path, rng: random.Random) -> bool:
         parquet_output.write(
             outputs.as_rows(records, by_mention=False), str(path.with_name(f"{path.name}.out"))
         )
+    elif format == formats.BRAT:
+        with tempfile.TemporaryDirectory() as folder:
+            brat_writing.write(outputs.as_brat_documents(records), folder)
     else:
         list(outputs.render(records, format))
     return len(records) < len(items)
@@ -156,7 +177,9 @@ def _raise_hang(*_: object) -> None:
 
 def _fuzz(name: str, sample: bytes, seconds: int, folder: Path, seed: int) -> list[str]:
     rng = random.Random(seed)
-    path = folder / f"input.{name}"
+    path = folder / f"{name}.{name}"
+    if name == "ann":
+        files.write_text(path.with_suffix(".txt"), _BRAT_TEXT)
     tried = refused = 0
     failures: dict[str, bytes] = {}
     start = time.process_time()

@@ -1,6 +1,7 @@
 """Lazily reads the records of a file, a folder, an archive or standard input."""
 
 import itertools
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,6 +31,8 @@ _BINARY_READERS = {"xlsx": xlsx.parse, "parquet": parquet.parse}
 _TABLE_FORMATS = ("csv", "jsonl", "json", *_BINARY_READERS)
 _DETECTION_LINES = 200  # Lines in which to look for the first row of data.
 _DETECTION_SIZE = 1_000_000  # The most characters of those lines.
+
+_log = logging.getLogger(__name__)
 
 
 def count_characters(item: Item) -> int:
@@ -90,9 +93,14 @@ class Source:
         Raises:
             NegjaxError: If a file cannot be read on, so that an unknown number of records is lost.
         """
-        # Unless the cues are wanted, a folder is raw text, whatever other files it holds.
-        may_be_brat = not self.format and (self.with_cues or self.paths() == [self.path])
-        if self.format == formats.BRAT or (may_be_brat and folders.is_brat(self.path)):
+        is_brat = self.format == formats.BRAT or (not self.format and folders.is_brat(self.path))
+        if is_brat and not (self.format or self.with_cues or self.paths() == [self.path]):
+            _log.warning(
+                "%s: the .ann files in this folder are read as raw text, like all its files. If it "
+                "is a BRAT corpus, add --input_format=brat.",
+                self.path,
+            )
+        elif is_brat:
             self._set_format(self.path, formats.BRAT)
             yield from folders.read_brat(self.path, self.reading, self.encoding)
             return

@@ -1,5 +1,6 @@
 """Finds the files of a corpus that has a file, or a pair of files, for each document."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from negjax.annotation.sentence import Sentence
 from negjax.config import ReadingSettings
 from negjax.errors import FormatError
 from negjax.formats import brat
+
+_log = logging.getLogger(__name__)
 
 
 def documents_in(folder: Path, extension: str) -> dict[str, Path]:
@@ -34,6 +37,14 @@ def read_brat(path: files.PathLike, settings: ReadingSettings, encoding: str) ->
     location = files.expanded(path)
     if location.is_dir():
         folder, annotations = location, documents_in(location, brat.EXTENSION)
+        if unannotated := documents_in(location, "txt").keys() - annotations.keys():
+            _log.warning(
+                "%s: %d text(s), such as %s.txt, have no .ann file, and are left out. If a text "
+                "has no negation, give it an empty .ann file.",
+                path,
+                len(unannotated),
+                min(unannotated),
+            )
     else:
         file = location.with_suffix(f".{brat.EXTENSION}") if location.suffix == ".txt" else location
         folder, annotations = location.parent, {location.stem: file}
