@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from negjax import stored
 from negjax.annotation.sentence import Sentence
-from negjax.config import HardwareSettings, ReadingSettings
+from negjax.config import HardwareSettings, ReadingSettings, describe
 from negjax.errors import SettingsError
 from negjax.files import PathLike
 from negjax.neural import forked  # noqa: F401 - its hook must be registered before any fork.
@@ -216,17 +216,21 @@ def evaluate_model(
         True
     """
     from negjax.formats import read
-    from negjax.runs.evaluation import Gold, evaluate, keep_scores
+    from negjax.runs.evaluation import Gold, evaluate, keep_scores, warn_of_other_task
 
+    speculation = ReadingSettings.of(**flags).speculation
     if dataset and not gold:
-        data = Gold.of_dataset(dataset, split, ReadingSettings.of(**flags).speculation)
+        data = Gold.of_dataset(dataset, split, speculation)
     elif gold and not dataset:
-        data = Gold(read(gold, format, **flags), str(gold))
+        name = f"{gold} ({describe(flags)})" if flags else str(gold)
+        data = Gold(read(gold, format, **flags), name)
     else:
         raise SettingsError("Give either --dataset or --gold, for the model to be scored on.")
     resolver = load(checkpoint, ensemble=ensemble, gold_cues=gold_cues)
     report = evaluate(resolver, data)
+    warn_of_other_task(checkpoint, speculation)
     has_cues = "cues" in resolver.needs
+    ensemble = ensemble or is_ensemble(find_model(checkpoint))
     keep_scores(report, data, checkpoint, output_dir, gold_cues=has_cues, ensemble=ensemble)
     return report
 

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from negjax.annotation.affixes import stem_of
 from negjax.annotation.sentence import Negation, Piece, Sentence
 
 
@@ -63,4 +62,7 @@ def _is_affixal(negation: Negation, sentence: Sentence) -> bool:
     if len(negation.cue) != 1:
         return False
     (piece,) = negation.cue
-    return stem_of(piece, sentence.tokens[piece.token].form) is not None
+    form = sentence.tokens[piece.token].form
+    # A word that is only run together with punctuation, as in "pain.No", is not an affix.
+    following = form[piece.end :].removeprefix("-")[:1]
+    return form[: piece.start][-1:].isalpha() or following.isalpha()

@@ -78,9 +78,7 @@ class Source:
         folder = files.expanded(self.path)
         if self.path == files.STANDARD_STREAM or not folder.is_dir():
             return [self.path]
-        relative = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-        visible = sorted(path for path in relative if not files.is_hidden(path))
-        if not visible:
+        if not (visible := files.visible_files(folder)):
             raise NegjaxError(f"{self.path}: this folder holds no files. Check the path.")
         return [str(Path(self.path) / path) for path in visible]
 
@@ -100,9 +98,12 @@ class Source:
                 "is a BRAT corpus, add --input_format=brat.",
                 self.path,
             )
-        elif is_brat:
-            self._set_format(self.path, formats.BRAT)
-            yield from folders.read_brat(self.path, self.reading, self.encoding)
+        elif is_brat or self._is_sfu_folder():
+            sentences, format = formats.read_with_format(
+                self.path, self.format or None, self.encoding, self.reading
+            )
+            self._set_format(self.path, format)
+            yield from sentences
             return
         for path in self.paths():
             for content in files.contents(path):
@@ -110,6 +111,11 @@ class Source:
                     yield from self._read_one_of_many(content)
                 else:
                     yield from self._read(content)
+
+    def _is_sfu_folder(self) -> bool:
+        """Whether a folder is wanted as a corpus of XML files, without any notes beside them."""
+        is_wanted = self.format == "sfu" or (self.with_cues and not self.format)
+        return is_wanted and bool(folders.documents_in(files.expanded(self.path), "xml"))
 
     def _read_one_of_many(self, content: files.Content) -> Iterator[Item | NegjaxError]:
         is_empty = not content.kind and not content.stream.peek()

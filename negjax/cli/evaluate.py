@@ -1,5 +1,6 @@
 """The `evaluate` command."""
 
+from collections.abc import Iterable
 from json import dumps
 from typing import Any
 
@@ -37,33 +38,30 @@ def _run(
             predicted = formats.read(system, system_format or None, **flags)
         except SettingsError:  # Most formats have one kind of cue, whatever it was predicted for.
             predicted = formats.read(system, system_format or None)
-        reports = {gold: score(expected, predicted)}
+        reports: Iterable[Report] = [score(expected, predicted)]
+        names = [gold]
     elif system:
         raise SettingsError("--checkpoint makes the predictions that --system has. Give one.")
     else:
+        if gold and "split" in flags:
+            raise SettingsError("--split is for --dataset, and --gold is scored whole.")
         names = items(flags.pop("dataset", ""))
         if names != [""]:
             datasets.conventions_of([x for name in names for x in name.split("+")])  # Checks them.
         tune_process()
-        reports = {
-            name: api.evaluate_model(
-                checkpoint, name or None, gold=gold or None, format=gold_format or None, **flags
-            )
-            for name in names
-        }
-    _print(reports, json, nis, tokens or bool(checkpoint))
+        flags |= {"gold": gold or None, "format": gold_format or None}
+        reports = (api.evaluate_model(checkpoint, name or None, **flags) for name in names)
 
-
-def _print(reports: dict[str, Report], json: bool, nis: bool, tokens: bool) -> None:
-    scores = {name: report.to_json() for name, report in reports.items()}
     if json:
-        print(dumps(scores if len(scores) > 1 else next(iter(scores.values())), indent=1))
+        scores = {name: report.to_json() for name, report in zip(names, reports, strict=True)}
+        print(dumps(scores if len(names) > 1 else scores[names[0]], indent=1))
         return
-    for name, report in reports.items():
-        if len(reports) > 1:
-            print(name)
-        print(official_table(scores[name]), end="")
-        print(instance_table(report.nis) * nis + token_table(report.tokens) * tokens, end="")
+    for name, report in zip(names, reports, strict=True):
+        tables = [f"{name}\n"] if len(names) > 1 else []
+        tables.append(official_table(report.to_json()))
+        tables += [instance_table(report.nis)] if nis else []
+        tables += [token_table(report.tokens)] if tokens or checkpoint else []
+        print("".join(tables), end="", flush=True)
 
 
 COMMAND = Command(

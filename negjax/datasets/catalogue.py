@@ -128,7 +128,7 @@ class FolderCorpus:
         self, split: str, paths: Mapping[str, Path], speculation: bool = False
     ) -> list[Sentence]:
         """Reads the sentences of a split. `paths` gives the local file for each source's `path`."""
-        settings = ReadingSettings(speculation=speculation, brat_tokenised=True)
+        settings = ReadingSettings(speculation=speculation)
         sentences = []
         in_brat = []
         for path in self.select(paths, split):
@@ -138,7 +138,7 @@ class FolderCorpus:
                 sentences += [replace(sentence, document=name) for sentence in review]
             elif path.endswith(".ann"):
                 text = paths.get(f"{self.folder}/{name}.txt", paths[path].with_suffix(".txt"))
-                in_brat.append(brat.DocumentFiles(name, paths[path], text))
+                in_brat.append(brat.DocumentFiles(name, paths[path], text, is_tokenised=True))
         return sentences + brat.read(in_brat, self.folder, settings)
 
     def _document(self, path: str) -> str:

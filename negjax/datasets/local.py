@@ -7,7 +7,7 @@ import urllib.request
 from pathlib import Path
 
 from negjax.errors import NegjaxError
-from negjax.files import expanded, is_hidden
+from negjax.files import expanded, visible_files
 
 _TIMEOUT_SECONDS = 5
 
@@ -22,8 +22,8 @@ def below_data_folder(subfolder: str) -> dict[str, Path]:
     """Returns the visible files in a subfolder of `NEGJAX_DATA`, by their paths from there."""
     if not (folder := _data_folder()):
         return {}
-    found = {path.relative_to(folder): path for path in (folder / subfolder).rglob("*")}
-    return {x.as_posix(): path for x, path in found.items() if path.is_file() and not is_hidden(x)}
+    paths = (subfolder / path for path in visible_files(folder / subfolder))
+    return {path.as_posix(): folder / path for path in paths}
 
 
 def _data_folder() -> Path | None:

@@ -1,6 +1,6 @@
 """Reads files however they were encoded or compressed, and writes files atomically."""
 
-from negjax.files.archives import Content, contents, is_hidden
+from negjax.files.archives import Content, contents, visible_files
 from negjax.files.paths import COMPRESSIONS, STANDARD_STREAM, PathLike, expanded, extension, sha256
 from negjax.files.reading import (
     CHUNK_SIZE,
@@ -27,7 +27,6 @@ __all__ = [
     "contents",
     "expanded",
     "extension",
-    "is_hidden",
     "new_folder",
     "note_title",
     "nul_error",
@@ -36,6 +35,7 @@ __all__ = [
     "read_text",
     "sha256",
     "unwritable",
+    "visible_files",
     "whole_lines",
     "write_text",
 ]

@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import io
 import math
+import os
 import re
 import sys
 import tempfile
@@ -93,6 +94,24 @@ def contents(path: PathLike) -> Iterator[Content]:
         # The stream has no name, so that compression is detected from the bytes alone.
         stream = _checked_stream(file, str(path))
         yield from _Unpacker(str(path), _size(stream)).unpack(stream, str(path), extension(path))
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """The sorted paths, relative to a folder, of its visible files at any depth.
+
+    Links to folders are followed, and no folder is entered twice.
+    """
+    found = []
+    seen = set()
+    for parent, subfolders, names in os.walk(folder, followlinks=True):
+        relative = Path(parent).relative_to(folder)
+        if (real := Path(parent).resolve()) in seen or is_hidden(relative):
+            subfolders.clear()
+        else:
+            seen.add(real)
+            subfolders.sort()
+            found += [relative / name for name in names if Path(parent, name).is_file()]
+    return sorted(path for path in found if not is_hidden(path))
 
 
 def is_hidden(relative_path: PathLike) -> bool:

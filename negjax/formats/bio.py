@@ -5,6 +5,7 @@ or in the whole sentence if that column has none.
 """
 
 import bisect
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -16,10 +17,14 @@ from negjax.limits import MAX_ROWS
 
 _TAG = re.compile(r"O|([BIESLU])[-_](\w[\w-]*)")
 _BEGINNINGS = "BSU"  # The other prefixes, of BIO, BIOES and BILOU, continue a span.
+# The role of a speculation's cue where negation is read, or the reverse. It claims its own scope.
+_OTHER_CUE = "other cue"
 _DOCUMENT_START = "-DOCSTART-"
 _OF_NEGATION = {"neg": "cue", "negation": "cue", "nsco": "scope"}
 _OF_SPECULATION = {"spec": "cue", "speculation": "cue", "unc": "cue", "usco": "scope"}
 _Row = tuple[str, list[str]]  # A line's location, and its cells.
+
+_log = logging.getLogger(__name__)
 
 
 def _labels(short_names: dict[str, str]) -> dict[str, str]:
@@ -44,6 +49,8 @@ def parse(
 ) -> Iterator[Sentence | FormatError]:
     """The sentences of a file, which are separated by blank lines."""
     documents = sentences = 0
+    has_cues = False
+    first_tag = ""
     for rows in _blocks(lines, source):
         if rows[0][1][0] == _DOCUMENT_START:
             documents += 1
@@ -51,7 +58,18 @@ def parse(
         if rows:
             sentences += 1
             document = f"document-{documents}" if documents else None
-            yield attempt(_sentence, rows, str(sentences), document, settings.phenomenon)
+            sentence = attempt(_sentence, rows, str(sentences), document, settings.phenomenon)
+            has_cues |= isinstance(sentence, FormatError) or bool(sentence.negations)
+            tags = (cell for _, cells in rows for cell in cells[1:] if cell[:2] in ("B-", "B_"))
+            first_tag = first_tag or next(tags, "")
+            yield sentence
+    if first_tag and not has_cues:
+        _log.warning(
+            "%s: has tags such as %r, but no cue of %s. Tag a cue with B-cue.",
+            source,
+            first_tag[:40],
+            settings.phenomenon,
+        )
 
 
 def _blocks(lines: Iterable[str], source: str) -> Iterator[list[_Row]]:
@@ -86,8 +104,10 @@ def _sentence(rows: list[_Row], sentence_id: str, document: str | None, wanted: 
                 f"{row_where}: this line has {len(cells)} columns, but the sentence's first has "
                 f"{len(first_cells)}. Give every word the same columns."
             )
+    if _is_numbered(rows):
+        rows = [(row_where, cells[1:]) for row_where, cells in rows]
     forms = [cells[0] for _, cells in rows]
-    columns = [_spans(rows, column, wanted) for column in range(1, len(first_cells))]
+    columns = [_spans(rows, column, wanted) for column in range(1, len(rows[0][1]))]
     negations = []
     for parts in _attach_to_cues(columns, where):
         cue, scope, event = (tuple(Piece.of(i, forms[i]) for i in sorted(parts[x])) for x in ROLES)
@@ -96,21 +116,33 @@ def _sentence(rows: list[_Row], sentence_id: str, document: str | None, wanted: 
     return Sentence(sentence_id, None, tokens, None, tuple(negations), None, document, source=where)
 
 
+def _is_numbered(rows: Sequence[_Row]) -> bool:
+    """Whether the first column counts the words, from 0 or from 1, and the second has them."""
+    numbers = [cells[0] for _, cells in rows]
+    counts = (list(map(str, range(first, first + len(rows)))) for first in (0, 1))
+    return numbers in counts and not all(_TAG.fullmatch(cells[1]) for _, cells in rows)
+
+
 def _spans(rows: Sequence[_Row], column: int, wanted: str) -> dict[str, list[list[int]]]:
     """Returns the positions of the words of each span in a column, by role."""
-    spans: dict[str, list[list[int]]] = {role: [] for role in ROLES}
-    tags = [_TAG.fullmatch(cells[column]) for _, cells in rows]
-    is_last = column == len(rows[0][1]) - 1
-    for position, tag in enumerate(tags):
+    spans: dict[str, list[list[int]]] = {role: [] for role in (*ROLES, _OTHER_CUE)}
+    roles = _PLAIN_LABELS | _ROLES_BY_LABEL[wanted]
+    others = {
+        x: role for own in _ROLES_BY_LABEL.values() for x, role in own.items() if x not in roles
+    }
+    roles |= {label: _OTHER_CUE for label, role in others.items() if role == "cue"}
+    is_last = column == len(rows[0][1]) - 1  # Earlier ones may have other tags, such as B-NP.
+    for position, (where, cells) in enumerate(rows):
+        tag = _TAG.fullmatch(cells[column])
         label = re.sub("[-_]", "", tag[2]).lower() if tag and tag[2] else ""
-        if tag and (role := (_PLAIN_LABELS | _ROLES_BY_LABEL[wanted]).get(label)):
+        if tag and (role := roles.get(label)):
             if tag[1] in _BEGINNINGS or not spans[role]:
                 spans[role].append([])
             spans[role][-1].append(position)  # After a gap, an I- tag still continues its span.
-        elif label and is_last and not any(label in x for x in _ROLES_BY_LABEL.values()):
+        elif label and is_last and label not in others:
             raise FormatError(
-                f"{rows[position][0]}: the tag {rows[position][1][column][:40]!r} is unknown. "
-                "After B- or I-, write cue, scope or event."
+                f"{where}: the tag {cells[column][:40]!r} is unknown. After B- or I-, write cue, "
+                "scope or event."
             )
     return spans
 
@@ -120,7 +152,7 @@ def _attach_to_cues(
 ) -> list[dict[str, set[int]]]:
     """Returns the positions of each negation's words, by role, in the order of the cues."""
     by_column: list[list[dict[str, set[int]]]] = [
-        [{"cue": set(cue), "scope": set(), "event": set()} for cue in spans["cue"]]
+        [{"cue": set(x), "scope": set(), "event": set()} for x in spans["cue"] + spans[_OTHER_CUE]]
         for spans in columns
     ]
     negations = sorted((x for own in by_column for x in own), key=lambda x: min(x["cue"]))
@@ -135,7 +167,9 @@ def _attach_to_cues(
                 # A word has one tag in a column, so an event's words are in the scope as well.
                 nearest["scope"] |= set(span) - nearest["cue"]
                 nearest[role] |= set(span) - nearest["cue"]
-    return negations
+    other_cues = {word for spans in columns for cue in spans[_OTHER_CUE] for word in cue}
+    own_cues = {word for spans in columns for cue in spans["cue"] for word in cue}
+    return [parts for parts in negations if not parts["cue"] <= other_cues - own_cues]
 
 
 def _nearest(cue_words: list[tuple[int, int]], span: list[int]) -> int:

@@ -56,11 +56,12 @@ class _Link(NamedTuple):
 
 
 class DocumentFiles(NamedTuple):
-    """A document's name, its `.ann` file and its `.txt` file."""
+    """A document's name, its `.ann` and `.txt` files, and whether its text is tokenised."""
 
     name: str
     annotations: Path
     text: Path
+    is_tokenised: bool
 
 
 def declares_tokenised(folder: Path) -> bool:
@@ -78,7 +79,7 @@ def read(
     sentences = []
     types: Counter[str] = Counter()
     left_out: Counter[str] = Counter()
-    for name, annotations, text_path in documents:
+    for name, annotations, text_path, is_tokenised in documents:
         lines = files.read_lines(annotations, encoding=encoding)
         spans, links = _parse(lines, str(annotations))
         if not text_path.is_file():
@@ -86,7 +87,6 @@ def read(
         text = _as_annotated(files.read_text(text_path, encoding), spans.values())
         types.update(span.type for span in spans.values())
         negations = _negations(text, spans, links, settings, left_out)
-        is_tokenised = settings.brat_tokenised
         for sentence in (_by_line if is_tokenised else _as_raw_text)(text, negations, name):
             if not all(negation.cue for negation in sentence.negations or ()):
                 raise FormatError(f"{annotations}: a cue covers no word. Correct its offsets.")
@@ -104,6 +104,13 @@ def read(
             "the relations with --brat_scope_relations and the like.",
             source,
             _commonest(left_out),
+        )
+    elif len(types) > 1 and not any(x.scope for one in sentences for x in one.negations or ()):
+        _log.warning(
+            "%s: no cue is linked to a scope, so all scopes are empty. The spans have these "
+            "types: %s.",
+            source,
+            _commonest(types),
         )
     return sentences
 
@@ -191,13 +198,16 @@ def _negations(
         if span.type in cue_types
     }
     role_of = {name: role for role in ROLES for name in settings.brat_names(f"{role}_relations")}
+    other_types = ReadingSettings(speculation=not settings.speculation).brat_names("cue_types")
+    other_cues = {key for key, span in spans.items() if span.type in other_types - cue_types}
     joins = []
     for link in links:
         cue, other = (link.first, link.second) if link.first in parts else (link.second, link.first)
         role = role_of.get(link.name)
         if role and (missing := {cue, other} - spans.keys()):
             raise FormatError(f"{link.where}: there is no span {min(missing)[:40]}. Mend the line.")
-        if cue not in parts:
+        # A cue of the other kind may have this cue in its scope.
+        if cue not in parts or (cue != link.first and other in other_cues):
             continue
         if role == "cue" and other in parts:
             joins.append((cue, other))

@@ -1,6 +1,7 @@
 """Writes a folder of BRAT standoff, which BRAT opens for correction and `brat.py` reads back."""
 
 import itertools
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -32,6 +33,8 @@ _TOOLS_CONF = "[options]\nTokens\t{}\nSentences\t{}\n".format(*TOKENISED_OPTIONS
 _UNSAFE_IN_NAME = re.compile(r"[^\w.-]+")
 _MAX_NAME_LENGTH = 50  # Even in four-byte characters, this fits the 255 bytes of a file's name.
 
+_log = logging.getLogger(__name__)
+
 
 class NamedDocument(NamedTuple):
     """A text with its negations, and whether it has a sentence on each line, in spaced words."""
@@ -43,11 +46,19 @@ class NamedDocument(NamedTuple):
 
 def documents_of(sentences: Iterable[Sentence]) -> Iterator[NamedDocument]:
     """Joins each run of sentences from one document into a text with a sentence on each line."""
+    has_warned = False
     for name, group in itertools.groupby(sentences, lambda sentence: sentence.document):
         lines = []
         negations: list[TextNegation] = []
         offset = 0
         for sentence in group:
+            if sentence.negations is None and not has_warned:
+                _log.warning(
+                    "%s is not annotated. In BRAT, such a sentence looks like one without a "
+                    "negation, so annotate it before you train on it.",
+                    sentence.where,
+                )
+                has_warned = True
             # A blank within a word would split it, so it becomes a no-break space.
             forms = [re.sub(r"[ \t\r\n]", "\u00a0", form) for form in sentence.forms]
             line = " ".join(forms) + "\n"

@@ -1,7 +1,7 @@
 """Finds the files of a corpus that has a file, or a pair of files, for each document."""
 
+import functools
 import logging
-from dataclasses import replace
 from pathlib import Path
 
 from negjax import files
@@ -15,12 +15,8 @@ _log = logging.getLogger(__name__)
 
 def documents_in(folder: Path, extension: str) -> dict[str, Path]:
     """The visible files with an extension, at any depth, by their sorted paths without it."""
-    paths = (path for path in folder.rglob("*") if path.suffix.lower() == f".{extension}")
-    by_name = {
-        path.relative_to(folder).with_suffix("").as_posix(): path
-        for path in paths
-        if path.is_file() and not files.is_hidden(path.relative_to(folder))
-    }
+    paths = (x for x in files.visible_files(folder) if x.suffix.lower() == f".{extension}")
+    by_name = {path.with_suffix("").as_posix(): folder / path for path in paths}
     return dict(sorted(by_name.items()))
 
 
@@ -48,9 +44,18 @@ def read_brat(path: files.PathLike, settings: ReadingSettings, encoding: str) ->
     else:
         file = location.with_suffix(f".{brat.EXTENSION}") if location.suffix == ".txt" else location
         folder, annotations = location.parent, {location.stem: file}
-    if brat.declares_tokenised(folder):
-        settings = replace(settings, brat_tokenised=True)
-    documents = [brat.DocumentFiles(x, y, y.with_suffix(".txt")) for x, y in annotations.items()]
+
+    @functools.cache
+    def is_tokenised(subfolder: Path) -> bool:
+        """As in BRAT, the nearest `tools.conf` applies, up to that of the corpus's own folder."""
+        if subfolder == folder or (subfolder / brat.TOOLS_FILE).is_file():
+            return settings.brat_tokenised or brat.declares_tokenised(subfolder)
+        return is_tokenised(subfolder.parent)
+
+    documents = [
+        brat.DocumentFiles(name, file, file.with_suffix(".txt"), is_tokenised(file.parent))
+        for name, file in annotations.items()
+    ]
     if not (sentences := brat.read(documents, str(path), settings, encoding)):
         raise FormatError(
             f"{path}: holds no sentences in BRAT standoff, which has an .ann file beside each .txt "

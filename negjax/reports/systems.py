@@ -134,8 +134,12 @@ def find_runs(paths: Sequence[files.PathLike], may_lack: Callable[[Path], bool])
             raise NegjaxError(f"{path}: there is no finished run here. Check the path.")
         found |= {file.resolve(): file for file in result_files}
     runs = [read_run(file) for file in found.values()]
-    folds = {folder.resolve() for run in runs for folder in run.fold_folders}
-    runs = [run for run in runs if run.folder.resolve() not in folds]
+    pooled = {run.folder.resolve() for run in runs if run.fold_folders}
+    runs = [
+        run
+        for run in runs
+        if not (run.results["settings"].get("fold") and run.folder.resolve().parent in pooled)
+    ]
     for run in runs:
         if run.results["system"] == "status":
             _log.warning("%s has no scores for negations, and is left out.", run.folder)

@@ -39,7 +39,7 @@ def with_replay(
 
 def inherit(settings: Settings, model: Path, *subfolders: str) -> None:
     """Copies into a warm-started model those of these subfolders that the initial model has."""
-    for name in subfolders if settings.training.init_from else ():
+    for name in subfolders if _keeps_task(settings) else ():
         if (source := find_model(settings.training.init_from) / name).is_dir():
             copy_folder(source, model / name)
 
@@ -66,8 +66,13 @@ def compare(
     return {"adaptation": {name: score(x / subfolder, splits) for name, x in models.items()}}
 
 
+def _keeps_task(settings: Settings) -> bool:
+    """Whether this is a warm start for negation, for which replayed sentences are labelled."""
+    return bool(settings.training.init_from) and not settings.data.speculation
+
+
 def _replay_file(settings: Settings, subfolder: str, split: str) -> Path | None:
-    if not settings.training.init_from:
+    if not _keeps_task(settings):
         return None
     path = find_model(settings.training.init_from) / subfolder / REPLAY_FILES[split]
     return path if path.is_file() else None

@@ -40,7 +40,9 @@ def cross_validate(
     for fold in range(1, folds + 1):
         _log.info("Fold %d of %d, which is scored as the test set.", fold, folds)
         own = replace(settings, data=replace(settings.data, fold=fold))
-        by_fold.append(run(own, hardware, folder.path / fold_name(fold), overwrite, extend))
+        subfolder = RunFolder(folder.path / fold_name(fold))
+        can_extend = extend and (fold == 1 or subfolder.has_run())
+        by_fold.append(run(own, hardware, subfolder.path, overwrite, can_extend))
         # Until every fold has been found finished, pooled results may be those of other runs.
         (folder.path / stored.RESULTS).unlink(missing_ok=True)
     return folder.finish(_pool(by_fold) | {"settings": settings.flat()})

@@ -15,8 +15,8 @@ from negjax.annotation.sentence import Sentence
 from negjax.annotation.system import System
 from negjax.config import DataSettings
 from negjax.errors import NegjaxError, SettingsError
-from negjax.runs.folder import EVALUATION_PATTERN, EVALUATIONS, RUN
-from negjax.runs.manifest import IN_RUN, find_model
+from negjax.runs.folder import EVALUATION_PATTERN, EVALUATIONS, RUN, RunFolder
+from negjax.runs.manifest import BUNDLED, IN_RUN, find_model
 from negjax.runs.results import data_name
 from negjax.scoring.report import Report, score
 
@@ -53,6 +53,18 @@ def evaluate(system: System, gold: Gold) -> Report:
     return score(gold.sentences, [gold.conventions.apply(*pair) for pair in pairs])
 
 
+def warn_of_other_task(checkpoint: files.PathLike, speculation: bool) -> None:
+    """Warns if a model that is known to find negation is scored on speculation, or the reverse."""
+    run = _finished_run(checkpoint)
+    if run or checkpoint == BUNDLED:
+        settings = RunFolder(run).description()["settings"] if run else {}
+        # A user's own file may hold either kind of cue without saying so.
+        is_known = settings.get("speculation") or not settings.get("train_file")
+        if is_known and bool(settings.get("speculation")) != speculation:
+            kinds = ("negation", "speculation")[:: 1 if speculation else -1]
+            _log.warning("This model finds %s, but is scored on %s. See --speculation.", *kinds)
+
+
 def keep_scores(
     report: Report,
     gold: Gold,
@@ -68,7 +80,7 @@ def keep_scores(
         return
     trained_on = None
     if run:
-        description = stored.read_json(run / RUN, stored.RUN_VERSION, "settings", "sources")
+        description = RunFolder(run).description()
         trained_on = data_name(description["settings"], description["sources"]["sentences"])
     record: dict[str, Any] = {
         "model": run.as_posix() if run else str(checkpoint),

@@ -53,6 +53,8 @@ def export(
             if seed is not None and kept != chosen:  # Only the chosen seed was calibrated.
                 remove_calibration(folder)
             seed = kept
+        if stored.exists(folder / _CARD) and read_manifest(folder) == read_manifest(source):
+            return files.expanded(output_dir)  # The same model was exported before, with its card.
         name = files.expanded(output_dir).resolve().name
         files.write_text(folder / _CARD, model_card(name, read_manifest(folder), scored, seed))
     return files.expanded(output_dir)

@@ -135,8 +135,16 @@ class RunFolder:
                 f"{self.latest_path}: this is gone, and the run needs it to go on. Restore it, or "
                 "start a new run from the model with --init_from."
             )
+        has_stopped_early = (
+            earlier.keys() == {"epochs"}
+            and stored.exists(self.path / RESULTS)
+            and all(line["epoch"] < earlier["epochs"] for line in self.read_metrics()[-1:])
+        )
+        if has_stopped_early:
+            _log.warning("%s stopped early, and goes on only with a higher --patience.", self.path)
+        else:
+            self._remove(EVALUATIONS, EVALUATION_PATTERN)
         (self.path / RESULTS).unlink(missing_ok=True)
-        self._remove(EVALUATIONS, EVALUATION_PATTERN)
         history = [*sources.get("extended_from", ()), earlier]
         self._record(settings, fingerprints, sources | {"extended_from": history})
 

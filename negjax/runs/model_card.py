@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 from negjax.checked import items
@@ -17,7 +17,7 @@ from negjax.views.table_formats import Table, markdown_table, markdown_text
 # These may name the trainer's own files. The card is public, so it shows only their last part.
 _PATHS = ("train_file", "dev_file", "test_file", "vectors", "reuse", "cue_checkpoint", "parser")
 _MAYBE_PATHS = ("encoder", "cue_encoder", "init_from")
-_HUB_NAME = re.compile(r"(hf://)?\w[\w.-]*/[\w.@-]+")
+_HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
 _METADATA = "---\nlibrary_name: negjax\npipeline_tag: token-classification\ntags:\n- {}\n---"
 _FOR_TEXT = 'print(resolve("The letter never arrived.").negations)'
 _FOR_SENTENCES = 'predicted = resolve.resolve(negjax.read("story.conllu"))'
@@ -39,7 +39,7 @@ def model_card(
         f"This model finds the cues and scopes of {phenomenon}. Its system is "
         f"`{manifest['system']}`, and negjax {version('negjax')} exported it.{weights} "
         + (
-            f"Besides words, its input must have {' and '.join(needs)}."
+            f"Besides words, its input must have: {', '.join(needs)}."
             if needs
             else "It needs only words."
         ),
@@ -73,7 +73,7 @@ def _scores(results: Mapping[str, Any], seed: int | None, is_ensemble: bool) -> 
             means = (f"{x['mean']:.2f} ± {x['sd']:.2f}" for x in summary.values())
             rows.append([split, f"Mean of {len(by_seed)} seeds", *means])
     measures = list(results["summary"]["dev"])
-    note = "The epoch was chosen on the development set, so its scores are optimistic."
+    note = "The model was chosen on the development set, so its scores are optimistic."
     if measures == list(MEASURES):
         cues = "gold" if results["settings"].get("gold_cues") else "predicted"
         note += (
@@ -103,7 +103,13 @@ def _training(results: Mapping[str, Any]) -> list[str]:
     ]
 
 
+def _is_on_hub(name: str, value: str) -> bool:
+    if name == "init_from":
+        return value.startswith("hf://")
+    return bool(_HUB_NAME.fullmatch(value)) and not Path(value).exists()
+
+
 def _public(name: str, value: Any) -> Any:
-    if name in _PATHS or (name in _MAYBE_PATHS and not _HUB_NAME.fullmatch(value)):
+    if name in _PATHS or (name in _MAYBE_PATHS and not _is_on_hub(name, value)):
         return ",".join(PurePath(path).name for path in items(value))
     return value

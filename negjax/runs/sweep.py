@@ -1,5 +1,6 @@
 """Lists the runs of a sweep, and groups those that can train as one compiled program."""
 
+import hashlib
 import itertools
 import urllib.parse
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,6 +21,7 @@ _PAPER_AXES = {
     "graph_layer": "layers",
 }
 _FOR_SHERLOCK = {*vars(DataSettings()), "lemmas", "tags"} - {"vectors", "max_vectors"}
+_MAX_NAME_LENGTH = 200  # File systems allow 255 bytes.
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -30,7 +32,11 @@ def parse_grid(arguments: Sequence[str]) -> dict[str, list[Any]]:
     for argument in arguments:
         name, _, listed = (part.strip() for part in argument.partition("="))
         if name not in default_values or name in axes or not listed:
-            fault = "lists no values" if name in default_values else "names no setting of train"
+            fault = (
+                "lists no values"
+                if name in default_values
+                else "names no setting of the data, model or training"
+            )
             fault = "repeats an axis" if name in axes else fault
             raise SettingsError(
                 f"--grid={argument} {fault}. Give each axis once, as in "
@@ -144,5 +150,8 @@ def _system_name(settings: Settings) -> str:
 
 
 def _point_name(point: Mapping[str, Any]) -> str:
-    quoted = (urllib.parse.quote(str(value), safe="+") for value in point.values())
-    return ",".join(f"{name}={value}" for name, value in zip(point, quoted, strict=True))
+    """Names a point's folder, whatever the order of the axes. A long name ends in a hash."""
+    name = ",".join(f"{x}={urllib.parse.quote(str(point[x]), safe='+')}" for x in sorted(point))
+    if len(name) <= _MAX_NAME_LENGTH:
+        return name
+    return f"{name[:_MAX_NAME_LENGTH]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"

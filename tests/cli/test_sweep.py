@@ -94,7 +94,7 @@ def test_points_that_change_no_shape_are_grouped_and_the_papers_axes_stay_put():
     axes = parse_grid(["lstm_size=8,16", "learning_rate=0.1,1e-3", "l2=0,0.1", "tags=false"])
     runs = list_runs({"syntax": True, "num_seeds": 4}, {}, axes)
     first = (
-        "stanford_paris/predicted_cues-syntax-gcn/lstm_size=8,learning_rate=0.1,l2=0.0,tags=False"
+        "stanford_paris/predicted_cues-syntax-gcn/l2=0.0,learning_rate=0.1,lstm_size=8,tags=False"
     )
     assert runs[first] == Settings.of(
         syntax=True, num_seeds=4, lstm_size=8, learning_rate=0.1, l2=0, tags=False

@@ -9,6 +9,9 @@ import negjax
 from negjax import datasets
 from negjax.config import DataSettings
 from negjax.datasets.folds import with_fold_held_out
+from negjax.runs.run import Training
+from negjax.runs.settings import Settings
+from negjax.runs.warm_start import with_initial_model
 from tests.formats.test_standoff_and_tags import REVIEW
 from tests.helpers import sample
 
@@ -66,6 +69,14 @@ def test_the_splits_of_the_pinned_parts_are_fixed(corpora, monkeypatch, name, ne
     if data.source != name:
         pytest.skip(f"NEGJAX_DATA has other parts of {name}")
     assert [sum(len(x.negations) for x in split) for split in data.splits.values()] == negations
+
+
+def test_a_warm_start_for_speculation_replays_no_negations(reviews):
+    def train(**flags):
+        flags = with_initial_model({"init_from": "bundled", "dataset": "sfu"} | flags)
+        return len(Training.load_data(Settings.of(**flags)).splits["train"])
+
+    assert train() - train(speculation=True) == 1000
 
 
 def in_documents(sentences):

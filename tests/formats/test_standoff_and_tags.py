@@ -94,6 +94,10 @@ def test_brat_round_trips_and_never_replaces_corrections(tmp_path):
     sentences = [*sample("dev", longest=99), odd]
     negjax.write(sentences, tmp_path / "out", "brat")
     assert contents(negjax.read(tmp_path / "out")) == contents(sentences)
+    (tmp_path / "all").mkdir()
+    (tmp_path / "all/linked").symlink_to(tmp_path / "out")
+    (tmp_path / "all/loop").symlink_to(tmp_path / "all")
+    assert contents(negjax.read(tmp_path / "all")) == contents(sentences)
     with pytest.raises(negjax.NegjaxError, match="not a new or empty folder"):
         negjax.write(sentences[:1], tmp_path / "out", "brat")
 
@@ -115,6 +119,8 @@ def test_sfu_has_nested_scopes_cues_with_gaps_and_control_codes(tmp_path):
     ("rows", "expected"),
     [
         ("It B-scope|never B-cue|came B-event|. O", "{It} <never> {[came]} ."),
+        ("may B-SPEC|rain B-scope|, O|not B-NEG|snow B-scope", "may rain , <not> {snow}"),
+        ("1\tno\tB-cue|2\ttea\tB-scope", "<no> {tea}"),
         (
             "no B-NEG|tea B-NSCO|maybe B-UNC|no B-NEG|milk B-NSCO",
             "<no> {tea} maybe no milk\nno tea maybe <no> {milk}",

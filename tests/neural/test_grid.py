@@ -164,6 +164,6 @@ def test_a_grid_varies_an_encoders_rates_in_a_two_pass_parser(cli, tiny_flags, t
     result = cli("sweep", *as_flags(flags), *axes, f"--output_dir={tmp_path}")
     assert "Run 1 of 1" in result.err
     negjax.fit(tmp_path / "alone", **flags | point)
-    name = ",".join(f"{name}={value}" for name, value in point.items())
+    name = ",".join(f"{name}={value}" for name, value in sorted(point.items()))
     in_grid = losses(tmp_path / "own/gold_cues-no_syntax" / name)
     assert in_grid == pytest.approx(losses(tmp_path / "alone"), rel=1e-4)
