@@ -48,6 +48,8 @@ def run_page(cli, tiny_flags, tmp_path, monkeypatch, capsys):
         if name == "train":
             is_sherlock = "--flagfile=experiments/sherlock.flags" in words
             words += ["--crf_iterations=5"] if is_sherlock else as_flags(small)
+        elif name == "sweep":
+            words += as_flags(brief | {"syntax": False})
         result = cli(name, *words)
         assert result.status == 0, result.err
         return "" if name == "train" else result.out

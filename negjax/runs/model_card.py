@@ -73,7 +73,7 @@ def _scores(results: Mapping[str, Any], seed: int | None, is_ensemble: bool) -> 
             means = (f"{x['mean']:.2f} ± {x['sd']:.2f}" for x in summary.values())
             rows.append([split, f"Mean of {len(by_seed)} seeds", *means])
     measures = list(results["summary"]["dev"])
-    note = "The model was chosen on the development set, so its scores are optimistic."
+    note = "The model was chosen on the development set, which flatters its scores there."
     if measures == list(MEASURES):
         cues = "gold" if results["settings"].get("gold_cues") else "predicted"
         note += (
