@@ -1,4 +1,4 @@
-"""Token-level F1 for cues and scopes, as reported since NegBERT (Khandelwal and Sawant 2020).
+"""Token-level F1 for cues and scopes, as reported since NegBERT.
 
 These measures count whole words, and ignore events and punctuation. That makes them the fairest
 ones for a model that was trained on another corpus.

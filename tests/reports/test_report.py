@@ -8,6 +8,7 @@ import pytest
 
 import negjax
 from negjax import datasets
+from negjax.reports.matrix import find_evaluations, matrix_tables
 from negjax.runs import results
 from negjax.runs.folder import RunFolder
 from negjax.runs.settings import Settings
@@ -170,3 +171,11 @@ def test_the_published_tables_are_those_of_the_published_runs(tmp_path, monkeypa
     negjax.write_report("experiments/results", "out", samples=1)
     ours, published = Path("out/tables.md"), ROOT / "docs/report/tables.md"
     assert without_bootstrap(ours) == without_bootstrap(published), "Run make results."
+
+
+def test_the_published_matrix_is_that_of_the_kept_scores():
+    (table,) = matrix_tables(find_evaluations([ROOT / "experiments/across_corpora"]))
+    page = (ROOT / "docs/results.md").read_text("utf-8")
+    assert len(table.rows) == 4
+    for _, _, bioscope, conan_doyle, sfu in table.rows:
+        assert f"| {conan_doyle} | {bioscope} | {sfu} |" in page
