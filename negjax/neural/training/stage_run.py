@@ -53,8 +53,6 @@ def train_stage(
     start = _stacked(starts, folders)
     del starts
     last_ended = last_saved = done = start.epoch
-    if done:
-        _log.info("Resuming after epoch %d.", done)
     failures: dict[int, NegjaxError] = {}
     is_stopping = False
     has_announced_stop = False
@@ -136,6 +134,8 @@ def _resume_unfinished(
     for point, folder in enumerate(folders):
         if point not in skipped:
             start, history = _resume(folder, trainer, model)
+            if start.epoch and not starts:
+                _log.info("Resuming after epoch %d.", start.epoch)
             if start.best and is_last_epoch(trainer.settings, start.epoch, start.best.choices):
                 folder.write_metrics(history)
             else:
