@@ -130,7 +130,8 @@ def _resume_unfinished(
     folders: Sequence[StageFolder], skipped: Collection[int], trainer: Trainer, model: Model
 ) -> tuple[dict[int, Start], dict[int, History]]:
     """Returns the starting point and the metrics so far of each point that has epochs left."""
-    starts, histories = {}, {}
+    starts: dict[int, Start] = {}
+    histories: dict[int, History] = {}
     for point, folder in enumerate(folders):
         if point not in skipped:
             start, history = _resume(folder, trainer, model)
