@@ -55,4 +55,7 @@ def render(
 def _diagram(text: str, negation: TextNegation) -> str:
     """Draws only the text that the negation spans, because its sentence may be of any length."""
     tokens = tokens_between(text, *negation.extent())
-    return single_diagram([token.form for token in tokens], to_token_negation(negation, tokens))
+    in_tokens = to_token_negation(negation, tokens)
+    if not in_tokens.cue:  # In tokenised input, a cue may be a control character, which is no word.
+        return ""
+    return single_diagram([token.form for token in tokens], in_tokens)
