@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from negjax.checked import items
-from negjax.config import as_flag
+from negjax.config import DataSettings, as_flag
 from negjax.datasets.catalogue import CATALOGUE
 from negjax.runs.settings import non_default
 from negjax.scoring.report import MEASURES
@@ -88,7 +88,7 @@ def _training(results: Mapping[str, Any]) -> list[str]:
     if settings["train_file"]:
         data = "The training data was the trainer's own."
     else:
-        names = items(settings["dataset"].replace("+", ","))
+        names = DataSettings(dataset=settings["dataset"]).datasets
         data = "The training data: " + " ".join(
             CATALOGUE[x].description if x in CATALOGUE else "negjax's model-labelled sample."
             for x in names

@@ -19,6 +19,7 @@ ROWS = (
     "full_negation",
 )
 COLUMNS = ("gold", "system", "tp", "fp", "fn")
+CELLS = [(row, column) for row in ROWS for column in COLUMNS]
 
 Counts = Counter[tuple[str, str]]  # (row, column) -> count
 _Items = frozenset[tuple[int, str]]  # A cue, scope or event, as (token position, text) pairs.

@@ -8,7 +8,7 @@ from typing import Any
 from negjax.annotation.sentence import Sentence
 from negjax.errors import NegjaxError
 from negjax.scoring.instances import Credits, credit, instance_scores
-from negjax.scoring.official import COLUMNS, ROWS, Counts, count
+from negjax.scoring.official import CELLS, COLUMNS, ROWS, Counts, count
 from negjax.scoring.tokens import TOKEN_ROWS, token_scores, with_percentages
 
 LEVEL = 0.05  # The significance level: a difference is marked if its p-value is below this.
@@ -20,7 +20,6 @@ MEASURES = {
     "ET": "negated",
     "FN": "full_negation",
 }
-_CELLS = [(row, column) for row in ROWS for column in COLUMNS]
 
 
 @dataclass(frozen=True)
@@ -87,11 +86,11 @@ class Report:
             `sentences` maps the index of a sentence, as a string, to its counts in that order.
             A sentence is omitted if neither side has a negation in it.
         """
-        names = [f"{row}.{column}" for row, column in _CELLS]
+        names = [f"{row}.{column}" for row, column in CELLS]
         return {
             "columns": names + [f"nis.{name}" for name in Credits._fields],
             "sentences": {
-                str(index): [*(counts[cell] for cell in _CELLS), *self._credits[index]]
+                str(index): [*(counts[cell] for cell in CELLS), *self._credits[index]]
                 for index, counts in enumerate(self._counts)
                 if counts.total()
             },
@@ -137,12 +136,12 @@ def pooled(parts: Sequence[Mapping[str, Any]]) -> Report:
     """Scores several sets of sentences as one, given each set's `Report.with_counts`."""
     counts: list[Counts] = []
     credits = []
-    blank = [0] * (len(_CELLS) + len(Credits._fields))
+    blank = [0] * (len(CELLS) + len(Credits._fields))
     for part in parts:
         for index in range(part["sentences"]["sentences"]):
             values = part["counts"]["sentences"].get(str(index), blank)
-            counts.append(Counter(dict(zip(_CELLS, values, strict=False))))
-            credits.append(Credits(*values[len(_CELLS) :]))
+            counts.append(Counter(dict(zip(CELLS, values, strict=False))))
+            credits.append(Credits(*values[len(CELLS) :]))
     tokens = {
         row: with_percentages(
             {name: sum(part["tokens"][row][name] for part in parts) for name in ("tp", "fp", "fn")}

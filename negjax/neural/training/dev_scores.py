@@ -18,7 +18,6 @@ from negjax.scoring import official
 from negjax.scoring.arcs import arc_f1, count_arcs
 from negjax.scoring.report import measures_of
 
-_CELLS = [(row, column) for row in official.ROWS for column in official.COLUMNS]
 _CACHE_SIZE = 50_000  # The counts of about this many distinct predictions are cached.
 
 
@@ -41,7 +40,7 @@ class DevScorer:
         self.encoded = predictor.prepare(gold)
         self._placed_batches: dict[int, Batch] = {}
         self._cache: dict[tuple[int, tuple[bytes, ...]], np.ndarray] = {}
-        self._empty_counts = np.zeros((len(gold), 2 + len(_CELLS)), int)
+        self._empty_counts = np.zeros((len(gold), 2 + len(official.CELLS)), int)
         self._has_empty_counts = np.zeros(len(gold), bool)
         row_counts = [len(rows) for rows in self.encoded.rows_by_sentence]
         self._sentence_of_row = np.repeat(np.arange(len(gold)), row_counts)
@@ -79,7 +78,7 @@ class DevScorer:
                 non_empty, 0, int
             )
             matched_arcs, all_arcs, *cells = total.tolist()
-            measures = measures_of(Counter(dict(zip(_CELLS, cells, strict=True))))
+            measures = measures_of(Counter(dict(zip(official.CELLS, cells, strict=True))))
             measures["arcs"] = round(arc_f1(matched_arcs, all_arcs), 4)
             scores.append({name: measures[name] for name in self.model.dev_measures})
         return scores
@@ -115,7 +114,7 @@ class DevScorer:
             predicted = self.encoded.sentences[sentence].with_negations(negations)
             arcs = count_arcs(self._gold[sentence], predicted, self.model.settings.gold_cues)
             counts = official.count(self._gold[sentence], predicted)
-            self._cache[key] = np.array([*arcs, *(counts[cell] for cell in _CELLS)])
+            self._cache[key] = np.array([*arcs, *(counts[cell] for cell in official.CELLS)])
         return self._cache[key]
 
     def _labels(self, decisions: list[Decision], seed: int, row: int) -> bytes:
