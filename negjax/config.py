@@ -165,6 +165,12 @@ class NetworkSettings(Checked):
     finetune: bool = setting(
         True, "Fine-tune the pretrained encoder. Otherwise its layers are frozen."
     )
+    frozen_layers: int = count(
+        0,
+        "How many of the pretrained encoder's lowest layers are frozen. A frozen layer takes a "
+        "third of the arithmetic of a fine-tuned one.",
+        minimum=0,
+    )
     graph_layer: str = setting(
         "gcn",
         "The layer that reads syntax, semantics or given cues: gcn (graph convolution), sumoh (sum "

@@ -26,7 +26,15 @@ from negjax.neural.parallel import Tree
 from negjax.neural.pretrained import Encoder
 from negjax.scoring.report import MEASURES
 
-ENCODER = "encoder"  # The name of the pretrained encoder among a network's parameters.
+# The names of the pretrained encoder among a network's parameters. With `--frozen_layers`, its lower
+# layers are a module of their own, so that no gradient is computed for them.
+ENCODER, FROZEN_LAYERS = "encoder", "frozen_layers"
+
+
+def frozen_modules(settings: NetworkSettings) -> set[str]:
+    """Returns the names of the modules whose parameters training does not change."""
+    is_frozen = {FROZEN_LAYERS: settings.frozen_layers > 0, ENCODER: not settings.finetune}
+    return {name for name in is_frozen if settings.encoder and is_frozen[name]}
 
 
 def word_mask(batch: Batch) -> Array:
@@ -62,7 +70,7 @@ class Trunk(nn.Module):
         """Returns the states before any graph layer, [B, N, D].
 
         `extra_inputs` are concatenated to the embeddings. `encoder_cue_embedding` is added to the
-        pretrained encoder's input. Both have a vector for each node.
+        input of the encoder, above any frozen layers. Both have a vector for each node.
         """
         s = self.settings
         inputs = [*self._embed(batch, dropout), *extra_inputs]
@@ -145,18 +153,19 @@ class Trunk(nn.Module):
         vectors, mask, nodes, pooling_weights = batch.subwords
         rows, windows, length = mask.shape
         node_of_subword = jax.nn.one_hot(nodes, batch.mask.shape[1], dtype=vectors.dtype)
-        if cue_embedding is not None:
-            vectors += jnp.einsum("bwpn,bnf->bwpf", node_of_subword, cue_embedding)
         # A sentence that is too long for the encoder is read in several windows. The first has the
         # sentence's id, so that its dropout is the same in any bucket.
         window_ids = batch.sentence_ids[:, None] + jnp.arange(windows) * 1_000_003
-        encoder = Transformer(architecture, self.settings.encoder_dropout, name=ENCODER)
-        states = encoder(
-            vectors.reshape(rows * windows, length, -1),
-            mask.reshape(-1, length),
-            window_ids.ravel(),
-            dropout,
-        )
+        mask, window_ids = mask.reshape(-1, length), window_ids.ravel()
+        states = vectors.reshape(rows * windows, length, -1)
+        if frozen := self.settings.frozen_layers:
+            lower = Transformer(architecture, rate=0.0, stop=frozen, name=FROZEN_LAYERS)
+            states = lower(states, mask, window_ids, dropout)
+        if cue_embedding is not None:
+            marks = jnp.einsum("bwpn,bnf->bwpf", node_of_subword, cue_embedding)
+            states += marks.reshape(states.shape)
+        upper = Transformer(architecture, self.settings.encoder_dropout, start=frozen, name=ENCODER)
+        states = upper(states, mask, window_ids, dropout)
         pooling = node_of_subword * pooling_weights[..., None]
         return jnp.einsum("bwpn,bwpf->bnf", pooling, states.reshape(vectors.shape))
 
@@ -200,6 +209,11 @@ class Model(ABC):
             raise SettingsError(
                 "The network has no input. Turn on --forms, --lemmas, --tags, --characters, "
                 "--vectors or --encoder."
+            )
+        if self.encoder and s.frozen_layers >= (layers := self.encoder.architecture.layers):
+            raise SettingsError(
+                f"{s.encoder} has {layers} layers, so {s.frozen_layers} of them cannot be frozen. "
+                "Freeze fewer, or all of them with --nofinetune."
             )
 
     def extended(

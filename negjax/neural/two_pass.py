@@ -187,7 +187,9 @@ class ScopeNetwork(Labeller):
             extra_inputs.append(cue_embedding("marks", self.settings.embedding_size, 1.0))
         for_encoder = None
         if self.architecture:
-            for_encoder = cue_embedding("encoder_marks", self.architecture.size, 0.05)
+            # A layer's states are several times larger than the subword embeddings.
+            deviation = 0.3 if self.settings.frozen_layers else 0.05
+            for_encoder = cue_embedding("encoder_marks", self.architecture.size, deviation)
         states = self.contextualise(batch, dropout, extra_inputs, for_encoder)
         return self.score(states, batch, dropout)
 

@@ -9,6 +9,7 @@ from jax import Array
 
 from negjax.neural.layers.dropout import Dropout
 
+BFLOAT16_PRODUCTS = "BF16_BF16_F32"  # JAX's name for the precision.
 _UNSET = nn.initializers.zeros  # Pretrained weights take the place of these.
 
 
@@ -28,9 +29,22 @@ class Architecture:
             raise ValueError("its sizes do not fit each other")
 
 
+def _contract(left: Array, right: Array, right_axis: int = 0) -> Array:
+    """Multiplies two matrices. With a `right_axis` of 1, the second is transposed.
+
+    XLA accepts the bfloat16 precision on a CPU, but computes in float32 unless the operands are
+    cast. Only these products are large enough for the cast to pay.
+    """
+    axes = ((1,), (right_axis,)), ((), ())
+    if jax.config.jax_default_matmul_precision != BFLOAT16_PRODUCTS:
+        return jax.lax.dot_general(left, right, axes)
+    left, right = left.astype(jnp.bfloat16), right.astype(jnp.bfloat16)
+    return jax.lax.dot_general(left, right, axes, "default", preferred_element_type=jnp.float32)
+
+
 @jax.custom_vjp
 def _product(inputs: Array, kernel: Array) -> Array:
-    return inputs @ kernel
+    return _contract(inputs, kernel)
 
 
 def _product_gradients(saved: tuple[Array, Array], d_outputs: Array) -> tuple[Array, Array]:
@@ -39,11 +53,11 @@ def _product_gradients(saved: tuple[Array, Array], d_outputs: Array) -> tuple[Ar
     XLA would otherwise fuse the transpose into the matrix product, which halves its speed on a CPU.
     """
     inputs, kernel = saved
-    d_inputs = jax.lax.dot_general(d_outputs, kernel, (((1,), (1,)), ((), ())))
-    return d_inputs, jax.lax.optimization_barrier(inputs.T) @ d_outputs
+    d_inputs = _contract(d_outputs, kernel, right_axis=1)
+    return d_inputs, _contract(jax.lax.optimization_barrier(inputs.T), d_outputs)
 
 
-_product.defvjp(lambda *operands: (jnp.matmul(*operands), operands), _product_gradients)
+_product.defvjp(lambda *operands: (_contract(*operands), operands), _product_gradients)
 
 
 class _Dense(nn.Module):
@@ -91,10 +105,16 @@ class _Layer(nn.Module):
 
 
 class Transformer(nn.Module):
-    """The encoder. Its layers are stacked and scanned, so that twelve compile as fast as one."""
+    """The encoder. Its layers are stacked and scanned, so that twelve compile as fast as one.
+
+    With `start` or `stop`, it has only that slice of the layers. The position embeddings belong to
+    the slice that begins with layer 0.
+    """
 
     architecture: Architecture
     rate: float
+    start: int = 0
+    stop: int | None = None
 
     @nn.compact
     def __call__(self, inputs: Array, mask: Array, row_ids: Array, dropout: Dropout) -> Array:
@@ -102,8 +122,10 @@ class Transformer(nn.Module):
         a = self.architecture
         length = mask.shape[1]
         ids = row_ids[:, None] * a.positions + jnp.arange(length)
-        states = inputs + self.param("positions", _UNSET, (a.positions, a.size))[:length]
-        states = dropout.features(_norm("input_norm", a)(states), ids, self.rate)
+        states = inputs
+        if self.start == 0:
+            states += self.param("positions", _UNSET, (a.positions, a.size))[:length]
+            states = dropout.features(_norm("input_norm", a)(states), ids, self.rate)
         # Only matrix products are saved for the backward pass. The rest is quicker to recompute.
         layers = nn.scan(
             nn.remat(_Layer, prevent_cse=False, policy=jax.checkpoint_policies.dots_saveable),
@@ -111,7 +133,8 @@ class Transformer(nn.Module):
             split_rngs={"params": False},
             in_axes=(0, nn.broadcast, nn.broadcast),
         )(a, self.rate, dropout, name="layers")
-        states, _ = layers(states.reshape(-1, a.size), jnp.arange(a.layers), mask, ids)
+        numbers = jnp.arange(a.layers)[self.start : self.stop]
+        states, _ = layers(states.reshape(-1, a.size), numbers, mask, ids)
         return states.reshape(inputs.shape)
 
 

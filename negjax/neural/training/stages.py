@@ -9,7 +9,7 @@ import numpy as np
 from negjax.annotation.sentence import Sentence
 from negjax.config import DataSettings, NetworkSettings, TrainingSettings
 from negjax.datasets.glove import find_vectors
-from negjax.neural.base import ENCODER, Model
+from negjax.neural.base import ENCODER, FROZEN_LAYERS, Model
 from negjax.neural.data.vectors import Vectors, read_vectors
 from negjax.neural.data.vocabulary import UNKNOWN_ID, Vocabulary
 from negjax.neural.parallel import Tree
@@ -54,7 +54,14 @@ class Stage:
         """Returns the weights that do not start at random, by the name of their module."""
         if self.training.init_from:
             return self._warm_start_weights(model)
-        return {ENCODER: Pretrained(self.network.encoder).weights()} if model.encoder else {}
+        if not model.encoder:
+            return {}
+        weights = Pretrained(self.network.encoder).weights()
+        if not (frozen := self.network.frozen_layers):
+            return {ENCODER: weights}
+        lower = jax.tree.map(lambda stacked: stacked[:frozen], weights["layers"])
+        upper = jax.tree.map(lambda stacked: stacked[frozen:], weights["layers"])
+        return {FROZEN_LAYERS: weights | {"layers": lower}, ENCODER: {"layers": upper}}
 
     def _warm_start_weights(self, model: Model) -> Tree:
         """Returns the weights of `--init_from`. New words get the unknown word's vector."""

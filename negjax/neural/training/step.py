@@ -12,11 +12,12 @@ import optax
 from jax import Array
 
 from negjax.config import NetworkSettings, TrainingSettings
-from negjax.neural.base import ENCODER, Trunk
+from negjax.neural.base import ENCODER, Trunk, frozen_modules
 from negjax.neural.data.corpus import Batch
+from negjax.neural.layers.transformer import BFLOAT16_PRODUCTS
 from negjax.neural.parallel import Tree
 
-PRECISIONS = {"native": "default", "float32": "highest", "bfloat16": "BF16_BF16_F32"}
+PRECISIONS = {"native": "default", "float32": "highest", "bfloat16": BFLOAT16_PRODUCTS}
 _WARM_UP = 0.05  # The fraction of the steps that the linear schedule spends on warm-up.
 
 
@@ -79,8 +80,8 @@ class Learner:
         rngs = {} if key is None else {"dropout": jax.random.wrap_key_data(key)}
 
         def loss_of(params: Tree) -> Tree:
-            if ENCODER in params and not self.network.settings.finetune:
-                params = params | {ENCODER: jax.lax.stop_gradient(params[ENCODER])}
+            frozen = frozen_modules(self.network.settings)
+            params = params | {name: jax.lax.stop_gradient(params[name]) for name in frozen}
             total: Tree = self.network.apply(
                 {"params": params}, batch, key, method="loss", rngs=rngs
             )
@@ -136,10 +137,10 @@ def make_optimiser(
         transforms.append(
             optax.stateless(lambda updates, _: _with_encoder_rates(updates, settings))
         )
-    elif network and network.encoder:
-        # A frozen encoder's gradient is zero. Masking it saves Adam's time and memory.
+    if network and (frozen := frozen_modules(network)):
+        # A frozen module's gradient is zero. Masking it saves Adam's time and memory.
         transforms = [
-            optax.masked(optax.chain(*transforms), lambda tree: {x: x != ENCODER for x in tree})
+            optax.masked(optax.chain(*transforms), lambda tree: {x: x not in frozen for x in tree})
         ]
     return optax.chain(
         *transforms, *([keep_average(settings.averaging)] if settings.averaging else [])
