@@ -31,6 +31,12 @@ _REPLAY_TEXTS = 2000
 _log = logging.getLogger("negjax.distillation")
 
 
+def words_only(sentence: Sentence) -> Sentence:
+    """Returns a sentence with nothing but its words and negations."""
+    tokens = tuple(map(Token, sentence.forms))
+    return replace(sentence, text=None, syntax=None, extras=(), tokens=tokens)
+
+
 def _write_data(folder: Path, corpus: dict[str, list[Sentence]]) -> None:
     parts = {
         "Conan Doyle": corpus["train"] * _GOLD_REPEATS,
@@ -43,11 +49,7 @@ def _write_data(folder: Path, corpus: dict[str, list[Sentence]]) -> None:
     dev = [s for lines in modern.written("dev") for s in sentences_in(notation.document(lines))]
     splits = {"train": [s for part in parts.values() for s in part], "dev": corpus["dev"] + dev}
     for split, sentences in splits.items():
-        bare = (
-            replace(s, text=None, syntax=None, extras=(), tokens=tuple(map(Token, s.forms)))
-            for s in sentences
-        )
-        negjax.write(bare, folder / f"{split}.jsonl")
+        negjax.write(map(words_only, sentences), folder / f"{split}.jsonl")
 
 
 def _train_parser(folder: Path, corpus: dict[str, list[Sentence]]) -> Path:

@@ -195,7 +195,13 @@ class NetworkSettings(Checked):
         True, "Give each label's score linear terms and a bias, besides its bilinear term."
     )
     cue_threshold: float = fraction(
-        0.5, "The probability above which the graph parser takes a word for a cue."
+        0.5,
+        "The probability above which a word is taken for a cue. In the two-pass parser, only a "
+        "value over 0.5 has an effect.",
+    )
+    cue_lexicon: bool = setting(
+        False,
+        "Predict only cues that are affixes, or whose first word began a cue in training.",
     )
     interpolation: float = fraction(
         0.025, "The weight of the label loss in the factorised scorer. The arc loss gets the rest."
@@ -387,6 +393,11 @@ class TwoPassSettings(Checked):
     cue_learning_rate: float = positive(3e-3, "The cue model's learning rate.")
     cue_encoder_learning_rate: float = positive(
         1e-4, "The learning rate of the top layer of the cue model's encoder."
+    )
+    cue_checkpoint: str = setting(
+        "",
+        "A trained two-pass parser, such as bundled, whose cue model is copied in place of "
+        "training one. Its settings and training data may differ from this run's.",
     )
     reuse: str = setting(
         "", "A finished two-pass run. The models that it has are copied, and not trained again."

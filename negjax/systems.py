@@ -54,12 +54,13 @@ class SystemSpec:
 
 
 _BIAFFINE_SETTINGS = frozenset(
-    {"scorer", "diagonal", "scorer_bias", "interpolation", "scorer_size", "cue_threshold"}
+    {"scorer", "diagonal", "scorer_bias", "interpolation", "scorer_size"}
     | {"learn_syntax", "syntax_weight"}
     | {"arc_layer_dropout", "arc_scorer_dropout", "label_scorer_dropout"}
 )
 # Any kind of system can be told which of these inputs to read.
 _INPUT_SETTINGS = {"lemmas", "tags", "syntax", "semantics", "gold_cues"}
+_CUE_SETTINGS = {"cue_threshold", "cue_lexicon"}
 _NEGATION_CORPUS_SETTINGS = {"dataset", "folds", "fold", "unnegated_share"} | {
     field.name for field in fields(ReadingSettings)
 }
@@ -88,7 +89,9 @@ SYSTEMS = [
         name="status",
         module="negjax.neural.status_tagger",
         settings=StatusSettings,
-        unused_settings=_BIAFFINE_SETTINGS | _INPUT_SETTINGS | _NEGATION_CORPUS_SETTINGS,
+        unused_settings=_BIAFFINE_SETTINGS.union(
+            _INPUT_SETTINGS, _CUE_SETTINGS, _NEGATION_CORPUS_SETTINGS
+        ),
         submodels=("status_tagger",),
     ),
 ]

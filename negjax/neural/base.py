@@ -26,8 +26,8 @@ from negjax.neural.parallel import Tree
 from negjax.neural.pretrained import Encoder
 from negjax.scoring.report import MEASURES
 
-# The names of the pretrained encoder among a network's parameters. With `--frozen_layers`, its lower
-# layers are a module of their own, so that no gradient is computed for them.
+# The names of the pretrained encoder among a network's parameters. With `--frozen_layers`, its
+# lower layers are a module of their own, so that no gradient is computed for them.
 ENCODER, FROZEN_LAYERS = "encoder", "frozen_layers"
 
 
@@ -222,8 +222,11 @@ class Model(ABC):
         """Returns this model with its vocabulary extended by some training sentences."""
         # A word that no step sees would keep its random vector. It is better off as unknown.
         seen = [sentence for sentence in sentences if self.rows(sentence, self.settings)]
-        merge_numbers = self.settings.merge_numbers
-        vocabulary = self.vocabulary.extended(seen, min_count, word_min_count, merge_numbers)
+        vocabulary = self.vocabulary.extended(
+            seen, min_count, word_min_count, self.settings.merge_numbers, corpus=sentences
+        )
+        if self.settings.cue_lexicon:
+            vocabulary = vocabulary.with_cues_of(sentences)
         return replace(self, vocabulary=vocabulary)
 
     @staticmethod
@@ -264,7 +267,10 @@ class Model(ABC):
 
     def decode(self, decision: Decision, row: Sentence) -> Any:
         """Returns what has been found in one row, in the form that `annotate` takes."""
-        return list(self.negations(decision, row))
+        negations = self.negations(decision, row)
+        if self.settings.cue_lexicon and not self.settings.gold_cues:
+            return [x for x in negations if self.vocabulary.may_begin_cue(x.cue[0], row.forms)]
+        return list(negations)
 
     def annotate(self, sentence: Sentence, decoded: Sequence[Any]) -> Sentence:
         """Returns a sentence with what `decode` has found in each of its rows."""

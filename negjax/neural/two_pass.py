@@ -4,6 +4,7 @@ Both label the words of a row with a CRF. `annotation/word_labels.py` defines th
 sequences of them are allowed.
 """
 
+import logging
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,7 +18,8 @@ from jax import Array
 
 from negjax import files
 from negjax.annotation.affixes import stem_of
-from negjax.annotation.hints import MAX_HINTS, Hints, known_cues
+from negjax.annotation.hints import MAX_HINTS, Hints
+from negjax.annotation.needs import check_needs
 from negjax.annotation.sentence import Negation, Sentence
 from negjax.annotation.word_labels import (
     CUES,
@@ -36,8 +38,11 @@ from negjax.neural.data.vocabulary import HINTS, UNKNOWN_ID, Index
 from negjax.neural.layers import crf
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.predict import NeuralResolver
+from negjax.neural.storage import ModelFolder, ParserFolder
+from negjax.neural.training.folder import StageFolder, find_reusable
 from negjax.neural.training.run import NeuralTraining
 from negjax.neural.training.stages import Stage
+from negjax.runs.folder import RunFolder
 from negjax.runs.manifest import find_model, read_manifest
 from negjax.runs.settings import Settings
 
@@ -47,6 +52,8 @@ _HINT_SIZE = 32
 # Adam moves a weight by about the learning rate in a step, and most hints occur in only a few
 # steps. Their weights are scaled up so that those few steps are enough.
 _HINT_GAIN = 10
+
+_log = logging.getLogger(__name__)
 
 
 class Labeller(Trunk):
@@ -115,8 +122,7 @@ class CueModel(Model):
     ) -> Self:
         """Returns this model with the words, cues and hints of some training sentences added."""
         vocabulary = super().extended(sentences, min_count, word_min_count).vocabulary
-        cues = tuple(sorted({*vocabulary.cues, *known_cues(sentences)}))
-        vocabulary = replace(vocabulary, cues=cues)
+        vocabulary = vocabulary.with_cues_of(sentences)
         hints_by_word = replace(self, vocabulary=vocabulary)._hints(sentences)
         all_hints = (hint for hints in hints_by_word for hint in hints)
         hint_index = vocabulary.indexes.get(HINTS, Index(())).extended(all_hints, min_count)
@@ -149,8 +155,12 @@ class CueModel(Model):
         words = slice(1, len(row.tokens) + 1)
         labels = decision.labels[words].tolist()
         marginals = decision.confidence[words].tolist()
+        threshold = self.settings.cue_threshold
         for cue in read_cues(labels, row.forms, self.vocabulary.affixes):
-            yield Negation(cue, confidence=min(math.prod(marginals[p.token] for p in cue), 1.0))
+            confidence = min(math.prod(marginals[piece.token] for piece in cue), 1.0)
+            # By default the best path stands, even if one of its cues is less likely than not.
+            if confidence > threshold or threshold <= NetworkSettings.cue_threshold:
+                yield Negation(cue, confidence=confidence)
 
     def _hints(self, rows: Sequence[Sentence]) -> Iterator[list[str]]:
         """Yields the hints of each word of each row."""
@@ -251,7 +261,9 @@ class Training(NeuralTraining):
         """Returns the passes. Pass two learns from gold cues, with or without `--gold_cues`."""
         network, training = settings.network, settings.training
         options: TwoPassSettings = settings.options
-        scope_network = replace(network, gold_cues=True)
+        scope_network = replace(
+            network, gold_cues=True, cue_threshold=NetworkSettings.cue_threshold, cue_lexicon=False
+        )
         scopes = Stage("scopes", ScopeModel, scope_network, replace(training, unnegated_share=1.0))
         if network.gold_cues:
             return [scopes]
@@ -274,19 +286,49 @@ class Training(NeuralTraining):
 
     @classmethod
     def check_settings(cls, settings: Settings, hardware: HardwareSettings) -> None:
-        """Refuses `--reuse` on several hosts."""
+        """Refuses two sources of cues, and copying a pass on several hosts."""
         super().check_settings(settings, hardware)
-        if settings.options.reuse and hardware.num_hosts > 1:
-            raise SettingsError("--reuse works in one process. Leave out --num_hosts.")
+        if settings.options.cue_checkpoint and settings.network.gold_cues:
+            raise SettingsError("--gold_cues and --cue_checkpoint both give the cues. Give one.")
+        for flag in ("reuse", "cue_checkpoint"):
+            if getattr(settings.options, flag) and hardware.num_hosts > 1:
+                raise SettingsError(f"--{flag} works in one process. Leave out --num_hosts.")
 
-    def run_to_reuse(self) -> str:
-        """Returns the value of `--reuse`."""
-        return self.settings.options.reuse
+    def stages_to_copy(self) -> dict[str, dict[str, str]]:
+        """Checks and returns the passes of `--reuse` and `--cue_checkpoint`."""
+        options: TwoPassSettings = self.settings.options
+        passes = find_reusable(RunFolder(options.reuse), self.settings) if options.reuse else {}
+        if checkpoint := options.cue_checkpoint:
+            folder = ModelFolder(find_model(checkpoint) / "cues")
+            if not folder.has_weights():
+                raise NegjaxError(
+                    f"{checkpoint}: this model has no pass for cues. Give a --cue_checkpoint that "
+                    "is a whole two-pass parser, trained without --gold_cues."
+                )
+            model = folder.load_model(CueModel)
+            folder.load_best(model)
+            for split in ("dev", "test"):
+                check_needs(self.data.splits.get(split, []), model.settings.needs)
+            passes["cues"] = {"sentences": f"the data of {checkpoint}", "train": ""}
+        return passes
+
+    def copy_stage(self, name: str, folder: StageFolder) -> None:
+        """Copies a pass from `--cue_checkpoint` or `--reuse`."""
+        options: TwoPassSettings = self.settings.options
+        if name == "cues" and options.cue_checkpoint:
+            _log.info(
+                "The pass for cues is that of %s, and is not trained.", options.cue_checkpoint
+            )
+            parser = ParserFolder.find(options.cue_checkpoint)
+            folder.copy_for_seeds(parser, self.settings.training.seeds)
+        else:
+            folder.copy(StageFolder(RunFolder(options.reuse), name))
 
     def input_paths(self) -> list[files.PathLike]:
-        """Returns the cue model's encoder, and the model that is reused if there is one."""
+        """Returns the cue model's encoder, and any models that are copied."""
         options: TwoPassSettings = self.settings.options
-        return [options.cue_encoder, *([find_model(options.reuse)] if options.reuse else [])]
+        copied = filter(None, (options.reuse, options.cue_checkpoint))
+        return [options.cue_encoder, *map(find_model, copied)]
 
 
 def load(folder: Path, ensemble: bool) -> NeuralResolver:

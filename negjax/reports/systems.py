@@ -184,7 +184,8 @@ def _recipe(run: Run) -> str:
         for earlier in run.results["sources"].get("extended_from", ()):
             flags += f" (extended from {describe(earlier)})"
     for name, origin in run.results["sources"].get("reused", {}).items():
-        if origin["train"] != run.results["fingerprints"]["train"]:
+        # The origin of a `--cue_checkpoint` has no fingerprint, and is among the flags.
+        if origin["train"] not in ("", run.results["fingerprints"]["train"]):
             flags += f" ({name} trained on {origin['sentences']}, {origin['train'][:6]})"
     return flags
 

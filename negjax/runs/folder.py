@@ -128,7 +128,7 @@ class RunFolder:
         if "reused" in sources:
             raise NegjaxError(
                 f"{self.path}: this run reused another's passes, so it cannot be extended. Extend "
-                "that run, and reuse it again."
+                "a run that trains its own passes, and reuse that one."
             )
         if stored.exists(self.path / RESULTS) and not has_state():
             raise NegjaxError(

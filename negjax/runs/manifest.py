@@ -17,6 +17,7 @@ IN_RUN = "model"  # The model folder's name within a training folder.
 MANIFEST = "manifest.json"
 STATUS_FOLDER = "statuses"  # The subfolder of a model that holds its status tagger, if any.
 BUNDLED = "bundled"  # The name of the model that comes with the package.
+COPIED = "copied"  # This key marks the manifest of a pass that came from `--cue_checkpoint`.
 
 
 def find_model(path: files.PathLike) -> Path:

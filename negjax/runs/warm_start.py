@@ -7,7 +7,7 @@ from negjax import files, stored
 from negjax.config import NetworkSettings, describe
 from negjax.errors import SettingsError
 from negjax.runs.folder import RUN, RunFolder
-from negjax.runs.manifest import STATUS_FOLDER, find_model, read_manifest
+from negjax.runs.manifest import COPIED, STATUS_FOLDER, find_model, read_manifest
 from negjax.runs.settings import defaults
 from negjax.systems import SYSTEMS
 
@@ -80,6 +80,9 @@ def _read_network_flags(source: str, wanted_system: object) -> dict[str, Any]:
     network = read_manifest(folder / "scopes", "settings")["settings"] | {"system": system}
     if "cues" in manifest["needs"]:
         return network
-    cues = read_manifest(folder / "cues", "settings")["settings"]
-    cue_flags = {f"cue_{name}": cues[name] for name in ("encoder", "lstm_size")}
+    cues = read_manifest(folder / "cues", "settings")
+    cue_flags = {f"cue_{name}": cues["settings"][name] for name in ("encoder", "lstm_size")}
+    cue_flags |= {name: x for name, x in cues["settings"].items() if name.startswith("cue_")}
+    if cues.get(COPIED):  # One set of flags cannot describe both passes, so this one is kept as is.
+        cue_flags["cue_checkpoint"] = source
     return network | cue_flags | {"gold_cues": False}

@@ -47,10 +47,10 @@ assert not {{"tensorflow_datasets", "huggingface_hub"}} & set(sys.modules)
 @pytest.mark.parametrize("layer", ["sumoh", "scatt", "gcn"])
 def test_the_flagfiles_are_the_papers_rows(layer):
     flagfile = f"--flagfile={EXPERIMENTS / layer}.flags"
-    assert settings_of(flagfile) == Settings.of(syntax=True, graph_layer=layer)
+    assert settings_of(flagfile) == Settings.of(syntax=True, graph_layer=layer, word_min_count=7)
     without_syntax = settings_of(flagfile, "--gold_cues", "--nosyntax")
-    assert without_syntax == Settings.of(gold_cues=True, graph_layer=layer)
-    assert settings_of(f"--flagfile={EXPERIMENTS}/no_syntax.flags") == Settings()
+    assert without_syntax == Settings.of(gold_cues=True, graph_layer=layer, word_min_count=7)
+    assert settings_of(f"--flagfile={EXPERIMENTS}/no_syntax.flags") == Settings.of(word_min_count=7)
 
 
 def test_flagfiles_nest_and_read_however_they_were_saved(tmp_path):

@@ -36,7 +36,9 @@ def test_a_two_pass_parser_without_syntax_has_no_graph_layer_to_vary():
 def test_a_cell_has_the_settings_of_its_own_flagfile(name, flagfile, more):
     values = COMMAND.parse([f"--flagfile={EXPERIMENTS / flagfile}.flags", *more])
     alone = Settings.of(**{f.name: values[f.name] for g in SETTINGS_FLAGS.values() for f in g})
-    assert list_runs({}, {"sherlock": True}, {})[f"stanford_paris/{name}"] == alone
+    assert (
+        list_runs({"word_min_count": 7}, {"sherlock": True}, {})[f"stanford_paris/{name}"] == alone
+    )
 
 
 @pytest.fixture

@@ -17,8 +17,8 @@ from negjax.neural.data.subwords import Subwords
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.layers.transformer import Transformer
 from negjax.neural.pretrained import Encoder, Pretrained
-from negjax.neural.training.stages import new_models
-from negjax.neural.training.step import make_optimiser
+from negjax.neural.training.stages import new_models, stages_of
+from negjax.neural.training.step import PRECISIONS, Learner, make_optimiser
 from negjax.runs.settings import Settings
 from tests.helpers import ENCODERS, annotated, random_like, sample
 
@@ -158,6 +158,43 @@ def test_each_layer_has_its_rate_and_a_frozen_one_has_none(finetune):
     updates, _ = jax.jit(optimiser.update)(gradients, optimiser.init(params), params)
     moved = -np.concatenate([leaf.ravel() for leaf in jax.tree.leaves(updates)])
     np.testing.assert_allclose(moved, [1, 0.025, 0.05, 0.1] if finetune else [1, 0, 0, 0], 1e-4)
+
+
+def test_frozen_layers_leave_the_states_as_they_were_and_get_no_update():
+    sentence = annotated("{It is} <un>{[lit]} .")
+    losses = []
+    for frozen in (0, 1):
+        settings = Settings.of(**ONLY_ENCODER, scorer_size=5, frozen_layers=frozen, l2=0.1)
+        (stage,), ((model,), _) = stages_of(settings), new_models(settings, [sentence])
+        params = jax.tree.map(lambda x: x[0], random_like(model.weight_shapes(1)["labels"]))
+        params = {"labels": params} | stage.initial_weights(model)
+        corpus, ids = model.encode([sentence]), np.array([0])
+        learner = Learner(network=model.network, settings=stage.training, steps=1, items_per_step=1)
+        batch = corpus.batch(ids, corpus.smallest_shape(ids))
+        loss, gradients = jax.jit(learner.gradient)(params, batch, None)
+        losses.append(loss)
+    np.testing.assert_allclose(*losses, rtol=1e-5)
+    updates, _ = jax.jit(learner.optimiser.update)(
+        gradients, learner.optimiser.init(params), params
+    )
+    assert not any(x.any() for x in jax.tree.leaves(updates["frozen_layers"]))
+    assert updates["encoder"]["layers"]["widen"]["kernel"].all()
+
+
+def test_bfloat16_rounds_the_encoders_products_on_a_cpu_too():
+    pretrained = Pretrained(str(ENCODERS / "bert"))
+    network = Transformer(encoder("bert").architecture, rate=0)
+    inputs = encoder("bert").table[None, 5:11], np.ones((1, 6), bool), np.zeros(1, int), Dropout()
+
+    def gradient(precision):
+        def loss(params):
+            return jnp.sin(network.apply({"params": params}, *inputs)).sum()
+
+        with jax.default_matmul_precision(PRECISIONS[precision]):
+            return jax.jit(jax.grad(loss))(pretrained.weights())["layers"]["widen"]["kernel"]
+
+    exact = gradient("float32")
+    assert 1e-4 < np.linalg.norm(gradient("bfloat16") - exact) / np.linalg.norm(exact) < 0.05
 
 
 @pytest.mark.parametrize("kind", [np.float16, jnp.bfloat16])

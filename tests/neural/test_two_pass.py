@@ -13,10 +13,14 @@ from negjax.neural import parallel
 from negjax.neural.checkpoints import Checkpoints
 from negjax.neural.data.corpus import Shape
 from negjax.neural.pretrained import Pretrained
+from negjax.neural.storage import ParserFolder
+from negjax.neural.training.folder import StageFolder, find_reusable
 from negjax.neural.training.stages import new_models, stages_of
 from negjax.neural.training.trainer import Trainer
+from negjax.runs.folder import RunFolder
 from negjax.runs.manifest import load_system
 from negjax.runs.settings import Settings
+from negjax.runs.warm_start import with_initial_model
 from tests.helpers import ENCODERS, annotated, export_step, random_like, sample, with_chain
 
 pytestmark = pytest.mark.usefixtures("shared_programs")
@@ -142,6 +146,37 @@ def test_passes_are_reused_through_a_gold_run_and_outlive_their_source(run, flag
     jax.tree.map(np.testing.assert_array_equal, weights_in(again), weights_in(run))
 
 
+def test_the_bundled_cue_pass_serves_every_seed_and_survives_a_warm_start(run, flags, tmp_path):
+    def cues_of(sentences):
+        return [[negation.cue for negation in sentence.negations] for sentence in sentences]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delattr(Trainer, "run_steps")
+        results = negjax.fit(tmp_path / "run", **flags, reuse=run, cue_checkpoint="bundled")
+    first, second = (seed["dev"]["measures"]["CUE"] for seed in results["seeds"])
+    assert first == second
+    dev = negjax.read(flags["dev_file"])
+    expected = cues_of(negjax.load().resolve(dev))
+    assert cues_of(negjax.read(tmp_path / "run/dev.starsem")) == expected
+    jax.tree.map(np.testing.assert_array_equal, weights_in(tmp_path / "run")[1], weights_in(run)[1])
+
+    data = {name: flags[name] for name in ("train_file", "dev_file")}
+    warm = Settings.of(**with_initial_model(data | {"init_from": str(tmp_path / "run")}))
+    assert warm.options.cue_checkpoint == str(tmp_path / "run")
+    # Nor is that pass offered to a run whose record would say that it had trained it.
+    offered = find_reusable(RunFolder(tmp_path / "run"), Settings.of(**results_in(run)["settings"]))
+    assert [*offered] == ["scopes"]
+
+
+def test_a_copied_cue_pass_gives_each_seed_its_own_weights_or_the_chosen_seeds(run, tmp_path):
+    folder = StageFolder(RunFolder(tmp_path), "cues")
+    folder.copy_for_seeds(ParserFolder.find(run), range(4))
+    chosen = results_in(run)["chosen_seed"] - 1
+    expected = jax.tree.map(lambda x: x[[chosen, 0, 1, chosen]], weights_in(run)[0])
+    jax.tree.map(np.testing.assert_array_equal, weights_in(folder.model.path), [expected])
+    assert load_system(folder.model.path, ensemble=True).seeds == [0, 1, 2, 3]
+
+
 def test_pass_two_has_the_same_settings_with_and_without_gold_cues():
     predicted, gold = (Settings.of(**TINY, gold_cues=given) for given in (False, True))
     assert stages_of(predicted)[1:] == stages_of(gold)
@@ -158,11 +193,17 @@ def test_confidence_is_that_of_the_cue_times_that_of_the_rest(resolver, flags):
     np.testing.assert_allclose(confidences(resolver.resolve(dev)), expected)
 
 
-def test_only_a_finished_run_with_the_same_settings_is_reused(run, flags, tmp_path):
+def test_passes_that_cannot_be_copied_or_built_are_refused_before_the_run_begins(
+    run, flags, tmp_path
+):
     for changes, folder, message in [
         ({"reuse": run, "epochs": 7}, tmp_path, r"scopes has other settings \(--epochs=6\)"),
         ({"reuse": tmp_path / "absent"}, tmp_path, "no finished run"),
         ({"reuse": run, "overwrite": True}, run, "would replace its own input"),
+        ({"cue_checkpoint": run, "overwrite": True}, run, "would replace its own input"),
+        ({"cue_checkpoint": run / "model/scopes"}, tmp_path, "has no pass for cues"),
+        ({"cue_checkpoint": run, "gold_cues": True}, tmp_path, "both give the cues"),
+        ({"frozen_layers": 2}, tmp_path, "has 2 layers, so 2 of them cannot be frozen"),
     ]:
         with pytest.raises(NegjaxError, match=message):
             negjax.fit(folder, **flags | changes)

@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from negjax.annotation.affixes import Affixes
+from negjax.annotation.affixes import Affixes, stem_of
 from negjax.annotation.forms import normalise
-from negjax.annotation.sentence import Sentence
+from negjax.annotation.hints import known_cues
+from negjax.annotation.sentence import Piece, Sentence
 
 # Padding is masked wherever it matters, so it shares the id of unknown strings.
 UNKNOWN_ID, ROOT_ID = 0, 1
@@ -25,6 +26,14 @@ def column_values(
     if merge_numbers and _NUMBER.fullmatch(form):
         return "0", "0", tag or ""
     return normalise(form), (lemma or "").lower(), tag or ""
+
+
+def _occurrences(sentences: Sequence[Sentence], merge_numbers: bool) -> dict[str, Sequence[str]]:
+    """Returns every occurrence of a string, for each of `COLUMNS` and for characters."""
+    tokens = [token for sentence in sentences for token in sentence.tokens]
+    values = (column_values(t.form, t.lemma, t.tag, merge_numbers) for t in tokens)
+    columns = zip(COLUMNS, zip(*values, strict=True), strict=True)
+    return {**dict(columns), "characters": [c for token in tokens for c in token.form]}
 
 
 class Index:
@@ -53,8 +62,8 @@ class Index:
 class Vocabulary:
     """An index for each of `COLUMNS` and for characters, and the affixes seen as cues.
 
-    In the first pass of the two-pass parser, the vocabulary also lists the `cues` that are not
-    affixes, and has an index of hints.
+    With `--cue_lexicon`, and in the first pass of the two-pass parser, the vocabulary also lists
+    the `cues` that are not affixes. That pass has an index of hints too.
     """
 
     indexes: dict[str, Index]
@@ -72,22 +81,33 @@ class Vocabulary:
         min_count: int = 1,
         word_min_count: int = 1,
         merge_numbers: bool = False,
+        corpus: Sequence[Sentence] = (),
     ) -> "Vocabulary":
         """Returns a copy with the words, characters and affixes of some training sentences added.
 
         A new string must occur at least `min_count` times. A new form or lemma must also occur at
-        least `word_min_count` times.
+        least `word_min_count` times in `corpus`, which by default is these sentences.
         """
-        tokens = [token for sentence in sentences for token in sentence.tokens]
-        values = (column_values(t.form, t.lemma, t.tag, merge_numbers) for t in tokens)
-        columns = zip(COLUMNS, zip(*values, strict=True), strict=True)
-        occurrences = {**dict(columns), "characters": [c for token in tokens for c in token.form]}
-        min_counts = dict.fromkeys(("forms", "lemmas"), max(min_count, word_min_count))
+        occurrences = _occurrences(sentences, merge_numbers)
+        if word_min_count > 1:
+            in_corpus = _occurrences(corpus, merge_numbers) if corpus else occurrences
+            for name in ("forms", "lemmas"):
+                counts = Counter(in_corpus[name])
+                occurrences[name] = [x for x in occurrences[name] if counts[x] >= word_min_count]
         indexes = {
-            name: index.extended(occurrences.get(name, ()), min_counts.get(name, min_count))
+            name: index.extended(occurrences.get(name, ()), min_count)
             for name, index in self.indexes.items()
         }
         return Vocabulary(indexes, Affixes.of(sentences, self.affixes), self.cues)
+
+    def with_cues_of(self, sentences: Sequence[Sentence]) -> "Vocabulary":
+        """Returns a copy that also lists the whole-word and multi-word cues of some sentences."""
+        return replace(self, cues=tuple(sorted({*self.cues, *known_cues(sentences)})))
+
+    def may_begin_cue(self, piece: Piece, forms: Sequence[str]) -> bool:
+        """Whether a piece of a sentence is an affix, or the first word of one of the `cues`."""
+        form = forms[piece.token]
+        return bool(stem_of(piece, form)) or any(cue[0] == normalise(form) for cue in self.cues)
 
     def to_json(self) -> dict[str, Any]:
         """Returns the vocabulary in the form in which a model folder stores it."""

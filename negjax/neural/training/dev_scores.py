@@ -110,7 +110,7 @@ class DevScorer:
             for row in rows:
                 step, position, _ = self._row_locations[row]
                 decision = decisions[step].at(seed, position)
-                negations += self.model.negations(decision, self.encoded.rows[row])
+                negations += self.model.decode(decision, self.encoded.rows[row])
             predicted = self.encoded.sentences[sentence].with_negations(negations)
             arcs = count_arcs(self._gold[sentence], predicted, self.model.settings.gold_cues)
             counts = official.count(self._gold[sentence], predicted)

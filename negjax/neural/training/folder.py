@@ -1,17 +1,20 @@
-"""Each stage's part of a training folder, and how `--reuse` copies it from another run."""
+"""Each stage's part of a training folder, and how it is copied from another run or parser."""
 
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from negjax import stored
 from negjax.config import describe
 from negjax.errors import NegjaxError, SettingsError
 from negjax.neural.checkpoints import Checkpoints
-from negjax.neural.storage import ModelFolder
+from negjax.neural.storage import BestWeights, ModelFolder, ParserFolder
 from negjax.neural.training.stages import stages_of
 from negjax.runs import events
 from negjax.runs.folder import RunFolder
+from negjax.runs.manifest import COPIED, read_manifest, write_manifest
 from negjax.runs.settings import Settings
 from negjax.stored import RESULTS
 
@@ -43,15 +46,38 @@ class StageFolder:
 
     def copy(self, source: "StageFolder") -> None:
         """Copies another run's model and metrics."""
+        self._copy_model(source.model)
+        self.write_metrics(source.metrics())
+
+    def copy_for_seeds(self, parser: ParserFolder, seeds: range) -> None:
+        """Copies this stage's model from any parser, with one set of weights for each of `seeds`.
+
+        A seed that the parser does not have gets the weights of the parser's chosen seed.
+        """
+        self._copy_model(ModelFolder(parser.path / self._name))
+        best = self.model.load_any_weights()
+        indexes = {choice.seed: index for index, choice in enumerate(best.choices)}
+        rows = [indexes.get(seed, parser.chosen(best)) for seed in seeds]
+        params = {name: weights[rows] for name, weights in best.params.items()}
+        choices = (replace(best.choices[x], seed=seed) for x, seed in zip(rows, seeds, strict=True))
+        self.model.save_best(BestWeights(params, tuple(choices)))
+        self.model.remove_earlier_weights()
+        changes = {"seeds": list(seeds), COPIED: True}
+        write_manifest(self.model.path, read_manifest(self.model.path) | changes)
+
+    def _copy_model(self, source: ModelFolder) -> None:
         shutil.rmtree(self.model.path, ignore_errors=True)
         try:
-            shutil.copytree(source.model.path, self.model.path)
+            # Permissions are not copied, because an installed model may be read-only.
+            for file in filter(Path.is_file, source.path.rglob("*")):
+                target = self.model.path / file.relative_to(source.path)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, target)
         except OSError as error:
             raise NegjaxError(
-                f"{source.model.path}: cannot be copied ({str(error)[:200]}). Check the free space "
-                "and the permissions."
+                f"{source.path}: cannot be copied ({str(error)[:200]}). Check the free space and "
+                "the permissions."
             ) from None
-        self.write_metrics(source.metrics())
 
 
 def reused_stages(run: RunFolder) -> dict[str, dict[str, str]]:
@@ -71,6 +97,8 @@ def find_reusable(source: RunFolder, settings: Settings) -> dict[str, dict[str, 
     if source_settings.system != settings.system:
         raise SettingsError(f"{source.path}: --reuse needs a run of --system={settings.system}.")
     offered = {stage.name: stage for stage in stages_of(source_settings)}
+    if source_settings.options.cue_checkpoint or settings.options.cue_checkpoint:
+        offered.pop("cues", None)  # The settings do not say how such a pass was trained.
     wanted = [stage for stage in stages_of(settings) if stage.name in offered]
     for stage in wanted:
         source_stage = offered[stage.name]

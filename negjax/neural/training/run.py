@@ -18,7 +18,7 @@ from negjax.neural.layers.graphs import check_graph_layer, registered_layers
 from negjax.neural.parallel import Devices
 from negjax.neural.storage import write_passes
 from negjax.neural.training.dev_scores import DevScorer
-from negjax.neural.training.folder import StageFolder, find_reusable, reused_stages
+from negjax.neural.training.folder import StageFolder, reused_stages
 from negjax.neural.training.group import Point, RunGroup
 from negjax.neural.training.multihost import HostCoordinator, digest, follow
 from negjax.neural.training.stages import Stage, new_models
@@ -60,9 +60,13 @@ class NeuralTraining(Training):
     def stages_of(settings: Settings) -> list[Stage]:
         """Returns the models to train, in the order in which they are applied to a sentence."""
 
-    def run_to_reuse(self) -> str:
-        """Returns the folder of a finished run whose stages are copied and not trained, if any."""
-        return ""
+    def stages_to_copy(self) -> dict[str, dict[str, str]]:
+        """Checks the stages that are copied and not trained, and returns their `reused_stages`."""
+        return {}
+
+    def copy_stage(self, name: str, folder: StageFolder) -> None:
+        """Copies one of those stages into its folder."""
+        raise NotImplementedError
 
     @classmethod
     def check_settings(cls, settings: Settings, hardware: HardwareSettings) -> None:
@@ -109,7 +113,7 @@ class NeuralTraining(Training):
         self._coordinator.compare(self._digest())
 
     def prepare(self) -> dict[str, Any]:
-        """Builds each stage's model, and checks any run that is to be reused."""
+        """Builds each stage's model, and checks any stage that is to be copied."""
         if isinstance(self.peer, NeuralTraining) and self.peer._vectors:
             pairs = zip(self.peer._models, self._stages, strict=True)
             self._models = [replace(model, settings=stage.network) for model, stage in pairs]
@@ -121,15 +125,15 @@ class NeuralTraining(Training):
             if model.settings.graph_layer in registered_layers:
                 model.weight_shapes(1)  # A faulty layer fails here, before any run is replaced.
         sources: dict[str, Any] = {"vectors": self._vectors}
-        if source := self.run_to_reuse():
-            sources["reused"] = find_reusable(RunFolder(source), self.settings)
+        if reused := self.stages_to_copy():
+            sources["reused"] = reused
         return sources
 
     def begin(self) -> None:
         """Saves each stage's model without weights, or copies the stage whole if it is reused."""
         for index, (stage, folder) in enumerate(zip(self._stages, self._folders, strict=True)):
             if stage.name in reused_stages(self.folder):
-                folder.copy(StageFolder(RunFolder(self.run_to_reuse()), stage.name))
+                self.copy_stage(stage.name, folder)
                 self._models[index] = folder.model.load_model(stage.model_class)
             else:
                 folder.model.save_model(self._models[index], self.settings.training.seeds)
@@ -202,5 +206,6 @@ class NeuralTraining(Training):
     def _write_passes(self, chosen_seed: int | None) -> None:
         """Writes the manifest of the whole parser, unless that is its single model's manifest."""
         if names := [stage.name for stage in self._stages if stage.name]:
-            system, needs = self.settings.system, self.settings.network.needs
-            write_passes(self.folder.model_path, system, names, needs, chosen_seed)
+            # A first pass that was copied from another parser may have needs of its own.
+            needs = [*dict.fromkeys(self.settings.network.needs + self._models[0].settings.needs)]
+            write_passes(self.folder.model_path, self.settings.system, names, needs, chosen_seed)
