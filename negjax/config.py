@@ -364,7 +364,8 @@ class TrainingSettings(Checked):
         "fn",
     )
     precision: str = choice(
-        "The precision of matrix products on an accelerator; native is the device's default",
+        "The precision of matrix products in training; native is the device's default, and a CPU "
+        "uses bfloat16 only in a pretrained encoder",
         "native",
         "float32",
         "bfloat16",

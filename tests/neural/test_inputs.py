@@ -15,7 +15,7 @@ from negjax.neural.data.corpus import NO_SENTENCE, Corpus, CorpusArrays
 from negjax.neural.data.sampling import SentenceSampler
 from negjax.neural.data.vectors import Vectors, read_vectors
 from negjax.neural.data.vocabulary import Vocabulary
-from negjax.neural.graph_parser import ArcCorpus
+from negjax.neural.graph_parser import ArcCorpus, GraphModel
 from negjax.neural.parallel import Devices
 from negjax.neural.pretrained import Pretrained
 from tests.helpers import ENCODERS, annotated, sample
@@ -118,6 +118,12 @@ def test_a_minimum_count_for_words_spares_characters_and_numbers_can_share_an_en
     assert indexes["forms"].strings == indexes["lemmas"].strings == ["0", "no"]
     assert "q" in indexes["characters"].strings
     assert "q" not in Vocabulary.empty().extended(sentences, 2).indexes["characters"].strings
+
+
+def test_words_are_counted_in_the_sentences_that_gold_cues_skip_too():
+    sentences = [annotated("<no> tea here"), annotated("tea or milk or water")]
+    model = GraphModel(NetworkSettings(gold_cues=True), Vocabulary.empty(), Vectors.none())
+    assert model.extended(sentences, 1, 2).vocabulary.indexes["forms"].strings == ["tea"]
 
 
 def test_bucket_edges_are_the_best_of_all():

@@ -7,6 +7,7 @@ import pytest
 from negjax import Arc
 from negjax.annotation import graph
 from negjax.annotation.affixes import ENGLISH
+from negjax.neural.base import Decision
 from negjax.neural.data.corpus import NO_SENTENCE, Shape
 from negjax.neural.data.vectors import Vectors
 from negjax.neural.data.vocabulary import COLUMNS, ROOT_ID, Vocabulary, column_values
@@ -171,6 +172,19 @@ def test_an_arc_needs_even_odds_and_a_label_that_its_head_allows():
     candidates = np.array([[[False, True, True]] * 2])
     assert choose_labels(probabilities, candidates, False).tolist() == [[[[0, 1, 0], [0, 4, 0]]]]
     assert choose_labels(probabilities, candidates, True)[0, 0, 1].tolist() == [0, 3, 0]
+
+
+@pytest.mark.parametrize(
+    ("cue_lexicon", "expected"), [(False, ["Not", "noble", "un"]), (True, ["Not", "un"])]
+)
+def test_the_cue_lexicon_keeps_known_cues_and_affixes(cue_lexicon, expected):
+    settings = Settings.of(cue_lexicon=cue_lexicon).network
+    training = [annotated("<not> {noble}"), annotated("<un>{lit}")]
+    model = GraphModel(settings, Vocabulary.empty(), Vectors.none()).extended(training, 1)
+    labels = np.zeros((4, 4), np.int8)
+    labels[0, 1:] = 1  # The root has a cue arc to every word.
+    found = model.decode(Decision(labels), annotated("Not noble unseen").unannotated())
+    assert [negation.cue[0].text for negation in found] == expected
 
 
 def test_the_cue_threshold_governs_only_the_arcs_from_the_root():

@@ -9,7 +9,9 @@ import pytest
 
 import negjax
 from negjax import NegjaxError
+from negjax.annotation.word_labels import AFFIXED, WORD
 from negjax.neural import parallel
+from negjax.neural.base import Decision
 from negjax.neural.checkpoints import Checkpoints
 from negjax.neural.data.corpus import Shape
 from negjax.neural.pretrained import Pretrained
@@ -178,8 +180,24 @@ def test_a_copied_cue_pass_gives_each_seed_its_own_weights_or_the_chosen_seeds(r
 
 
 def test_pass_two_has_the_same_settings_with_and_without_gold_cues():
-    predicted, gold = (Settings.of(**TINY, gold_cues=given) for given in (False, True))
-    assert stages_of(predicted)[1:] == stages_of(gold)
+    predicted = Settings.of(**TINY, cue_threshold=0.9, cue_lexicon=True)
+    assert stages_of(predicted)[1:] == stages_of(Settings.of(**TINY, gold_cues=True))
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ({}, ["Not", "noble", "un"]),
+        ({"cue_threshold": 0.7}, ["Not", "noble"]),
+        ({"cue_lexicon": True}, ["Not", "un"]),
+    ],
+)
+def test_pass_one_can_drop_unlikely_cues_and_unknown_ones(flags, expected):
+    training = [annotated("<not> {here}"), annotated("<un>{lit}")]
+    (model, _), _ = new_models(Settings.of(**TINY, **flags), training)
+    decision = Decision(np.array([0, WORD, WORD, AFFIXED]), np.array([1, 0.9, 0.8, 0.4]))
+    found = model.decode(decision, annotated("Not noble unseen").unannotated())
+    assert [negation.cue[0].text for negation in found] == expected
 
 
 def test_confidence_is_that_of_the_cue_times_that_of_the_rest(resolver, flags):
