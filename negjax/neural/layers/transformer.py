@@ -51,10 +51,12 @@ def _product_gradients(saved: tuple[Array, Array], d_outputs: Array) -> tuple[Ar
     """Returns the gradients of `_product`, with the transpose of `inputs` as a separate step.
 
     XLA would otherwise fuse the transpose into the matrix product, which halves its speed on a CPU.
+    Flattening gives the transpose a row-major layout, without which a CPU multiplies in float32.
     """
     inputs, kernel = saved
     d_inputs = _contract(d_outputs, kernel, right_axis=1)
-    return d_inputs, _contract(jax.lax.optimization_barrier(inputs.T), d_outputs)
+    transposed = jax.lax.optimization_barrier(inputs.T.ravel()).reshape(inputs.T.shape)
+    return d_inputs, _contract(transposed, d_outputs)
 
 
 _product.defvjp(lambda *operands: (_contract(*operands), operands), _product_gradients)
