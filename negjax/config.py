@@ -158,6 +158,9 @@ class NetworkSettings(Checked):
     gold_cues: bool = setting(
         False, "Take the cues from the input, and predict only scopes and events."
     )
+    distance_to_cue: bool = setting(
+        False, "Embed how far each word is before or after the cue, in the model for scopes."
+    )
 
     encoder: str = setting(
         "", "A pretrained BERT or RoBERTa: its name on the Hugging Face hub, or its folder."

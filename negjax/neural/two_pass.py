@@ -48,6 +48,8 @@ from negjax.runs.settings import Settings
 
 # How the scope model's input marks each word: as no cue, as a cue, or as having an affixal cue.
 UNMARKED, CUE_WORD, AFFIXED_WORD = CUE_MARKS = range(3)
+# A word's offset from the cue is embedded by its range. These are the offsets at which ranges begin.
+_OFFSET_EDGES = (-16, -8, -4, -2, -1, 0, 1, 2, 3, 5, 9, 17)
 _HINT_SIZE = 32
 # Adam moves a weight by about the learning rate in a step, and most hints occur in only a few
 # steps. Their weights are scaled up so that those few steps are enough.
@@ -176,6 +178,14 @@ class CueModel(Model):
 # ---- Pass two: the scope and event of each cue ----
 
 
+def offsets_from_cue(marks: Array) -> Array:
+    """Returns each node's position minus that of the nearest marked word: [B, N] -> [B, N]."""
+    positions = jnp.arange(marks.shape[1])
+    distances = jnp.abs(positions[:, None] - positions)
+    to_marked = jnp.where(marks[:, None] != UNMARKED, distances, len(positions))
+    return positions - jnp.argmin(to_marked, axis=-1)
+
+
 class ScopeNetwork(Labeller):
     """Scores scope and event labels, for a sentence in which one cue is marked."""
 
@@ -186,11 +196,18 @@ class ScopeNetwork(Labeller):
     def __call__(self, batch: Batch, dropout_key: Array | None = None) -> Array:
         """Returns the scores, [B, N, Q, L]."""
         dropout = Dropout(dropout_key)
+        marks = batch.token_features["marks"]
 
         def cue_embedding(name: str, size: int, deviation: float) -> Array:
             table = self.param(name, nn.initializers.normal(deviation), (len(CUE_MARKS) - 1, size))
             # An unmarked word gets zeros, so its input stays as it is.
-            return jnp.pad(table, ((1, 0), (0, 0)))[batch.token_features["marks"]]
+            embedding = jnp.pad(table, ((1, 0), (0, 0)))[marks]
+            if self.settings.distance_to_cue:
+                # Every word gets one of these vectors, so they start smaller than the marks.
+                initial = nn.initializers.normal(deviation / 2)
+                table = self.param(f"{name}_offsets", initial, (len(_OFFSET_EDGES) + 1, size))
+                embedding += table[jnp.digitize(offsets_from_cue(marks), jnp.array(_OFFSET_EDGES))]
+            return embedding
 
         extra_inputs = []
         if self.settings.lstm_layers:
@@ -275,6 +292,7 @@ class Training(NeuralTraining):
             lstm_size=options.cue_lstm_size,
             syntax=False,
             semantics=False,
+            distance_to_cue=False,
         )
         cue_training = replace(
             training,
