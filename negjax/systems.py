@@ -61,6 +61,7 @@ _BIAFFINE_SETTINGS = frozenset(
 # Any kind of system can be told which of these inputs to read.
 _INPUT_SETTINGS = {"lemmas", "tags", "syntax", "semantics", "gold_cues"}
 _CUE_SETTINGS = {"cue_threshold", "cue_lexicon"}
+_SCOPE_SETTINGS = frozenset({"distance_to_cue"})
 _NEGATION_CORPUS_SETTINGS = {"dataset", "folds", "fold", "unnegated_share"} | {
     field.name for field in fields(ReadingSettings)
 }
@@ -70,7 +71,9 @@ NEURAL_SETTINGS = frozenset(
 )
 
 SYSTEMS = [
-    SystemSpec(name="graph_parser", module="negjax.neural.graph_parser"),
+    SystemSpec(
+        name="graph_parser", module="negjax.neural.graph_parser", unused_settings=_SCOPE_SETTINGS
+    ),
     SystemSpec(
         name="two_pass",
         module="negjax.neural.two_pass",
@@ -90,7 +93,7 @@ SYSTEMS = [
         module="negjax.neural.status_tagger",
         settings=StatusSettings,
         unused_settings=_BIAFFINE_SETTINGS.union(
-            _INPUT_SETTINGS, _CUE_SETTINGS, _NEGATION_CORPUS_SETTINGS
+            _INPUT_SETTINGS, _CUE_SETTINGS, _SCOPE_SETTINGS, _NEGATION_CORPUS_SETTINGS
         ),
         submodels=("status_tagger",),
     ),

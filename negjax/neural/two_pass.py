@@ -48,7 +48,7 @@ from negjax.runs.settings import Settings
 
 # How the scope model's input marks each word: as no cue, as a cue, or as having an affixal cue.
 UNMARKED, CUE_WORD, AFFIXED_WORD = CUE_MARKS = range(3)
-# A word's offset from the cue is embedded by its range. These are the offsets at which ranges begin.
+# A word's offset from the cue is embedded by its range. The ranges begin at these offsets.
 _OFFSET_EDGES = (-16, -8, -4, -2, -1, 0, 1, 2, 3, 5, 9, 17)
 _HINT_SIZE = 32
 # Adam moves a weight by about the learning rate in a step, and most hints occur in only a few

@@ -19,6 +19,7 @@ from negjax.neural.storage import ParserFolder
 from negjax.neural.training.folder import StageFolder, find_reusable
 from negjax.neural.training.stages import new_models, stages_of
 from negjax.neural.training.trainer import Trainer
+from negjax.neural.two_pass import offsets_from_cue
 from negjax.runs.folder import RunFolder
 from negjax.runs.manifest import load_system
 from negjax.runs.settings import Settings
@@ -233,6 +234,7 @@ def test_passes_that_cannot_be_copied_or_built_are_refused_before_the_run_begins
     [
         ({"system": "two_pass", "scorer_size": 5}, "--scorer_size=5 means nothing"),
         ({"cue_epochs": 5}, "--cue_epochs=5 means nothing"),
+        ({"distance_to_cue": True}, "--distance_to_cue means nothing"),
         ({"system": "two_pass", "learn_syntax": True}, "--learn_syntax means nothing"),
         ({"syntax": True, "learn_syntax": True}, "Add --nosyntax"),
         ({"lstm_layers": 0}, "needs an --encoder"),
@@ -255,6 +257,31 @@ def test_the_marked_cue_and_the_syntax_both_change_the_scores(layer):
     params = jax.tree.map(lambda x: x[0], random_like(model.weight_shapes(1)))
     scores = np.array(jax.jit(model.outputs)(params, batch))
     assert np.abs(scores[1:] - scores[0]).max(axis=(1, 2, 3)).min() > 1e-3
+
+
+def test_a_words_offset_is_from_the_nearest_word_of_the_cue():
+    marks = np.array([[0, 0, 1, 0, 0, 0, 0, 1, 0], [0, 2, 0, 0, 0, 0, 0, 0, 0]])
+    expected = [[-2, -1, 0, 1, 2, -2, -1, 0, 1], [-1, 0, 1, 2, 3, 4, 5, 6, 7]]
+    assert offsets_from_cue(marks).tolist() == expected
+
+
+@pytest.mark.parametrize("table", ["marks_offsets", "encoder_marks_offsets"])
+def test_the_distance_to_the_cue_reaches_the_lstm_and_the_encoder(table, flags):
+    sentence = annotated("{I} <never> say no")
+    settings = Settings.of(**TINY, gold_cues=True, encoder=flags["encoder"], distance_to_cue=True)
+    (model,), _ = new_models(settings, [sentence])
+    batch = model.encode([sentence]).batch(np.arange(1), Shape(1, 16, 0))
+    params = jax.tree.map(lambda x: x[0], random_like(model.weight_shapes(1)))
+    score = jax.jit(model.outputs)
+
+    def change_with_row(row):
+        changed = np.array(params[table])
+        changed[row, 0] += 1
+        return np.abs(score(params | {table: changed}, batch) - score(params, batch)).max()
+
+    # The rows are those of two words after the cue, where "no" is, and of over 16 words after it.
+    assert change_with_row(8) > 1e-4
+    assert change_with_row(12) == 0
 
 
 def test_the_step_lowers_for_accelerators(flags):
