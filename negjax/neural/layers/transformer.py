@@ -36,7 +36,7 @@ def _contract(left: Array, right: Array, right_axis: int = 0) -> Array:
     cast. Only these products are large enough for the cast to pay.
     """
     axes = ((1,), (right_axis,)), ((), ())
-    if jax.config.jax_default_matmul_precision != BFLOAT16_PRODUCTS:
+    if jax.default_matmul_precision.value != BFLOAT16_PRODUCTS:
         return jax.lax.dot_general(left, right, axes)
     left, right = left.astype(jnp.bfloat16), right.astype(jnp.bfloat16)
     return jax.lax.dot_general(left, right, axes, "default", preferred_element_type=jnp.float32)
