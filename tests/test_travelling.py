@@ -49,6 +49,14 @@ def test_given_cues_are_resolved_whatever_the_cue_pass_would_find(cli, tmp_path)
     assert (refused.status, "cannot be given its cues" in refused.err) == (2, True)
 
 
+def test_input_without_cues_is_refused_with_the_advice_to_leave_out_gold_cues(cli, tmp_path):
+    negjax.write([annotated("He did not leave .").unannotated()], tmp_path / "in.jsonl")
+    command = "predict", f"--input={tmp_path / 'in.jsonl'}", "--output_format=markup"
+    refused = cli(*command, "--gold_cues")
+    assert (refused.status, "run it without --gold_cues" in refused.err) == (1, True)
+    assert "<not>" in cli(*command).out
+
+
 def test_raw_text_goes_to_brat_for_correction_and_comes_back(cli, tmp_path):
     text = "The letter\r\nnever arrived. It's  fine."
     assert (

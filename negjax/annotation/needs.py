@@ -66,7 +66,9 @@ def check_needs(sentences: Sequence[Sentence], needs: Sequence[str]) -> None:
             flags = [_NEEDS[need].flag for need in missing]
             if "syntax" in missing and sentence.semantics:
                 flags.append("--semantics, to use its DEPS graph")
+            remedy = f"Supply what is missing, or train with {' '.join(flags)}."
+            if "cues" in missing:
+                remedy += " If the model can find cues itself, run it without --gold_cues."
             raise NegjaxError(
-                f"{sentence.where}: the model needs {names}, which this sentence lacks. Supply "
-                f"what is missing, or train with {' '.join(flags)}."
+                f"{sentence.where}: the model needs {names}, which this sentence lacks. {remedy}"
             )
