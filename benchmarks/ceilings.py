@@ -4,13 +4,12 @@ A benchmark times these alternately with its other calls, and reports its rates 
 """
 
 from collections.abc import Callable
-from functools import partial
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from negjax.neural.training.step import PRECISIONS
+from negjax.neural.layers.products import contract, operand, precision_scope
 
 
 class Ceilings:
@@ -23,7 +22,9 @@ class Ceilings:
         self.bytes = 2 * 4 * length
         matrix = jax.random.normal(jax.random.key(0), (size, size))
         vector = jnp.ones(length)
-        multiply = jax.jit(partial(jnp.matmul, precision=PRECISIONS[precision]))
+        with precision_scope(precision):
+            matrix = operand(matrix)
+            multiply = jax.jit(contract).lower(matrix, matrix).compile()
         negate = jax.jit(jnp.negative)
         self.multiply: Callable[[], Array] = lambda: multiply(matrix, matrix)
         self.stream: Callable[[], Array] = lambda: negate(vector)

@@ -38,7 +38,11 @@ ERRORS_SPLIT = "dev"  # It is not the test set, because studying that set's erro
 
 
 def load(
-    checkpoint: PathLike | None = None, *, ensemble: bool = False, gold_cues: bool = False
+    checkpoint: PathLike | None = None,
+    *,
+    ensemble: bool = False,
+    gold_cues: bool = False,
+    precision: str = "auto",
 ) -> Resolver:
     """Loads a trained model, ready to find negations.
 
@@ -50,6 +54,9 @@ def load(
             best development score is used, unless the model was exported as an ensemble.
         gold_cues: Make a two-pass parser skip its pass for cues. `resolve` then keeps the cues of
             the sentences that it is given, and predicts their scopes and events.
+        precision: The precision of matrix products: `"float32"`, `"bfloat16"`, or `"native"` for
+            JAX's default on the device. With `"auto"`, a model predicts in the precision that its
+            run was scored in, except that hardware without bfloat16 instructions uses float32.
 
     Returns:
         A `Resolver`. Call it on a text, or give its `resolve` method tokenised sentences.
@@ -67,16 +74,16 @@ def load(
         ['never']
     """
     if (checkpoint is None or checkpoint == BUNDLED) and not gold_cues:
-        return _bundled()
+        return _bundled(precision)
     folder = find_model(BUNDLED if checkpoint is None else checkpoint)
     ensemble = ensemble or is_ensemble(folder)
     if gold_cues:
-        return Resolver(load_system(taking_gold_cues(folder), ensemble))
-    system = load_system(folder, ensemble)
+        return Resolver(load_system(taking_gold_cues(folder), ensemble, precision))
+    system = load_system(folder, ensemble, precision)
     load_status_model = None
     if stored.exists(folder / STATUS_FOLDER):
         # It is read now, so that the resolver outlives the folder and a pickle of it is complete.
-        model = _status_model(folder, ensemble)
+        model = _status_model(folder, ensemble, precision)
         load_status_model = partial(type(model), *model)
     # An ensemble's confidences are not those of the seed that was calibrated.
     calibration = None if ensemble else _calibration(folder)
@@ -84,27 +91,27 @@ def load(
 
 
 @cache
-def _bundled() -> Resolver:
+def _bundled(precision: str) -> Resolver:
     folder = find_model(BUNDLED)
     return Resolver(
-        load_system(folder),
-        reload=_bundled,
+        load_system(folder, precision=precision),
+        reload=partial(_bundled, precision),
         reads_english=True,
         calibration=_calibration(folder),
-        load_status_model=_bundled_status_model,
+        load_status_model=partial(_bundled_status_model, precision),
     )
 
 
 @cache
-def _bundled_status_model() -> "StatusModel":
-    return _status_model(find_model(BUNDLED))
+def _bundled_status_model(precision: str) -> "StatusModel":
+    return _status_model(find_model(BUNDLED), ensemble=False, precision=precision)
 
 
-def _status_model(folder: Path, ensemble: bool = False) -> "StatusModel":
+def _status_model(folder: Path, ensemble: bool, precision: str) -> "StatusModel":
     from negjax.text.status_batch import StatusModel
 
     (temperature,) = read_calibration(folder / STATUS_FOLDER, "temperature") or [1.0]
-    return StatusModel(load_system(folder / STATUS_FOLDER, ensemble), temperature)
+    return StatusModel(load_system(folder / STATUS_FOLDER, ensemble, precision), temperature)
 
 
 def _calibration(folder: Path) -> PlattScaling | None:
@@ -183,6 +190,7 @@ def evaluate_model(
     format: str | None = None,
     gold_cues: bool = False,
     ensemble: bool = False,
+    precision: str = "auto",
     output_dir: PathLike | None = None,
     **flags: Any,
 ) -> "Report":
@@ -198,6 +206,7 @@ def evaluate_model(
         format: The format of `gold`, as for `read`.
         gold_cues: Give a two-pass parser the gold cues.
         ensemble: Average the outputs of all the model's seeds.
+        precision: The precision of matrix products, as for `load`.
         output_dir: The folder in which the scores are kept for `write_report`. By default, a
             finished run keeps them in its subfolder `evaluations`, and other models do not.
         **flags: Which annotation is read, as for `read`. `speculation=True` is the usual one.
@@ -226,7 +235,7 @@ def evaluate_model(
         data = Gold(read(gold, format, **flags), name)
     else:
         raise SettingsError("Give either --dataset or --gold, for the model to be scored on.")
-    resolver = load(checkpoint, ensemble=ensemble, gold_cues=gold_cues)
+    resolver = load(checkpoint, ensemble=ensemble, gold_cues=gold_cues, precision=precision)
     report = evaluate(resolver, data)
     warn_of_other_task(checkpoint, speculation)
     has_cues = "cues" in resolver.needs

@@ -13,6 +13,7 @@ from typing import Any
 from negjax.checked import Checked, choice, count, fraction, items, portion, positive, setting, some
 from negjax.errors import SettingsError
 
+PRECISIONS = ("auto", "bfloat16", "float32", "native")
 _ADDRESS = re.compile(r"[^\s/]+:[1-9]\d{0,4}")
 
 
@@ -367,11 +368,11 @@ class TrainingSettings(Checked):
         "fn",
     )
     precision: str = choice(
-        "The precision of matrix products in training; native is the device's default, and a CPU "
-        "uses bfloat16 only in a pretrained encoder",
-        "native",
-        "float32",
-        "bfloat16",
+        "The precision of matrix products, in training and scoring. With bfloat16, sums and "
+        "weights stay in float32. With auto, a new run takes bfloat16 if the hardware has "
+        "instructions for it and float32 if not, and a run that resumes keeps its own. With "
+        "native, JAX's default for the device applies",
+        *PRECISIONS,
     )
 
     @property

@@ -23,6 +23,7 @@ from negjax.neural.layers.graphs import (
     build_graph_layer,
     register_graph_layer,
 )
+from negjax.neural.layers.recurrence import LstmTuning
 
 __all__ = [
     "ARC_LABELS",
@@ -87,7 +88,11 @@ class BiLstm(linen.Module):
             NegjaxError: If a dropout rate is not at least 0 and below 1.
         """
         stack = lstm.BiLstm(
-            self.layers, self.size, self.input_dropout, self.recurrent_dropout, self.unroll
+            self.layers,
+            self.size,
+            self.input_dropout,
+            self.recurrent_dropout,
+            LstmTuning(self.unroll),
         )
         linen.share_scope(self, stack)
         dropout = _dropout(self, deterministic, self.input_dropout, self.recurrent_dropout)

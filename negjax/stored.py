@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from negjax import files
+from negjax import files, upgrade
 from negjax.errors import NegjaxError
 
 RUN_VERSION = 1  # The format version of the files in a training folder.
@@ -21,20 +21,20 @@ def write_json(path: Path, version: int, content: dict[str, Any]) -> None:
 
 
 def read_json(path: Path, version: int, *keys: str) -> dict[str, Any]:
-    """Reads a file that `write_json` wrote, and checks that it has this version and these keys."""
+    """Reads a file that `write_json` wrote, upgrades it to this version, and checks its keys."""
     try:
         content = json.loads("\n".join(files.read_lines(path)))
     except (ValueError, RecursionError):
         content = None
     file_version = content.get("format_version") if isinstance(content, dict) else None
     is_version = type(file_version) is int and file_version >= 1
-    if is_version and file_version != version:
-        is_newer = content["format_version"] > version
-        remedy = "Upgrade negjax." if is_newer else "Use the earlier release that wrote it."
+    if is_version and content["format_version"] > version:
         raise NegjaxError(
             f"{path}: this is format version {file_version}, and this negjax reads version "
-            f"{version}. {remedy}"
+            f"{version}. Upgrade negjax."
         )
+    if is_version and content["format_version"] < version:
+        content = upgrade.from_version_1(path.name, content) | {"format_version": version}
     if not is_version or not all(key in content for key in keys):
         raise NegjaxError(
             f"{path}: this file is damaged, or was not written by negjax. Restore it from a copy."

@@ -51,7 +51,7 @@ class Training(run.Training):
         write_manifest(self.folder.model_path, {"system": "lexicon", "needs": [], "words": words})
 
 
-def load(folder, ensemble):
+def load(folder, ensemble, precision):
     return Lexicon(read_manifest(folder)["words"])
 
 

@@ -1,7 +1,7 @@
 """Trains the PyTorch network in one of two ways, which are the benchmarks' baselines.
 
 *Paper PyTorch* trains as the paper's authors did. *Tuned PyTorch* is the fastest way that we could
-find, and uses negjax's bucketed batches.
+find, and uses negjax's bucketed batches. It runs in float32, or under bfloat16 autocast.
 """
 
 import warnings
@@ -35,11 +35,13 @@ class TorchTrainer:
         weights: Weights,
         batch_plan: BatchPlan | None = None,
         device: str = "cpu",
+        autocast: bool = False,
     ) -> None:
         # DropConnect makes new weights at each step, so cuDNN has to copy them whatever we do.
         warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous")
         self._settings = settings
         self._batch_plan = batch_plan
+        self._autocast = autocast
         self._device = torch.device(device)
         self._packed = batch_plan is None or device != "cpu"  # cuDNN's fused kernel takes either.
         torch.backends.cudnn.allow_tf32 = settings.precision != "float32"
@@ -102,7 +104,8 @@ class TorchTrainer:
         losses = []
         for ids in steps:
             lengths = self._corpus.lengths[ids]
-            loss = self.network.loss(self.batch(ids)) / int(np.sum(lengths * (lengths - 1)))
+            with torch.autocast(self._device.type, torch.bfloat16, enabled=self._autocast):
+                loss = self.network.loss(self.batch(ids)) / int(np.sum(lengths * (lengths - 1)))
             self._optimiser.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), self._settings.gradient_clip)

@@ -7,13 +7,13 @@ from typing import Any
 from negjax import api, datasets, formats
 from negjax.checked import items
 from negjax.cli.command import Command, Flag
-from negjax.cli.transfer import READING_FLAGS
+from negjax.cli.transfer import PRECISION_FLAG, READING_FLAGS
 from negjax.errors import SettingsError
 from negjax.neural.process import tune_process
 from negjax.scoring.report import Report, score
 from negjax.views.tables import instance_table, official_table, token_table
 
-_FOR_MODEL = ("dataset", "split", "gold_cues", "ensemble", "output_dir")
+_FOR_MODEL = ("dataset", "split", "gold_cues", "ensemble", "precision", "output_dir")
 
 
 def _run(
@@ -91,6 +91,7 @@ COMMAND = Command(
             Flag("split", api.SPLIT, "The split of --dataset: train, dev or test."),
             Flag("gold_cues", False, "Give a two-pass parser the gold cues."),
             Flag("ensemble", False, "Average all the model's seeds."),
+            PRECISION_FLAG,
             Flag(
                 "output_dir",
                 "",

@@ -23,6 +23,7 @@ from negjax.cli.command import Command, Flag, flags_of
 from negjax.cli.transfer import (
     ENCODING_FLAG,
     OUTPUT_FLAGS,
+    PRECISION_FLAG,
     READING_FLAGS,
     output_format_for,
     refuse_to_replace,
@@ -54,6 +55,7 @@ def _run(
     checkpoint: str = BUNDLED,
     ensemble: bool = False,
     gold_cues: bool = False,
+    precision: str = "auto",
     **flags: Any,
 ) -> None:
     if (text is None) == (not input):
@@ -80,7 +82,7 @@ def _run(
         format = output_format or (
             "terminal" if text is not None else _default_output_format(source, first, bool(matcher))
         )
-        resolver = api.load(checkpoint, ensemble=ensemble, gold_cues=gold_cues)
+        resolver = api.load(checkpoint, ensemble=ensemble, gold_cues=gold_cues, precision=precision)
         if matcher and not resolver.gives_statuses:
             raise NegjaxError(f"{checkpoint}: {NO_STATUSES}")
         counts = RecordCounts()
@@ -105,8 +107,9 @@ def _run(
         part.check_input(source)
         options = output_format, skip_bad, ensemble, probabilities, list(matcher or ())
         # These enter the digest only if given, so that parts from earlier releases stay finished.
-        annotation = [{"gold_cues": gold_cues} | reading] if gold_cues or reading else []
-        job = job_digest(source, find_model(checkpoint), (*options, *annotation))
+        later: list[Any] = [{"gold_cues": gold_cues} | reading] if gold_cues or reading else []
+        later += [precision] if precision != "auto" else []
+        job = job_digest(source, find_model(checkpoint), (*options, *later))
         if hosts.coordinator:
             _check_hosts_agree(hosts, job)
         if part.is_finished(job):
@@ -212,6 +215,7 @@ COMMAND = Command(
                 "Average the models of all seeds, instead of using the seed that was chosen on the "
                 "development set.",
             ),
+            PRECISION_FLAG,
         ],
         "Annotation in the input": READING_FLAGS,
         "Hosts, each of which writes a part of --output": flags_of(HostSettings),

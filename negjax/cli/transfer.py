@@ -28,6 +28,13 @@ OUTPUT_FLAGS = [
         "Without --output, it follows the format of the input.",
     ),
 ]
+PRECISION_FLAG = Flag(
+    "precision",
+    "auto",
+    "The precision of matrix products: float32, bfloat16, or native for JAX's default on the "
+    "device. With auto, it is the precision that the model's run was scored in, or float32 on "
+    "hardware without bfloat16 instructions.",
+)
 ENCODING_FLAG = Flag(
     "encoding",
     "",

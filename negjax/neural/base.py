@@ -21,6 +21,7 @@ from negjax.neural.layers.dropout import Dropout
 from negjax.neural.layers.embeddings import CharacterEmbedding, TypeEmbedding
 from negjax.neural.layers.graphs import build_graph_layer
 from negjax.neural.layers.lstm import BiLstm
+from negjax.neural.layers.recurrence import LstmTuning
 from negjax.neural.layers.transformer import Architecture, Transformer
 from negjax.neural.parallel import Tree
 from negjax.neural.pretrained import Encoder
@@ -53,7 +54,7 @@ class Trunk(nn.Module):
     settings: NetworkSettings
     indexes: Mapping[str, Index]
     architecture: Architecture | None = None
-    lstm_unroll: int = 1
+    lstm_tuning: LstmTuning = LstmTuning()
 
     def loss(self, batch: Batch, dropout_key: Array | None = None) -> Array:
         """Returns the loss, summed over the batch."""
@@ -86,7 +87,7 @@ class Trunk(nn.Module):
             size=s.lstm_size,
             input_dropout=s.lstm_input_dropout,
             recurrent_dropout=s.lstm_recurrent_dropout,
-            unroll=self.lstm_unroll,
+            tuning=self.lstm_tuning,
             drop_units=s.recurrent_dropout_mask == "units",
             name="lstm",
         )
@@ -135,11 +136,11 @@ class Trunk(nn.Module):
                 dropped_vector=s.dropped_vector,
                 drop_units=s.recurrent_dropout_mask == "units",
                 convolution=s.char_convolution,
-                unroll=self.lstm_unroll,
+                tuning=self.lstm_tuning,
                 name="characters",
             )
             embeddings.append(characters(batch.spelling, dropout))
-        return [*embeddings, batch.vectors]
+        return embeddings if batch.vectors is None else [*embeddings, batch.vectors]
 
     @nn.nowrap
     def _run_encoder(
@@ -194,7 +195,8 @@ class Model(ABC):
     vocabulary: Vocabulary
     vectors: Vectors
     encoder: Encoder | None = None
-    lstm_unroll: int = 1  # This changes only the speed, and is not stored.
+    precision: str = "native"  # A value of `--precision`, other than "auto", for prediction.
+    lstm_tuning: LstmTuning = LstmTuning()  # This changes only the speed, and is not stored.
 
     system: ClassVar[str]  # The `system` in its manifest.
     # This development measure chooses the best epoch, unless `--select_by=arcs` and "arcs" is
@@ -239,7 +241,7 @@ class Model(ABC):
         """The network, ready to be applied to weights."""
         architecture = self.encoder.architecture if self.encoder else None
         indexes = self.vocabulary.indexes
-        return self.network_class(self.settings, indexes, architecture, self.lstm_unroll)
+        return self.network_class(self.settings, indexes, architecture, self.lstm_tuning)
 
     def for_training(self, corpus: Corpus, ids: np.ndarray) -> tuple[Trunk, int]:
         """Returns the network to train, and how many items its loss sums over in these rows."""
@@ -284,5 +286,8 @@ class Model(ABC):
 
     def weight_shapes(self, seeds: int) -> Tree:
         """Returns the shapes of the weights of so many seeds, [S, ...], without computing any."""
-        one = jax.eval_shape(self.network.init, jax.random.key(0), self.example_batch())["params"]
+        with jax.enable_x64(False):
+            one = jax.eval_shape(self.network.init, jax.random.key(0), self.example_batch())[
+                "params"
+            ]
         return jax.tree.map(lambda x: jax.ShapeDtypeStruct((seeds, *x.shape), x.dtype), one)

@@ -290,6 +290,6 @@ class Training(NeuralTraining):
         return [Stage("", GraphModel, settings.network, settings.training)]
 
 
-def load(folder: Path, ensemble: bool) -> NeuralResolver:
+def load(folder: Path, ensemble: bool, precision: str) -> NeuralResolver:
     """Loads a trained graph parser."""
-    return NeuralResolver(folder, [GraphModel], ensemble)
+    return NeuralResolver(folder, [GraphModel], ensemble, precision)

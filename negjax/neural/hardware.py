@@ -5,12 +5,17 @@ import logging
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import jax
 
 from negjax.errors import NegjaxError
+from negjax.neural.layers.recurrence import LstmTuning
 from negjax.neural.process import expects_accelerator
+from negjax.runs.results import cpu_info
 
+_BFLOAT16_INSTRUCTIONS = frozenset({"avx512_bf16", "amx_bf16", "bf16"})  # As Linux names them.
+_AMPERE = 8  # The compute capability of NVIDIA's first GPUs with bfloat16.
 _log = logging.getLogger(__name__)
 
 
@@ -18,7 +23,7 @@ _log = logging.getLogger(__name__)
 class Tuning:
     """Performance settings for one platform. They change no result beyond rounding."""
 
-    lstm_unroll: int  # Time steps in one iteration of an LSTM's compiled loop.
+    lstm: LstmTuning
     flops_per_compilation: float  # Compiling a batch shape takes as long as this many FLOPs.
     prediction_nodes: int  # Nodes in one device's prediction batch.
     steps_in_flight: int  # The host dispatches up to this many steps ahead of the devices.
@@ -27,19 +32,30 @@ class Tuning:
 
 # A CPU is limited by arithmetic, so it pads as little as it can.
 CPU = Tuning(
-    lstm_unroll=1,
+    lstm=LstmTuning(),
     flops_per_compilation=4e11,
     prediction_nodes=1024,
     steps_in_flight=2,
     compiler_options={"xla_cpu_prefer_vector_width": 512},  # Ignored without AVX-512.
 )
-# An accelerator is limited by the number of kernels, and spends much of a run compiling.
+# An accelerator is limited by memory traffic and by the number of kernels, and spends much of a run
+# compiling. XLA lets 32 programs wait for a device, and a step is two programs.
 ACCELERATOR = Tuning(
-    lstm_unroll=4, flops_per_compilation=1e14, prediction_nodes=4096, steps_in_flight=64
+    lstm=LstmTuning(unroll=4, compact=True),
+    flops_per_compilation=1e14,
+    prediction_nodes=4096,
+    steps_in_flight=16,
 )
 GPU = replace(
     ACCELERATOR,
-    compiler_options={"xla_gpu_enable_triton_gemm": False, "xla_gpu_autotune_level": 0},
+    compiler_options={
+        "xla_gpu_enable_triton_gemm": False,
+        "xla_gpu_autotune_level": 0,
+        # Padding bfloat16 operands to multiples of 8 would add a kernel to each step of an LSTM.
+        "xla_disable_hlo_passes": "cublas-pad-for-gemms",
+        # Merging two products that share an operand would copy their other operands and results.
+        "xla_gpu_dot_merger_threshold_mb": 0,
+    },
 )
 _DETERMINISTIC = {"xla_gpu_deterministic_ops": True, "xla_gpu_autotune_level": 0}
 
@@ -51,6 +67,16 @@ def tuning_for(platform: str, deterministic: bool = False) -> Tuning:
     if deterministic:
         return replace(GPU, compiler_options={**GPU.compiler_options, **_DETERMINISTIC})
     return GPU
+
+
+def has_bfloat16(device: Any) -> bool:
+    """Whether a device has instructions that multiply bfloat16 matrices."""
+    if device.platform == "cpu":
+        return not _BFLOAT16_INSTRUCTIONS.isdisjoint(cpu_info("flags", "Features").split())
+    if device.platform == "tpu":
+        return True
+    generation = str(getattr(device, "compute_capability", "")).partition(".")[0]
+    return generation.isdigit() and int(generation) >= _AMPERE
 
 
 def warn_of_cpu_fallback(platform: str) -> None:

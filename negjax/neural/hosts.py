@@ -45,7 +45,9 @@ class Hosts:
                 f"Cannot join the other hosts at {settings.coordinator} ({cause}). Start each in "
                 "a new process, with the same --coordinator and --num_hosts."
             ) from error
-        device_counts = [len(jax.local_devices(process)) for process in range(self.count)]
+        # A TPU slice numbers its processes itself, so their order need not be that of the hosts.
+        self._processes = np.argsort(self._gather_by_process(np.int32(settings.host)))
+        device_counts = [len(jax.local_devices(int(process))) for process in self._processes]
         if len(set(device_counts)) > 1:
             counts = ", ".join(map(str, device_counts))
             raise NegjaxError(
@@ -93,7 +95,11 @@ class Hosts:
         jax.distributed.shutdown()
 
     def _gather(self, value: Any) -> np.ndarray:
-        """Returns every host's array, [hosts, ...].
+        """Returns every host's array, [hosts, ...], in the order of `--host`."""
+        return self._gather_by_process(value)[self._processes]
+
+    def _gather_by_process(self, value: Any) -> np.ndarray:
+        """Returns every host's array, in the order of `jax.process_index`.
 
         Only one device of each host takes part. JAX's `process_allgather` uses all of them, but
         waits only for the first. If a host then exits, another's second device hangs for minutes.

@@ -22,7 +22,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from negjax.config import HardwareSettings
 from negjax.errors import SettingsError
 from negjax.neural.data.corpus import NO_SENTENCE, Batch, Corpus, Shape
-from negjax.neural.hardware import Tuning, tuning_for, warn_of_cpu_fallback
+from negjax.neural.hardware import Tuning, has_bfloat16, tuning_for, warn_of_cpu_fallback
 from negjax.neural.hosts import Hosts
 from negjax.runs.results import count_cores, environment
 
@@ -72,7 +72,8 @@ class Program:
         def zeros(leaf: Any) -> np.ndarray:  # pmap lowers for this host's part of each array.
             return np.broadcast_to(np.zeros((), leaf.dtype), (self._local_devices, *leaf.shape[1:]))
 
-        return self.pmapped.lower(*jax.tree.map(zeros, arguments))
+        with jax.enable_x64(False):  # A caller's 64-bit mode must not change any result.
+            return self.pmapped.lower(*jax.tree.map(zeros, arguments))
 
     def compile(self, lowered: Any) -> None:
         """Compiles the result of `lower`."""
@@ -163,6 +164,10 @@ class Devices:
             )
         return [x for host in range(self.hosts.count) for x in jax.local_devices(host)[:count]]
 
+    def fastest_precision(self) -> str:
+        """Returns the precision that `--precision=auto` gives a new run on these devices."""
+        return "bfloat16" if has_bfloat16(self._devices[self._local][0]) else "float32"
+
     def environment(self) -> dict[str, Any]:
         """Returns a description of the devices, the other hardware and the library versions."""
         devices = f"{self.total} x {self._devices[0].device_kind}"
@@ -213,11 +218,12 @@ class Devices:
 
     def send(self, tree: Tree) -> Tree:
         """Copies [count, ...] to this host's devices. Every copy to the devices is made here."""
-        if self.hosts.count == 1:
-            return jax.device_put(tree, self._sharding)
-        return jax.tree.map(
-            lambda leaf: jax.make_array_from_process_local_data(self._sharding, leaf), tree
-        )
+        with jax.enable_x64(False):
+            if self.hosts.count == 1:
+                return jax.device_put(tree, self._sharding)
+            return jax.tree.map(
+                lambda leaf: jax.make_array_from_process_local_data(self._sharding, leaf), tree
+            )
 
     def broadcast(self, tree: Tree) -> Tree:
         """Gives every device a copy of some arrays that have no seed axis."""

@@ -25,6 +25,7 @@ from negjax.neural.data.corpus import NO_SENTENCE, Batch, Corpus, Shape
 from negjax.neural.forked import SubprocessProxy, jax_may_hang
 from negjax.neural.hardware import explaining_out_of_memory
 from negjax.neural.layers.graphs import registered_layers
+from negjax.neural.layers.products import precision_scope
 from negjax.neural.parallel import Compilation, Program, Tree
 from negjax.neural.process import allocate_gpu_memory_on_demand
 from negjax.neural.storage import ParserFolder
@@ -49,7 +50,7 @@ class Predictor:
     """Compiles and runs one model. With `ensemble`, the seeds' outputs are averaged."""
 
     def __init__(self, model: Model, devices: parallel.Devices, ensemble: bool = False) -> None:
-        self.model = replace(model, lstm_unroll=devices.tuning.lstm_unroll)
+        self.model = replace(model, lstm_tuning=devices.tuning.lstm)
         self.devices = devices
         self._ensemble = ensemble
         self._programs: dict[tuple[Shape, int], Program] = {}
@@ -108,7 +109,8 @@ class Predictor:
         ]
 
     def _decide(self, params: Tree, batch: Batch) -> Decision:
-        outputs = parallel.over_seeds(self.model.outputs)(params, batch=batch)
+        with precision_scope(self.model.precision):
+            outputs = parallel.over_seeds(self.model.outputs)(params, batch=batch)
         if self._ensemble:
             outputs = jnp.mean(outputs, axis=0, keepdims=True)
         return parallel.over_seeds(self.model.decide)(outputs, batch=batch)
@@ -135,13 +137,17 @@ class NeuralResolver:
 
     _proxy: SubprocessProxy | None = None
 
-    def __init__(self, path: Path, model_classes: Sequence[type[Model]], ensemble: bool) -> None:
+    def __init__(
+        self, path: Path, model_classes: Sequence[type[Model]], ensemble: bool, precision: str
+    ) -> None:
         parser = ParserFolder(path)
         # Another process that gets this resolver needs any registered layer that the model uses.
         names = parser.graph_layers() & registered_layers.keys()
         graph_layers = {name: registered_layers[name] for name in names}
         if jax_may_hang():
-            self._proxy = _start_proxy(_load, graph_layers, path, model_classes, ensemble)
+            self._proxy = _start_proxy(
+                _load, graph_layers, path, model_classes, ensemble, precision
+            )
             vars(self).update(self._proxy.call("__getstate__"))
             return
         allocate_gpu_memory_on_demand()
@@ -149,6 +155,7 @@ class NeuralResolver:
         self.needs = parser.needs
         self.pass_names = [folder.path.name for folder in parser.passes if folder.path != path]
         self._ensemble = ensemble
+        self._precision = precision
         self.models = [folder.load_model(*model_classes) for folder in parser.passes]
         best = [f.load_best(model) for f, model in zip(parser.passes, self.models, strict=True)]
         chosen = parser.chosen(best[-1])
@@ -178,10 +185,14 @@ class NeuralResolver:
         allocate_gpu_memory_on_demand()
         registered_layers.update(self._graph_layers | registered_layers)
         devices = parallel.Devices()
-        return [
-            (Predictor(model, devices, self._ensemble), devices.place(weights))
-            for model, weights in zip(self.models, self.weights, strict=True)
-        ]
+        passes = []
+        for model, weights in zip(self.models, self.weights, strict=True):
+            precision = model.precision if self._precision == "auto" else self._precision
+            if self._precision == "auto" and precision == "bfloat16":
+                precision = devices.fastest_precision()
+            predictor = Predictor(replace(model, precision=precision), devices, self._ensemble)
+            passes.append((predictor, devices.place(weights)))
+        return passes
 
 
 def _start_proxy(build: Callable[..., NeuralResolver], *arguments: Any) -> SubprocessProxy:

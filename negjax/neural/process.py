@@ -21,8 +21,9 @@ def tune_process() -> None:
     """Tunes the allocator, compilation cache, logging and GC. Call this before importing JAX."""
     keep_freed_memory()
     cache_compilations()
-    # XLA would log pages about a full GPU before raising the error that negjax explains.
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # XLA's errors give the cause of a failure of the driver or the compiler. Its warnings are left
+    # out, since it logs pages of them about a full GPU before the error that negjax explains.
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     gc.set_threshold(50_000)  # Importing and tracing make many objects, and few are garbage.
 
 

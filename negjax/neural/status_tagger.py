@@ -200,7 +200,7 @@ class Training(NeuralTraining):
 
 
 def _accuracy(folder: Path, splits: dict[str, Any]) -> dict[str, Any]:
-    tagger = load(folder, ensemble=False)
+    tagger = load(folder, ensemble=False, precision="auto")
     passages: dict[str, Any] = {
         name: tagger.resolve(labelled_terms.read(x) if isinstance(x, Path) else x)
         for name, x in splits.items()
@@ -208,6 +208,6 @@ def _accuracy(folder: Path, splits: dict[str, Any]) -> dict[str, Any]:
     return {name: score_passages(scored)["accuracy"] for name, scored in passages.items()}
 
 
-def load(folder: Path, ensemble: bool) -> NeuralResolver:
+def load(folder: Path, ensemble: bool, precision: str) -> NeuralResolver:
     """Loads the tagger in the `statuses` subfolder of a model."""
-    return NeuralResolver(folder, [StatusTagger], ensemble)
+    return NeuralResolver(folder, [StatusTagger], ensemble, precision)

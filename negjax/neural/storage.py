@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from negjax import files, stored
-from negjax.config import NetworkSettings
+from negjax.config import PRECISIONS, NetworkSettings
 from negjax.errors import NegjaxError, SettingsError
 from negjax.neural.base import Model
 from negjax.neural.checkpoints import Checkpoints
@@ -92,6 +92,7 @@ class ModelFolder:
             "needs": model.settings.needs,
             "seeds": list(seeds),
             "settings": asdict(model.settings),
+            "precision": model.precision,
             "sha256": self._digests(),
         }
         write_manifest(self.path, manifest)
@@ -101,7 +102,7 @@ class ModelFolder:
         by_system = {model_class.system: model_class for model_class in model_classes}
         if (system := read_manifest(self.path)["system"]) not in by_system:
             raise NegjaxError(f"{self.path}: the system {system!r} is unknown. Upgrade negjax.")
-        manifest = read_manifest(self.path, "seeds", "settings")
+        manifest = read_manifest(self.path, "seeds", "settings", "precision")
         strings = stored.read_json(self.path / "vocabulary.json", MODEL_VERSION, "vectors")
         try:
             # The checksums come first, because NumPy has many ways to fail on a damaged header.
@@ -116,7 +117,10 @@ class ModelFolder:
             settings = NetworkSettings(**manifest["settings"])
             check_graph_layer(settings.graph_layer)
             encoder = Encoder.load(self.path / "encoder") if settings.encoder else None
-            return by_system[system](settings, Vocabulary.from_json(strings), vectors, encoder)
+            if (precision := manifest["precision"]) not in set(PRECISIONS) - {"auto"}:
+                raise ValueError(f"its precision is {precision!r}")
+            vocabulary = Vocabulary.from_json(strings)
+            return by_system[system](settings, vocabulary, vectors, encoder, precision)
         except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
             raise stored.load_error(self.path, error) from error
 

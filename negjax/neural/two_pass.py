@@ -349,8 +349,8 @@ class Training(NeuralTraining):
         return [options.cue_encoder, *map(find_model, copied)]
 
 
-def load(folder: Path, ensemble: bool) -> NeuralResolver:
+def load(folder: Path, ensemble: bool, precision: str) -> NeuralResolver:
     """Loads a trained two-pass parser, or one of its passes."""
     if read_manifest(folder).get("passes") not in (None, ["cues", "scopes"], ["scopes"]):
         raise NegjaxError(f"{folder}: this model is damaged. Restore it from a copy.")
-    return NeuralResolver(folder, [CueModel, ScopeModel], ensemble)
+    return NeuralResolver(folder, [CueModel, ScopeModel], ensemble, precision)

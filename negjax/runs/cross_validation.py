@@ -43,6 +43,7 @@ def cross_validate(
         subfolder = RunFolder(folder.path / fold_name(fold))
         can_extend = extend and (fold == 1 or subfolder.has_run())
         by_fold.append(run(own, hardware, subfolder.path, overwrite, can_extend))
+        settings = settings.with_precision(by_fold[0]["settings"].get("precision", "auto"))
         # Until every fold has been found finished, pooled results may be those of other runs.
         (folder.path / stored.RESULTS).unlink(missing_ok=True)
     return folder.finish(_pool(by_fold) | {"settings": settings.flat()})

@@ -8,11 +8,12 @@ from typing import Any
 from negjax import files, stored
 from negjax.annotation.system import System
 from negjax.compilation_cache import cache_compilations
+from negjax.config import PRECISIONS
 from negjax.datasets import hub
 from negjax.errors import NegjaxError, SettingsError
 from negjax.systems import SYSTEMS, SystemSpec
 
-MODEL_VERSION = 1  # The format version of all the files in a model folder.
+MODEL_VERSION = 2  # The format version of all the files in a model folder.
 IN_RUN = "model"  # The model folder's name within a training folder.
 MANIFEST = "manifest.json"
 STATUS_FOLDER = "statuses"  # The subfolder of a model that holds its status tagger, if any.
@@ -59,14 +60,20 @@ def is_ensemble(folder: Path) -> bool:
     return bool(read_manifest(folder).get("ensemble"))
 
 
-def load_system(checkpoint: files.PathLike, ensemble: bool = False) -> System:
+def load_system(
+    checkpoint: files.PathLike, ensemble: bool = False, precision: str = "auto"
+) -> System:
     """Loads the trained system in a training folder or a model folder."""
+    if precision not in PRECISIONS:
+        raise SettingsError(
+            f"--precision is {precision!r}, but must be one of {', '.join(PRECISIONS)}."
+        )
     folder = find_model(checkpoint)
     spec = system_of(folder)
     # A program that has imported JAX itself keeps the JAX settings that it has.
     if spec.is_neural and "jax" not in sys.modules:
         cache_compilations()
-    return spec.import_module().load(folder, ensemble or is_ensemble(folder))
+    return spec.import_module().load(folder, ensemble or is_ensemble(folder), precision)
 
 
 def taking_gold_cues(folder: Path) -> Path:

@@ -96,13 +96,17 @@ def count_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def cpu_info(*keys: str) -> str:
+    """Returns what Linux says of the processor under the first of these keys, or else nothing."""
+    path = Path("/proc/cpuinfo")
+    lines = path.read_text().splitlines() if path.exists() else []
+    return next((line.partition(":")[2].strip() for line in lines if line.startswith(keys)), "")
+
+
 def environment(*packages: str) -> dict[str, Any]:
     """The hardware and versions that a figure was measured with."""
-    cpu_info = Path("/proc/cpuinfo")
-    lines = cpu_info.read_text().splitlines() if cpu_info.exists() else []
-    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
     return {
-        "processor": names[0] if names else platform.processor() or platform.machine(),
+        "processor": cpu_info("model name") or platform.processor() or platform.machine(),
         "cores": count_cores(),
         "python": platform.python_version(),
         **{package: metadata.version(package) for package in packages},

@@ -146,6 +146,8 @@ def run(
     training_class.check_settings(settings, hardware)
     folder = RunFolder(output_dir)
     data = training_class.load_data(settings)
+    if hardware.host == 0:
+        settings = _with_stored_precision(settings, None if overwrite else folder)
     training = training_class(settings, hardware, data, folder)
     if hardware.host > 0:
         training.follow_first_host()
@@ -186,10 +188,12 @@ def run_together(
     unfinished: dict[Training, Path] = {}
     with contextlib.ExitStack() as stack:
         for path, settings in runs.items():
-            training = training_class(settings, hardware, data, RunFolder(path))
-            training.peer = next(reversed(unfinished), None)
-            stack.enter_context(training.context())
             try:
+                folder = RunFolder(path)
+                settings = _with_stored_precision(settings, folder)
+                training = training_class(settings, hardware, data, folder)
+                training.peer = next(reversed(unfinished), None)
+                stack.enter_context(training.context())
                 stack.enter_context(training.folder.locked())
                 if finished := _begin_or_resume(training, fingerprints, False, extend):
                     outcomes[path] = finished
@@ -202,6 +206,17 @@ def run_together(
             seconds = (time.perf_counter() - start) / len(unfinished)
             outcomes[unfinished[training]] = failure or _score(training, seconds)
     return outcomes
+
+
+def _with_stored_precision(settings: Settings, resumed: RunFolder | None) -> Settings:
+    """Gives `--precision=auto` the precision of the run that is resumed, or else reused."""
+    reused = settings.flat().get("reuse")
+    for folder in (resumed, RunFolder(reused) if reused else None):
+        if folder and folder.has_run() and "precision" in settings.flat():
+            settings = settings.with_precision(
+                folder.description()["settings"].get("precision", "auto")
+            )
+    return settings
 
 
 def _check_extendable(settings: Settings, folder: RunFolder, overwrite: bool) -> None:

@@ -1,7 +1,7 @@
 """The settings of one run: the system, the groups that systems share, and the system's options."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from negjax.checked import Checked
@@ -50,6 +50,12 @@ class Settings:
     def spec(self) -> SystemSpec:
         """The system's row in the table of systems."""
         return find_system(self.system)
+
+    def with_precision(self, precision: str) -> "Settings":
+        """Returns these settings with a precision in place of `auto`. A given precision stays."""
+        if self.training.precision != "auto":
+            return self
+        return replace(self, training=replace(self.training, precision=precision))
 
     def flat(self) -> dict[str, Any]:
         """Returns every setting that the system uses, by its flag's name."""

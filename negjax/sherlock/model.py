@@ -88,7 +88,7 @@ class Sherlock:
         write_manifest(folder, manifest)
 
     @classmethod
-    def load(cls, folder: Path, ensemble: bool = False) -> "Sherlock":
+    def load(cls, folder: Path, ensemble: bool = False, precision: str = "auto") -> "Sherlock":
         """Reads a model. CRFsuite would crash on damaged weights, so they are checked first."""
         manifest = read_manifest(folder, "settings", "sha256")
         try:
@@ -99,6 +99,8 @@ class Sherlock:
             needs, stem_is_event = (manifest["settings"][key] for key in ("needs", "stem_is_event"))
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise stored.load_error(folder, error) from error
-        cue_finder = None if "cues" in needs else load_system(folder / CUE_MODEL, ensemble)
+        cue_finder = (
+            None if "cues" in needs else load_system(folder / CUE_MODEL, ensemble, precision)
+        )
         crfs = {name: Crf(content) for name, content in weights.items()}
         return cls(crfs, tuple(needs), stem_is_event, cue_finder)

@@ -41,7 +41,7 @@ class Batch(NamedTuple):
     sentence_ids: Any  # [B]
     mask: Any  # [B, N], true for real nodes
     columns: dict[str, Any]  # [B, N] each
-    vectors: Any  # [B, N, D]
+    vectors: Any  # [B, N, D], or None
     spelling: Any  # A `Spelling`, or None
     subwords: Any  # `Windows`, or None
     graphs: dict[str, Any]  # [B, N, N] each, true where there is an arc
@@ -59,7 +59,7 @@ class CorpusArrays(NamedTuple):
     sentences: Ragged
     columns: dict[str, Any]  # By node.
     vector_rows: Any  # By node, an index into `vectors`.
-    vectors: Any  # The word vectors that the corpus uses.
+    vectors: Any  # The word vectors that the corpus uses, or None.
     words: Any  # By node, an index into `spellings`.
     spellings: CharacterTable | None
     subwords: Subwords | None
@@ -78,7 +78,7 @@ class CorpusArrays(NamedTuple):
             sentence_ids=ids.astype(np.int32),
             mask=nodes != PADDING,
             columns={name: column[nodes] for name, column in self.columns.items()},
-            vectors=self.vectors[self.vector_rows[nodes]],
+            vectors=None if self.vectors is None else self.vectors[self.vector_rows[nodes]],
             spelling=self.spellings and self.spellings.pack(self.words[nodes], shape.lanes),
             subwords=self.subwords and self.subwords.pack(ids, shape.width),
             graphs={name: g.dense(ids, shape.nodes, np.bool_) for name, g in self.graphs.items()},
@@ -136,7 +136,8 @@ class Corpus:
             sentences=Ragged.of(self.lengths),
             columns=columns,
             vector_rows=by_node(new_rows[1:]),
-            vectors=vectors.table[used_rows],
+            # JAX 0.11.2 crashes if a program on several devices is given an empty array.
+            vectors=vectors.table[used_rows] if vectors.table.size else None,
             words=words,
             spellings=spellings,
             subwords=subwords,

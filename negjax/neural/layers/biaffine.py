@@ -6,6 +6,7 @@ from flax import linen as nn
 from jax import Array
 
 from negjax.neural.layers.dropout import Dropout
+from negjax.neural.layers.products import dense, product
 
 
 def cross_entropy(scores: Array, targets: Array) -> Array:
@@ -41,13 +42,20 @@ class Biaffine(nn.Module):
             # Adam moves every entry by about the learning rate, and a full matrix has D times
             # as many as a diagonal. Unscaled, its scores overshoot at each step for many epochs.
             tensor = self.param("tensor", zeros, (size, labels, size)) * size**-0.5
-            queries = jnp.einsum("bhf,flg->bhlg", heads, tensor)
+            queries = product(heads, tensor.reshape(size, -1)).reshape(*heads.shape[:2], labels, -1)
         if not self.use_bias:
-            return jnp.einsum("bhlg,bdg->bhdl", queries, dependents)
+            return _pair_scores(queries, dependents)
         queries += self.param("dependent", zeros, (labels, size))
         by_head = heads @ self.param("head", zeros, (labels, size)).T
         by_head += self.param("bias", lambda _: jnp.array(self.prior, jnp.float32))
-        return jnp.einsum("bhlg,bdg->bhdl", queries, dependents) + by_head[:, :, None]
+        return _pair_scores(queries, dependents) + by_head[:, :, None]
+
+
+def _pair_scores(queries: Array, dependents: Array) -> Array:
+    """Multiplies each head's query for each label with each dependent: -> [B, N, N, L]."""
+    rows, nodes, labels, size = queries.shape
+    scores = product(queries.reshape(rows, nodes * labels, size), dependents.mT)
+    return scores.reshape(rows, nodes, labels, -1).mT
 
 
 class PairScorer(nn.Module):
@@ -65,7 +73,7 @@ class PairScorer(nn.Module):
         """[B, N, D], [B] -> [B, N, N, L]."""
         ids = sentence_ids[:, None]
         states = dropout.features(states, ids, self.layer_dropout)
-        projected = nn.Dense(2 * self.size, name="heads_and_dependents")(states)
+        projected = dense(2 * self.size, "heads_and_dependents")(states)
         projected = dropout.features(projected, ids, self.scorer_dropout)
         biaffine = Biaffine(self.prior, self.diagonal, self.use_bias, name="biaffine")
         return biaffine(*jnp.split(projected, 2, axis=-1))

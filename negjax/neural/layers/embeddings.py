@@ -8,6 +8,8 @@ from negjax.neural.data.spellings import Spelling
 from negjax.neural.data.vocabulary import UNKNOWN_ID
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.layers.lstm import Lstm
+from negjax.neural.layers.products import dense
+from negjax.neural.layers.recurrence import LstmTuning
 
 
 class TypeEmbedding(nn.Module):
@@ -46,7 +48,7 @@ class CharacterEmbedding(nn.Module):
     dropped_vector: bool = False
     drop_units: bool = False
     convolution: bool = False
-    unroll: int = 1
+    tuning: LstmTuning = LstmTuning()
 
     @nn.compact
     def __call__(self, spelling: Spelling, dropout: Dropout) -> Array:
@@ -54,15 +56,15 @@ class CharacterEmbedding(nn.Module):
         shape = (self.characters, self.character_size)
         inputs = self.param("table", nn.initializers.normal(1.0), shape)[spelling.characters]
         if self.convolution:
-            inputs = nn.Dense(self.character_size, name="convolution")(_windows(inputs, spelling))
+            inputs = dense(self.character_size, "convolution")(_windows(inputs, spelling))
         inputs = dropout.features(inputs, spelling.word_of_character, self.input_dropout)
         lstm = Lstm(
-            self.lstm_size, self.recurrent_dropout, self.unroll, self.drop_units, name="lstm"
+            self.lstm_size, self.recurrent_dropout, self.tuning, self.drop_units, name="lstm"
         )
         states = lstm(inputs[None], spelling.continues[None], dropout)
         last = states.reshape(-1, self.lstm_size)[spelling.ends]
         last = dropout.features(last, spelling.words, self.output_dropout)
-        vectors = nn.Dense(self.size, name="output")(last)
+        vectors = dense(self.size, "output")(last)
         dropped: Array | float = 0.0
         if self.dropped_vector:
             dropped = self.param("dropped", nn.initializers.zeros, (self.size,))

@@ -15,11 +15,12 @@ from jax import Array
 
 from negjax.config import NetworkSettings
 from negjax.errors import SettingsError
+from negjax.neural.layers.products import dense, product
 
 
 def sum_of_heads(arcs: Array, states: Array) -> Array:
     """Gives each node the sum of its heads' states: [B, N, N], [B, N, D] -> [B, N, D]."""
-    return jnp.einsum("bhd,bhf->bdf", arcs, states)
+    return product(arcs.mT, states)
 
 
 def scaled_attention(arcs: Array, states: Array, mask: Array, sharp: bool) -> Array:
@@ -124,11 +125,11 @@ class GraphConvolution(nn.Module):
         """
         hidden = states
         for level in range(self.levels):
-            projected = nn.Dense(3 * self.size, use_bias=False, name=f"level_{level}")(hidden)
+            projected = dense(3 * self.size, f"level_{level}", use_bias=False)(hidden)
             as_head, as_dependent, as_self = jnp.split(projected, 3, axis=-1)
-            from_dependents = jnp.einsum("bhd,bdf->bhf", arcs, as_dependent)
+            from_dependents = product(arcs, as_dependent)
             hidden = nn.relu(sum_of_heads(arcs, as_head) + from_dependents + as_self)
-        return nn.Dense(states.shape[-1], name="output")(hidden)
+        return dense(states.shape[-1], "output")(hidden)
 
 
 # Each function builds a layer from the network's settings and the layer's name in the parameters.

@@ -5,7 +5,7 @@ from flax import linen as nn
 from jax import Array
 
 from negjax.neural.layers.dropout import Dropout
-from negjax.neural.layers.recurrence import Weights, run_lstms
+from negjax.neural.layers.recurrence import LstmTuning, Weights, run_lstms
 
 
 class Lstm(nn.Module):
@@ -13,7 +13,7 @@ class Lstm(nn.Module):
 
     size: int
     recurrent_dropout: float
-    unroll: int = 1
+    tuning: LstmTuning = LstmTuning()
     drop_units: bool = False  # Recurrent dropout drops hidden units, and not single weights.
 
     @nn.compact
@@ -32,7 +32,7 @@ class Lstm(nn.Module):
             recurrent=drop(recurrent, self.recurrent_dropout),
             bias=self.param("bias", nn.initializers.zeros, (num_lstms, gates_size)),
         )
-        return run_lstms(weights, inputs, carries[..., None].astype(inputs.dtype), self.unroll)
+        return run_lstms(weights, inputs, carries[..., None].astype(inputs.dtype), self.tuning)
 
 
 class BiLstm(nn.Module):
@@ -42,7 +42,7 @@ class BiLstm(nn.Module):
     size: int
     input_dropout: float
     recurrent_dropout: float
-    unroll: int = 1
+    tuning: LstmTuning = LstmTuning()
     drop_units: bool = False  # Recurrent dropout drops hidden units, and not single weights.
 
     @nn.compact
@@ -57,7 +57,7 @@ class BiLstm(nn.Module):
             lstm = Lstm(
                 self.size,
                 self.recurrent_dropout,
-                self.unroll,
+                self.tuning,
                 self.drop_units,
                 name=f"layer_{layer}",
             )

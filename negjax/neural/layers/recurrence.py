@@ -6,7 +6,7 @@ Gates lie along the last axis in PyTorch's order: input, forget, candidate, outp
 starts with `d_` is the gradient of the loss with respect to that value.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,6 +14,21 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.custom_batching import custom_vmap
+
+from negjax.neural.layers.products import contract, operand, outer_sum
+
+
+class LstmTuning(NamedTuple):
+    """How the loop over time is compiled.
+
+    Attributes:
+        unroll: The number of time steps in one iteration of the compiled loop.
+        compact: In mixed precision, store the results of the steps in bfloat16. That halves an
+            accelerator's memory traffic, but a CPU would convert a whole array to write one slice.
+    """
+
+    unroll: int = 1
+    compact: bool = False
 
 
 class Weights(NamedTuple):
@@ -25,14 +40,14 @@ class Weights(NamedTuple):
 
 
 class _Residuals(NamedTuple):
-    """The values that the forward pass saves at each time step for the backward pass.
+    """What the forward pass saves at each time step.
 
-    The activations are the four gates and the previous cell, each [R, T, B, H]. An unrolled loop
-    concatenates them into one array, which an accelerator writes with one kernel. On a CPU they
-    stay separate, because it reads slices of a concatenated array several times more slowly.
+    The backward pass computes the gates again from their logits. A gate that was itself rounded to
+    bfloat16 would lose its gradient wherever it is close to 1.
     """
 
-    activations: tuple[Array, ...]
+    logits: Array  # [R, T, B, 4H]
+    previous_cells: Array  # [R, T, B, H]
     states: Array  # [R, T, B, H]
 
 
@@ -42,29 +57,29 @@ _Saved = tuple[Weights, Array, Array, _Residuals]
 def _scan(
     step: Callable[[Any, Any], tuple[Any, Any]],
     carry: Any,
-    inputs: Any,
-    outputs: Any,
+    arrays: dict[str, Array],
     unroll: int,
     reverse: bool = False,
-) -> Any:
-    """Like `lax.scan`, but scans axis 1, and writes its results over the arrays in `outputs`.
+) -> dict[str, Array]:
+    """Like `lax.scan`, but scans axis 1 of some arrays, and writes its results into them.
 
-    `lax.scan` would move time to the front, which copies every array. Each iteration of this loop
-    takes `unroll` steps, and writes their results as one slice.
+    `step` gets a slice of each array, and returns new slices for some of them, by name. `lax.scan`
+    would move time to the front, which copies every array, and cannot overwrite its input. Each
+    iteration of this loop takes `unroll` steps, and writes their results as one slice.
     """
-    length = jax.tree.leaves(inputs)[0].shape[1]
+    length = next(iter(arrays.values())).shape[1]
     along_time: dict[str, Any] = {"axis": 1, "allow_negative_indices": False}
 
-    def take_steps(start: Array | int, count: int, carry: Any, outputs: Any) -> tuple[Any, Any]:
+    def take_steps(start: Array | int, count: int, carry: Any, arrays: Any) -> tuple[Any, Any]:
         results: list[Any] = [None] * count
         for offset in reversed(range(count)) if reverse else range(count):
             read = partial(
                 lax.dynamic_index_in_dim, index=start + offset, keepdims=False, **along_time
             )
-            carry, results[offset] = step(carry, jax.tree.map(read, inputs))
+            carry, results[offset] = step(carry, jax.tree.map(read, arrays))
         stacked = jax.tree.map(lambda *steps: jnp.stack(steps, axis=1), *results)
-        write = partial(lax.dynamic_update_slice_in_dim, start_index=start, **along_time)
-        return carry, jax.tree.map(write, outputs, stacked)
+        write: Any = partial(lax.dynamic_update_slice_in_dim, start_index=start, **along_time)
+        return carry, arrays | {name: write(arrays[name], x) for name, x in stacked.items()}
 
     def iteration(done: Array, loop: tuple[Any, Any]) -> tuple[Any, Any]:
         start = length - (done + 1) * unroll if reverse else done * unroll
@@ -72,33 +87,28 @@ def _scan(
 
     iterations, rest = divmod(length, unroll)
     if iterations:
-        carry, outputs = lax.fori_loop(0, iterations, iteration, (carry, outputs))
+        carry, arrays = lax.fori_loop(0, iterations, iteration, (carry, arrays))
     if rest:
-        carry, outputs = take_steps(0 if reverse else length - rest, rest, carry, outputs)
-    return outputs
+        carry, arrays = take_steps(0 if reverse else length - rest, rest, carry, arrays)
+    return arrays
 
 
-def _gates(*terms: Array) -> tuple[Array, Array, Array, Array]:
-    """Returns the four gates, whose logits are the sum of `terms`.
+def _by_gate(*terms: Array) -> list[Array]:
+    """Returns the logits of each gate, which are the sum of `terms`.
 
-    The terms are split by gate before they are summed, so that a GPU needs only one kernel for
-    everything after a step's matrix product.
+    The terms are split before they are summed, so that a GPU needs only one kernel for everything
+    after a step's matrix product.
     """
+    by_gate = zip(*(jnp.split(term, 4, axis=-1) for term in terms), strict=True)
+    return [sum(x[1:], x[0]) for x in by_gate]
 
+
+def _gates(logits: Sequence[Array]) -> tuple[Array, Array, Array, Array]:
     def sigmoid(x: Array) -> Array:  # XLA's tanh is quicker than its exponential and a division.
         return jnp.tanh(x * 0.5) * 0.5 + 0.5
 
-    by_gate = zip(*(jnp.split(term, 4, axis=-1) for term in terms), strict=True)
-    input_gate, forget_gate, candidate, output_gate = (sum(x[1:], x[0]) for x in by_gate)
+    input_gate, forget_gate, candidate, output_gate = logits
     return sigmoid(input_gate), sigmoid(forget_gate), jnp.tanh(candidate), sigmoid(output_gate)
-
-
-def _outer_sum(inputs: Array, d_logits: Array) -> Array:
-    """Sums outer products over time and batch: [R, T, B, D], [R, T, B, 4H] -> [R, D, 4H].
-
-    XLA transposes the left operand, so the smaller array is on the left.
-    """
-    return lax.dot_general(inputs, d_logits, (((1, 2), (1, 2)), ((0,), (0,))))
 
 
 def _vmap_as_more_lstms(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -124,46 +134,48 @@ def _vmap_as_more_lstms(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @partial(jax.jit, static_argnums=0)  # This lets the layers of a stack be traced only once.
 def _forward_loop(
-    unroll: int, recurrent: Array, bias: Array, projected: Array, carries: Array
+    tuning: LstmTuning, recurrent: Array, bias: Array, projected: Array, carries: Array
 ) -> _Residuals:
-    def step(
-        previous: tuple[Array, Array], step_inputs: tuple[Array, Array]
-    ) -> tuple[Any, _Residuals]:
-        projection, carry = step_inputs
-        previous_state, previous_cell = (x * carry for x in previous)
-        gates = _gates(projection, bias[:, None], previous_state @ recurrent)
-        input_gate, forget_gate, candidate, output_gate = gates
+    stored = recurrent.dtype if tuning.compact else projected.dtype
+    source = "projected" if tuning.compact else "logits"  # A CPU overwrites the projections.
+
+    def step(previous: tuple[Array, Array], now: dict[str, Array]) -> tuple[Any, dict[str, Array]]:
+        previous_state, previous_cell = previous[0], previous[1] * now["carries"]
+        from_state = contract(previous_state, recurrent) * now["carries"]
+        logits = _by_gate(now[source], bias[:, None], from_state)
+        input_gate, forget_gate, candidate, output_gate = _gates(logits)
         cell = forget_gate * previous_cell + input_gate * candidate
-        state = output_gate * jnp.tanh(cell)
-        activations = (*gates, previous_cell)
-        saved = (jnp.concatenate(activations, axis=-1),) if is_joined else activations
-        return (state, cell), _Residuals(saved, state)
+        state = (output_gate * jnp.tanh(cell)).astype(stored)
+        logits = [x.astype(stored) for x in logits]
+        if tuning.compact:  # Otherwise the kernel that stores the logits would sum them again.
+            state, cell, logits = lax.optimization_barrier((state, cell, logits))
+        residuals = _Residuals(jnp.concatenate(logits, axis=-1), previous_cell, state)
+        return (operand(state), cell), residuals._asdict()
 
-    def empty(width: int) -> Array:
-        return lax.empty((*projected.shape[:-1], width), projected.dtype)
-
-    size = recurrent.shape[1]
-    is_joined = unroll > 1
-    widths = [5 * size] if is_joined else [size] * 5
-    buffers = _Residuals(tuple(map(empty, widths)), empty(size))
-    zeros = jnp.zeros_like(buffers.states[:, 0])
-    return _scan(step, (zeros, zeros), (projected, carries), buffers, unroll)
+    shape = *projected.shape[:-1], recurrent.shape[1]
+    empty = (
+        lax.empty(projected.shape, stored),
+        lax.empty(shape, projected.dtype),
+        lax.empty(shape, stored),
+    )
+    arrays = _Residuals(*empty)._asdict() | {source: projected, "carries": carries}
+    zeros = jnp.zeros_like(arrays["previous_cells"][:, 0])
+    arrays = _scan(step, (operand(zeros), zeros), arrays, tuning.unroll)
+    return _Residuals(*(arrays[name] for name in _Residuals._fields))
 
 
 @partial(jax.jit, static_argnums=0)
 def _backward_loop(
-    unroll: int, recurrent: Array, carries: Array, residuals: _Residuals, d_states: Array
+    tuning: LstmTuning, recurrent: Array, carries: Array, residuals: _Residuals, d_states: Array
 ) -> Array:
-    """Returns the gradient with respect to the gates' logits, [R, T, B, 4H]."""
-    transposed = recurrent.swapaxes(1, 2)
+    """Returns the gradient with respect to the gates' logits, [R, T, B, 4H], in their place."""
 
-    def step(d_next: tuple[Array, Array], step_inputs: Any) -> tuple[Any, Array]:
-        activations, carry, d_output = step_inputs
-        if len(activations) == 1:
-            activations = jnp.split(activations[0], 5, axis=-1)
-        input_gate, forget_gate, candidate, output_gate, previous_cell = activations
+    def step(d_next: tuple[Array, Array], now: dict[str, Array]) -> tuple[Any, dict[str, Array]]:
+        logits = _by_gate(now["logits"].astype(d_states.dtype))
+        input_gate, forget_gate, candidate, output_gate = _gates(logits)
+        previous_cell = now["previous_cells"]
         tanh_cell = jnp.tanh(forget_gate * previous_cell + input_gate * candidate)
-        d_state = d_next[0] + d_output
+        d_state = d_next[0] + now["d_states"]
         d_cell = d_next[1] + d_state * output_gate * (1 - tanh_cell**2)
         by_gate = [
             d_cell * candidate * input_gate * (1 - input_gate),
@@ -171,44 +183,51 @@ def _backward_loop(
             d_cell * input_gate * (1 - candidate**2),
             d_state * tanh_cell * output_gate * (1 - output_gate),
         ]
+        by_gate = [x.astype(residuals.logits.dtype) for x in by_gate]
+        d_previous_cell = d_cell * forget_gate * now["carries"]
+        if tuning.compact:
+            by_gate, d_previous_cell = lax.optimization_barrier((by_gate, d_previous_cell))
         d_logits = jnp.concatenate(by_gate, axis=-1)
-        return ((d_logits @ transposed) * carry, d_cell * forget_gate * carry), d_logits
+        d_previous_state = contract(d_logits, recurrent, transpose_right=True) * now["carries"]
+        return (d_previous_state, d_previous_cell), {"logits": d_logits}
 
     zeros = jnp.zeros_like(d_states[:, 0])
-    by_step = residuals.activations, carries, d_states
-    buffer = lax.empty((*d_states.shape[:-1], recurrent.shape[2]), d_states.dtype)
-    return _scan(step, (zeros, zeros), by_step, buffer, unroll, reverse=True)
+    arrays = residuals._asdict() | {"carries": carries, "d_states": d_states}
+    return _scan(step, (zeros, zeros), arrays, tuning.unroll, reverse=True)["logits"]
 
 
-def _forward(weights: Weights, inputs: Array, carries: Array, unroll: int) -> tuple[Array, _Saved]:
-    projected = jnp.einsum("rtbf,rfg->rtbg", inputs, weights.input)
-    loop = _vmap_as_more_lstms(partial(_forward_loop, unroll))
+def _forward(
+    weights: Weights, inputs: Array, carries: Array, tuning: LstmTuning
+) -> tuple[Array, _Saved]:
+    weights = Weights(operand(weights.input), operand(weights.recurrent), weights.bias)
+    inputs = operand(inputs)
+    projected = contract(inputs, weights.input)
+    loop = _vmap_as_more_lstms(partial(_forward_loop, tuning))
     residuals = loop(weights.recurrent, weights.bias, projected, carries)
-    return residuals.states, (weights, inputs, carries, residuals)
+    return residuals.states.astype(projected.dtype), (weights, inputs, carries, residuals)
 
 
-def _backward(unroll: int, saved: _Saved, d_states: Array) -> tuple[Weights, Array, None]:
+def _backward(tuning: LstmTuning, saved: _Saved, d_states: Array) -> tuple[Weights, Array, None]:
     weights, inputs, carries, residuals = saved
-    loop = _vmap_as_more_lstms(partial(_backward_loop, unroll))
+    loop = _vmap_as_more_lstms(partial(_backward_loop, tuning))
     d_logits = loop(weights.recurrent, carries, residuals, d_states)
     previous_states = jnp.roll(residuals.states, 1, axis=1) * carries
     d_weights = Weights(
-        input=_outer_sum(inputs, d_logits),
-        recurrent=_outer_sum(previous_states, d_logits),
-        bias=d_logits.sum(axis=(1, 2)),
+        input=outer_sum(inputs, d_logits, stack_axes=1),
+        recurrent=outer_sum(previous_states, d_logits, stack_axes=1),
+        bias=d_logits.sum(axis=(1, 2), dtype=weights.bias.dtype),
     )
-    return d_weights, jnp.einsum("rtbg,rfg->rtbf", d_logits, weights.input), None
+    return d_weights, contract(d_logits, weights.input, transpose_right=True), None
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(3,))
-def run_lstms(weights: Weights, inputs: Array, carries: Array, unroll: int = 1) -> Array:
+def run_lstms(weights: Weights, inputs: Array, carries: Array, tuning: LstmTuning) -> Array:
     """Runs R LSTMs from left to right: [R, T, B, D] -> [R, T, B, H].
 
     `carries` is [R, T, B, 1]. A step starts from the state before it where this is 1, and from
-    zero where it is 0, as it must be at the first step. `unroll` is the number of time steps in
-    one iteration of the compiled loop.
+    zero where it is 0, as it must be at the first step.
     """
-    return _forward(weights, inputs, carries, unroll)[0]
+    return _forward(weights, inputs, carries, tuning)[0]
 
 
 run_lstms.defvjp(_forward, _backward)

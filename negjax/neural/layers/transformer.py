@@ -8,8 +8,8 @@ from flax import linen as nn
 from jax import Array
 
 from negjax.neural.layers.dropout import Dropout
+from negjax.neural.layers.products import matmul
 
-BFLOAT16_PRODUCTS = "BF16_BF16_F32"  # JAX's name for the precision.
 _UNSET = nn.initializers.zeros  # Pretrained weights take the place of these.
 
 
@@ -29,46 +29,13 @@ class Architecture:
             raise ValueError("its sizes do not fit each other")
 
 
-def _contract(left: Array, right: Array, right_axis: int = 0) -> Array:
-    """Multiplies two matrices. With a `right_axis` of 1, the second is transposed.
-
-    XLA accepts the bfloat16 precision on a CPU, but computes in float32 unless the operands are
-    cast. Only these products are large enough for the cast to pay.
-    """
-    axes = ((1,), (right_axis,)), ((), ())
-    if jax.default_matmul_precision.value != BFLOAT16_PRODUCTS:
-        return jax.lax.dot_general(left, right, axes)
-    left, right = left.astype(jnp.bfloat16), right.astype(jnp.bfloat16)
-    return jax.lax.dot_general(left, right, axes, "default", preferred_element_type=jnp.float32)
-
-
-@jax.custom_vjp
-def _product(inputs: Array, kernel: Array) -> Array:
-    return _contract(inputs, kernel)
-
-
-def _product_gradients(saved: tuple[Array, Array], d_outputs: Array) -> tuple[Array, Array]:
-    """Returns the gradients of `_product`, with the transpose of `inputs` as a separate step.
-
-    XLA would otherwise fuse the transpose into the matrix product, which halves its speed on a CPU.
-    Flattening gives the transpose a row-major layout, without which a CPU multiplies in float32.
-    """
-    inputs, kernel = saved
-    d_inputs = _contract(d_outputs, kernel, right_axis=1)
-    transposed = jax.lax.optimization_barrier(inputs.T.ravel()).reshape(inputs.T.shape)
-    return d_inputs, _contract(transposed, d_outputs)
-
-
-_product.defvjp(lambda *operands: (_contract(*operands), operands), _product_gradients)
-
-
 class _Dense(nn.Module):
     size: int
 
     @nn.compact
     def __call__(self, inputs: Array) -> Array:
         kernel = self.param("kernel", _UNSET, (inputs.shape[-1], self.size))
-        return _product(inputs, kernel) + self.param("bias", _UNSET, (self.size,))
+        return matmul(inputs, kernel) + self.param("bias", _UNSET, (self.size,))
 
 
 class _Layer(nn.Module):

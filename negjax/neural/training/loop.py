@@ -90,6 +90,9 @@ class TrainingLoop:
         self._update_best_weights = self._devices.program(over_seeds(_where_improved))
         self._best_weights: Tree = None
         self._best: BestWeights | None = None
+        # The two-pass parser's cue model reports no arc F1, so it always uses its cue F1.
+        by_arcs = self._settings.select_by == "arcs" and "arcs" in dev.model.dev_measures
+        self.selected_by = "arcs" if by_arcs else dev.model.main_measure
 
     def compile(self, report: Callable[[int, int], object] = lambda *_: None) -> None:
         """Compiles the programs that `epochs` runs, and calls `report(done, total)` as it goes."""
@@ -221,11 +224,8 @@ class TrainingLoop:
 
     def _candidate(self, seed: int, epoch: int, scores: dict[str, float]) -> BestEpoch:
         """Returns one seed's candidate for its best epoch, scored as `--select_by` says."""
-        main_measure = self._dev.model.main_measure
-        # The two-pass parser's cue model reports no arc F1, so it always uses its cue F1.
-        by_arcs = self._settings.select_by == "arcs" and "arcs" in scores
         return BestEpoch(
-            seed, epoch, scores["arcs" if by_arcs else main_measure], scores[main_measure]
+            seed, epoch, scores[self.selected_by], scores[self._dev.model.main_measure]
         )
 
     def _select_best_epochs(
@@ -233,9 +233,8 @@ class TrainingLoop:
     ) -> None:
         """Makes this epoch the best epoch of each seed whose development score has improved.
 
-        The score is the F1 of the arcs with `--select_by=arcs`, and otherwise the model's main
-        measure (see `_candidate`). Each seed of these points is judged separately. A score must be
-        strictly higher to count, so the earlier epoch wins a tie.
+        The score is the measure `selected_by`. Each seed of these points is judged separately. A
+        score must be strictly higher to count, so the earlier epoch wins a tie.
         """
         if self._best is None:
             self._set_best(weights, candidates)

@@ -9,21 +9,23 @@ from typing import Any, Self
 from tqdm import tqdm
 
 _COMPILING_LOG_SECONDS = 15  # The least time between two lines about compiling.
+_TRAINING_LOG_SECONDS = 60  # An epoch that is longer than this gets lines about its steps.
 
 _log = logging.getLogger(__name__)
 
 
 class Progress:
-    """Reports the progress of one stage. The scores of an epoch are averaged over the seeds."""
+    """Reports the progress of one stage, of which `done` epochs were trained earlier."""
 
     def __init__(self, done: int, epochs: int, steps_per_epoch: int) -> None:
-        self._epochs_done = done
         self._epochs = epochs
-        self._times = [time.monotonic()]
+        self._steps_per_epoch = steps_per_epoch
+        self._first_step = self._steps = done * steps_per_epoch
+        self._started_at = time.monotonic()
         self._logged_at: float | None = None
         self._bar = tqdm(
             desc="compiling",
-            initial=done * steps_per_epoch,
+            initial=self._steps,
             total=epochs * steps_per_epoch,
             bar_format="{desc} |{bar}| {elapsed}, {remaining} left",
             smoothing=min(1 / steps_per_epoch, 0.3),
@@ -39,48 +41,69 @@ class Progress:
 
     def compiling(self, done: int, total: int) -> None:
         """Shows how many of the programs have been compiled."""
-        now = time.monotonic()
         if not self._bar.disable:
             self._bar.set_description_str(f"compiling {done}/{total}")
         elif self._logged_at is None:
-            _log.info("Compiling %d programs, most of them for one batch shape each.", total)
-            self._logged_at = now
-        elif now - self._logged_at >= _COMPILING_LOG_SECONDS:
-            _log.info("Compiled %d of %d.", done, total)
-            self._logged_at = now
+            self._write(f"Compiling {total} programs, most of them for one batch shape each.")
+        elif self._is_due(_COMPILING_LOG_SECONDS):
+            self._write(f"Compiled {done} of {total}.")
 
     def start_training(self) -> None:
         """Shows that compiling is over."""
-        status = f"epoch {self._epochs_done + 1}/{self._epochs}"
+        status = f"epoch {self._steps // self._steps_per_epoch + 1}/{self._epochs}"
         if self._bar.disable:
-            _log.info("Compiled in %.0f s. Training %s.", time.monotonic() - self._times[0], status)
+            seconds = time.monotonic() - self._started_at
+            self._write(f"Compiled in {seconds:.0f} s. Training {status}.")
         else:
             self._bar.set_description_str(status)
             self._bar.unpause()  # The time left is then estimated from steps alone.
-        self._times = [time.monotonic()]
+        self._started_at = time.monotonic()
 
     def step(self) -> None:
-        """Counts one step."""
+        """Counts one step, and logs it if no line has been logged for a minute."""
+        epochs_done, steps_done = divmod(self._steps, self._steps_per_epoch)
+        self._steps += 1
         self._bar.update()
+        if self._bar.disable and self._is_due(_TRAINING_LOG_SECONDS):
+            self._write(
+                f"epoch {epochs_done + 1}/{self._epochs}, "
+                f"step {steps_done + 1}/{self._steps_per_epoch}, {self._time_left()}"
+            )
 
     def finish_epoch(
-        self, lines: Sequence[dict[str, Any]], main_measure: str, best_score: float
+        self, lines: Sequence[dict[str, Any]], main_measure: str, selected_by: str, best: float
     ) -> None:
-        """Shows an epoch's lines of `metrics.jsonl`, and the score of the best weights so far."""
-        epoch = lines[0]["epoch"]
-        scores = ""
+        """Shows the means over an epoch's lines of `metrics.jsonl`, one for each seed.
+
+        `best` is the mean of the seeds' best scores so far, by the measure `selected_by`. It is
+        shown beside that measure.
+        """
+        figures = []
         for name in ("arcs", main_measure):
             if name in (lines[0]["dev"] or ()):
-                scores += f"{name} {statistics.fmean(x['dev'][name] for x in lines):.1f} "
-        status = f"epoch {epoch}/{self._epochs}, dev {scores}(best {best_score:.1f})"
-        self._times.append(time.monotonic())
-        if not self._bar.disable:
+                mean = statistics.fmean(line["dev"][name] for line in lines)
+                so_far = f" (best {best:.1f})" if name == selected_by else ""
+                figures.append(f"dev {name} {mean:.1f}{so_far}")
+        if not figures:
+            figures.append(f"best dev {selected_by} {best:.1f}")
+        status = f"epoch {lines[0]['epoch']}/{self._epochs}, "
+        status += f"means of {len(lines)} seeds: " if len(lines) > 1 else ""
+        status += ", ".join(figures)
+        if self._bar.disable:
+            loss = statistics.fmean(line["loss"] for line in lines)
+            self._write(f"{status}, loss {loss:.5f}, {self._time_left()}")
+        else:
             self._bar.set_description_str(status)
-            return
-        status += f", loss {statistics.fmean(line['loss'] for line in lines):.5f}"
-        if timed_epochs := len(self._times) - 2:  # The first epoch says little about the rest.
-            seconds_left = (
-                (self._times[-1] - self._times[1]) / timed_epochs * (self._epochs - epoch)
-            )
-            status += f", {tqdm.format_interval(seconds_left)} left"
-        _log.info(status)
+
+    def _time_left(self) -> str:
+        steps_taken = max(self._steps - self._first_step, 1)
+        seconds_per_step = (time.monotonic() - self._started_at) / steps_taken
+        steps_left = self._epochs * self._steps_per_epoch - self._steps
+        return f"{tqdm.format_interval(seconds_per_step * steps_left)} left"
+
+    def _is_due(self, seconds: float) -> bool:
+        return self._logged_at is None or time.monotonic() - self._logged_at >= seconds
+
+    def _write(self, line: str) -> None:
+        _log.info("%s", line)
+        self._logged_at = time.monotonic()

@@ -23,7 +23,7 @@ from negjax.neural.training.group import Point, RunGroup
 from negjax.neural.training.multihost import HostCoordinator, digest, follow
 from negjax.neural.training.stages import Stage, new_models
 from negjax.runs.folder import RunFolder
-from negjax.runs.manifest import MANIFEST
+from negjax.runs.manifest import MANIFEST, read_manifest, write_manifest
 from negjax.runs.results import Predictions, Splits
 from negjax.runs.run import Training
 from negjax.runs.settings import Settings
@@ -46,11 +46,14 @@ class NeuralTraining(Training):
     def __init__(
         self, settings: Settings, hardware: HardwareSettings, data: Dataset, folder: RunFolder
     ) -> None:
+        with explaining_out_of_memory(_OUT_OF_MEMORY):
+            self._devices = Devices(hardware, settings.training.num_seeds)
+        # Only host 0 knows the precision of a run that resumes, so the others follow it.
+        own = settings.with_precision(self._devices.fastest_precision()).training.precision
+        settings = settings.with_precision(self._devices.hosts.broadcast_json(own))
         super().__init__(settings, hardware, data, folder)
         self._stages = self.stages_of(settings)
         self._folders = [StageFolder(folder, stage.name) for stage in self._stages]
-        with explaining_out_of_memory(_OUT_OF_MEMORY):
-            self._devices = Devices(hardware, settings.training.num_seeds)
         self._coordinator = HostCoordinator(self._devices.hosts)
         self._models: list[Model] = []
         self._vectors = ""  # Their description, once `prepare` has read them.
@@ -109,14 +112,17 @@ class NeuralTraining(Training):
     def resume(self) -> None:
         """Reads each stage's model. `train_stage` reads the weights."""
         pairs = zip(self._stages, self._folders, strict=True)
-        self._models = [folder.model.load_model(stage.model_class) for stage, folder in pairs]
+        self._models = [self._load_model(stage, folder) for stage, folder in pairs]
         self._coordinator.compare(self._digest())
 
     def prepare(self) -> dict[str, Any]:
         """Builds each stage's model, and checks any stage that is to be copied."""
         if isinstance(self.peer, NeuralTraining) and self.peer._vectors:
             pairs = zip(self.peer._models, self._stages, strict=True)
-            self._models = [replace(model, settings=stage.network) for model, stage in pairs]
+            self._models = [
+                replace(model, settings=stage.network, precision=stage.training.precision)
+                for model, stage in pairs
+            ]
             self._vectors = self.peer._vectors
         else:
             self._models, self._vectors = new_models(self.settings, self.data.splits["train"])
@@ -134,7 +140,7 @@ class NeuralTraining(Training):
         for index, (stage, folder) in enumerate(zip(self._stages, self._folders, strict=True)):
             if stage.name in reused_stages(self.folder):
                 self.copy_stage(stage.name, folder)
-                self._models[index] = folder.model.load_model(stage.model_class)
+                self._models[index] = self._load_model(stage, folder)
             else:
                 folder.model.save_model(self._models[index], self.settings.training.seeds)
         self._write_passes(chosen_seed=None)
@@ -150,7 +156,9 @@ class NeuralTraining(Training):
         groups: dict[object, list[Self]] = {}
         for run in runs:
             progress = [folder.epochs_saved() for folder in run._folders]
-            key = json.dumps([progress, run.folder.description()["sources"]])
+            key = json.dumps(
+                [progress, run.folder.description()["sources"], run.settings.training.precision]
+            )
             groups.setdefault(key, []).append(run)
         for group in groups.values():
             failures = group[0]._train_group(group)
@@ -177,6 +185,14 @@ class NeuralTraining(Training):
             "training_seconds": round(seconds / self.settings.training.num_seeds),
         }
 
+    def _load_model(self, stage: Stage, folder: StageFolder) -> Model:
+        """Reads a stage's model, which is scored and then predicts in this run's precision."""
+        model = folder.model.load_model(stage.model_class)
+        if model.precision != (precision := stage.training.precision):
+            path = folder.model.path
+            write_manifest(path, read_manifest(path) | {"precision": precision})
+        return replace(model, precision=precision)
+
     def _form_group(self, runs: Sequence[Self]) -> RunGroup:
         """Makes a group of some runs, of which this is the first."""
         seeds = len(runs) * self.settings.training.num_seeds
@@ -192,7 +208,8 @@ class NeuralTraining(Training):
     def _train_group(self, runs: Sequence[Self]) -> dict[Self, NegjaxError]:
         group = self._form_group(runs)
         seeds = len(runs) * self.settings.training.num_seeds
-        _log.info("Devices: %s.", group.devices.describe(seeds))
+        precision = self.settings.training.precision
+        _log.info("Devices: %s. Precision: %s.", group.devices.describe(seeds), precision)
         sources = self.folder.description()["sources"]
         _log.info("Sentences: %(sentences)s. Vectors: %(vectors)s.", sources)
         failures = group.train(self._coordinator, reused_stages(self.folder))

@@ -1,6 +1,7 @@
 """Trains one stage of some runs: it resumes them, consumes the loop, and logs and saves."""
 
 import logging
+import statistics
 import time
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -91,10 +92,12 @@ def train_stage(
             # The best weights are written only together with a checkpoint of the state.
             best = epoch.best if epoch.state else None
             checkpointer.save(best, epoch.state, {point: histories[point] for point in lines})
+            choices = [x for point in lines for x in epoch.best.choices[trainer.points[point]]]
             progress.finish_epoch(
                 [line for own in lines.values() for line in own],
                 dev.model.main_measure,
-                epoch.best.choices[epoch.best.chosen].fn,
+                loop.selected_by,
+                statistics.fmean(choice.score for choice in choices),
             )
 
     with (

@@ -47,7 +47,9 @@ class Stage:
             pretrained = Pretrained(self.network.encoder)
             pretrained.weights()
             encoder = pretrained.encoder()
-        model = self.model_class(self.network, vocabulary, vectors, encoder)
+        model = self.model_class(
+            self.network, vocabulary, vectors, encoder, self.training.precision
+        )
         return model.extended(sentences, self.training.min_count, self.training.word_min_count)
 
     def initial_weights(self, model: Model) -> Tree:

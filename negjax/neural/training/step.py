@@ -14,10 +14,11 @@ from jax import Array
 from negjax.config import NetworkSettings, TrainingSettings
 from negjax.neural.base import ENCODER, Trunk, frozen_modules
 from negjax.neural.data.corpus import Batch
-from negjax.neural.layers.transformer import BFLOAT16_PRODUCTS
+from negjax.neural.layers.products import precision_scope
 from negjax.neural.parallel import Tree
 
-PRECISIONS = {"native": "default", "float32": "highest", "bfloat16": BFLOAT16_PRODUCTS}
+# Under vmap, the other generators that JAX may default to would make a seed depend on the first.
+_GENERATOR = "threefry2x32"
 _WARM_UP = 0.05  # The fraction of the steps that the linear schedule spends on warm-up.
 
 
@@ -70,14 +71,14 @@ class Learner:
 
     def initial_state(self, example: Batch, seed: Array) -> State:
         """Returns the state that a seed starts from."""
-        weights_key, dropout_key = jax.random.split(jax.random.key(seed))
+        weights_key, dropout_key = jax.random.split(jax.random.key(seed, impl=_GENERATOR))
         params = self.network.init(weights_key, example)["params"]
         return State(params, self.optimiser.init(params), jax.random.key_data(dropout_key))
 
     def gradient(self, params: Tree, batch: Batch, key: Array | None) -> tuple[Array, Tree]:
         """Returns the loss on one device's shard of a batch, and its gradient."""
         # Built-in layers take the key itself. Only a registered graph layer uses this stream.
-        rngs = {} if key is None else {"dropout": jax.random.wrap_key_data(key)}
+        rngs = {} if key is None else {"dropout": jax.random.wrap_key_data(key, impl=_GENERATOR)}
 
         def loss_of(params: Tree) -> Tree:
             frozen = frozen_modules(self.network.settings)
@@ -87,7 +88,7 @@ class Learner:
             )
             return total / self.items_per_step
 
-        with jax.default_matmul_precision(PRECISIONS[self.settings.precision]):
+        with precision_scope(self.settings.precision):
             return jax.value_and_grad(loss_of)(params)
 
     @staticmethod
@@ -105,7 +106,7 @@ class Learner:
 
 
 def _split(key: Array) -> Array:
-    return jax.random.key_data(jax.random.split(jax.random.wrap_key_data(key)))
+    return jax.random.key_data(jax.random.split(jax.random.wrap_key_data(key, impl=_GENERATOR)))
 
 
 def make_optimiser(

@@ -47,7 +47,9 @@ class Trainer:
         module name. With `stream_corpus`, the corpus stays on the host, which gathers and sends
         every batch. `grid` has each point's values of the settings in which the points differ.
         """
-        model = replace(model, lstm_unroll=devices.tuning.lstm_unroll)
+        model = replace(model, lstm_tuning=devices.tuning.lstm)
+        if settings.precision == "auto":
+            settings = replace(settings, precision=devices.fastest_precision())
         self.devices = devices
         self.settings = settings
         count = settings.num_seeds
@@ -93,7 +95,8 @@ class Trainer:
     @functools.cached_property
     def state_shapes(self) -> State:
         """The shapes of the training state on the host, [S, ...]."""
-        return jax.eval_shape(jax.vmap(self._initialise), self._seeds)
+        with jax.enable_x64(False):
+            return jax.eval_shape(jax.vmap(self._initialise), self._seeds)
 
     def initial_state(self) -> State:
         """Returns every seed's initial state, placed on the devices."""
