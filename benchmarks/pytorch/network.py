@@ -99,11 +99,19 @@ class Lstm(nn.Module):
     def _run(self, index: int, inputs: Any) -> Any:
         lstm = self.lstms[index]
         dropped = {
-            name: functional.dropout(weight, self.rate, self.training)
+            name: self._drop_connect(weight) if self.training else weight
             for name, weight in lstm.named_parameters()
             if name.startswith("weight_hh")
         }
         return torch.func.functional_call(lstm, dropped, (inputs,))[0]
+
+    def _drop_connect(self, weight: Tensor) -> Tensor:
+        if self.packed:
+            return functional.dropout(weight, self.rate)
+        # A CPU draws random numbers one by one, so each 64-bit draw decides four weights.
+        draws = torch.empty(weight.numel() // 4, dtype=torch.int64).random_(-(2**63), None)
+        is_kept = draws.view(torch.int16).view(weight.shape) >= int(self.rate * 2**16) - 2**15
+        return weight * (is_kept / (1 - self.rate))
 
 
 class TorchParser(nn.Module):

@@ -27,6 +27,7 @@ class Tuning:
     flops_per_compilation: float  # Compiling a batch shape takes as long as this many FLOPs.
     prediction_nodes: int  # Nodes in one device's prediction batch.
     steps_in_flight: int  # The host dispatches up to this many steps ahead of the devices.
+    updates_in_place: bool  # The optimiser overwrites the state. A CPU would first copy it.
     compiler_options: Mapping[str, bool | int | str] = field(default_factory=dict)
 
 
@@ -36,6 +37,7 @@ CPU = Tuning(
     flops_per_compilation=4e11,
     prediction_nodes=1024,
     steps_in_flight=2,
+    updates_in_place=False,
     compiler_options={"xla_cpu_prefer_vector_width": 512},  # Ignored without AVX-512.
 )
 # An accelerator is limited by memory traffic and by the number of kernels, and spends much of a run
@@ -45,6 +47,7 @@ ACCELERATOR = Tuning(
     flops_per_compilation=1e14,
     prediction_nodes=4096,
     steps_in_flight=16,
+    updates_in_place=True,
 )
 GPU = replace(
     ACCELERATOR,

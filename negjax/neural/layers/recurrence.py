@@ -185,7 +185,7 @@ def _backward_loop(
         ]
         by_gate = [x.astype(residuals.logits.dtype) for x in by_gate]
         d_previous_cell = d_cell * forget_gate * now["carries"]
-        if tuning.compact:
+        if tuning.compact:  # One kernel then computes all of these, and stores nothing else.
             by_gate, d_previous_cell = lax.optimization_barrier((by_gate, d_previous_cell))
         d_logits = jnp.concatenate(by_gate, axis=-1)
         d_previous_state = contract(d_logits, recurrent, transpose_right=True) * now["carries"]
@@ -211,7 +211,8 @@ def _backward(tuning: LstmTuning, saved: _Saved, d_states: Array) -> tuple[Weigh
     weights, inputs, carries, residuals = saved
     loop = _vmap_as_more_lstms(partial(_backward_loop, tuning))
     d_logits = loop(weights.recurrent, carries, residuals, d_states)
-    previous_states = jnp.roll(residuals.states, 1, axis=1) * carries
+    previous_steps = jnp.maximum(jnp.arange(carries.shape[1]) - 1, 0)
+    previous_states = residuals.states[:, previous_steps] * carries
     d_weights = Weights(
         input=outer_sum(inputs, d_logits, stack_axes=1),
         recurrent=outer_sum(previous_states, d_logits, stack_axes=1),

@@ -90,7 +90,9 @@ class Trainer:
         self._initialise = functools.partial(self.learner.initial_state, model.example_batch())
         self._initialise_program = devices.program(over_seeds(self._initialise))
         self._gradient_programs: dict[Shape, Program] = {}
-        self.update_program = devices.program(self._update, donate=[0])
+        # An encoder's state is too large to hold twice. Otherwise a CPU reuses the gradient.
+        is_in_place = devices.tuning.updates_in_place or bool(model.encoder)
+        self.update_program = devices.program(self._update, donate=[0 if is_in_place else 2])
 
     @functools.cached_property
     def state_shapes(self) -> State:
@@ -137,7 +139,7 @@ class Trainer:
     def run_steps(self, state: State, steps: Sequence[Step]) -> Iterator[tuple[State, jax.Array]]:
         """Dispatches the steps asynchronously, and yields the state and the losses after each.
 
-        Each step donates the buffers of the state before it, which can then no longer be read. The
+        A step may donate the buffers of the state before it, which can then no longer be read. The
         host waits only when it is `Tuning.steps_in_flight` steps ahead of the devices.
         """
         in_flight: deque[jax.Array] = deque()
