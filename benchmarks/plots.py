@@ -4,13 +4,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from matplotlib.figure import Figure
-
 from negjax import files
 
 CONTENDERS = {
     "negjax": "negjax",
     "tuned_pytorch": "tuned PyTorch",
+    "autocast_pytorch": "tuned PyTorch, autocast",
     "paper_pytorch": "paper PyTorch",
 }
 
@@ -85,6 +84,8 @@ PLOTS: dict[str, Callable[[Any, Any], None]] = {
 
 def draw(name: str, section: Any, path: Path) -> None:
     """Writes a section's plot as a PNG."""
+    from matplotlib.figure import Figure  # A borrowed GPU machine may lack it.
+
     figure = Figure(figsize=(6.4, 1.8 if name == "epoch" else 3.4), layout="constrained")
     axes = figure.add_subplot()
     axes.spines[["top", "right"]].set_visible(False)

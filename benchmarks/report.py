@@ -1,5 +1,6 @@
 """Turns the suite's results into Markdown."""
 
+import importlib.util
 import statistics
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -14,9 +15,13 @@ Result = dict[str, Any]
 
 def write(result: Result, folder: Path) -> None:
     """Writes `report.md` and its plots."""
-    for name in plots.PLOTS.keys() & result.keys():
-        plots.draw(name, result[name], folder / f"{name}.png")
     files.write_text(folder / "report.md", markdown(result))
+    for name in _plotted(result):
+        plots.draw(name, result[name], folder / f"{name}.png")
+
+
+def _plotted(result: Result) -> set[str]:
+    return plots.PLOTS.keys() & result.keys() if importlib.util.find_spec("matplotlib") else set()
 
 
 def markdown(result: Result) -> str:
@@ -39,10 +44,12 @@ def markdown(result: Result) -> str:
     ]
     for name, (title, body) in _SECTIONS.items():
         if name in result:
-            picture = [f"![{title}]({name}.png)"] if name in plots.PLOTS else []
+            picture = [f"![{title}]({name}.png)"] if name in _plotted(result) else []
             blocks += [f"## {title}", *body(result[name], result), *picture]
         elif reason := result.get("skipped", {}).get(name):
             blocks += [f"## {title}", f"This section was skipped. {reason}"]
+        elif reason := result.get("failed", {}).get(name):
+            blocks += [f"## {title}", f"This section failed. {reason}"]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -60,17 +67,84 @@ def _spread(figures: dict[str, float], scale: float = 1) -> str:
     return median if figures["count"] == 1 else f"{median} ({low} to {high})"
 
 
-def _launches(section: Any, _: Result) -> list[str]:
+def _check(section: Any, _: Result) -> list[str]:
     rows = [
-        [name, f"{sum(program['launches'].values()):,}", _number(program["temporary_mb"])]
-        for name, program in section["programs"].items()
+        [
+            row["precision"],
+            row["of"],
+            "not finite" if row["error"] is None else f"{row['error']:.1e}",
+            "passed" if row["passed"] else "FAILED",
+        ]
+        for row in section["rows"]
+    ]
+    text = "Two seeds on typical batches, against the CPU in float32."
+    return [text, _table(["Precision", "Of", "Largest relative error", "Result"], rows)]
+
+
+def _seeds(section: Any, result: Result) -> list[str]:
+    peak = section["peak_device_gigabytes"]
+    rows = [
+        ["Seeds", section["seeds"]],
+        ["Tracing and compiling, s", _number(section["compile_seconds"])],
+        ["The first epoch, s", _number(section["first_epoch_seconds"])],
+        ["A later epoch, s", _spread(section["epoch_seconds"])],
+        [
+            f"Compiling and {result['settings']['epochs']} epochs, extrapolated, s",
+            _number(section["estimated_run_seconds"]),
+        ],
+        ["Peak memory of the device, GB", _number(peak) if peak else "not reported"],
+    ]
+    text = "The training loop on one device, with development scoring and without checkpoints."
+    return [text, _table(["What", "Measured"], rows)]
+
+
+def _candidates(section: Any, _: Result) -> list[str]:
+    rows = [
+        [name, "", "", f"failed: {row['failure']}"]
+        if "failure" in row
+        else [
+            name,
+            _spread(row["seconds"], 1e3),
+            _spread(row["vs_first"]),
+            _number(row["compile_seconds"]),
+        ]
+        for name, row in section["rows"].items()
     ]
     text = (
-        "These are counts from XLA's compiler, for a step on {rows} sentences of {width} nodes. "
-        "Nothing was run or timed."
+        "A step on {rows} sentences of {width} nodes. All were compiled at the same time."
     ).format(**section["shape"])
-    rows.append(["whole step", f"{section['launches']:,}", ""])
-    return [text, _table(["Program", "Kernel launches", "Temporary memory, MB"], rows)]
+    header = ["Candidate", "ms a step", "Times the first", "Compiling, s"]
+    return [text, _table(header, rows), f"The quickest is: **{section['best']}**."]
+
+
+def _launches(section: Any, _: Result) -> list[str]:
+    rows = [
+        [name, f"{x['launches']:,}", _number(x["gigabytes"]), _number(x["temporary_mb"])]
+        for name, x in section["programs"].items()
+    ]
+    text = (
+        "These are counts from XLA's compiler, for a step on {rows} sentences of {width} nodes in "
+        "{precision}. Nothing was run or timed."
+    ).format(**section["shape"], precision=section["precision"])
+    rows.append(["whole step", f"{section['launches']:,}", _number(section["gigabytes"]), ""])
+    header = ["Program", "Kernel launches", "Read and written, GB", "Temporary memory, MB"]
+    return [text, _table(header, rows)]
+
+
+def _compiling(section: Any, _: Result) -> list[str]:
+    rows = [
+        ["Training and development scoring", _number(section["training_seconds"])],
+        [
+            "Final scoring, of each seed and of the ensemble",
+            _number(section["final_scoring_seconds"]),
+        ],
+        ["The whole run", _number(section["seconds"])],
+    ]
+    text = (
+        "The time of this host's processor to trace and compile {programs} programs, of which "
+        "{training_shapes} are gradients for one batch shape each. Nothing was run."
+    ).format(**section)
+    return [text, _table(["Programs for", "Processor seconds"], rows)]
 
 
 def _host(section: Any, _: Result) -> list[str]:
@@ -116,8 +190,9 @@ def _epoch(section: Any, result: Result) -> list[str]:
             _spread(ratios["vs_bilstm_arithmetic"]),
         ],
         ["Padding, as % of all nodes", _number(100 * section["padding_share"])],
-        [f"Compiling {section['shapes']} shapes, once, s", _number(section["compile_seconds"])],
     ]
+    if seconds := section["compile_seconds"]:
+        summary_rows.append([f"Compiling {section['shapes']} shapes, once, s", _number(seconds)])
     return [
         _table(["Trainer", "Seconds", "Times as long as negjax"], rows),
         _table(["What", "Measured"], summary_rows),
@@ -150,7 +225,9 @@ def _kernel(section: Any, _: Result) -> list[str]:
             row["variant"],
             _spread(row["seconds"], 1e3),
             f"{_number(row['flops'] / 1e9)} ({row['share_of_matmul_rate']:.0%})",
-            f"{_number(row['bytes'] / 1e6)} ({row['share_of_bandwidth']:.0%})",
+            f"{_number(row['bytes'] / 1e6)} ({row['share_of_bandwidth']:.0%})"
+            if row["bytes"]
+            else "",
             _number(row["peak_bytes"] / 1e6),
             f"{row['error']:.0e}" if row["error"] else "",
         ]
@@ -300,13 +377,18 @@ def _accuracy(section: Any, result: Result) -> list[str]:
 
 
 _SECTIONS: dict[str, tuple[str, Callable[[Any, Result], list[str]]]] = {
-    "launches": ("A step compiled for an H100", _launches),
-    "host": ("The host's share of an epoch", _host),
+    "check": ("The device against the CPU", _check),
+    "all_seeds": ("The start of a run", _seeds),
+    "one_seed": ("The start of a run of one seed", _seeds),
     "epoch": ("A training epoch", _epoch),
+    "candidates": ("Candidates for the device's settings", _candidates),
     "accuracy": ("Time to accuracy", _accuracy),
     "parts": ("The step by part", _parts),
     "scaling": ("Scaling", _scaling),
     "prediction": ("Prediction", _prediction),
     "raw_text": ("Raw text", _raw_text),
     "kernel": ("The scoring kernel", _kernel),
+    "launches": ("A step compiled for an H100", _launches),
+    "compiling": ("A run compiled for an H100", _compiling),
+    "host": ("The host's share of an epoch", _host),
 }

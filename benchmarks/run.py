@@ -1,24 +1,27 @@
 """`python -m benchmarks.run`: runs the suite, and writes `benchmarks.json` and a report."""
 
+import importlib
 import logging
+import math
 import os
 import shlex
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 from unittest import mock
 
 from benchmarks import EXPERIMENTS, report
-from benchmarks.accelerator import host, kernels
-from benchmarks.memory import MemoryWatch, available_gigabytes
-from benchmarks.sections import accuracy, epoch, kernel, parts, prediction, raw_text, scaling
+from benchmarks.limits import Watch, available_gigabytes
+from benchmarks.sections import parts
 from benchmarks.timing import isolated, rounded
 from benchmarks.workload import Workload
 from negjax import files, stored
+from negjax.checked import items
 from negjax.cli.command import Command, Flag
 from negjax.cli.status import exit_status
 from negjax.cli.train import SETTINGS_FLAGS
@@ -29,32 +32,45 @@ from negjax.neural.parallel import Devices
 from negjax.runs.settings import Settings
 
 VERSION = 1
-_SECTIONS: dict[str, Callable[..., dict[str, Any]]] = {
-    "launches": kernels.measure,
-    "host": host.measure,
-    "epoch": epoch.measure,
-    "parts": parts.measure,
-    "kernel": kernel.measure,
-    "scaling": scaling.measure,
-    "prediction": prediction.measure,
-    "raw_text": raw_text.measure,
-    "accuracy": accuracy.measure,
+# Each section's function. It is imported when it runs, so that a GPU machine needs no spaCy.
+_SECTIONS = {
+    "check": "accelerator.check.measure",
+    "all_seeds": "accelerator.seeds.measure",
+    "one_seed": "accelerator.seeds.measure_one_seed",
+    "candidates": "accelerator.candidates.measure",
+    "launches": "accelerator.h100.measure_step",
+    "compiling": "accelerator.h100.measure_compiling",
+    "host": "accelerator.host.measure",
+    **{
+        name: f"sections.{name}.measure"
+        for name in ("epoch", "parts", "kernel", "scaling", "prediction", "raw_text", "accuracy")
+    },
 }
-_RATIOS = ("vs_paper_pytorch", "vs_tuned_pytorch", "share_of_matmul_rate", "vs_bilstm_arithmetic")
+_RATIOS = (
+    *("vs_paper_pytorch", "vs_tuned_pytorch", "vs_fastest_pytorch"),
+    *("share_of_matmul_rate", "vs_bilstm_arithmetic"),
+)
+_SECONDS_TO_FINISH = 10  # For starting Python, stopping a section and writing the report.
 
 _log = logging.getLogger("negjax.benchmarks")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Suite:
-    """A command that runs some of the sections."""
+    """A command that runs some of the sections.
+
+    Attributes:
+        headline: For each key of the headline, where in the results its figure is.
+        accelerator_sections: The sections that run first if there is an accelerator, each with the
+            share of the time limit by which it must end. The others get the time that is left.
+    """
 
     name: str
     summary: str
     output_dir: str
     sections: tuple[str, ...]
-    headline: Mapping[str, tuple[str, ...]]  # For each key, where in the results its figure is.
-    accelerator_sections: tuple[str, ...] = ()  # These run too, if there is an accelerator.
+    headline: Mapping[str, tuple[str, ...]]
+    accelerator_sections: Mapping[str, float] = field(default_factory=dict)
     flags: tuple[str, ...] = ()
 
 
@@ -67,23 +83,35 @@ STANDARD = Suite(
 )
 ACCELERATOR = Suite(
     name="python -m benchmarks.accelerator",
-    summary="Measure how busy ten seeds of gcn.flags keep an accelerator, with or without one.",
+    summary="Check, time and tune ten seeds of gcn.flags on a GPU, or count their work for one.",
     output_dir="runs/accelerator",
-    sections=("launches", "host"),
-    accelerator_sections=("epoch", "scaling"),
+    sections=("launches", "host", "compiling"),
+    accelerator_sections={
+        "check": 0.2,
+        "all_seeds": 0.38,
+        "one_seed": 0.52,
+        "epoch": 0.68,
+        "candidates": 0.9,
+        "kernel": 1.0,
+    },
     headline={
         "h100_kernels_per_step": ("launches", "launches"),
+        "h100_gb_per_step": ("launches", "gigabytes"),
+        "h100_compile_seconds": ("compiling", "seconds"),
         "host_seconds_per_epoch": ("host", "waited_seconds"),
         "transfer_mb_per_epoch": ("host", "total_megabytes"),
     },
-    flags=("--num_seeds=10", "--quick"),
+    flags=("--num_seeds=10", "--quick", "--kernel_lengths=24,128"),
 )
 
 
 def _describe(settings: Settings) -> tuple[str, dict[str, Any]]:
     devices = Devices(HardwareSettings(num_devices=1))
-    description = {"environment": devices.environment(), "sources": Workload(settings).sources}
-    return devices.platform, description
+    return devices.platform, {
+        "environment": devices.environment(),
+        "sources": Workload(settings).sources,
+        "settings": settings.with_precision(devices.precision_for("auto")).flat(),
+    }
 
 
 def _parse_sections(sections: str) -> list[str]:
@@ -93,30 +121,45 @@ def _parse_sections(sections: str) -> list[str]:
     return names
 
 
+def _parse_sizes(flag: str, text: str) -> list[int]:
+    sizes = items(text) if text else []
+    if not all(size.isdecimal() and int(size) > 0 for size in sizes):
+        raise SettingsError(
+            f"--{flag} is {text!r}, but must be numbers above 0, with commas between."
+        )
+    return list(map(int, sizes))
+
+
+def _measure(name: str, *arguments: Any) -> dict[str, Any]:
+    module, _, function = _SECTIONS[name].rpartition(".")
+    return getattr(importlib.import_module(f"benchmarks.{module}"), function)(*arguments)
+
+
 def run_section(
-    name: str, measure: Callable[[], Any], limit: float, result: dict[str, Any]
+    name: str, measure: Callable[[], Any], watch: Watch, result: dict[str, Any]
 ) -> None:
-    """Adds a section to the result, or else the reason why this machine cannot run it."""
+    """Adds a section to the result, or else the reason why it was skipped or why it failed."""
     _log.info("Measuring: %s.", name)
-    watch = MemoryWatch(limit)
     try:
         with watch:
             result[name] = measure()
-        result["peak_gigabytes"][name] = rounded(watch.peak_gigabytes)
-        return
     except Exception as error:  # A process that is killed shows as any of several errors.
-        if watch.is_exceeded:
-            reason = f"It needs more than the {limit:.1f} GB of memory that it may use."
-        elif isinstance(error, BrokenProcessPool):
-            reason = "Its process was killed, as the system does when it runs out of memory."
-        elif isinstance(error, NegjaxError):
-            reason = str(error)
+        if watch.reason or isinstance(error, NegjaxError):
+            result["skipped"][name] = watch.reason or str(error)
         elif is_out_of_memory(error):
-            reason = "It needs more memory than the device has free."
+            result["skipped"][name] = "It needs more memory than the device has free."
+        elif isinstance(error, BrokenProcessPool):
+            result["failed"][name] = "Its process crashed, or was killed for lack of memory."
         else:
-            raise
-    _log.warning("Skipped %s. %s", name, reason)
-    result["skipped"][name] = reason
+            _log.exception("The section %s raised an error.", name)
+            result["failed"][name] = f"{type(error).__name__}: {error}".partition("\n")[0]
+    else:
+        result["peak_gigabytes"][name] = rounded(watch.peak_gigabytes)
+        if failure := result[name].get("failure"):
+            result["failed"][name] = failure
+    for outcome in ("skipped", "failed"):
+        if reason := result[outcome].get(name):
+            _log.warning("%s: %s. %s", outcome.capitalize(), name, reason)
 
 
 def _look_up(result: Any, path: tuple[str, ...]) -> float | None:
@@ -133,33 +176,64 @@ def _run(
     sections: str,
     profile: bool,
     memory_gb: float,
+    kernel_lengths: str,
+    kernel_batch_sizes: str,
+    kernel_trace: bool,
+    minutes: float = math.inf,
+    rehearse: bool = False,
     **flags: Any,
 ) -> None:
+    start = time.monotonic()
     settings = Settings.of(**flags | {"score_test": False})
     folder = files.expanded(output_dir)
     names = _parse_sections(sections)
-    start = time.monotonic()
+    extra_arguments: dict[str, list[Any]] = {
+        "accuracy": [folder / "runs"],
+        "kernel": [
+            _parse_sizes("kernel_lengths", kernel_lengths),
+            _parse_sizes("kernel_batch_sizes", kernel_batch_sizes),
+            str(folder / "kernel_profile") if kernel_trace else "",
+        ],
+    }
     result: dict[str, Any] = {"headline": {}, "command": command}
-    with mock.patch.dict(os.environ, XLA_PYTHON_CLIENT_PREALLOCATE="false"):  # Room for PyTorch.
+    with (
+        mock.patch.dict(os.environ, XLA_PYTHON_CLIENT_PREALLOCATE="false"),  # Room for PyTorch.
+        tempfile.TemporaryDirectory() as cache,
+    ):
         os.environ.pop("JAX_COMPILATION_CACHE_DIR", None)  # Compiling is timed in full.
         platform, description = isolated(_describe, settings)
-        result |= description | {"settings": settings.flat(), "peak_gigabytes": {}, "skipped": {}}
-        if not names:
-            names = [name for name in suite.sections if not (quick and name == "accuracy")]
-            names += suite.accelerator_sections if platform != "cpu" else ()
+        result |= description | {"peak_gigabytes": {}, "skipped": {}, "failed": {}}
+        has_accelerator = platform != "cpu" or rehearse
+        shares = suite.accelerator_sections if has_accelerator and not names else {}
+        names = names or [*shares, *(x for x in suite.sections if not (quick and x == "accuracy"))]
+        time_limit = minutes * 60 - _SECONDS_TO_FINISH if has_accelerator else math.inf
         if profile:
             isolated(parts.save_trace, settings, str(folder / "profile"))
         for name in names:
-            extra_arguments = [folder / "runs"] if name == "accuracy" else []
-            measure = partial(_SECTIONS[name], settings, quick, *extra_arguments)
-            run_section(name, measure, memory_gb or available_gigabytes(), result)
+            measure = partial(_measure, name, settings, quick, *extra_arguments.get(name, []))
+            seconds = time_limit * shares.get(name, 1) - (time.monotonic() - start)
+            # The epoch beside PyTorch runs the programs that an earlier section has compiled.
+            is_shared = "all_seeds" in names and name in ("all_seeds", "epoch")
+            with mock.patch.dict(
+                os.environ, {"JAX_COMPILATION_CACHE_DIR": cache} if is_shared else {}
+            ):
+                if seconds > 0:
+                    run_section(
+                        name, measure, Watch(memory_gb or available_gigabytes(), seconds), result
+                    )
+                else:
+                    result["skipped"][name] = "No time was left for it."
             result["headline"] = {
                 key: _look_up(result, path) for key, path in suite.headline.items()
             }
             result["suite_seconds"] = round(time.monotonic() - start)
-            stored.write_json(folder / "benchmarks.json", VERSION, result)  # In case of Ctrl-C.
+            stored.write_json(folder / "benchmarks.json", VERSION, result)
             report.write(result, folder)
     print(report.markdown(result), end="")
+    if result["failed"]:
+        raise NegjaxError(
+            f"These sections failed: {', '.join(result['failed'])}. The report says why."
+        )
     if len(result["skipped"]) == len(names):
         raise NegjaxError("No section could be run. The report gives the reasons.")
 
@@ -172,7 +246,15 @@ def main(arguments: list[str], suite: Suite = STANDARD) -> int:
         Flag("sections", "", f"Only these, with commas between: {', '.join(_SECTIONS)}."),
         Flag("profile", False, "Also save a trace of a few steps, for XProf or Perfetto."),
         Flag("memory_gb", 0.0, "Skip a section that needs more memory; 0 for what is available."),
+        Flag("kernel_lengths", "", "The scoring kernel's sentence lengths, with commas between."),
+        Flag("kernel_batch_sizes", "", "The scoring kernel's batch sizes, with commas between."),
+        Flag("kernel_trace", False, "Also save a trace of the scoring kernel alone."),
     ]
+    if suite.accelerator_sections:
+        benchmark_flags += [
+            Flag("minutes", 9.0, "The time limit of the whole command, on an accelerator."),
+            Flag("rehearse", False, "Run as on an accelerator, even if there is only a CPU."),
+        ]
     command = Command(
         name=suite.name,
         summary=suite.summary,

@@ -39,6 +39,11 @@ def time_interleaved(
     return {name: [times[name] for times in rounds[1:]] for name in calls}
 
 
+def calls_per_timing() -> int:
+    """How many steps to time as one. On an accelerator, one would measure the wait for a result."""
+    return 1 if jax.default_backend() == "cpu" else 20
+
+
 def spread(values: Iterable[float]) -> dict[str, float]:
     """The median and the range."""
     values = list(values)

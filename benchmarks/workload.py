@@ -14,7 +14,11 @@ from negjax.annotation.sentence import Sentence
 from negjax.config import HardwareSettings
 from negjax.neural.data.buckets import Step
 from negjax.neural.data.corpus import NO_SENTENCE
+from negjax.neural.hardware import Tuning
 from negjax.neural.parallel import Devices, Tree, compile_all
+from negjax.neural.predict import Predictor
+from negjax.neural.training.dev_scores import DevScorer
+from negjax.neural.training.loop import Start, TrainingLoop
 from negjax.neural.training.stages import new_models
 from negjax.neural.training.trainer import Trainer
 from negjax.runs.settings import Settings
@@ -25,9 +29,10 @@ _TYPICAL_BATCHES = 4
 class Training:
     """A trainer, and the state that it has reached."""
 
-    def __init__(self, trainer: Trainer, start: Tree) -> None:
+    def __init__(self, trainer: Trainer, weights: Tree) -> None:
         self.trainer = trainer
-        self.state = trainer.devices.place(start)
+        zeros = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), trainer.state_shapes)
+        self.state = trainer.devices.place(zeros)._replace(params=trainer.place_weights(weights))
 
     def compile(self) -> None:
         """Compiles every shape."""
@@ -104,15 +109,20 @@ class Workload:
         self,
         sentences: Sequence[Sentence],
         hardware: HardwareSettings | None = None,
+        tuning: Tuning | None = None,
         **changes: Any,
     ) -> Training:
         """Begins training from `weights`, by default on one device, with some settings changed."""
         settings = replace(self.settings.training, **changes)
-        devices = Devices(hardware or HardwareSettings(num_devices=1), settings.num_seeds)
+        devices = Devices(hardware or HardwareSettings(num_devices=1), settings.num_seeds, tuning)
         trainer = Trainer(self.model, settings, sentences, devices)
-        start = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), trainer.state_shapes)
         weights = jax.tree.map(lambda x: np.stack([x] * settings.num_seeds), self.weights())
-        return Training(trainer, start._replace(params=weights))
+        return Training(trainer, weights)
+
+    def loop(self, devices: Devices) -> TrainingLoop:
+        """Returns the loop of a new run, which scores the development set and saves nothing."""
+        trainer = Trainer(self.model, self.settings.training, self.sentences, devices)
+        return TrainingLoop(trainer, DevScorer(Predictor(self.model, devices), self.dev), Start())
 
     def flops(self, training: Training, step: Step) -> dict[str, int]:
         """Counts the first seed's FLOPs at a step, by module, without those spent on padding."""

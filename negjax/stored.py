@@ -29,12 +29,9 @@ def read_json(path: Path, version: int, *keys: str) -> dict[str, Any]:
     file_version = content.get("format_version") if isinstance(content, dict) else None
     is_version = type(file_version) is int and file_version >= 1
     if is_version and content["format_version"] > version:
-        raise NegjaxError(
-            f"{path}: this is format version {file_version}, and this negjax reads version "
-            f"{version}. Upgrade negjax."
-        )
+        raise too_new(path, content["format_version"], version)
     if is_version and content["format_version"] < version:
-        content = upgrade.from_version_1(path.name, content) | {"format_version": version}
+        content = upgrade.json_file(path.name, content) | {"format_version": version}
     if not is_version or not all(key in content for key in keys):
         raise NegjaxError(
             f"{path}: this file is damaged, or was not written by negjax. Restore it from a copy."
@@ -55,6 +52,14 @@ def exists(path: Path) -> bool:
     except OSError as error:
         raise unreadable(path, error.strerror or error) from error
     return True
+
+
+def too_new(path: Path, found: int, supported: int) -> NegjaxError:
+    """Builds the error for a file that a later release wrote."""
+    return NegjaxError(
+        f"{path}: this is format version {found}, and this negjax reads version {supported}. "
+        "Upgrade negjax."
+    )
 
 
 def unreadable(path: files.PathLike, cause: object) -> NegjaxError:

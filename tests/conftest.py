@@ -38,6 +38,7 @@ _GROUPS = [
     ["test_suite"],
     ["test_stored", "test_faults", "test_parts", "test_nn", "test_travelling"],
     ["test_parallel"],
+    ["test_precision"],
 ]
 
 

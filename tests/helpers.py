@@ -26,6 +26,7 @@ TINY = {
     "batch_size": 8,
     "num_buckets": 1,
     "vectors": "none",
+    "precision": "float32",  # The default would depend on the processor.
 }
 _ROLES = {"<": "cue", "{": "scope", "[": "event"}
 
@@ -111,12 +112,12 @@ def any_text(rng):
     )
 
 
-def on_two_hosts(command, first=(), second=()):
+def on_two_hosts(command, first=(), second=(), program=("-m", "negjax")):
     """Runs two processes that meet on loopback. Returns each one's status, output and messages."""
     with socket() as probe:
         probe.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{probe.getsockname()[1]}"
-    common = [sys.executable, "-m", "negjax", *command, "--num_hosts=2", f"--coordinator={address}"]
+    common = [sys.executable, *program, *command, "--num_hosts=2", f"--coordinator={address}"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     hosts = [
         subprocess.Popen([*common, *flags], **pipes) for flags in (first, ["--host=1", *second])

@@ -56,7 +56,15 @@ def _model_key(model):
     sizes = tuple((name, len(index)) for name, index in model.vocabulary.indexes.items())
     encoder = model.encoder and model.encoder.architecture
     layer = registered_layers.get(model.settings.graph_layer)
-    return type(model), model.settings, sizes, model.vectors.table.shape, encoder, layer
+    return (
+        type(model),
+        model.settings,
+        sizes,
+        model.vectors.table.shape,
+        encoder,
+        layer,
+        model.precision,
+    )
 
 
 def _devices_key(devices):

@@ -2,6 +2,7 @@
 
 import importlib.util
 import math
+import statistics
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
@@ -37,8 +38,8 @@ def measure(settings: Settings, quick: bool) -> dict[str, Any]:
 def _measure(settings: Settings, devices: int, repeats: int) -> dict[str, Any]:
     work = Workload(settings)
     seeds = settings.training.num_seeds
-    ceilings = Ceilings(settings.training.precision)
     training = work.training(work.sentences, HardwareSettings(num_devices=devices))
+    ceilings = Ceilings(training.trainer.settings.precision)
     batch_plan = training.trainer.batch_plan
     compile_seconds = seconds(training.compile)
     with ExitStack() as cleanup:
@@ -60,11 +61,15 @@ def _measure(settings: Settings, devices: int, repeats: int) -> dict[str, Any]:
         "share_of_matmul_rate": [seeds * flops / r["negjax"] / r["rate"] for r in rounds],
         "vs_bilstm_arithmetic": [r["negjax"] * r["rate"] / (seeds * lstm_flops) for r in rounds],
     }
+    if baselines:
+        tuned = ratios["vs_tuned_pytorch"], ratios["vs_autocast_pytorch"]
+        ratios["vs_fastest_pytorch"] = min(tuned, key=statistics.median)
+    is_cached = bool(jax.config.values["jax_compilation_cache_dir"])
     return {
         "ratios": {name: spread(values) for name, values in ratios.items()},
         "seconds": {name: spread(r[name] for r in rounds) for name in contenders},
         "matmul_gflops": spread(r["rate"] / 1e9 for r in rounds),
-        "compile_seconds": rounded(compile_seconds),
+        "compile_seconds": None if is_cached else rounded(compile_seconds),
         "flops": flops,
         "bilstm_flops": lstm_flops,
         "nodes": nodes,
@@ -111,9 +116,12 @@ def _baselines(work: Workload, cleanup: ExitStack) -> tuple[dict[str, Contender]
     # Tuned PyTorch shares negjax's allocator settings. Paper PyTorch runs in a separate process,
     # because the authors used the default ones.
     paper = cleanup.enter_context(closing(SubprocessObject(TorchTrainer, *common, None, device)))
-    tuned = TorchTrainer(*common, work.training(work.sentences).trainer.batch_plan, device)
+    batch_plan = work.training(work.sentences, num_seeds=1).trainer.batch_plan
+    tuned = TorchTrainer(*common, batch_plan, device)
+    autocast = TorchTrainer(*common, batch_plan, device, autocast=True)
     baselines: dict[str, Contender] = {
         "paper_pytorch": (partial(paper.call, "epoch"), partial(paper.call, "run_steps")),
         "tuned_pytorch": (tuned.epoch, tuned.run_steps),
+        "autocast_pytorch": (autocast.epoch, autocast.run_steps),
     }
     return baselines, f"PyTorch {torch.__version__} on {device}, {torch.get_num_threads()} threads"

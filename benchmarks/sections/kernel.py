@@ -1,7 +1,7 @@
 """The scoring kernel: the biaffine scorer and its loss, forward and backward, in several forms."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,8 +11,10 @@ import numpy as np
 from jax import Array
 
 from benchmarks.ceilings import Ceilings
-from benchmarks.timing import isolated, rounded, spread, time_interleaved
+from benchmarks.timing import calls_per_timing, isolated, rounded, spread, time_interleaved
+from negjax.neural.hardware import tuning_for
 from negjax.neural.layers.biaffine import Biaffine, cross_entropy
+from negjax.neural.layers.products import precision_scope
 from negjax.neural.parallel import Tree
 from negjax.runs.settings import Settings
 
@@ -39,7 +41,7 @@ def _heads_first(weights: Tree, heads: Array, dependents: Array, targets: Array)
     """The form that training runs. The tensor multiplies the heads, and the label axis is last."""
     layer = Biaffine((0.0,) * len(weights["bias"]), diagonal=weights["tensor"].ndim == 2)
     scores: Any = layer.apply({"params": weights}, heads, dependents)
-    return cross_entropy(scores.astype(jnp.float32), targets).sum()
+    return cross_entropy(scores, targets).sum()
 
 
 def _dependents_first(weights: Tree, heads: Array, dependents: Array, targets: Array) -> Array:
@@ -64,16 +66,16 @@ class Variant(NamedTuple):
 
     loss: Callable[..., Array]
     diagonal: bool = False
-    dtype: str = "float32"
+    precision: str = "float32"
 
 
 VARIANTS = {
     "heads first": Variant(_heads_first),
     "dependents first": Variant(_dependents_first),
     "labels first": Variant(_labels_first),
-    "heads first, bfloat16": Variant(_heads_first, dtype="bfloat16"),
+    "heads first, bfloat16": Variant(_heads_first, precision="bfloat16"),
     "diagonal": Variant(_heads_first, diagonal=True),
-    "diagonal, bfloat16": Variant(_heads_first, diagonal=True, dtype="bfloat16"),
+    "diagonal, bfloat16": Variant(_heads_first, diagonal=True, precision="bfloat16"),
 }
 
 
@@ -95,14 +97,10 @@ def inputs(size: Size, features: int, diagonal: bool) -> tuple[Tree, ...]:
 
 def compile_variant(variant: Variant, arguments: tuple[Tree, ...]) -> Any:
     """Compiles the loss and its gradient with respect to the weights and inputs, for all seeds."""
-
-    def loss(*inputs: Tree) -> Array:
-        floats = jax.tree.map(lambda leaf: leaf.astype(variant.dtype), inputs[:-1])
-        return variant.loss(*floats, inputs[-1])
-
-    with jax.default_matmul_precision("highest"):  # An accelerator would round float32 too.
-        gradient = jax.vmap(jax.value_and_grad(loss, argnums=(0, 1, 2)))
-        return jax.jit(gradient).lower(*arguments).compile()
+    options: Any = dict(tuning_for(jax.default_backend()).compiler_options)
+    with precision_scope(variant.precision):
+        gradient = jax.vmap(jax.value_and_grad(variant.loss, argnums=(0, 1, 2)))
+        return jax.jit(gradient).lower(*arguments).compile(options)
 
 
 def relative_error(result: Tree, expected: Tree) -> float:
@@ -111,18 +109,50 @@ def relative_error(result: Tree, expected: Tree) -> float:
     return float(np.max([np.linalg.norm(np.subtract(a, b)) / np.linalg.norm(b) for a, b in pairs]))
 
 
-def measure(settings: Settings, quick: bool) -> dict[str, Any]:
-    """A row for each size and variant."""
+def measure(
+    settings: Settings,
+    quick: bool,
+    lengths: Sequence[int] = (),
+    batch_sizes: Sequence[int] = (),
+    trace: str = "",
+) -> dict[str, Any]:
+    """Returns a row for each size and variant, and with `trace` saves profiles in that folder.
+
+    Given any lengths or batch sizes, it times each pair of them, with the seeds of the settings.
+    """
     sizes, repeats = (_QUICK, 3) if quick else (_FULL, 9)
-    return isolated(measure_sizes, sizes, settings.network.scorer_size, repeats)
+    if lengths or batch_sizes:
+        sizes = [
+            Size(length, batch, seeds=settings.training.num_seeds)
+            for length in lengths or [Size().length]
+            for batch in batch_sizes or [settings.training.batch_size]
+        ]
+    return isolated(measure_sizes, sizes, settings.network.scorer_size, repeats, trace)
 
 
-def measure_sizes(sizes: list[Size], features: int, repeats: int) -> dict[str, Any]:
+def _repeat(count: int, compiled: Callable[..., Tree], *arguments: Tree) -> Tree:
+    for _ in range(count):
+        result = compiled(*arguments)
+    return result
+
+
+def _save_trace(calls: dict[str, Callable[[], object]], folder: str) -> None:
+    """Profiles the variants and nothing else, each under its name."""
+    with jax.profiler.trace(folder, create_perfetto_trace=True):
+        for name, call in calls.items():
+            with jax.profiler.TraceAnnotation(name):
+                jax.block_until_ready(call())
+
+
+def measure_sizes(
+    sizes: list[Size], features: int, repeats: int, trace: str = ""
+) -> dict[str, Any]:
     """Times every variant at every size.
 
     A row's `error` is relative to the first variant with the same kind of tensor, full or diagonal.
     """
     ceilings = Ceilings("float32")
+    count = calls_per_timing()
     rows, rates, bandwidths = [], [], []
     for size in sizes:
         calls: dict[str, Callable[[], object]] = {}
@@ -134,13 +164,13 @@ def measure_sizes(sizes: list[Size], features: int, repeats: int) -> dict[str, A
             compiled = compile_variant(variant, arguments)
             compile_seconds = time.perf_counter() - start
             memory = compiled.memory_analysis()
-            calls[name] = partial(compiled, *arguments)
+            calls[name] = partial(_repeat, count, compiled, *arguments)
             result = compiled(*arguments)
             by_node = size.labels * features * (size.length + (1 if variant.diagonal else features))
             statistics_by_variant[name] = {
                 "compile_seconds": rounded(compile_seconds),
                 "flops": 6 * size.seeds * size.batch * size.length * by_node,
-                "bytes": int(compiled.cost_analysis()["bytes accessed"]),
+                "bytes": int((compiled.cost_analysis() or {}).get("bytes accessed", 0)),
                 "peak_bytes": memory.argument_size_in_bytes
                 + memory.output_size_in_bytes
                 + memory.temp_size_in_bytes,
@@ -151,6 +181,9 @@ def measure_sizes(sizes: list[Size], features: int, repeats: int) -> dict[str, A
         times = time_interleaved(
             calls | {"multiply": ceilings.multiply, "stream": ceilings.stream}, repeats
         )
+        times |= {name: [seconds / count for seconds in times[name]] for name in calls}
+        if trace:
+            _save_trace(calls, f"{trace}/{'-'.join(map(str, size))}")
         rates.append(ceilings.flops / float(np.median(times["multiply"])))
         bandwidths.append(ceilings.bytes / float(np.median(times["stream"])))
         for name, statistics in statistics_by_variant.items():

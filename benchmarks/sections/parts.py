@@ -17,6 +17,7 @@ from negjax.neural.data.corpus import Batch, CorpusArrays
 from negjax.neural.layers.biaffine import cross_entropy
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.layers.graphs import scaled_attention, sum_of_heads
+from negjax.neural.layers.products import precision_scope
 from negjax.neural.parallel import Tree
 from negjax.runs.settings import Settings
 
@@ -42,10 +43,10 @@ def measure(settings: Settings, quick: bool) -> dict[str, Any]:
 def measure_parts(settings: Settings, repeats: int) -> dict[str, Any]:
     """What `measure` does, in this process."""
     work = Workload(settings)
-    ceilings = Ceilings(settings.training.precision)
     weights = work.weights()
     training = work.training(work.typical(), num_buckets=1, num_seeds=1)
     trainer = training.trainer
+    ceilings = Ceilings(trainer.settings.precision)
     step = trainer.batch_plan.epoch(1)[0]
     batch = trainer.corpus.batch(step.ids[0, 0], step.shape)
     state = jax.tree.map(lambda x: np.array(x)[0, 0], training.state)
@@ -57,7 +58,7 @@ def measure_parts(settings: Settings, repeats: int) -> dict[str, Any]:
         )
     update = jax.jit(trainer.learner.update, donate_argnums=0)
     states = [jax.device_put(state)]
-    gradients = jax.device_put(weights)
+    gradients = jax.device_put({name: weights[name] for name in state.params})
 
     def optimise() -> Tree:
         states.append(update(states.pop(), 0.0, gradients)[0])
@@ -79,7 +80,8 @@ def measure_parts(settings: Settings, repeats: int) -> dict[str, Any]:
                 alone, *jax.device_put((hidden, arcs[0], batch.mask))
             )
 
-    times = time_interleaved(calls | {"multiply": ceilings.multiply}, repeats)
+    with precision_scope(trainer.settings.precision):
+        times = time_interleaved(calls | {"multiply": ceilings.multiply}, repeats)
     rate = ceilings.flops / float(np.median(times.pop("multiply")))
     flops = {_TITLES[name]: count for name, count in work.flops(training, step).items()}
     flops["whole step"] = sum(flops.values())

@@ -8,7 +8,7 @@ from typing import Any
 
 import jax
 
-from benchmarks.timing import isolated, rounded, seconds, spread, time_interleaved
+from benchmarks.timing import calls_per_timing, isolated, rounded, seconds, spread, time_interleaved
 from benchmarks.workload import Training, Workload
 from negjax.config import HardwareSettings
 from negjax.runs.settings import Settings
@@ -57,8 +57,7 @@ def by_devices(settings: Settings, split: str, repeats: int) -> list[dict[str, A
 
 
 def _step_times(trainings: dict[int, Training], axis: str, repeats: int) -> list[dict[str, Any]]:
-    # An accelerator's step is so short that one alone would measure the wait for its result.
-    steps = 1 if jax.default_backend() == "cpu" else 20
+    steps = calls_per_timing()
     compile_seconds = {count: seconds(training.compile) for count, training in trainings.items()}
     calls: dict[str, Callable[[], object]] = {
         str(count): partial(training.run, training.trainer.batch_plan.epoch(1)[:1] * steps)

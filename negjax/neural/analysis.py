@@ -66,7 +66,9 @@ class TrainedParser:
         index = parts.index(part) if part else 0
         seed_index = resolver.seeds.index(self.seed)
         self._model = resolver.models[index]
-        self.params: dict[str, Any] = jax.tree.map(lambda x: x[seed_index], resolver.weights[index])
+        self.params: dict[str, Any] = jax.tree.map(
+            lambda x: np.array(x[seed_index]), resolver.weights[index]
+        )
         self.vocabulary: dict[str, dict[str, int]] = {
             name: {string: table[string] for string in table.strings}
             for name, table in self._model.vocabulary.indexes.items()

@@ -32,10 +32,11 @@ from negjax.scoring.report import MEASURES
 ENCODER, FROZEN_LAYERS = "encoder", "frozen_layers"
 
 
-def frozen_modules(settings: NetworkSettings) -> set[str]:
-    """Returns the names of the modules whose parameters training does not change."""
-    is_frozen = {FROZEN_LAYERS: settings.frozen_layers > 0, ENCODER: not settings.finetune}
-    return {name for name in is_frozen if settings.encoder and is_frozen[name]}
+def split_frozen(settings: NetworkSettings, params: Tree) -> tuple[Tree, Tree]:
+    """Splits weights into the modules that training changes, and those that it does not."""
+    is_frozen = {FROZEN_LAYERS: True, ENCODER: not settings.finetune}
+    trained = {name: module for name, module in params.items() if not is_frozen.get(name)}
+    return trained, {name: module for name, module in params.items() if is_frozen.get(name)}
 
 
 def word_mask(batch: Batch) -> Array:
@@ -195,7 +196,7 @@ class Model(ABC):
     vocabulary: Vocabulary
     vectors: Vectors
     encoder: Encoder | None = None
-    precision: str = "native"  # A value of `--precision`, other than "auto", for prediction.
+    precision: str = "native"  # The value of `--precision` with which it predicts.
     lstm_tuning: LstmTuning = LstmTuning()  # This changes only the speed, and is not stored.
 
     system: ClassVar[str]  # The `system` in its manifest.

@@ -1,7 +1,8 @@
 """A folder that holds the two newest of a series of Orbax checkpoints, each with a JSON record.
 
 Arrays are stored flat, by name, as unreplicated NumPy arrays. They therefore load on any number of
-devices, and do not depend on the classes that Flax and optax keep them in.
+devices, and do not depend on the classes that Flax and optax keep them in. An array that
+is broadcast along its first axis, as frozen weights are over the seeds, is stored only once.
 """
 
 import contextlib
@@ -18,7 +19,7 @@ import jax
 import numpy as np
 from orbax.checkpoint import v1 as ocp
 
-from negjax import stored
+from negjax import stored, upgrade
 from negjax.errors import NegjaxError
 from negjax.neural.forked import SubprocessProxy
 from negjax.neural.parallel import Tree
@@ -32,6 +33,7 @@ _SYSTEM_FAILURE = re.compile(
 # What Orbax raises for a file that is missing or that it cannot parse.
 _CONTENT_ERRORS = (ValueError, LookupError, TypeError, AttributeError, FileNotFoundError)
 _READ_BYTES = 2**20
+_VERSION = 2  # The format version. A checkpoint of version 1 does not record it.
 
 _log = logging.getLogger(__name__)
 
@@ -51,12 +53,16 @@ class Checkpoints:
         """Writes a new checkpoint, and only then removes all but it and the one before."""
         number = max((int(path.name) for path in self._newest_first()), default=0) + 1
         path = self._folder / str(number)
+        arrays = _flatten(tree)
+        repeats = {name: len(x) for name, x in arrays.items() if x.strides[:1] == (0,)}
+        arrays |= {name: arrays[name][:1] for name in repeats}
+        record = record | {"format_version": _VERSION, "repeats": repeats}
         if jax.process_count() == 1:
-            _Writer().write(path, _flatten(tree), record)
+            _Writer().write(path, arrays, record)
         else:
             if not _writer_in_subprocess().is_usable:
                 _writer_in_subprocess.cache_clear()
-            _writer_in_subprocess().call("write", path, _flatten(tree), record)
+            _writer_in_subprocess().call("write", path, arrays, record)
         self.remove_earlier(keep=2)
 
     def remove_earlier(self, keep: int = 1) -> None:
@@ -95,7 +101,7 @@ class Checkpoints:
         failures: list[NegjaxError] = []
         for path in self._newest_first()[: None if fall_back else 1]:
             try:
-                arrays, record = _read(path)
+                arrays, record = _as_current(path, *_read(path))
                 if reason := objection(record):
                     raise NegjaxError(f"{path}: {reason}")
             except NegjaxError as error:
@@ -120,6 +126,18 @@ class Checkpoints:
             return []
         except OSError as error:  # If this counted as empty, the run would be started afresh.
             raise stored.unreadable(self._folder, error.strerror or error) from error
+
+
+def _as_current(
+    path: Path, arrays: dict[str, Any], record: dict[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Upgrades a checkpoint of version 1, and broadcasts the arrays that were stored once."""
+    version = record.pop("format_version", 1)
+    if version > _VERSION:
+        raise stored.too_new(path, version, _VERSION)
+    for name, count in record.pop("repeats", {}).items():
+        arrays[name] = np.broadcast_to(arrays[name], (count, *arrays[name].shape[1:]))
+    return upgrade.checkpoint(arrays) if version == 1 else arrays, record
 
 
 def _read(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -39,16 +39,26 @@ def load_batches(corpus: Corpus, ids: np.ndarray, shape: Shape) -> Batch:
 
 
 def over_seeds(function: Callable[..., Tree]) -> Callable[..., Tree]:
-    """Maps a function over the first axis of its arguments. Keyword arguments are not mapped."""
+    """Maps a function over the first axis of its arguments. Keyword arguments are not mapped.
+
+    An array whose first axis has the size 1, such as a frozen weight, is shared by all seeds.
+    """
 
     def mapped(*by_seed: Tree, **shared: Tree) -> Tree:
-        if len(jax.tree.leaves(by_seed)[0]) > 1:
-            return jax.vmap(lambda *arguments: function(*arguments, **shared))(*by_seed)
+        axes = jax.tree.map(lambda leaf: 0 if len(leaf) > 1 else None, by_seed)
+        squeezed = jax.tree.map(lambda leaf: leaf if len(leaf) > 1 else leaf[0], by_seed)
+        if jax.tree.leaves(axes):
+            return jax.vmap(lambda *arguments: function(*arguments, **shared), axes)(*squeezed)
         # With a single seed, leaving out vmap cuts the compilation time by a quarter.
-        result = function(*jax.tree.map(lambda leaf: leaf[0], by_seed), **shared)
+        result = function(*squeezed, **shared)
         return jax.tree.map(lambda leaf: leaf[None], result)
 
     return mapped
+
+
+def seeds_per_device(placed: Tree) -> int:
+    """Returns how many seeds each device has of some placed arrays."""
+    return max(int(leaf.shape[1]) for leaf in jax.tree.leaves(placed))
 
 
 class Program:
@@ -164,8 +174,10 @@ class Devices:
             )
         return [x for host in range(self.hosts.count) for x in jax.local_devices(host)[:count]]
 
-    def fastest_precision(self) -> str:
-        """Returns the precision that `--precision=auto` gives a new run on these devices."""
+    def precision_for(self, setting: str) -> str:
+        """Returns the precision that a value of `--precision` stands for on these devices."""
+        if setting != "auto":
+            return setting
         return "bfloat16" if has_bfloat16(self._devices[self._local][0]) else "float32"
 
     def environment(self) -> dict[str, Any]:
@@ -249,7 +261,7 @@ class Devices:
 
     def count_seeds(self, placed: Tree) -> int:
         """Returns the number of seeds in some placed arrays."""
-        return self._num_seeds or int(jax.tree.leaves(placed)[0].shape[1])
+        return self._num_seeds or seeds_per_device(placed)
 
     def _seeds_by_group(self, seeds: int) -> np.ndarray:
         """Returns each group's seed indexes. The last seed is repeated to fill the groups."""

@@ -19,7 +19,7 @@ import numpy as np
 from negjax.annotation.needs import check_needs
 from negjax.annotation.sentence import Negation, Sentence
 from negjax.neural import parallel
-from negjax.neural.base import Decision, Model
+from negjax.neural.base import Decision, Model, split_frozen
 from negjax.neural.data.buckets import Step, prediction_steps
 from negjax.neural.data.corpus import NO_SENTENCE, Batch, Corpus, Shape
 from negjax.neural.forked import SubprocessProxy, jax_may_hang
@@ -50,7 +50,8 @@ class Predictor:
     """Compiles and runs one model. With `ensemble`, the seeds' outputs are averaged."""
 
     def __init__(self, model: Model, devices: parallel.Devices, ensemble: bool = False) -> None:
-        self.model = replace(model, lstm_tuning=devices.tuning.lstm)
+        precision = devices.precision_for(model.precision)
+        self.model = replace(model, precision=precision, lstm_tuning=devices.tuning.lstm)
         self.devices = devices
         self._ensemble = ensemble
         self._programs: dict[tuple[Shape, int], Program] = {}
@@ -71,6 +72,11 @@ class Predictor:
         steps = prediction_steps(corpus, devices.shards, nodes, is_costly=bool(model.encoder))
         return EncodedInput(inputs, rows, rows_by_sentence, corpus, list(steps))
 
+    def place(self, params: Tree) -> Tree:
+        """Copies weights, [S, ...], to the devices. The seeds share one copy of frozen ones."""
+        trained, frozen = split_frozen(self.model.settings, params)
+        return self.devices.place(trained | jax.tree.map(lambda leaf: leaf[:1], frozen))
+
     def batch(self, encoded: EncodedInput, step: Step) -> Batch:
         """Gathers, on the host, the batches that this host's devices take at a step."""
         ids = self.devices.local(np.tile(step.ids, (self.devices.groups, 1)))
@@ -78,7 +84,7 @@ class Predictor:
 
     def program(self, params: Tree, shape: Shape) -> Program:
         """Returns the program that maps placed weights and a batch to each seed's `Decision`."""
-        key = shape, jax.tree.leaves(params)[0].shape[1]
+        key = shape, parallel.seeds_per_device(params)
         if key not in self._programs:
             self._programs[key] = self.devices.program(self._decide)
         return self._programs[key]
@@ -187,11 +193,11 @@ class NeuralResolver:
         devices = parallel.Devices()
         passes = []
         for model, weights in zip(self.models, self.weights, strict=True):
-            precision = model.precision if self._precision == "auto" else self._precision
-            if self._precision == "auto" and precision == "bfloat16":
-                precision = devices.fastest_precision()
+            # For a model that was scored in bfloat16, `auto` leaves the choice to the hardware.
+            keeps_own = self._precision == "auto" and model.precision != "bfloat16"
+            precision = model.precision if keeps_own else self._precision
             predictor = Predictor(replace(model, precision=precision), devices, self._ensemble)
-            passes.append((predictor, devices.place(weights)))
+            passes.append((predictor, predictor.place(weights)))
         return passes
 
 

@@ -110,7 +110,7 @@ class StatusTagger(Model):
 
 class _StatusDevScorer(DevScorer):
     def score(self, decisions: list[Decision]) -> list[dict[str, float]]:
-        fetched = self._predictor.devices.fetch_sharded(decisions)
+        fetched = self.predictor.devices.fetch_sharded(decisions)
         scores = []
         for seed in range(len(fetched[0].labels)):
             passages: list[Any] = []
@@ -169,7 +169,7 @@ class Training(NeuralTraining):
         folder = self._folders[0].model
         best = folder.load_best(self._models[0], fall_back=False)
         predictor = self._group.predictors[0]
-        params = predictor.devices.place(best.params)
+        params = predictor.place(best.params)
         splits = {name: data for name, data in self.data.splits.items() if name != "train"}
         by_split: dict[str, Any] = {
             name: predictor.predict(params, predictor.prepare(data))

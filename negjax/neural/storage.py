@@ -117,7 +117,7 @@ class ModelFolder:
             settings = NetworkSettings(**manifest["settings"])
             check_graph_layer(settings.graph_layer)
             encoder = Encoder.load(self.path / "encoder") if settings.encoder else None
-            if (precision := manifest["precision"]) not in set(PRECISIONS) - {"auto"}:
+            if (precision := manifest["precision"]) not in PRECISIONS:
                 raise ValueError(f"its precision is {precision!r}")
             vocabulary = Vocabulary.from_json(strings)
             return by_system[system](settings, vocabulary, vectors, encoder, precision)

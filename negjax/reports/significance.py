@@ -4,14 +4,18 @@ Two kinds of comparison come from Kurtz et al. (2020), section 5.4. A third comp
 parser with the graph parser.
 """
 
-import itertools
 import logging
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from negjax.reports.systems import NO_SYNTAX, SHERLOCK, SPLITS, TWO_PASS, System
+from negjax.reports.systems import NO_SYNTAX, SHERLOCK, SPLITS, TWO_PASS, Place, System
 from negjax.scoring.bootstrap import Difference, paired_bootstrap
 from negjax.scoring.report import LEVEL
+
+_GCN = "gcn, syntax"
+_PARSER = "the graph parser"
 
 _log = logging.getLogger(__name__)
 
@@ -38,28 +42,50 @@ class Comparison:
         return "*" if (system is self.first) == (difference.p < LEVEL) else "°"
 
 
-def compare_all(systems: Sequence[System], samples: int, seed: int) -> list[Comparison]:
+class Omission(NamedTuple):
+    """A test that the report has some of the runs for, but cannot make, and the reason."""
+
+    place: Place
+    test: str
+    reason: str
+
+
+def compare_all(
+    systems: Sequence[System], samples: int, seed: int
+) -> tuple[list[Comparison], list[Omission]]:
     """Compares each pair of systems, on every split where both were scored on the same data."""
     comparisons = []
-    for (first, second), split in itertools.product(_pairs(systems), SPLITS):
-        if first.fingerprint(split) != second.fingerprint(split):
-            folders = first.runs[0].folder, second.runs[0].folder
-            _log.warning(
-                "%s and %s have no %s set in common, so that split gets no significance test.",
-                *folders,
-                split,
-            )
-        elif first.fingerprint(split):
-            differences = paired_bootstrap(first.chosen[split], second.chosen[split], samples, seed)
-            comparisons.append(Comparison(first, second, split, differences))
-    return comparisons
+    omissions = []
+    for pair in _pairs(systems):
+        if isinstance(pair, Omission):
+            omissions.append(pair)
+            continue
+        first, second = pair
+        for split in SPLITS:
+            if first.fingerprint(split) and first.fingerprint(split) == second.fingerprint(split):
+                scores = first.chosen[split], second.chosen[split]
+                differences = paired_bootstrap(*scores, samples, seed)
+                comparisons.append(Comparison(first, second, split, differences))
+            else:
+                test = f"{first.place.system} against {second.place.system}"
+                reason = f"{_folder(first)} and {_folder(second)} have no {split} set in common."
+                omissions.append(Omission(first.place, test, reason))
+    for place, test, reason in omissions:
+        _log.info(
+            "No significance test of %s on %s, with %s cues. %s",
+            test,
+            place.data,
+            place.cues,
+            reason,
+        )
+    return comparisons, omissions
 
 
-def _pairs(systems: Sequence[System]) -> Iterator[tuple[System, System]]:
+def _pairs(systems: Sequence[System]) -> Iterator[tuple[System, System] | Omission]:
     """Yields the pairs to compare, separately for each cue setting and dataset.
 
     They are the best two-pass parser against the best graph parser; with gold cues, the best graph
-    parser against SHERLOCK; and for each recipe, the GCN over syntax against no syntax.
+    parser against SHERLOCK; and with predicted cues, the GCN over syntax against no syntax.
     """
     for cues, data in dict.fromkeys((s.place.cues, s.place.data) for s in systems):
         # Systems are ranked by dev FN, except that those without test scores come last.
@@ -70,11 +96,51 @@ def _pairs(systems: Sequence[System]) -> Iterator[tuple[System, System]]:
         baselines = [s for s in best_first if s.is_a(SHERLOCK)]
         two_pass = [s for s in best_first if s.is_a(TWO_PASS)]
         parsers = [s for s in best_first if s not in baselines + two_pass]
-        if parsers and two_pass:
-            yield two_pass[0], parsers[0]
-        if parsers and baselines and cues == "gold":
-            yield parsers[0], baselines[0]
-        for recipe in dict.fromkeys(s.recipe for s in parsers):
-            best_by_name = {s.place.system: s for s in reversed(parsers) if s.recipe == recipe}
-            if {"gcn, syntax", NO_SYNTAX} <= best_by_name.keys():
-                yield best_by_name["gcn, syntax"], best_by_name[NO_SYNTAX]
+        if two_pass:
+            yield from _best_of_each({"the two-pass parser": two_pass, _PARSER: parsers})
+        if cues == "gold":
+            yield from _best_of_each({_PARSER: parsers, "SHERLOCK": baselines})
+        else:
+            yield from _with_and_without_syntax(parsers)
+
+
+def _best_of_each(kinds: dict[str, list[System]]) -> Iterator[tuple[System, System] | Omission]:
+    """Yields the best system of each of two kinds, unless there is none of either kind."""
+    first, second = kinds.values()
+    if first and second:
+        yield first[0], second[0]
+    elif found := first or second:
+        missing = next(name for name in kinds if not kinds[name])
+        reason = f"There is no run of {missing} with these data and cues."
+        yield Omission(found[0].place, " against ".join(kinds), reason)
+
+
+def _with_and_without_syntax(parsers: list[System]) -> Iterator[tuple[System, System] | Omission]:
+    """Yields the GCN over syntax and the parser without syntax, for each recipe that has both."""
+    kinds = {name: [s for s in parsers if s.place.system == name] for name in (_GCN, NO_SYNTAX)}
+    if not all(kinds.values()):
+        yield from _best_of_each(kinds)
+        return
+    for recipe in dict.fromkeys(s.recipe for s in parsers):
+        found = [next((s for s in kind if s.recipe == recipe), None) for kind in kinds.values()]
+        if found[0] and found[1]:
+            yield found[0], found[1]
+        elif alone := found[0] or found[1]:
+            others = kinds[NO_SYNTAX if found[0] else _GCN]
+            nearest = min(others, key=lambda other: len(_recipe_differences(alone, other)))
+            reason = (
+                f"{_folder(alone)} differs from every run of {nearest.place.system} in more than "
+                f"syntax. The nearest is {_folder(nearest)}, and only one of the two has each of "
+                f"these: {' '.join(_recipe_differences(alone, nearest))}"
+            )
+            yield Omission(alone.place, " against ".join(kinds), reason)
+
+
+def _recipe_differences(first: System, second: System) -> list[str]:
+    """Returns the flags, and the remarks in brackets, that only one of two recipes has."""
+    parts = [set(re.split(r" (?=--|\()", system.recipe)) - {""} for system in (first, second)]
+    return sorted(parts[0] ^ parts[1])
+
+
+def _folder(system: System) -> str:
+    return system.runs[0].folder.as_posix()

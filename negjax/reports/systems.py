@@ -25,7 +25,7 @@ _NOT_IN_RECIPE = {
     *("system", "dataset", "train_file", "dev_file", "test_file", "score_test"),
     *("speculation", "folds", "fold"),
     *("gold_cues", "syntax", "learn_syntax", "semantics", "graph_layer"),
-    *("seed", "num_seeds", "reuse"),
+    *("seed", "num_seeds", "reuse", "precision"),
 }
 _GRAPHS = {"syntax": "syntax", "learn_syntax": "learned syntax", "semantics": "semantics"}
 _REQUIRED_KEYS = ("system", "settings", "sources", "fingerprints", "environment", "seeds")
@@ -157,11 +157,15 @@ def pool(runs: Iterable[Run]) -> list[System]:
     for run, place in runs_with_places:
         versions[place.data].add(_data_version(run))
         vectors[place, _data_version(run), _recipe(run)].add(run.vectors)
+    precisions = {run.results["settings"].get("precision") for run, _ in runs_with_places} - {None}
     groups = defaultdict(list)
     for run, place in runs_with_places:
-        # If runs have the same names but different vectors or data, extend the names to show it.
+        # If runs differ in precision, vectors or data, extend their names to show it.
         recipe = _recipe(run)
-        if len(vectors[place, _data_version(run), recipe]) > 1:
+        has_other_vectors = len(vectors[place, _data_version(run), recipe]) > 1
+        if len(precisions) > 1 and (precision := run.results["settings"].get("precision")):
+            recipe = f"{recipe} --precision={precision}".strip()
+        if has_other_vectors:
             recipe = f"{recipe} (vectors: {run.vectors})".strip()
         if len(versions[place.data]) > 1:
             place = place._replace(data=f"{place.data} ({_data_version(run)})")

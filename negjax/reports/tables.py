@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from negjax.reports.published import REPLICATED_PAPER, Published
-from negjax.reports.significance import Comparison
+from negjax.reports.significance import Comparison, Omission
 from negjax.reports.systems import NO_SYNTAX, SHERLOCK, SPLITS, TWO_PASS, Place, System, score_of
 from negjax.scoring.bootstrap import Difference
 from negjax.scoring.report import LEVEL, MEASURES
@@ -41,10 +41,12 @@ class Tables:
         systems: Sequence[System],
         published: Sequence[Published],
         comparisons: Sequence[Comparison],
+        omissions: Sequence[Omission],
     ) -> None:
         self.systems = sorted(systems, key=lambda s: (*in_paper_order(s.place), s.recipe))
         self.published = published
         self._comparisons = comparisons
+        self._omissions = omissions
         recipes = dict.fromkeys(system.recipe for system in self.systems if system.recipe)
         self._recipes = {recipe: f"recipe {n}" for n, recipe in enumerate(recipes, start=1)}
 
@@ -62,6 +64,7 @@ class Tables:
         tables += [
             self._two_pass_table(),
             self._significance_table(samples, seed),
+            self._omission_table(),
             self._recipe_table(),
             self._run_table(),
         ]
@@ -182,6 +185,11 @@ class Tables:
         )
         heading = ["Data", "Cues", "Systems", "Split", *MEASURES]
         return Table("Significance", note, heading, rows, labels=4)
+
+    def _omission_table(self) -> Table:
+        rows = [[x.place.data, x.place.cues, x.test, x.reason] for x in self._omissions]
+        note = "These significance tests could not be made. To test any two runs, use compare."
+        return Table("Tests left out", note, ["Data", "Cues", "Test", "Reason"], rows, labels=4)
 
     def _recipe_table(self) -> Table:
         rows = [[name, recipe] for recipe, name in self._recipes.items()]

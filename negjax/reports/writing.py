@@ -47,7 +47,7 @@ def write_report(
         page = _error_page_of_best(runs, errors_split)
     systems = pool(runs)
     published = published_beside(system.place for system in systems)
-    tables = Tables(systems, published, compare_all(systems, samples, seed))
+    tables = Tables(systems, published, *compare_all(systems, samples, seed))
     summary_tables = tables.summary_tables(samples, seed) + matrix_tables(evaluations)
     contents: dict[str, str | bytes | None] = {
         "tables.md": table_formats.markdown("Results", summary_tables),

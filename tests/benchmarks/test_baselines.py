@@ -37,10 +37,12 @@ def our_route():
     return weights, batch.mask, *jax.device_get(outputs)
 
 
-def baseline(tuned, weights):
+def baseline(tuned, weights, autocast=False):
     work = workload()
     batch_plan = work.training(work.sentences, epochs=1).trainer.batch_plan if tuned else None
-    return TorchTrainer(work.model, work.settings.training, work.sentences, weights, batch_plan)
+    return TorchTrainer(
+        work.model, work.settings.training, work.sentences, weights, batch_plan, autocast=autocast
+    )
 
 
 @pytest.mark.parametrize("tuned", [False, True], ids=["paper", "tuned"])
@@ -70,6 +72,14 @@ def test_an_epoch_has_every_sentence_once_and_training_moves_every_weight(tuned)
     assert [
         n for n, weight in trainer.network.state_dict().items() if weight.equal(before[n])
     ] == []
+
+
+def test_autocast_rounds_the_loss_and_changes_it_no_more():
+    trainers = [baseline(True, our_route()[0], autocast) for autocast in (False, True)]
+    for trainer in trainers:
+        trainer.network.eval()
+    (exact,), (rounded,) = (trainer.run_steps([IDS]) for trainer in trainers)
+    assert 0 < abs(rounded / exact - 1) < 0.02
 
 
 def test_other_networks_have_no_baseline():

@@ -1,5 +1,6 @@
 """The suite counts and compares correctly. No test looks at how long anything took."""
 
+import dataclasses
 import json
 import subprocess
 import sys
@@ -9,11 +10,12 @@ import numpy as np
 import psutil
 import pytest
 
-from benchmarks import EXPERIMENTS, check, models, report, run
-from benchmarks.accelerator import host
-from benchmarks.accelerator.kernels import count_launches
+from benchmarks import EXPERIMENTS, models, report, run
+from benchmarks.accelerator import candidates, check, host, seeds
+from benchmarks.accelerator.hlo import kernels_of
 from benchmarks.arithmetic import batch_flops
-from benchmarks.sections import kernel, parts
+from benchmarks.limits import Watch
+from benchmarks.sections import epoch, kernel, parts
 from benchmarks.sections.accuracy import learning_curve
 from benchmarks.timing import time_interleaved
 from negjax.neural.training.stages import new_models
@@ -78,15 +80,6 @@ def test_arithmetic_counts_real_nodes_and_each_distinct_word_once():
     }
 
 
-def test_every_kernel_variant_gives_the_gradient_of_the_one_that_training_runs():
-    result = kernel.measure_sizes([kernel.Size(6, 3, 4, 2)], features=8, repeats=1)
-    errors = {row["variant"]: row["error"] for row in result["rows"]}
-    assert errors.keys() == kernel.VARIANTS.keys()
-    assert "| 6, 3, 4, 2 | heads first |" in reported("kernel", result)
-    for name, error in errors.items():
-        assert 1e-4 < error < 3e-2 if "bfloat16" in name else error < 1e-5
-
-
 def test_the_parts_are_the_networks_own_modules():
     result = parts.measure_parts(Settings.of(**SMALL | {"gold_cues": True}), repeats=1)
     with_arithmetic = [row["part"] for row in result["rows"] if row["share_of_matmul_rate"]]
@@ -109,20 +102,57 @@ def test_time_to_accuracy_includes_what_lies_outside_the_epochs():
     assert learning_curve(lines, total=37, target=66)["seconds_to_target"] is None
 
 
-def test_the_accelerator_check_passes_rounding_and_fails_one_wrong_array(capsys):
-    settings = Settings.of(**SMALL)
-    expected = check.outcome(settings, "float32", num_devices=1)
-    assert check.compare(check.outcome(settings, "float32", num_devices=2), expected, "float32")
-    for factor in (1.01, np.nan):
-        wrong = jax.tree.map(np.copy, expected)
-        wrong["gradient"]["tags"]["table"] *= factor
-        assert not check.compare(wrong, expected, "float32")
-    assert "TOO LARGE" in capsys.readouterr().out
+def test_the_command_for_a_gpu_runs_every_section_in_order(tmp_path, monkeypatch):
+    """Each section runs in this process, which spares the time to start and trace in a new one."""
+    for module in (run, check, seeds, epoch, candidates, kernel):
+        monkeypatch.setattr(module, "isolated", lambda function, *x, **_: function(*x))
+    flags = SMALL | {"lemmas": False, "tags": False, "epochs": 2, "num_seeds": 2}
+    flags |= {"output_dir": tmp_path, "kernel_lengths": 6, "kernel_batch_sizes": 3}
+    suite = dataclasses.replace(run.ACCELERATOR, sections=())
+    assert run.main([*as_flags(flags), "--nosyntax", "--rehearse", "--kernel_trace"], suite) == 0
+    result = json.loads((tmp_path / "benchmarks.json").read_text())
+    order = ["check", "all_seeds", "one_seed", "epoch", "candidates", "kernel"]
+    assert list(result["peak_gigabytes"]) == order
+    assert [row["passed"] for row in result["check"]["rows"]] == [True] * 6
+    assert (result["all_seeds"]["seeds"], result["one_seed"]["seeds"]) == (2, 1)
+    times = {name: row["seconds"]["median"] for name, row in result["candidates"]["rows"].items()}
+    assert times.keys() == candidates.CANDIDATES.keys()
+    assert (
+        f"The quickest is: **{min(times, key=times.get)}**" in (tmp_path / "report.md").read_text()
+    )
+    assert list(tmp_path.glob("kernel_profile/6-3-5-2/**/*.xplane.pb"))
+    errors = {row["variant"]: row["error"] for row in result["kernel"]["rows"]}
+    assert errors.keys() == kernel.VARIANTS.keys()
+    for name, error in errors.items():
+        assert 1e-4 < error < 3e-2 if "bfloat16" in name else error < 1e-5
 
 
-def test_the_accelerator_check_does_not_pass_for_want_of_an_accelerator(capsys):
-    assert check.main([]) == 1
-    assert "no accelerator" in capsys.readouterr().err
+@pytest.mark.parametrize(("factor", "passes"), [(1.0001, True), (1.01, False), (np.nan, False)])
+def test_the_accelerator_check_passes_rounding_and_fails_one_wrong_array(factor, passes):
+    expected = {"gradient": {"large": np.full(99, 9.0), "small": np.ones(2)}}
+    found = jax.tree.map(np.copy, expected)
+    found["gradient"]["small"] *= factor
+    result = check.compare({"float32": found}, expected)
+    assert ("failure" not in result) == passes
+    assert ("FAILED" not in reported("check", result)) == passes
+
+
+def test_a_section_that_fails_is_reported_and_the_next_one_runs(tmp_path, monkeypatch, capsys):
+    def measure(name, *_):
+        if name == "check":
+            raise RuntimeError("The driver is gone.")
+        assert "The driver is gone." in (tmp_path / "report.md").read_text()
+        return check.compare({}, {}) | {"shape": {"rows": 1, "width": 2}, "rows": {}, "best": "x"}
+
+    monkeypatch.setattr(run, "isolated", lambda function, *x: function(*x))
+    monkeypatch.setattr(run, "_measure", measure)
+    flags = [*as_flags(SMALL | {"output_dir": tmp_path}), "--sections=check,candidates"]
+    assert run.main(flags, run.ACCELERATOR) == 1
+    printed = capsys.readouterr()
+    assert "These sections failed: check." in printed.err
+    assert "The quickest is" in printed.out
+    assert run.main([*flags, "--rehearse", "--minutes=0.1"], run.ACCELERATOR) == 1
+    assert capsys.readouterr().out.count("No time was left") == 2
 
 
 def test_the_table_of_models_has_each_ones_own_scores_and_relative_speed():
@@ -134,24 +164,35 @@ def test_the_table_of_models_has_each_ones_own_scores_and_relative_speed():
     assert (bundled[-1], roberta[-1]) == ("1.00", "0.10")
 
 
-def test_a_loops_launches_count_at_every_turn():
+def test_a_loops_kernels_count_at_every_turn_and_a_slice_at_its_own_size():
     hlo = """
-%fused (a: f32[2]) -> f32[2] {
-  ROOT %n = f32[2]{0} negate(%a)
+%fused (a: f32[60], b: bf16[60], i: s32[]) -> bf16[60] {
+  %a = f32[60]{0} parameter(0)
+  %b = bf16[60]{0} parameter(1)
+  %i = s32[] parameter(2)
+  %s = f32[10]{0} dynamic-slice(%a, %i), dynamic_slice_sizes={10}
+  %n = bf16[10]{0} convert(%s)
+  ROOT %u = bf16[60]{0} dynamic-update-slice(%b, %n, %i)
 }
-%body (p: (s32[], f32[2])) -> (s32[], f32[2]) {
-  %g = (f32[2]{0}, s8[4]{0}) custom-call(%p), custom_call_target="__cublas$gemm"
-  %b = f32[2]{0} bitcast(%g)
-  ROOT %f = f32[2]{0} fusion(%b), kind=kLoop, calls=%fused
+%body (p: f32[2]) -> bf16[60] {
+  %p = f32[2]{0} parameter(0)
+  %product = (f32[3]{0}, s8[4000]{0}) custom-call(%p), custom_call_target="__cublas$gemm"
+  ROOT %write = bf16[60]{0} fusion(%a, %b, %i), kind=kLoop, calls=%fused
 }
 ENTRY %main (x: f32[2]) -> f32[2] {
-  %c = f32[2]{0} copy(%x)
-  ROOT %w = (s32[], f32[2]{0}) while(%c), body=%body, backend_config={"known_trip_count":{"n":"6"}}
+  %x = f32[2]{0} parameter(0)
+  %empty = bf16[60]{0} custom-call(), custom_call_target="AllocateBuffer"
+  %copy = f32[2]{0} copy(%x)
+  ROOT %w = f32[2]{0} while(%copy), body=%body, backend_config={"known_trip_count":{"n":"6"}}
 }
 """
-    assert count_launches(hlo) == {"copy": 1, "custom-call": 6, "fusion": 6}
+    assert kernels_of(hlo) == [
+        ("copy", 1, 8 + 8),
+        ("product", 6, 8 + 12),
+        ("write", 6, 40 + 4 + 20),
+    ]
     with pytest.raises(ValueError, match="not fixed"):
-        count_launches(hlo.replace("known_trip_count", "other"))
+        kernels_of(hlo.replace("known_trip_count", "other"))
 
 
 def test_an_epoch_sends_only_sentence_ids_and_fetches_only_labels_and_losses():
@@ -162,13 +203,11 @@ def test_an_epoch_sends_only_sentence_ids_and_fetches_only_labels_and_losses():
     assert megabytes["to_host"] * 1e6 == pytest.approx(2 * (128 * 32 * 32 + steps * 4), rel=1e-3)
 
 
-def test_a_section_that_outgrows_the_memory_is_stopped_and_said_to_be_skipped():
-    result = {"peak_gigabytes": {}, "skipped": {}}
-    limit = psutil.Process().memory_info().rss / 1e9 + 0.2
+@pytest.mark.parametrize(("gigabytes", "seconds", "unit"), [(0.2, 99, " GB"), (99, 0.3, " s,")])
+def test_a_section_beyond_a_limit_is_stopped_and_said_to_be_skipped(gigabytes, seconds, unit):
+    result = {"peak_gigabytes": {}, "skipped": {}, "failed": {}}
+    watch = Watch(psutil.Process().memory_info().rss / 1e9 + gigabytes, seconds)
     hungry = [sys.executable, "-c", "import time; held = b'x' * 400_000_000; time.sleep(60)"]
-    run.run_section("kernel", lambda: subprocess.run(hungry, check=True), limit, result)
-    run.run_section("parts", lambda: "measured", limit, result)
-    assert (result["parts"], list(result["skipped"])) == ("measured", ["kernel"])
-    assert "needs more than" in result["skipped"]["kernel"]
-    with pytest.raises(ZeroDivisionError):
-        run.run_section("epoch", lambda: 1 / 0, limit, result)
+    run.run_section("kernel", lambda: subprocess.run(hungry, check=True), watch, result)
+    assert unit in result["skipped"]["kernel"]
+    assert not result["failed"]

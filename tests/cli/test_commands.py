@@ -51,7 +51,7 @@ def test_the_flagfiles_are_the_papers_rows(layer):
     without_syntax = settings_of(flagfile, "--gold_cues", "--nosyntax")
     assert without_syntax == Settings.of(gold_cues=True, graph_layer=layer, word_min_count=7)
     no_syntax = settings_of(f"--flagfile={EXPERIMENTS}/no_syntax.flags")
-    assert no_syntax == Settings.of(word_min_count=7, dropped_vector=True)
+    assert no_syntax == Settings.of(word_min_count=7)
 
 
 def test_flagfiles_nest_and_read_however_they_were_saved(tmp_path):

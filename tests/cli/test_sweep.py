@@ -27,7 +27,7 @@ def test_a_two_pass_parser_without_syntax_has_no_graph_layer_to_vary():
 @pytest.mark.parametrize(
     ("name", "flagfile", "more"),
     [
-        ("predicted_cues-no_syntax", "no_syntax", ["--nodropped_vector"]),
+        ("predicted_cues-no_syntax", "no_syntax", []),
         ("predicted_cues-syntax-scatt", "scatt", []),
         ("gold_cues-no_syntax-sumoh", "sumoh", ["--gold_cues", "--nosyntax"]),
         ("sherlock", "sherlock", []),

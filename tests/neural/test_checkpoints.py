@@ -128,3 +128,12 @@ def test_only_a_later_format_version_calls_for_an_upgrade(tmp_path, version, adv
     (tmp_path / "run.json").write_text(f'{{"format_version": {version}}}')
     with pytest.raises(negjax.NegjaxError, match=advice):
         stored.read_json(tmp_path / "run.json", 2)
+
+
+def test_weights_that_all_seeds_share_are_stored_once(tmp_path):
+    shared = np.random.default_rng(0).random(50_000, np.float32)
+    tree = {"frozen": np.broadcast_to(shared, (10, len(shared))), "own": np.arange(10)}
+    Checkpoints(tmp_path).save(tree, {"epoch": 1})
+    loaded, record = Checkpoints(tmp_path).load(tree)
+    np.testing.assert_equal((loaded, record), (tree, {"epoch": 1}))
+    assert sum(x.stat().st_size for x in tmp_path.rglob("*") if x.is_file()) < 2 * shared.nbytes

@@ -12,13 +12,18 @@ import tokenizers
 from safetensors.numpy import load_file, save_file
 
 from negjax import NegjaxError, Token
+from negjax.config import HardwareSettings
 from negjax.neural.data.corpus import NO_SENTENCE, Shape
 from negjax.neural.data.subwords import Subwords
 from negjax.neural.layers.dropout import Dropout
+from negjax.neural.layers.products import precision_scope
 from negjax.neural.layers.transformer import Transformer
+from negjax.neural.parallel import Devices
+from negjax.neural.predict import Predictor
 from negjax.neural.pretrained import Encoder, Pretrained
 from negjax.neural.training.stages import new_models, stages_of
-from negjax.neural.training.step import PRECISIONS, Learner, make_optimiser
+from negjax.neural.training.step import Learner, make_optimiser
+from negjax.neural.training.trainer import Trainer
 from negjax.runs.settings import Settings
 from tests.helpers import ENCODERS, annotated, random_like, sample
 
@@ -148,23 +153,23 @@ def test_either_parser_scores_a_sentence_alike_beside_a_windowed_one(flags):
     np.testing.assert_allclose(together[2, :5, :5], alone[0, :5, :5], rtol=1e-4, atol=1e-4)
 
 
-@pytest.mark.parametrize("finetune", [True, False])
-def test_each_layer_has_its_rate_and_a_frozen_one_has_none(finetune):
+def test_each_layer_has_its_rate():
     rates = {"learning_rate": 1, "encoder_learning_rate": 0.1, "layer_decay": 0.5, "l2": 0.1}
-    settings = Settings.of(**rates, encoder="any", finetune=finetune)
+    settings = Settings.of(**rates, encoder="any")
     optimiser = make_optimiser(settings.training, 9, settings.network)
     params = {"chain": np.ones(1), "encoder": {"layers": {"a": np.ones((2, 1))}, "b": np.ones(1)}}
-    gradients = params | {"encoder": jax.tree.map(lambda x: x * finetune, params["encoder"])}
-    updates, _ = jax.jit(optimiser.update)(gradients, optimiser.init(params), params)
+    updates, _ = jax.jit(optimiser.update)(params, optimiser.init(params), params)
     moved = -np.concatenate([leaf.ravel() for leaf in jax.tree.leaves(updates)])
-    np.testing.assert_allclose(moved, [1, 0.025, 0.05, 0.1] if finetune else [1, 0, 0, 0], 1e-4)
+    np.testing.assert_allclose(moved, [1, 0.025, 0.05, 0.1], 1e-4)
 
 
-def test_frozen_layers_leave_the_states_as_they_were_and_get_no_update():
+def test_frozen_layers_leave_the_states_as_they_were_and_get_no_gradient():
     sentence = annotated("{It is} <un>{[lit]} .")
     losses = []
     for frozen in (0, 1):
-        settings = Settings.of(**ONLY_ENCODER, scorer_size=5, frozen_layers=frozen, l2=0.1)
+        settings = Settings.of(
+            **ONLY_ENCODER, scorer_size=5, frozen_layers=frozen, precision="float32"
+        )
         (stage,), ((model,), _) = stages_of(settings), new_models(settings, [sentence])
         params = jax.tree.map(lambda x: x[0], random_like(model.weight_shapes(1)["labels"]))
         params = {"labels": params} | stage.initial_weights(model)
@@ -174,11 +179,24 @@ def test_frozen_layers_leave_the_states_as_they_were_and_get_no_update():
         loss, gradients = jax.jit(learner.gradient)(params, batch, None)
         losses.append(loss)
     np.testing.assert_allclose(*losses, rtol=1e-5)
-    updates, _ = jax.jit(learner.optimiser.update)(
-        gradients, learner.optimiser.init(params), params
-    )
-    assert not any(x.any() for x in jax.tree.leaves(updates["frozen_layers"]))
-    assert updates["encoder"]["layers"]["widen"]["kernel"].all()
+    assert sorted(gradients) == ["encoder", "labels"]
+    assert gradients["encoder"]["layers"]["widen"]["kernel"].all()
+
+
+def test_the_devices_hold_frozen_weights_once_for_all_seeds():
+    flags = {"scorer_size": 5, "finetune": False, "num_seeds": 4, "averaging": 0.1}
+    settings, sentences = Settings.of(**ONLY_ENCODER | flags), sample("train", 4)
+    (model,), _ = new_models(settings, sentences)
+    devices = Devices(HardwareSettings(num_devices=2), 4)
+    trainer = Trainer(model, settings.training, sentences, devices)
+    weights = random_like(trainer.weight_shapes)
+    for placed in (
+        trainer.with_frozen(trainer.place_weights(weights)),
+        Predictor(model, devices).place(weights),
+    ):
+        copies = {name: {x.shape[:2] for x in jax.tree.leaves(placed[name])} for name in placed}
+        assert copies == {"encoder": {(2, 1)}, "labels": {(2, 2)}}
+    assert "encoder" not in str(trainer.state_shapes)
 
 
 def test_bfloat16_rounds_the_encoders_products_on_a_cpu_too():
@@ -190,7 +208,7 @@ def test_bfloat16_rounds_the_encoders_products_on_a_cpu_too():
         def loss(params):
             return jnp.sin(network.apply({"params": params}, *inputs)).sum()
 
-        with jax.default_matmul_precision(PRECISIONS[precision]):
+        with precision_scope(precision):
             return jax.jit(jax.grad(loss))(pretrained.weights())["layers"]["widen"]["kernel"]
 
     exact = gradient("float32")

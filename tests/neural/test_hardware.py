@@ -1,4 +1,5 @@
 import importlib.util
+from types import SimpleNamespace
 
 import jax
 import pytest
@@ -48,3 +49,19 @@ def test_an_unasked_fallback_to_the_cpu_is_reported(
 def test_other_errors_are_not_taken_for_a_lack_of_memory():
     with pytest.raises(ValueError, match="shapes"), hardware.explaining_out_of_memory(""):
         raise ValueError("incompatible shapes")
+
+
+@pytest.mark.parametrize(
+    ("device", "instructions", "expected"),
+    [
+        ({"platform": "cpu"}, "avx2 avx512f avx512_bf16", True),
+        ({"platform": "cpu"}, "avx2 avx512f", False),
+        ({"platform": "gpu", "compute_capability": "7.5"}, "avx512_bf16", False),
+        ({"platform": "gpu", "compute_capability": "8.0"}, "", True),
+        ({"platform": "gpu", "compute_capability": "10.0"}, "", True),
+        ({"platform": "tpu"}, "", True),
+    ],
+)
+def test_bfloat16_needs_the_devices_own_instructions(monkeypatch, device, instructions, expected):
+    monkeypatch.setattr(hardware, "cpu_info", lambda *_: instructions)
+    assert hardware.has_bfloat16(SimpleNamespace(**device)) == expected

@@ -29,10 +29,19 @@ def alone(flags, tmp_path_factory):
     return folder
 
 
-def together(flags, folders, second_only=()):
+# The command, on hosts that JAX numbers in the opposite order, as a TPU slice may.
+SWAPPED = """
+import sys, jax.distributed, negjax.cli
+join = jax.distributed.initialize
+jax.distributed.initialize = lambda process_id, **rest: join(process_id=1 - process_id, **rest)
+sys.exit(negjax.cli.main())
+"""
+
+
+def together(flags, folders, second_only=(), program=("-m", "negjax")):
     first, second = (f"--output_dir={folder}" for folder in folders)
     command = ["train", *as_flags(flags), "--num_devices=1"]
-    return on_two_hosts(command, [first], [second, *second_only])
+    return on_two_hosts(command, [first], [second, *second_only], program)
 
 
 def outcome(folder):
@@ -43,9 +52,14 @@ def outcome(folder):
     ]
 
 
-@pytest.mark.parametrize("split", ["batch", "seeds"])
-def test_two_hosts_train_as_one_and_only_the_first_writes(flags, alone, tmp_path, split):
-    first, second = together(flags | {"split": split}, [tmp_path / "first", tmp_path / "second"])
+@pytest.mark.parametrize(
+    ("split", "program"),
+    [("batch", ("-m", "negjax")), ("seeds", ("-c", SWAPPED))],
+    ids=["batch", "seeds, with swapped ranks"],
+)
+def test_two_hosts_train_as_one_and_only_the_first_writes(flags, alone, tmp_path, split, program):
+    folders = tmp_path / "first", tmp_path / "second"
+    first, second = together(flags | {"split": split}, folders, program=program)
     assert (first[0], second[0]) == (0, 0), first[2] + second[2]
     assert "Full negation:" in first[1]
     assert "Full negation:" not in second[1]

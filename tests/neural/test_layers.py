@@ -55,7 +55,7 @@ def plain_lstms(weights, inputs, carries):
 
 
 @pytest.mark.parametrize(
-    ("tuning", "length"), [(CPU, 5), (GPU, 2 * GPU.lstm_unroll + 1), (GPU, GPU.lstm_unroll - 1)]
+    ("tuning", "length"), [(CPU, 5), (GPU, 2 * GPU.lstm.unroll + 1), (GPU, GPU.lstm.unroll - 1)]
 )
 def test_each_platforms_lstm_has_the_states_and_gradient_of_the_plain_one(tuning, length):
     """Two seeds have their own weights and share their inputs, as when predicting."""
@@ -72,7 +72,7 @@ def test_each_platforms_lstm_has_the_states_and_gradient_of_the_plain_one(tuning
 
         return jax.tree.leaves(jax.jit(jax.vmap(of_seed))(weights))
 
-    ours = states_and_gradient(lambda *x: run_lstms(*x, tuning.lstm_unroll))
+    ours = states_and_gradient(lambda *x: run_lstms(*x, tuning.lstm))
     for found, expected in zip(ours, states_and_gradient(plain_lstms), strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-5)
 

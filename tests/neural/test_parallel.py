@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -65,6 +66,19 @@ def test_two_devices_train_as_one(three_seeds, split, stream_corpus):
     assert_same(train(trainer), three_seeds)
 
 
+def test_64_bit_mode_and_another_random_generator_change_no_result(three_seeds):
+    with jax.enable_x64(True), jax.default_prng_impl("rbg"):
+        assert_same(train(new_trainer(devices_for(1, 3), num_seeds=3)), three_seeds)
+
+
+@pytest.mark.parametrize("stream_corpus", [False, True])
+def test_a_run_without_vectors_gives_its_programs_no_empty_array(stream_corpus):
+    """JAX 0.11.2 ends in a segmentation fault if it compiles one for several devices."""
+    trainer = new_trainer(devices_for(2, 1), stream_corpus)
+    arguments = [arguments for _, arguments in trainer.compilations(initialise=True)]
+    assert [x.shape for x in jax.tree.leaves(arguments) if 0 in x.shape] == []
+
+
 def test_every_weight_learns(three_seeds):
     moved = jax.tree.map(lambda a, b: np.abs(a - b).max() > 1e-3, *three_seeds[:2])
     assert [path for path, has_moved in jax.tree.leaves_with_path(moved) if not has_moved] == []
@@ -111,10 +125,13 @@ def test_the_step_lowers_for_accelerators_with_its_split_and_precision(split, pr
     assert (exported.platforms, exported.nr_devices) == (("cuda", "tpu"), 2)
     module = exported.mlir_module()
     assert ("all_reduce" in module) == (split == "batch")
-    # On each platform, two products build adjacency matrices. They are exact in any precision.
+    # Two products build adjacency matrices. They are exact in any precision.
     products = [line for line in module.splitlines() if "dot_general %" in line]
-    rounded = sum("lhs_precision_type = bf16" in line for line in products)
-    assert rounded == (len(products) - 4 if precision == "bfloat16" else 0)
+    rounded = sum(
+        bool(re.search(r"xbf16>, tensor<\w+xbf16>\) -> tensor<\w+xf32>", x)) for x in products
+    )
+    assert rounded == (len(products) - 2 if precision == "bfloat16" else 0)
+    assert "algorithm" not in module  # A T4 has none of XLA's algorithms for bfloat16.
 
 
 @pytest.mark.parametrize("beta1", [0.0, 0.9])

@@ -75,3 +75,9 @@ def test_a_cpu_becomes_two_devices_only_where_that_is_quicker(
     environment |= variables | {"JAX_PLATFORMS": "cpu"}
     process.split_cpu(Settings.of(), Settings.of(**flags))
     assert environment.get("JAX_NUM_CPU_DEVICES") == devices
+
+
+def test_the_commands_leave_xlas_errors_in_the_log(environment, monkeypatch):
+    monkeypatch.setattr(process, "keep_freed_memory", lambda: None)
+    process.tune_process()
+    assert int(environment["TF_CPP_MIN_LOG_LEVEL"]) <= 2  # Errors have the level 2.

@@ -335,7 +335,7 @@ def test_predict_refuses_input_without_syntax_by_name(cli, run, tmp_path):
 @pytest.mark.parametrize(
     ("pattern", "old", "new", "message"),
     [
-        ("manifest.json", b'"format_version": 1', b'"format_version": 2', "Upgrade negjax"),
+        ("manifest.json", b'"format_version": 2', b'"format_version": 3', "Upgrade negjax"),
         ("manifest.json", b'"lstm_size": 12', b'"lstm_size": 13', "do not fit"),
         ("vocabulary.json", b"{", b"", "damaged"),
         ("vectors.npy", b"NUMPY", b"", "damaged"),

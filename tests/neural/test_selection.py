@@ -31,9 +31,10 @@ def test_seeds_keep_their_own_epochs_and_fn_chooses_among_them():
         points=[slice(3)],
         batch_plan=SimpleNamespace(epoch=lambda _: None),
         run_steps=lambda state, _: [step(state)],
+        with_frozen=lambda weights: weights,
     )
     dev = SimpleNamespace(
-        model=SimpleNamespace(main_measure="FN"),
+        model=SimpleNamespace(main_measure="FN", dev_measures=("arcs", "FN")),
         predict=lambda x: [x],
         score=lambda _: next(scores),
     )

@@ -30,6 +30,7 @@ pytestmark = pytest.mark.usefixtures("shared_programs")
 TINY = {"system": "two_pass", "vectors": "none", "lemmas": False, "tags": False}
 TINY |= {"characters": False, "embedding_size": 8, "lstm_layers": 1, "lstm_size": 12}
 TINY |= {"gcn_size": 5, "cue_lstm_size": 6, "batch_size": 16, "num_buckets": 1}
+TINY |= {"precision": "float32"}
 
 
 @pytest.fixture(scope="module")

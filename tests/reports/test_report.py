@@ -96,6 +96,30 @@ def test_the_papers_two_tests_mark_wins_and_losses(report, tmp_path):
     }
 
 
+def test_every_test_that_is_left_out_has_its_reason(report, tmp_path):
+    make_run(tmp_path / "runs/gcn", {1: (10, 0)}, syntax=True, epochs=7)
+    make_run(tmp_path / "runs/plain", {1: (10, 40)}, epochs=7, dropped_vector=True)
+    make_run(tmp_path / "runs/gold", {1: (0, 0)}, gold_cues=True)
+    untested = {"epochs": 9, "score_test": False, "lstm_size": 3}
+    make_run(tmp_path / "runs/tuned_gcn", {1: (10,)}, syntax=True, **untested)
+    make_run(tmp_path / "runs/tuned_plain", {1: (10,)}, **untested)
+    for text in (report().err, (tmp_path / "out/tables.md").read_text("utf-8")):
+        text = text.replace("\\", "")
+        assert "only one of the two has each of these: --dropped_vector" in text
+        assert "There is no run of SHERLOCK" in text
+        assert "tuned_plain have no test set in common" in text
+
+
+def test_seeds_of_different_precisions_are_not_pooled(report, tmp_path):
+    make_run(tmp_path / "runs/a", {1: (10, 0)}, precision="bfloat16")
+    report()
+    assert {key[1] for key in scores_in(tmp_path / "out")} == {""}
+    make_run(tmp_path / "runs/b", {2: (10, 0)}, precision="native")
+    report()
+    recipes = {key[1] for key in scores_in(tmp_path / "out")}
+    assert recipes == {"'--precision=bfloat16", "'--precision=native"}
+
+
 def test_a_two_pass_parser_has_its_own_rows_and_test_and_leaves_the_papers_alone(report, tmp_path):
     gold = {"gold_cues": True, "syntax": True}
     make_run(tmp_path / "runs/sherlock", {None: (40, 40)}, system="sherlock", **gold)

@@ -29,6 +29,21 @@ SYSTEMS = {
     "two_pass": QUICK | SIZES | TWO_PASS,
     "sherlock": FILES | {"system": "sherlock", "gold_cues": True, "regularisation": "0.5:0.1"},
 }
+FROZEN = QUICK | TINY | {"encoder": "encoder", "frozen_layers": 1, "averaging": 0.1, "num_seeds": 2}
+FROZEN |= {"epochs": 2, "lemmas": False, "tags": False, "characters": False}
+
+
+def make_unfinished(name, flags):
+    with mock.patch.object(Progress, "finish_epoch", side_effect=KeyboardInterrupt):
+        main(["train", *as_flags(flags), f"--output_dir={name}"])
+
+
+def make_frozen():
+    """A run with frozen layers after its first epoch, and the metrics that it would end with."""
+    make_unfinished("frozen", FROZEN)
+    negjax.fit("finished", **FROZEN)
+    Path("finished/metrics.jsonl").rename("frozen_metrics.jsonl")
+    shutil.rmtree("finished")
 
 
 def make(folder):
@@ -43,10 +58,10 @@ def make(folder):
         shutil.rmtree(f"{name}/latest", ignore_errors=True)
         answers = negjax.load(name, ensemble=True).resolve(negjax.read(FILES["dev_file"]))
         negjax.write(answers, f"{name}.jsonl")
+    make_frozen()
     shutil.rmtree("encoder")
 
-    with mock.patch.object(Progress, "finish_epoch", side_effect=KeyboardInterrupt):
-        main(["train", *as_flags(SYSTEMS["graph_parser"]), "--output_dir=unfinished"])
+    make_unfinished("unfinished", SYSTEMS["graph_parser"])
     main(["predict", "--checkpoint=two_pass", "--text=It was not there.", "--output=text.jsonl"])
     for lock in Path().rglob(".lock"):
         lock.unlink()

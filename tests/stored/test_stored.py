@@ -25,16 +25,19 @@ def stored(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "stored"))
 
 
-def losses(run):
-    return [
-        json.loads(line)["loss"] for line in Path(run, "metrics.jsonl").read_text().splitlines()
-    ]
+@pytest.fixture(params=["version_1", "version_2"])
+def each_version(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED.with_name(request.param), tmp_path / "stored"))
+
+
+def losses(metrics):
+    return [json.loads(line)["loss"] for line in Path(metrics).read_text().splitlines()]
 
 
 @pytest.mark.parametrize("name", SYSTEMS)
-def test_a_model_predicts_what_it_did(name):
-    then = negjax.read(STORED / f"{name}.jsonl")
-    now = negjax.load(STORED / name, ensemble=True).resolve(negjax.read(STORED / "dev.jsonl"))
+def test_a_model_predicts_what_it_did(each_version, name):
+    then = negjax.read(f"{name}.jsonl")
+    now = negjax.load(name, ensemble=True).resolve(negjax.read("dev.jsonl"))
     assert now == then
     assert any(negation.scope for sentence in now for negation in sentence.negations)
     new, old = ([n.confidence for s in run for n in s.negations] for run in (now, then))
@@ -48,11 +51,17 @@ def test_runs_can_be_shown_and_reported(cli, stored):
     assert cli("report", f"--runs={','.join(SYSTEMS)}", "--output_dir=report").status == 0
 
 
-def test_an_unfinished_run_resumes(cli, stored):
-    flags = "--flagfile=unfinished/train.flags", "--output_dir=unfinished", "--num_devices=1"
-    assert "Resuming after epoch 1." in cli("train", *flags).err
+@pytest.mark.parametrize(
+    ("run", "finished"),
+    [("unfinished", "graph_parser/metrics.jsonl"), ("frozen", "frozen_metrics.jsonl")],
+)
+def test_an_unfinished_run_resumes_in_its_own_precision(cli, each_version, run, finished):
+    precision = json.loads(Path(run, "run.json").read_text())["settings"]["precision"]
+    flags = f"--flagfile={run}/train.flags", f"--output_dir={run}", "--num_devices=1"
+    assert "Resuming after epoch 1." in cli("train", *flags, "--precision=auto").err
+    assert json.loads(Path(run, "results.json").read_text())["settings"]["precision"] == precision
     # Rounding differs between machines, and grows with each epoch.
-    assert losses("unfinished")[:4] == pytest.approx(losses("graph_parser")[:4], rel=0.01)
+    assert losses(f"{run}/metrics.jsonl")[:4] == pytest.approx(losses(finished)[:4], rel=0.01)
 
 
 def test_a_text_keeps_its_spans():

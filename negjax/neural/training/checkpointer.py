@@ -36,7 +36,7 @@ class Checkpointer:
         self._folders = folders
         self._events = [EventFiles(folder.events_path) for folder in folders]
         self._points = trainer.points
-        self._devices = trainer.devices
+        self._trainer = trainer
         self._save_seconds = save_seconds
         self._thread = ThreadPoolExecutor(1, "negjax-saving")
         self._jobs: list[Future[None]] = []
@@ -86,7 +86,7 @@ class Checkpointer:
             self._write_best(best, list(histories))
         if state:
             assert best
-            self._write_state(self._devices.fetch(state), best, histories)
+            self._write_state(self._trainer.devices.fetch(state), best, histories)
             return_freed_memory()
         for point, history in histories.items():
             self._folders[point].write_metrics(history)
@@ -97,7 +97,7 @@ class Checkpointer:
             x for x in points if best.choices[self._points[x]] != self._saved_choices.get(x)
         ]
         if improved:
-            best = replace(best, params=self._devices.fetch(best.params))
+            best = replace(best, params=self._trainer.fetch_weights(best.params))
         for point in improved:
             own = best.select(self._points[point])
             self._folders[point].model.save_best(own)

@@ -34,7 +34,7 @@ class DevScorer:
     ) -> None:
         """The batches stay on the devices, or with `stream_corpus` are sent afresh each time."""
         self.model = predictor.model
-        self._predictor = predictor
+        self.predictor = predictor
         self._gold = gold
         self._stream_corpus = stream_corpus
         self.encoded = predictor.prepare(gold)
@@ -53,19 +53,19 @@ class DevScorer:
 
     def compilations(self, weights: Tree) -> Iterator[Compilation]:
         """Returns the programs that `predict` runs, for `compile_all`."""
-        return self._predictor.compilations(weights, self.encoded)
+        return self.predictor.compilations(weights, self.encoded)
 
     def predict(self, weights: Tree) -> list[Decision]:
         """Dispatches the network on every batch, and returns without waiting for it."""
         decisions = [
-            self._predictor.program(weights, step.shape)(weights, self._batch(index, step))
+            self.predictor.program(weights, step.shape)(weights, self._batch(index, step))
             for index, step in enumerate(self.encoded.steps)
         ]
-        return self._predictor.devices.all_gather(decisions, sharded=True)
+        return self.predictor.devices.all_gather(decisions, sharded=True)
 
     def score(self, decisions: list[Decision]) -> list[dict[str, float]]:
         """Fetches the result of `predict`, and returns each seed's measures."""
-        fetched = self._predictor.devices.fetch_sharded(decisions)
+        fetched = self.predictor.devices.fetch_sharded(decisions)
         if len(self._cache) > _CACHE_SIZE:
             self._cache.clear()
         scores = []
@@ -86,7 +86,7 @@ class DevScorer:
     def _batch(self, index: int, step: Step) -> Batch:
         batch = self._placed_batches.get(index)
         if batch is None:
-            batch = self._predictor.devices.send(self._predictor.batch(self.encoded, step))
+            batch = self.predictor.devices.send(self.predictor.batch(self.encoded, step))
             if not self._stream_corpus:
                 self._placed_batches[index] = batch
         return batch

@@ -154,14 +154,14 @@ def _predict_splits(
     A seed's later passes take the cues of the same seed's first pass.
     """
     first = predictors[0]
-    params = first.devices.place(weights[0].params)
+    params = first.place(weights[0].params)
     inputs = [first.prepare(sentences) for sentences in gold.values()]
     compile_all(job for split in inputs for job in first.compilations(params, split))
     by_split = [first.predict(params, split) for split in inputs]
     predictions = []
     for seed, first_pass in enumerate(zip(*by_split, strict=True)):
         later = [
-            (predictor, predictor.devices.place(best.params if ensemble else best.for_seed(seed)))
+            (predictor, predictor.place(best.params if ensemble else best.for_seed(seed)))
             for predictor, best in zip(predictors[1:], weights[1:], strict=True)
         ]
         splits = zip(gold, first_pass, strict=True)

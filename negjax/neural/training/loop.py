@@ -47,7 +47,7 @@ class Epoch:
     finished_at: float  # By `time.perf_counter`.
     points: tuple[int, ...] = ()  # The points that have completed this epoch.
     diverged: tuple[int, ...] = ()  # The points whose loss ceased to be finite in it.
-    # This is the same object as in the epoch before, unless a seed improved.
+    # This lacks any frozen weights. It is the object of the epoch before, unless a seed improved.
     best: BestWeights | None = None
     state: State | None = None  # Present only if `wants_checkpoint` asked for it.
 
@@ -78,9 +78,9 @@ class TrainingLoop:
         self, trainer: Trainer, dev: DevScorer, start: Start, points: Iterable[int] = (0,)
     ) -> None:
         """`points` lists the indexes of the points to train. Any others have ended already."""
-        self._trainer = trainer
+        self.trainer = trainer
         self._running = set(points)
-        self._dev = dev
+        self.dev = dev
         self._start = start
         self._devices = trainer.devices
         self._settings = trainer.settings
@@ -96,11 +96,11 @@ class TrainingLoop:
 
     def compile(self, report: Callable[[int, int], object] = lambda *_: None) -> None:
         """Compiles the programs that `epochs` runs, and calls `report(done, total)` as it goes."""
-        state = self._devices.placed_shapes(self._trainer.state_shapes)
-        improved = self._devices.placed_shapes(np.zeros(len(self._trainer.seeds), bool))
+        state = self._devices.placed_shapes(self.trainer.state_shapes)
+        improved = self._devices.placed_shapes(np.zeros(len(self.trainer.seeds), bool))
         compilations = [
-            *self._trainer.compilations(initialise=self._start.state is None),
-            *self._dev.compilations(state.weights),
+            *self.trainer.compilations(initialise=self._start.state is None),
+            *self.dev.compilations(self.trainer.placed_weight_shapes()),
             (self._copy_state, (state,)),
             (self._copy_weights, (state.weights,)),
         ]
@@ -133,7 +133,7 @@ class TrainingLoop:
         with ThreadPoolExecutor(1, "negjax-scoring") as scoring_thread:
             for number in range(first, self._settings.epochs + 1):
                 losses = []
-                steps = self._trainer.run_steps(state, self._trainer.batch_plan.epoch(number))
+                steps = self.trainer.run_steps(state, self.trainer.batch_plan.epoch(number))
                 for state, step_losses in steps:  # noqa: B007 - the last state is used below.
                     losses.append(step_losses)
                     after_step()
@@ -166,17 +166,15 @@ class TrainingLoop:
     def _ends(self, point: int, number: int) -> bool:
         if self._best is None:
             return False
-        return is_last_epoch(
-            self._settings, number, self._best.choices[self._trainer.points[point]]
-        )
+        return is_last_epoch(self._settings, number, self._best.choices[self.trainer.points[point]])
 
     def _place_start(self) -> State:
         """Puts the starting point on the devices, and releases the host's copy."""
         start = self._start
         self._start = Start()
         if start.best:
-            self._set_best(self._devices.place(start.best.params), start.best.choices)
-        return self._devices.place(start.state) if start.state else self._trainer.initial_state()
+            self._set_best(self.trainer.place_weights(start.best.params), start.best.choices)
+        return self._devices.place(start.state) if start.state else self.trainer.initial_state()
 
     def _dispatch_scoring(
         self,
@@ -191,7 +189,7 @@ class TrainingLoop:
         weights = decisions = None
         if _is_scored(self._settings, number):
             weights = snapshot.weights if snapshot else self._copy_weights(state.weights)
-            decisions = self._dev.predict(weights)
+            decisions = self.dev.predict(self.trainer.with_frozen(weights))
         result = scoring_thread.submit(
             self._score, number, self._devices.all_gather(losses), decisions
         )
@@ -199,18 +197,18 @@ class TrainingLoop:
 
     def _score(self, number: int, losses: Tree, decisions: list[Decision] | None) -> Epoch:
         losses = np.stack(self._devices.fetch(losses), axis=1)
-        is_any_finite = any(np.isfinite(losses[seeds]).all() for seeds in self._trainer.points)
-        scores = self._dev.score(decisions) if decisions and is_any_finite else None
+        is_any_finite = any(np.isfinite(losses[seeds]).all() for seeds in self.trainer.points)
+        scores = self.dev.score(decisions) if decisions and is_any_finite else None
         return Epoch(number, losses, scores, time.perf_counter())
 
     def _finish_epoch(self, pending: _PendingEpoch) -> Epoch:
         """Waits for an epoch's scores, updates each seed's best epoch, and ends any points."""
         epoch = pending.result.result()
-        slices = self._trainer.points
+        slices = self.trainer.points
         points = [x for x in sorted(self._running) if np.isfinite(epoch.losses[slices[x]]).all()]
         diverged = sorted(self._running.difference(points))
         if epoch.scores:
-            seeds = zip(self._trainer.seeds, epoch.scores, strict=True)
+            seeds = zip(self.trainer.seeds, epoch.scores, strict=True)
             candidates = [self._candidate(seed, epoch.number, scores) for seed, scores in seeds]
             self._select_best_epochs(pending.weights, candidates, points)
         self._running = {point for point in points if not self._ends(point, epoch.number)}
@@ -224,9 +222,7 @@ class TrainingLoop:
 
     def _candidate(self, seed: int, epoch: int, scores: dict[str, float]) -> BestEpoch:
         """Returns one seed's candidate for its best epoch, scored as `--select_by` says."""
-        return BestEpoch(
-            seed, epoch, scores[self.selected_by], scores[self._dev.model.main_measure]
-        )
+        return BestEpoch(seed, epoch, scores[self.selected_by], scores[self.dev.model.main_measure])
 
     def _select_best_epochs(
         self, weights: Tree, candidates: Sequence[BestEpoch], points: Iterable[int]
@@ -241,7 +237,7 @@ class TrainingLoop:
             return
         pairs = list(zip(candidates, self._best.choices, strict=True))
         improved = np.zeros(len(pairs), bool)
-        for seeds in (self._trainer.points[point] for point in points):
+        for seeds in (self.trainer.points[point] for point in points):
             improved[seeds] = [new.score > old.score for new, old in pairs[seeds]]
         if improved.any():
             weights = self._update_best_weights(

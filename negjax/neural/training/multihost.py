@@ -20,7 +20,6 @@ from negjax.neural.hosts import Hosts
 from negjax.neural.storage import BestEpoch, BestWeights
 from negjax.neural.training.dev_scores import DevScorer
 from negjax.neural.training.loop import Start, TrainingLoop
-from negjax.neural.training.step import State
 from negjax.neural.training.trainer import Trainer
 from negjax.runs.interrupts import PostponedInterrupt
 
@@ -114,14 +113,17 @@ def follow(
                 hosts.mismatched_hosts(local_digest)
                 continue
             trainer, dev = prepare_stage(message["pass"])
-            loop = TrainingLoop(trainer, dev, _receive_start(hosts, message, trainer.state_shapes))
+            loop = TrainingLoop(trainer, dev, _receive_start(hosts, message, trainer))
             loop.compile()
             for _ in loop.epochs(wants_checkpoint=lambda _: receive(), should_stop=should_stop):
                 receive()
 
 
-def _receive_start(hosts: Hosts, message: dict[str, Any], shapes: State) -> Start:
-    expected = shapes if message["epoch"] else None, shapes.weights if message["choices"] else None
+def _receive_start(hosts: Hosts, message: dict[str, Any], trainer: Trainer) -> Start:
+    expected = (
+        trainer.state_shapes if message["epoch"] else None,
+        trainer.weight_shapes if message["choices"] else None,
+    )
     state, weights = hosts.broadcast(jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), expected))
     best = weights and BestWeights(
         weights, tuple(BestEpoch(**choice) for choice in message["choices"])

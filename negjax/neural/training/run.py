@@ -49,7 +49,7 @@ class NeuralTraining(Training):
         with explaining_out_of_memory(_OUT_OF_MEMORY):
             self._devices = Devices(hardware, settings.training.num_seeds)
         # Only host 0 knows the precision of a run that resumes, so the others follow it.
-        own = settings.with_precision(self._devices.fastest_precision()).training.precision
+        own = self._devices.precision_for(settings.training.precision)
         settings = settings.with_precision(self._devices.hosts.broadcast_json(own))
         super().__init__(settings, hardware, data, folder)
         self._stages = self.stages_of(settings)

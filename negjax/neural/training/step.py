@@ -12,7 +12,7 @@ import optax
 from jax import Array
 
 from negjax.config import NetworkSettings, TrainingSettings
-from negjax.neural.base import ENCODER, Trunk, frozen_modules
+from negjax.neural.base import ENCODER, Trunk, split_frozen
 from negjax.neural.data.corpus import Batch
 from negjax.neural.layers.products import precision_scope
 from negjax.neural.parallel import Tree
@@ -30,7 +30,7 @@ class Average(NamedTuple):
 
 
 class State(NamedTuple):
-    """The training state: the parameters, the optimiser's state and the dropout key."""
+    """The training state: the parameters that are not frozen, the optimiser's state and a key."""
 
     params: Tree
     optimiser: Tree
@@ -73,23 +73,23 @@ class Learner:
         """Returns the state that a seed starts from."""
         weights_key, dropout_key = jax.random.split(jax.random.key(seed, impl=_GENERATOR))
         params = self.network.init(weights_key, example)["params"]
+        params, _ = split_frozen(self.network.settings, params)
         return State(params, self.optimiser.init(params), jax.random.key_data(dropout_key))
 
     def gradient(self, params: Tree, batch: Batch, key: Array | None) -> tuple[Array, Tree]:
-        """Returns the loss on one device's shard of a batch, and its gradient."""
+        """Returns the loss on one device's shard of a batch, and the trained weights' gradient."""
+        trained, frozen = split_frozen(self.network.settings, params)
         # Built-in layers take the key itself. Only a registered graph layer uses this stream.
         rngs = {} if key is None else {"dropout": jax.random.wrap_key_data(key, impl=_GENERATOR)}
 
-        def loss_of(params: Tree) -> Tree:
-            frozen = frozen_modules(self.network.settings)
-            params = params | {name: jax.lax.stop_gradient(params[name]) for name in frozen}
+        def loss_of(trained: Tree) -> Tree:
             total: Tree = self.network.apply(
-                {"params": params}, batch, key, method="loss", rngs=rngs
+                {"params": trained | frozen}, batch, key, method="loss", rngs=rngs
             )
             return total / self.items_per_step
 
         with precision_scope(self.settings.precision):
-            return jax.value_and_grad(loss_of)(params)
+            return jax.value_and_grad(loss_of)(trained)
 
     @staticmethod
     def dropout_key(state_key: Array) -> Array:
@@ -138,11 +138,6 @@ def make_optimiser(
         transforms.append(
             optax.stateless(lambda updates, _: _with_encoder_rates(updates, settings))
         )
-    if network and (frozen := frozen_modules(network)):
-        # A frozen module's gradient is zero. Masking it saves Adam's time and memory.
-        transforms = [
-            optax.masked(optax.chain(*transforms), lambda tree: {x: x not in frozen for x in tree})
-        ]
     return optax.chain(
         *transforms, *([keep_average(settings.averaging)] if settings.averaging else [])
     )

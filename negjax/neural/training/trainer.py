@@ -11,7 +11,7 @@ import numpy as np
 
 from negjax.annotation.sentence import Sentence
 from negjax.config import TrainingSettings
-from negjax.neural.base import Model
+from negjax.neural.base import Model, split_frozen
 from negjax.neural.data.buckets import BatchPlan, Step
 from negjax.neural.data.corpus import Batch, CorpusArrays, Shape
 from negjax.neural.data.sampling import SentenceSampler
@@ -29,6 +29,7 @@ class Trainer:
     Attributes:
         seeds: The seed at each index of the seed axis. In a grid, every point repeats the seeds.
         points: Each point's slice of that axis. An ordinary run is a single point.
+        weight_shapes: The shapes of all the weights on the host, [S, ...].
     """
 
     def __init__(
@@ -48,8 +49,7 @@ class Trainer:
         every batch. `grid` has each point's values of the settings in which the points differ.
         """
         model = replace(model, lstm_tuning=devices.tuning.lstm)
-        if settings.precision == "auto":
-            settings = replace(settings, precision=devices.fastest_precision())
+        settings = replace(settings, precision=devices.precision_for(settings.precision))
         self.devices = devices
         self.settings = settings
         count = settings.num_seeds
@@ -61,6 +61,8 @@ class Trainer:
         }
         self._initial_weights = initial_weights
         self._stream_corpus = stream_corpus
+        self._frozen: Tree = {}  # On the host, [1, ...].
+        self._placed_frozen: Tree = {}
         self.sentences = [row for s in sentences for row in model.rows(s, model.settings)]
         self.corpus = model.encode(self.sentences)
         negated = np.array([bool(sentence.negations) for sentence in self.sentences])
@@ -69,7 +71,10 @@ class Trainer:
         # have far fewer steps than in the paper.
         rows = math.ceil(settings.batch_size * len(sampler.longest) / len(sentences))
         # For each node, a weight takes part in about one multiply-add forwards and two backwards.
-        flops_per_node = 6 * sum(leaf.size for leaf in jax.tree.leaves(model.weight_shapes(1)))
+        self.weight_shapes = model.weight_shapes(len(self.seeds))
+        flops_per_node = 6 * sum(
+            math.prod(x.shape[1:]) for x in jax.tree.leaves(self.weight_shapes)
+        )
         self.batch_plan = BatchPlan(
             self.corpus,
             sampler,
@@ -103,11 +108,36 @@ class Trainer:
     def initial_state(self) -> State:
         """Returns every seed's initial state, placed on the devices."""
         state = self._initialise_program(self.devices.place(self._seeds))
-        for name, weights in self._initial_weights().items():
-            shapes = self.state_shapes.params[name]
-            by_seed = jax.tree.map(lambda x, like: np.broadcast_to(x, like.shape), weights, shapes)
-            state.params[name] = self.devices.place(by_seed)
-        return state
+        given = self._initial_weights()
+        shapes = {name: self.weight_shapes[name] for name in given}
+        by_seed = jax.tree.map(lambda x, like: np.broadcast_to(x, like.shape), given, shapes)
+        return state._replace(params=state.params | self.place_weights(by_seed))
+
+    def place_weights(self, weights: Tree) -> Tree:
+        """Copies weights, [S, ...], to the devices, and returns those that are trained.
+
+        The trainer keeps one copy of the frozen ones, which all seeds share.
+        """
+        trained, frozen = split_frozen(self.learner.network.settings, weights)
+        self._frozen = jax.tree.map(lambda leaf: leaf[:1].copy(), frozen)
+        self._placed_frozen = self.devices.place(self._frozen)
+        return self.devices.place(trained)
+
+    def with_frozen(self, placed: Tree) -> Tree:
+        """Completes some placed weights that are trained, so that the network can run."""
+        return placed | self._placed_frozen
+
+    def fetch_weights(self, gathered: Tree) -> Tree:
+        """Copies trained weights to the host, and returns them with the frozen ones, [S, ...]."""
+        return self.devices.fetch(gathered) | jax.tree.map(
+            lambda leaf: np.broadcast_to(leaf, (len(self.seeds), *leaf.shape[1:])), self._frozen
+        )
+
+    def placed_weight_shapes(self) -> Tree:
+        """Returns the shapes of what `with_frozen` returns."""
+        trained, frozen = split_frozen(self.learner.network.settings, self.weight_shapes)
+        once = jax.tree.map(lambda x: jax.ShapeDtypeStruct((1, *x.shape[1:]), x.dtype), frozen)
+        return self.devices.placed_shapes(trained | once)
 
     def compilations(self, initialise: bool = False) -> Iterator[Compilation]:
         """Yields the programs to compile. `initialise` adds the one that makes the first state."""
@@ -123,7 +153,12 @@ class Trainer:
         grid = self.devices.placed_shapes(self._grid)
         corpus = jax.tree.map(lambda leaf: leaf[None], self.corpus.arrays)
         inputs = self._host_inputs(step), None if self._stream_corpus else corpus
-        return self._gradient_program(step.shape), (grid, state.params, state.key, *inputs)
+        return self._gradient_program(step.shape), (
+            grid,
+            self.placed_weight_shapes(),
+            state.key,
+            *inputs,
+        )
 
     def update_compilation(self) -> Compilation:
         """Returns the update program, and example arguments to compile it for."""
@@ -136,6 +171,13 @@ class Trainer:
             self.devices.placed_shapes(self._grid),
         )
 
+    def gradient(self, state: State, step: Step) -> tuple[jax.Array, Tree]:
+        """Dispatches the first program of a step, which gives each device's losses and gradient."""
+        inputs = self.devices.send(self._host_inputs(step))
+        weights = self.with_frozen(state.params)
+        program = self._gradient_program(step.shape)
+        return program(self._placed_grid, weights, state.key, inputs, self._placed_corpus)
+
     def run_steps(self, state: State, steps: Sequence[Step]) -> Iterator[tuple[State, jax.Array]]:
         """Dispatches the steps asynchronously, and yields the state and the losses after each.
 
@@ -144,11 +186,8 @@ class Trainer:
         """
         in_flight: deque[jax.Array] = deque()
         for step in steps:
-            inputs = self.devices.send(self._host_inputs(step))
-            gradient = self._gradient_program(step.shape)
-            grid, corpus = self._placed_grid, self._placed_corpus
             state, losses = self.update_program(
-                state, *gradient(grid, state.params, state.key, inputs, corpus), grid
+                state, *self.gradient(state, step), self._placed_grid
             )
             in_flight.append(losses)
             if len(in_flight) > self.devices.tuning.steps_in_flight:

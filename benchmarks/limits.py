@@ -1,7 +1,9 @@
-"""Watches the memory of a section's processes, and stops them before the machine runs out."""
+"""Stops a section's processes if they take too much memory or time."""
 
 import contextlib
+import math
 import threading
+import time
 from typing import Self
 
 import psutil
@@ -14,20 +16,22 @@ def available_gigabytes() -> float:
     return 0.9 * psutil.virtual_memory().available / 1e9
 
 
-class MemoryWatch:
-    """Within its `with` block, kills this process's new descendants if they exceed a limit."""
+class Watch:
+    """Within its `with` block, kills this process's new descendants if they exceed a limit.
 
-    def __init__(self, limit_gigabytes: float) -> None:
+    Attributes:
+        peak_gigabytes: The most memory that all the processes have held together.
+        reason: Why they were stopped, or an empty string if they were not.
+    """
+
+    def __init__(self, gigabytes: float, seconds: float = math.inf) -> None:
         self.peak_gigabytes = 0.0
-        self._limit = limit_gigabytes
+        self.reason = ""
+        self._gigabytes = gigabytes
+        self._seconds = seconds
         self._done = threading.Event()
         self._earlier = set(psutil.Process().children(recursive=True))
         self._thread = threading.Thread(target=self._watch)
-
-    @property
-    def is_exceeded(self) -> bool:
-        """Whether the processes were stopped."""
-        return self.peak_gigabytes > self._limit
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -38,11 +42,18 @@ class MemoryWatch:
         self._thread.join()
 
     def _watch(self) -> None:
+        start = time.monotonic()
         while not self._done.wait(_POLL_SECONDS):
             with contextlib.suppress(psutil.NoSuchProcess):  # One has just ended.
                 started = set(psutil.Process().children(recursive=True)) - self._earlier
                 used = sum(x.memory_info().rss for x in (psutil.Process(), *started)) / 1e9
                 self.peak_gigabytes = max(self.peak_gigabytes, used)
-                if self.is_exceeded:
+                if used > self._gigabytes:
+                    self.reason = (
+                        f"It needs more than {self._gigabytes:.1f} GB of memory, its limit."
+                    )
+                elif time.monotonic() - start > self._seconds:
+                    self.reason = f"It needs more than {self._seconds:.0f} s, its limit."
+                if self.reason:
                     for process in started:
                         process.kill()
