@@ -12,7 +12,7 @@ from unittest import mock
 
 import jax
 
-from negjax.neural.process import keep_freed_memory
+from negjax.neural.process import keep_freed_memory, use_huge_pages
 
 T = TypeVar("T")
 _SPAWN = multiprocessing.get_context("spawn")
@@ -83,12 +83,17 @@ class SubprocessObject:
 
 
 def isolated(function: Callable[..., T], *arguments: Any, **environment: str) -> T:
-    """Calls a function in a new process, with the allocator setting that `train` makes.
+    """Calls a function in a new process, with the allocator settings that `train` makes.
 
     JAX fixes its devices when it starts, and holds an accelerator until the process ends.
     """
     with (
         mock.patch.dict(os.environ, environment),
-        ProcessPoolExecutor(1, _SPAWN, initializer=keep_freed_memory) as pool,
+        ProcessPoolExecutor(1, _SPAWN, initializer=_tune_allocator) as pool,
     ):
         return pool.submit(function, *arguments).result()
+
+
+def _tune_allocator() -> None:
+    keep_freed_memory()
+    use_huge_pages()

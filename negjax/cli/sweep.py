@@ -11,7 +11,7 @@ from negjax.cli.command import Command, Flag, flags_of
 from negjax.cli.train import EXTEND_FLAG, SETTINGS_FLAGS
 from negjax.config import HardwareSettings, SweepSettings
 from negjax.errors import BusyError, NegjaxError, SettingsError
-from negjax.neural.process import split_cpu, tune_process
+from negjax.neural.process import split_cpu, tune_process, use_huge_pages
 from negjax.runs.run import run_together
 from negjax.runs.settings import Settings
 from negjax.runs.sweep import group_runs, list_runs, parse_grid
@@ -50,6 +50,7 @@ def _run(
         print("\n".join(runs))
         return
     tune_process()
+    use_huge_pages()
     if not hardware.get("num_devices"):
         split_cpu(*(settings for settings in runs.values() if settings.spec.is_neural))
     finished: dict[str, Any] = {}

@@ -5,7 +5,7 @@ from typing import Any
 from negjax import api
 from negjax.cli.command import Command, Flag, flags_of
 from negjax.config import HardwareSettings
-from negjax.neural.process import split_cpu, tune_process
+from negjax.neural.process import split_cpu, tune_process, use_huge_pages
 from negjax.runs.settings import SHARED_GROUPS, Settings
 from negjax.runs.warm_start import with_initial_model
 from negjax.systems import SYSTEMS
@@ -30,6 +30,7 @@ EXTEND_FLAG = Flag(
 
 def _run(output_dir: str, overwrite: bool = False, extend: bool = False, **flags: Any) -> None:
     tune_process()
+    use_huge_pages()
     if not flags.get("num_devices") and flags.get("num_hosts", 1) == 1:
         settings = {name: flags[name] for name in flags if name not in vars(HardwareSettings())}
         split_cpu(Settings.of(**with_initial_model(settings)))

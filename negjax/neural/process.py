@@ -6,6 +6,7 @@ Only the commands tune the memory allocator. The Python API leaves its caller's 
 import ctypes
 import gc
 import importlib.util
+import mmap
 import os
 import platform
 
@@ -14,7 +15,10 @@ from negjax.runs.results import count_cores
 from negjax.runs.settings import Settings
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # From glibc's malloc.h.
+_MADV_HUGEPAGE = 14  # From Linux's mman.h.
 _SMALLEST_SPLIT_BATCH = 50
+
+_uses_huge_pages = False
 
 
 def tune_process() -> None:
@@ -69,10 +73,34 @@ def keep_freed_memory() -> None:
     mallopt(_M_TRIM_THRESHOLD, -1)
 
 
+def use_huge_pages() -> None:
+    """Asks Linux for huge pages in the heap that a training step's arrays come from.
+
+    Call this after `keep_freed_memory`. glibc has this setting only as an environment variable, so
+    a large block is allocated, marked and freed. It takes no memory until it is used.
+    """
+    global _uses_huge_pages
+    if platform.libc_ver()[0] != "glibc" or expects_accelerator():
+        return
+    import resource
+
+    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+        return  # The block would count towards that limit.
+    libc = ctypes.CDLL(None)
+    libc.malloc.restype = ctypes.c_void_p
+    size = ctypes.c_size_t(os.sysconf("SC_PHYS_PAGES") // 4 * mmap.PAGESIZE)
+    if block := libc.malloc(size):
+        libc.madvise(ctypes.c_void_p(block - block % mmap.PAGESIZE), size, _MADV_HUGEPAGE)
+        libc.free(ctypes.c_void_p(block))
+        _uses_huge_pages = True
+
+
 def return_freed_memory() -> None:
     """Returns free pages to the system. A heap that is never trimmed grows by fragmentation."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+    if _uses_huge_pages:  # The marked block was among those pages.
+        use_huge_pages()
 
 
 def expects_accelerator() -> bool:

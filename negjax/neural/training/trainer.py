@@ -95,9 +95,9 @@ class Trainer:
         self._initialise = functools.partial(self.learner.initial_state, model.example_batch())
         self._initialise_program = devices.program(over_seeds(self._initialise))
         self._gradient_programs: dict[Shape, Program] = {}
-        # An encoder's state is too large to hold twice. Otherwise a CPU reuses the gradient.
+        # An encoder's state is too large to hold more than once, on any device.
         is_in_place = devices.tuning.updates_in_place or bool(model.encoder)
-        self.update_program = devices.program(self._update, donate=[0 if is_in_place else 2])
+        self.update_program = devices.program(self._update, donate=[0] if is_in_place else [])
 
     @functools.cached_property
     def state_shapes(self) -> State:
