@@ -1,1 +1,1 @@
-"""How well the ten-seed run can keep an accelerator busy, measured with or without one."""
+"""The ten-seed run on an accelerator: checks and timings on one, and counts without one."""

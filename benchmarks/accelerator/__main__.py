@@ -1,4 +1,4 @@
-"""`python -m benchmarks.accelerator`: measures how busy training keeps an accelerator."""
+"""`python -m benchmarks.accelerator`: checks, times and tunes training on an accelerator."""
 
 import sys
 
