@@ -19,7 +19,7 @@ class TorchBatch(NamedTuple):
 
     lengths: Tensor  # [B]
     columns: dict[str, Tensor]  # [B, N] each
-    vectors: Tensor  # [B, N, D]
+    vectors: Tensor | None  # [B, N, D]
     spellings: list[tuple[Tensor, Tensor]]  # Groups of distinct words: [W, T], and lengths [W]
     words: Tensor  # [B, N], indexes into those groups laid end to end
     syntax: Tensor  # [B, N, N]
@@ -173,7 +173,7 @@ class TorchParser(nn.Module):
             last.append(states[torch.arange(len(lengths)), lengths - 1])
         spelt = functional.dropout(torch.cat(last), s.char_output_dropout, self.training)
         parts.append(functional.embedding(batch.words, self.spelt(spelt)))
-        return torch.cat([*parts, batch.vectors], dim=-1)
+        return torch.cat(parts if batch.vectors is None else [*parts, batch.vectors], dim=-1)
 
     def _score(self, features: Tensor) -> Tensor:
         s = self.settings

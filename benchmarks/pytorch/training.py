@@ -92,7 +92,7 @@ class TorchTrainer:
         return TorchBatch(
             lengths=torch.from_numpy(lengths),
             columns={name: self._to_device(column) for name, column in batch.columns.items()},
-            vectors=self._to_device(batch.vectors),
+            vectors=None if batch.vectors is None else self._to_device(batch.vectors),
             spellings=spellings,
             words=self._to_device(words.reshape(len(ids), nodes)),
             syntax=self._to_device(batch.graphs["syntax"]).float(),

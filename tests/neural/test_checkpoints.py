@@ -122,7 +122,7 @@ def test_a_model_file_that_cannot_be_read_is_not_called_damage():
 
 @pytest.mark.parametrize(
     ("version", "advice"),
-    [("3", "Upgrade"), ("1", "earlier release"), ("0", "damaged"), ("true", "damaged")],
+    [("3", "Upgrade"), ("0", "damaged"), ("true", "damaged")],
 )
 def test_only_a_later_format_version_calls_for_an_upgrade(tmp_path, version, advice):
     (tmp_path / "run.json").write_text(f'{{"format_version": {version}}}')

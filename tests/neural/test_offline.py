@@ -32,7 +32,6 @@ FOR_OTHER_COMMANDS = {
         "spacy",
         "tensorflow_datasets",
         "tokenizers",
-        "torch",
     ),
 }
 

@@ -125,12 +125,13 @@ def test_the_step_lowers_for_accelerators_with_its_split_and_precision(split, pr
     assert (exported.platforms, exported.nr_devices) == (("cuda", "tpu"), 2)
     module = exported.mlir_module()
     assert ("all_reduce" in module) == (split == "batch")
-    # Two products build adjacency matrices. They are exact in any precision.
+    # On each platform, two products build adjacency matrices, and three are the scorer's small
+    # linear term and its gradients.
     products = [line for line in module.splitlines() if "dot_general %" in line]
     rounded = sum(
         bool(re.search(r"xbf16>, tensor<\w+xbf16>\) -> tensor<\w+xf32>", x)) for x in products
     )
-    assert rounded == (len(products) - 2 if precision == "bfloat16" else 0)
+    assert rounded == (len(products) - 2 * 5 if precision == "bfloat16" else 0)
     assert "algorithm" not in module  # A T4 has none of XLA's algorithms for bfloat16.
 
 

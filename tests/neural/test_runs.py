@@ -151,7 +151,7 @@ def test_a_run_interrupted_between_its_two_saves_resumes_to_the_same_end(run, tr
 
     resumed = train(folder)
     assert "Resuming after epoch 2." in resumed.err
-    assert re.search(r"epoch 4/6, dev arcs [\d.]+ FN [\d.]+ .* left", resumed.err)
+    assert re.search(r"epoch 4/6, means of 2 seeds: dev arcs [\d.]+ .* left", resumed.err)
     assert metrics_in(folder) == metrics_in(run)
     assert results_in(folder)["seeds"] == results_in(run)["seeds"]
     jax.tree.map(np.testing.assert_array_equal, weights_in(folder), weights_in(run))

@@ -15,6 +15,7 @@ from flax import linen as nn
 from jax import Array, lax
 
 _JAX_PRECISIONS = {"native": "default", "float32": "highest", "bfloat16": "bfloat16"}
+_SMALL = 16
 
 
 def precision_scope(precision: str) -> AbstractContextManager[Any]:
@@ -46,7 +47,9 @@ def contract(left: Array, right: Array, *, transpose_right: bool = False) -> Arr
         )
     left = _on_cpu(lax.optimization_barrier, operand(left))
     result = lax.dot_general(left, operand(right), axes, preferred_element_type=jnp.float32)
-    return _on_cpu(lax.optimization_barrier, result)
+    # XLA compiles the smallest products itself, and aborts unless their layout is fixed too.
+    is_small = max(right.shape[-2:]) < _SMALL
+    return _on_cpu(_row_major if is_small else lax.optimization_barrier, result)
 
 
 def outer_sum(left: Array, right: Array, stack_axes: int) -> Array:
@@ -59,10 +62,11 @@ def outer_sum(left: Array, right: Array, stack_axes: int) -> Array:
     def as_matrices(array: Array) -> Array:
         return operand(array).reshape(*array.shape[:stack_axes], -1, array.shape[-1])
 
-    def row_major(array: Array) -> Array:
-        return lax.optimization_barrier(array.ravel()).reshape(array.shape)
+    return contract(_on_cpu(_row_major, as_matrices(left).mT), as_matrices(right))
 
-    return contract(_on_cpu(row_major, as_matrices(left).mT), as_matrices(right))
+
+def _row_major(array: Array) -> Array:
+    return lax.optimization_barrier(array.ravel()).reshape(array.shape)
 
 
 def _on_cpu(function: Callable[[Array], Array], array: Array) -> Array:
