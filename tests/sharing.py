@@ -72,7 +72,7 @@ def _devices_key(devices):
 
 
 def _predictor_key(predictor, *_):
-    return _model_key(predictor.model), _devices_key(predictor.devices), predictor._ensemble
+    return _model_key(predictor.model), _devices_key(predictor.devices)
 
 
 def _trainer_key(trainer, model, *_):

@@ -20,7 +20,6 @@ from negjax import datasets
 from negjax.config import HardwareSettings
 from negjax.errors import NegjaxError
 from negjax.neural.parallel import Devices, Program, compile_all
-from negjax.neural.predict import Predictor
 from negjax.neural.training.trainer import Trainer
 from negjax.runs.settings import Settings
 
@@ -120,9 +119,7 @@ def _compiling(settings: Settings) -> dict[str, Any]:
     loop = work.loop(devices)
     epochs = range(1, settings.training.epochs + 1)
     steps = {step.shape: step for x in epochs for step in loop.trainer.batch_plan.epoch(x)}
-    predictors = [loop.dev.predictor]
-    if settings.training.num_seeds > 1:
-        predictors.append(Predictor(loop.dev.model, devices, ensemble=True))
+    predictors = [loop.dev.predictor, loop.dev.predictor.as_ensemble()]
     inputs = [predictors[0].prepare(splits[name]) for name in splits if name != "train"]
     weights = loop.trainer.placed_weight_shapes()
 

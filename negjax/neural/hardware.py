@@ -44,7 +44,7 @@ CPU = Tuning(
 # compiling. XLA lets 32 programs wait for a device, and a step is two programs.
 ACCELERATOR = Tuning(
     lstm=LstmTuning(unroll=4, compact=True),
-    flops_per_compilation=1e14,
+    flops_per_compilation=1.5e14,
     prediction_nodes=4096,
     steps_in_flight=16,
     updates_in_place=True,

@@ -82,18 +82,24 @@ class Predictor:
         ids = self.devices.local(np.tile(step.ids, (self.devices.groups, 1)))
         return parallel.load_batches(encoded.corpus, ids, step.shape)
 
-    def program(self, params: Tree, shape: Shape) -> Program:
-        """Returns the program that maps placed weights and a batch to each seed's `Decision`."""
-        key = shape, parallel.seeds_per_device(params)
-        if key not in self._programs:
-            self._programs[key] = self.devices.program(self._decide)
-        return self._programs[key]
+    def as_ensemble(self) -> "Predictor":
+        """Returns a predictor that averages the seeds' outputs, and runs the same programs."""
+        ensemble = Predictor(self.model, self.devices, ensemble=True)
+        ensemble._programs = self._programs
+        return ensemble
+
+    def decide(self, params: Tree, shape: Shape, batch: Batch) -> Decision:
+        """Dispatches the network on a placed batch, and returns each seed's placed `Decision`.
+
+        In an ensemble, every seed gets the decision of the ensemble.
+        """
+        return self._program(params, shape)(params, batch, self._placed_is_ensemble)
 
     def compilations(self, params: Tree, encoded: EncodedInput) -> Iterator[Compilation]:
         """Yields the programs that this input needs and that are not compiled yet."""
         for shape, step in {step.shape: step for step in encoded.steps}.items():
-            if not (program := self.program(params, shape)).compiled:
-                yield program, (params, self.batch(encoded, step))
+            if not (program := self._program(params, shape)).compiled:
+                yield program, (params, self.batch(encoded, step), np.array([self._ensemble]))
 
     def predict(self, params: Tree, encoded: EncodedInput) -> list[list[Sentence]]:
         """Returns a list of predicted sentences for each seed, or one list for the ensemble."""
@@ -114,11 +120,21 @@ class Predictor:
             for sentence, rows in zip(encoded.sentences, encoded.rows_by_sentence, strict=True)
         ]
 
-    def _decide(self, params: Tree, batch: Batch) -> Decision:
+    @functools.cached_property
+    def _placed_is_ensemble(self) -> jax.Array:
+        return self.devices.broadcast(np.array(self._ensemble))
+
+    def _program(self, params: Tree, shape: Shape) -> Program:
+        key = shape, parallel.seeds_per_device(params)
+        if key not in self._programs:
+            self._programs[key] = self.devices.program(self._decide)
+        return self._programs[key]
+
+    def _decide(self, params: Tree, batch: Batch, is_ensemble: jax.Array) -> Decision:
         with precision_scope(self.model.precision):
             outputs = parallel.over_seeds(self.model.outputs)(params, batch=batch)
-        if self._ensemble:
-            outputs = jnp.mean(outputs, axis=0, keepdims=True)
+        if len(outputs) > 1:
+            outputs = jnp.where(is_ensemble, jnp.mean(outputs, axis=0), outputs)
         return parallel.over_seeds(self.model.decide)(outputs, batch=batch)
 
     def _decisions(self, params: Tree, encoded: EncodedInput) -> Iterator[tuple[Step, Decision]]:
@@ -126,7 +142,7 @@ class Predictor:
         in_flight: deque[tuple[Step, Decision]] = deque()
         for step in encoded.steps:
             batch = self.devices.send(self.batch(encoded, step))
-            in_flight.append((step, self.program(params, step.shape)(params, batch)))
+            in_flight.append((step, self.decide(params, step.shape, batch)))
             if len(in_flight) > _STEPS_AHEAD:
                 yield in_flight.popleft()
         yield from in_flight

@@ -24,15 +24,8 @@ print(json.dumps(list(sys.modules)))
 sys.exit(status)
 """
 FOR_OTHER_COMMANDS = {
-    *("ftfy", "huggingface_hub", "lxml", "matplotlib", "openpyxl", "pandas", "py3langid"),
-    *(
-        "pyarrow",
-        "pycrfsuite",
-        "safetensors",
-        "spacy",
-        "tensorflow_datasets",
-        "tokenizers",
-    ),
+    *("huggingface_hub", "lxml", "matplotlib", "openpyxl", "pandas", "py3langid", "pyarrow"),
+    *("pycrfsuite", "safetensors", "spacy", "tensorflow_datasets", "tokenizers"),
 }
 
 

@@ -58,7 +58,7 @@ class DevScorer:
     def predict(self, weights: Tree) -> list[Decision]:
         """Dispatches the network on every batch, and returns without waiting for it."""
         decisions = [
-            self.predictor.program(weights, step.shape)(weights, self._batch(index, step))
+            self.predictor.decide(weights, step.shape, self._batch(index, step))
             for index, step in enumerate(self.encoded.steps)
         ]
         return self.predictor.devices.all_gather(decisions, sharded=True)

@@ -115,7 +115,7 @@ class RunGroup:
         by_point = self._best_weights()
         stacked = [BestWeights.join(stage) for stage in zip(*by_point, strict=True)]
         predicted = iter(_predict_splits([first, *alone[1:]], stacked, gold, ensemble=False))
-        ensembles = [Predictor(model, devices, ensemble=True) for model in self._models]
+        ensembles = [predictor.as_ensemble() for predictor in alone]
         predictions = []
         for weights in by_point:
             by_seed = [
