@@ -3,11 +3,15 @@
 Run it once for each new format version, and never again for an old one.
 """
 
+import json
 import os
 import shutil
 import sys
 from pathlib import Path
 from unittest import mock
+
+import spacy
+from spacy.tokens import DocBin
 
 import negjax
 from negjax.cli import main
@@ -31,6 +35,13 @@ SYSTEMS = {
 }
 FROZEN = QUICK | TINY | {"encoder": "encoder", "frozen_layers": 1, "averaging": 0.1, "num_seeds": 2}
 FROZEN |= {"epochs": 2, "lemmas": False, "tags": False, "characters": False}
+SINGLE = QUICK | TINY | {"syntax": True, "epochs": 14}
+STATUS = SIZES | {"system": "status", "parser": "two_pass", "epochs": 4, "learning_rate": 0.05}
+STATUS |= {"train_file": "terms_train.csv", "dev_file": "terms_dev.csv", "num_devices": 1}
+GRID = "--grid=lstm_input_dropout=0.1,0.2"
+POINT = "grid/own/predicted_cues-syntax-gcn/lstm_input_dropout=0.1"
+NOTE = "Cough since May. No rash. Possibly gout."
+TERMS = ["cough", "rash", "gout"]
 
 
 def make_unfinished(name, flags):
@@ -44,6 +55,42 @@ def make_frozen():
     negjax.fit("finished", **FROZEN)
     Path("finished/metrics.jsonl").rename("frozen_metrics.jsonl")
     shutil.rmtree("finished")
+
+
+def write_terms(path, things):
+    frames = {"{} is here.": "present", "No {}.": "absent", "Possibly {}.": "uncertain"}
+    rows = [f"{x.format(thing)},{thing},{y}\n" for thing in things for x, y in frames.items()]
+    Path(path).write_text("text,term,status\n" + "".join(rows))
+
+
+def make_statuses():
+    """A status model with its answers, and the bundled model's answers in each stored form."""
+    write_terms(STATUS["train_file"], ["rust", "mould", "damp", "rot", "wear", "noise", "smoke"])
+    write_terms(STATUS["dev_file"], ["dust", "soot"])
+    negjax.fit("status", **STATUS)
+    mentions = negjax.load("status")(NOTE).find(TERMS)
+    Path("status.json").write_text(json.dumps([x.probabilities for x in mentions]) + "\n")
+
+    Path("terms.txt").write_text("\n".join(TERMS) + "\n")
+    for extension in ("csv", "jsonl", "parquet"):
+        main(["predict", f"--text={NOTE}", "--terms=terms.txt", f"--output=mentions.{extension}"])
+    nlp = spacy.blank("en")
+    nlp.add_pipe("negjax")
+    DocBin(docs=[nlp(NOTE)], store_user_data=True).to_disk("statuses.spacy")
+
+
+def make_experiments():
+    """What is made of other runs, or of several: each has the answers that it gave beside it."""
+    negjax.export_model("graph_parser", "exported", ensemble=True)
+    main(["sweep", *as_flags(SINGLE), GRID, "--output_dir=grid"])
+    negjax.fit("folds", **SYSTEMS["sherlock"], folds=2, crf_iterations=5)
+    negjax.fit("extended", **SINGLE)
+    negjax.fit("extended", **SINGLE | {"epochs": 16}, extend=True)
+    negjax.evaluate_model("extended", "sample", split="test")
+    negjax.fit("adapted", **FILES, init_from="extended", epochs=1, num_buckets=1, num_devices=1)
+    models = {name: name for name in ("exported", "extended", "adapted")}
+    for name, model in (models | {"grid": POINT, "folds": "folds/fold-1"}).items():
+        negjax.write(negjax.load(model).resolve(negjax.read(FILES["dev_file"])), f"{name}.jsonl")
 
 
 def make(folder):
@@ -63,6 +110,8 @@ def make(folder):
 
     make_unfinished("unfinished", SYSTEMS["graph_parser"])
     main(["predict", "--checkpoint=two_pass", "--text=It was not there.", "--output=text.jsonl"])
+    make_statuses()
+    make_experiments()
     for lock in Path().rglob(".lock"):
         lock.unlink()
 
