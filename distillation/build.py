@@ -17,9 +17,16 @@ from negjax.cli.status import exit_status
 from negjax.config import DataSettings
 from negjax.formats.terms import render_labelled
 from negjax.neural.process import tune_process
-from negjax.runs.adaptation import REPLAY_FILES
+from negjax.runs.adaptation import REPLAY_FILES, REPLAY_FOLDER
 from negjax.runs.calibration import write_calibration
-from negjax.runs.manifest import BUNDLED, STATUS_FOLDER, find_model, load_system
+from negjax.runs.manifest import (
+    BUNDLED,
+    STATUS_FOLDER,
+    copy_model,
+    find_model,
+    load_system,
+    set_content,
+)
 from negjax.scoring.calibration import fit_temperature
 from negjax.scoring.confidence import fit_calibration
 from negjax.scoring.statuses import term_scores
@@ -86,6 +93,8 @@ def _write_replay_data(model: Path) -> None:
     for split, name in REPLAY_FILES.items():
         files.write_text(model / name, (x.to_json() + "\n" for x in documents[split]))
         files.write_text(model / STATUS_FOLDER / name, map(render_labelled, terms[split]))
+    for folder in (model, model / STATUS_FOLDER):
+        set_content(folder, REPLAY_FOLDER)
 
 
 def _calibrate(model: Path, corpus_dev: list[Sentence]) -> None:
@@ -112,7 +121,7 @@ def _run(output_dir: str, teacher: str, parser: bool, install: bool) -> None:
     _calibrate(model, corpus["dev"])
     if install:
         shutil.rmtree(find_model(BUNDLED), ignore_errors=True)
-        shutil.copytree(model, find_model(BUNDLED))
+        copy_model(model, find_model(BUNDLED))
         scores.write(parser_run, status_run)
 
 

@@ -6,7 +6,6 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from negjax import stored
 from negjax.annotation.sentence import Sentence
 from negjax.config import HardwareSettings, ReadingSettings, describe
 from negjax.errors import SettingsError
@@ -18,11 +17,12 @@ from negjax.runs.manifest import (
     BUNDLED,
     STATUS_FOLDER,
     find_model,
+    has,
     is_ensemble,
     load_system,
     taking_gold_cues,
 )
-from negjax.runs.settings import Settings
+from negjax.runs.settings import Settings, non_default
 from negjax.runs.warm_start import with_initial_model
 from negjax.scoring.calibration import PlattScaling
 
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from negjax.scoring.report import Report
     from negjax.text.status_batch import StatusModel
 
-SPLIT = "test"  # The split that systems are compared on by default.
+SPLIT = "test"  # The split that a model is scored on by default.
 SAMPLES = 1_000_000  # The default number of bootstrap samples.
 ERRORS_SPLIT = "dev"  # It is not the test set, because studying that set's errors is tuning on it.
 
@@ -81,7 +81,7 @@ def load(
         return Resolver(load_system(taking_gold_cues(folder), ensemble, precision))
     system = load_system(folder, ensemble, precision)
     load_status_model = None
-    if stored.exists(folder / STATUS_FOLDER):
+    if has(folder, STATUS_FOLDER):
         # It is read now, so that the resolver outlives the folder and a pickle of it is complete.
         model = _status_model(folder, ensemble, precision)
         load_status_model = partial(type(model), *model)
@@ -130,7 +130,8 @@ def fit(
 
     Args:
         output_dir: The folder for the model, checkpoints, metrics, predictions and results.
-        overwrite: Start again even if the folder holds a run.
+        overwrite: Start again even if the folder holds a run. A finished one stays usable until
+            the new one has finished.
         extend: Go on training the run in the folder, up to a higher `epochs`, `cue_epochs` or
             `patience`. All other flags must be those that it began with.
         **flags: Any flag of `negjax train` except `--flagfile`, without its dashes. A switch takes
@@ -157,8 +158,9 @@ def fit(
         is empty.
 
     Raises:
-        NegjaxError: If a flag or an input file is invalid, if the folder holds another run or is
-            in use, or if training diverges or runs out of device memory.
+        NegjaxError: If a flag or an input file is invalid, if the splits share many sentences,
+            if the folder holds another run or is in use, or if training diverges or runs out of
+            device memory.
 
     Example:
         >>> import negjax
@@ -215,8 +217,8 @@ def evaluate_model(
         The scores, as `score` returns them.
 
     Raises:
-        NegjaxError: If the model or the data cannot be loaded, or if the data lacks something that
-            the model needs, such as tags.
+        NegjaxError: If the model or the data cannot be loaded, if the data lacks something that
+            the model needs, such as tags, or if the model's run was trained on that data.
 
     Example:
         >>> import negjax
@@ -225,19 +227,23 @@ def evaluate_model(
         True
     """
     from negjax.formats import read
-    from negjax.runs.evaluation import Gold, evaluate, keep_scores, warn_of_other_task
+    from negjax.runs import leaks
+    from negjax.runs.evaluation import Gold, check_task, evaluate, keep_scores
 
     speculation = ReadingSettings.of(**flags).speculation
     if dataset and not gold:
+        if idle := non_default(flags).keys() - {"speculation"} or (format and {"gold_format"}):
+            raise SettingsError(f"--{min(idle)} is for --gold, and not for a --dataset.")
         data = Gold.of_dataset(dataset, split, speculation)
     elif gold and not dataset:
         name = f"{gold} ({describe(flags)})" if flags else str(gold)
         data = Gold(read(gold, format, **flags), name)
     else:
         raise SettingsError("Give either --dataset or --gold, for the model to be scored on.")
+    check_task(checkpoint, data, speculation)
+    leaks.check_gold(checkpoint, data.sentences)
     resolver = load(checkpoint, ensemble=ensemble, gold_cues=gold_cues, precision=precision)
     report = evaluate(resolver, data)
-    warn_of_other_task(checkpoint, speculation)
     has_cues = "cues" in resolver.needs
     ensemble = ensemble or is_ensemble(find_model(checkpoint))
     keep_scores(report, data, checkpoint, output_dir, gold_cues=has_cues, ensemble=ensemble)
@@ -294,10 +300,12 @@ def project_negations(
 
     Returns:
         An object whose `sentences` are `onto` with the projected negations. Its `before` and
-        `after` count the negations, and its `problems` has a line for each that did not fit.
+        `after` count the negations, and its `problems` has a line for each that did not fit. A
+        sentence that the annotation does not cover has `negations=None`.
 
     Raises:
-        NegjaxError: If a sentence of `annotated` has no annotation, or if the texts differ wholly.
+        NegjaxError: If a sentence of `annotated` has no annotation, or if the texts differ wholly
+            or are in different orders.
 
     Example:
         >>> import negjax
@@ -320,7 +328,7 @@ def compare_systems(
     second: PathLike,
     *,
     gold: PathLike | None = None,
-    split: str = SPLIT,
+    split: str | None = None,
     samples: int = SAMPLES,
     seed: int = 0,
 ) -> "dict[str, Difference]":
@@ -330,8 +338,10 @@ def compare_systems(
         first: A training folder, its `results.json`, or a file of predictions. A run is
             represented by its seed with the best development score.
         second: The system that the first is thought to beat, given in any of the same ways.
-        gold: The file with the gold standard. It is needed only for files of predictions.
-        split: Which of a run's scores to compare: `"dev"` or `"test"`.
+        gold: The file with the gold standard, which files of predictions need. A run is then
+            represented by its predictions for those sentences.
+        split: Which of a run's scores to compare: `"dev"` or `"test"`. The default is the split
+            that `gold` holds, or without `gold` the test set.
         samples: How many times to resample the sentences.
         seed: The random seed of the resampling.
 
@@ -351,11 +361,9 @@ def compare_systems(
         >>> fn.first > fn.second, fn.p < 0.05
         (True, True)
     """
-    from negjax.scoring.bootstrap import paired_bootstrap
-    from negjax.scoring.systems import scores_of
+    from negjax.reports.comparison import compare
 
-    scores = scores_of(first, gold, split), scores_of(second, gold, split)
-    return paired_bootstrap(*scores, samples, seed)
+    return compare(first, second, gold, split, samples, seed).differences
 
 
 def write_report(

@@ -86,10 +86,15 @@ class DataSettings(ReadingSettings):
         "files, or several of these with commas between.",
     )
     dev_file: str = setting(
-        "", "Your own development sentences. They are needed with --train_file, unless --folds."
+        "", "Your own development sentences. By default, a tenth of --train_file is set aside."
     )
     test_file: str = setting("", "Your own test sentences, if any.")
     score_test: bool = setting(True, "Score the test set at the end. Turn this off while tuning.")
+    allow_overlap: bool = setting(
+        False,
+        "Train even if the splits share many sentences, as templated reports may. The scores then "
+        "flatter the model.",
+    )
     folds: int = setting(
         0,
         "Cross-validate: split the training documents into so many folds, train once without each, "
@@ -102,8 +107,8 @@ class DataSettings(ReadingSettings):
     )
     vectors: str = setting(
         "auto",
-        "Frozen word vectors: glove, none, or a file (text, gzip or zip). The default, auto, "
-        "means none for the sample and corpora that are not English, and glove otherwise.",
+        "Frozen word vectors: glove[@REVISION], none, or a file (text, gzip or zip). The default, "
+        "auto, means none for the sample and corpora that are not English, and glove otherwise.",
     )
     max_vectors: int = count(
         100_000,
@@ -116,8 +121,10 @@ class DataSettings(ReadingSettings):
         super().__post_init__()
         if self.fold > self.folds:
             raise SettingsError(f"--fold is {self.fold}, which needs at least so many --folds.")
-        if self.train_file and not (self.dev_file or self.folds):
-            raise SettingsError("--train_file needs --dev_file, on which the epoch is chosen.")
+        if self.folds and self.test_file:
+            raise SettingsError(
+                "--folds tests on the held-out folds, and would not read --test_file. Give one."
+            )
         if (self.dev_file or self.test_file) and not self.train_file:
             raise SettingsError(
                 "--dev_file and --test_file need --train_file. To test a trained model on a "
@@ -137,6 +144,7 @@ class NetworkSettings(Checked):
     forms: bool = setting(True, "Embed the lower-cased word.")
     lemmas: bool = setting(True, "Embed the lemma.")
     tags: bool = setting(True, "Embed the part-of-speech tag (XPOS).")
+    upos: bool = setting(False, "Take the tags from the UPOS column, in place of XPOS.")
     merge_numbers: bool = setting(False, "Treat all numbers as one word and one lemma.")
     characters: bool = setting(True, "Run an LSTM over each word's characters.")
     char_convolution: bool = setting(
@@ -164,7 +172,8 @@ class NetworkSettings(Checked):
     )
 
     encoder: str = setting(
-        "", "A pretrained BERT or RoBERTa: its name on the Hugging Face hub, or its folder."
+        "",
+        "A pretrained BERT or RoBERTa: its NAME[@REVISION] on the Hugging Face hub, or its folder.",
     )
     finetune: bool = setting(
         True, "Fine-tune the pretrained encoder. Otherwise its layers are frozen."
@@ -270,17 +279,25 @@ class NetworkSettings(Checked):
         super().__post_init__()
         if not (self.lstm_layers or self.encoder):
             raise SettingsError("--lstm_layers is 0, which needs an --encoder to read the context.")
+        if self.upos and not self.tags:
+            raise SettingsError("--upos chooses the tags that --notags leaves out. Give one.")
         if self.syntax and self.learn_syntax:
             raise SettingsError(
                 "--learn_syntax predicts the trees that --syntax would read. Add --nosyntax."
             )
+
+    def reads_graph(self, system: str) -> bool:
+        """Whether this system's graph layer has any input. Only the graph parser gives it cues."""
+        has_cue_graph = self.gold_cues and system == "graph_parser"
+        return self.syntax or self.semantics or self.learn_syntax or has_cue_graph
 
     @property
     def needs(self) -> tuple[str, ...]:
         """What input sentences must have besides their words."""
         uses = {
             "lemmas": self.lemmas,
-            "tags": self.tags,
+            "tags": self.tags and not self.upos,
+            "upos": self.upos,
             "syntax": self.syntax,
             "semantics": self.semantics,
             "cues": self.gold_cues,

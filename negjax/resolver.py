@@ -74,8 +74,8 @@ class Resolver:
     def needs(self) -> tuple[str, ...]:
         """The annotation that the model needs in its input, besides the words.
 
-        The possible items are `"lemmas"`, `"tags"`, `"syntax"`, `"semantics"` and `"cues"`. Raw
-        text has none of these, so only a model that needs nothing can read it.
+        The possible items are `"lemmas"`, `"tags"`, `"upos"`, `"syntax"`, `"semantics"` and
+        `"cues"`. Raw text has none of these, so only a model that needs nothing can read it.
 
         Example:
             >>> import negjax
@@ -143,8 +143,9 @@ class Resolver:
             had. A model that needs `"cues"` keeps the given cues, and predicts scopes and events.
 
         Raises:
-            NegjaxError: If a sentence lacks annotation that the model needs, has no tokens, or
-                exceeds the limit on the number or the length of its tokens.
+            NegjaxError: If an item is not a `Sentence`. Also if a sentence lacks annotation that
+                the model needs, has a tree without a root or tags of another set, has no tokens,
+                or exceeds the limit on the number or the length of its tokens.
 
         Example:
             >>> import negjax

@@ -3,7 +3,6 @@
 A `Doc` stores its negations as plain data in `user_data`, so they survive `DocBin` and `to_disk`.
 """
 
-import shutil
 import weakref
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -19,7 +18,8 @@ from negjax.errors import NegjaxError
 from negjax.formats.records import Record
 from negjax.formats.texts import read_negations
 from negjax.resolver import Resolver, resolve_parsed
-from negjax.runs.manifest import IN_RUN, find_model
+from negjax.runs import own_files
+from negjax.runs.manifest import IN_RUN, MANIFEST, copy_model, find_model
 from negjax.text.document import Document, attach_word_scores, word_scores_of
 from negjax.text.resolving import Window, batches
 from negjax.text.sentences import windows_of
@@ -30,7 +30,7 @@ _KEY = "negjax"
 _PROBABILITIES_KEY = "negjax_probabilities"
 _SCORES_KEY = "negjax_word_scores"
 # For each kind of annotation that a model may need, the spaCy attribute that supplies it.
-_ANNOTATIONS = {"lemmas": "LEMMA", "tags": "TAG", "syntax": "DEP"}
+_ANNOTATIONS = {"lemmas": "LEMMA", "tags": "TAG", "upos": "POS", "syntax": "DEP"}
 # A cache of each `Doc`'s `Document`, with the `user_data` entry that it corresponds to.
 _documents: "weakref.WeakKeyDictionary[Doc, tuple[object, Document]]" = weakref.WeakKeyDictionary()
 
@@ -168,9 +168,9 @@ class Negjax:
         source = self._checkpoint and find_model(self._checkpoint)
         copy = Path(path) / IN_RUN
         if not source or source.resolve() != copy.resolve():
-            shutil.rmtree(copy, ignore_errors=True)
+            own_files.remove(own_files.own_files(copy, own_files.OF_MODEL), copy.parent)
             if source:
-                shutil.copytree(source, copy)
+                copy_model(source, copy)
 
     def from_disk(self, path: str | Path, **_: Any) -> "Negjax":
         """Switches to the model that `to_disk` copied, if there is one.
@@ -181,7 +181,7 @@ class Negjax:
         Returns:
             This component.
         """
-        if (Path(path) / IN_RUN).is_dir():
+        if (Path(path) / IN_RUN / MANIFEST).exists():
             self._checkpoint = str(Path(path).resolve())
             self._resolver = None
         return self
@@ -208,11 +208,10 @@ def _split_doc(doc: Doc, needs: Iterable[str]) -> Iterator[Window]:
         for window, core in windows_of(range(len(non_space))) if non_space else ():
             words = non_space[window.start : window.stop]
             nodes = {word.i: node for node, word in enumerate(words, start=1)}
-            syntax = sorted_arcs(
-                Arc(ROOT if w.head == w else nodes.get(w.head.i, ROOT), nodes[w.i], w.dep_)
-                for w in words
+            syntax = sorted_arcs(Arc(nodes.get(w.head.i, ROOT), nodes[w.i], w.dep_) for w in words)
+            tokens = tuple(
+                Token(w.text, w.lemma_ or w.text, w.tag_ or None, w.pos_ or None) for w in words
             )
-            tokens = tuple(Token(w.text, w.lemma_ or w.text, w.tag_ or None) for w in words)
             yield Window(
                 Sentence("1", None, tokens, syntax),
                 [word.idx for word in words],

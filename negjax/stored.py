@@ -8,7 +8,7 @@ from typing import Any
 from negjax import files, upgrade
 from negjax.errors import NegjaxError
 
-RUN_VERSION = 1  # The format version of the files in a training folder.
+RUN_VERSION = 2  # The format version of the files in a training folder.
 RESULTS = "results.json"
 _LIST_OF_NUMBERS = re.compile(r"\[\n[-+.e\d,\s]+\]")
 
@@ -31,7 +31,7 @@ def read_json(path: Path, version: int, *keys: str) -> dict[str, Any]:
     if is_version and content["format_version"] > version:
         raise too_new(path, content["format_version"], version)
     if is_version and content["format_version"] < version:
-        content = upgrade.json_file(path.name, content) | {"format_version": version}
+        content = upgrade.json_file(path, content) | {"format_version": version}
     if not is_version or not all(key in content for key in keys):
         raise NegjaxError(
             f"{path}: this file is damaged, or was not written by negjax. Restore it from a copy."

@@ -2,7 +2,7 @@
 
 A system lives in one module, which is imported only when the system is used. That module defines:
 
-- `Training`, a subclass of `negjax.runs.run.Training`; and
+- `Training`, a subclass of `negjax.runs.training.Training`; and
 - `load(folder, ensemble)`, which returns the trained `negjax.annotation.system.System` in a model
   folder.
 
@@ -59,7 +59,7 @@ _BIAFFINE_SETTINGS = frozenset(
     | {"arc_layer_dropout", "arc_scorer_dropout", "label_scorer_dropout"}
 )
 # Any kind of system can be told which of these inputs to read.
-_INPUT_SETTINGS = {"lemmas", "tags", "syntax", "semantics", "gold_cues"}
+_INPUT_SETTINGS = {"lemmas", "tags", "upos", "syntax", "semantics", "gold_cues"}
 _CUE_SETTINGS = {"cue_threshold", "cue_lexicon"}
 _SCOPE_SETTINGS = frozenset({"distance_to_cue"})
 _NEGATION_CORPUS_SETTINGS = {"dataset", "folds", "fold", "unnegated_share"} | {

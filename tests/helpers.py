@@ -1,5 +1,6 @@
 """Short ways to write sentences and tiny models."""
 
+import csv
 import functools
 import subprocess
 import sys
@@ -69,6 +70,17 @@ def sample(split, count=None, longest=15):
 @functools.cache
 def _read_sample(split):
     return negjax.read(SAMPLE / f"{split}.conllup")
+
+
+def read_cases(name):
+    """The rows of a table of texts, each with a `phrase` and what is `expected` of it."""
+    with Path(__file__).with_name(name).open(encoding="utf-8") as stream:
+        rows = list(csv.DictReader(stream, delimiter="\t", quoting=csv.QUOTE_NONE))
+    return [row | {"text": row["text"].replace(r"\n", "\n").replace(r"\t", "\t")} for row in rows]
+
+
+def case_name(row):
+    return f"{row['phrase']} in {row['text'][:40]}"
 
 
 def random_like(tree):

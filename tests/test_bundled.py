@@ -1,6 +1,5 @@
 """The bundled model, through each way of using it."""
 
-import csv
 import itertools
 import json
 import pickle
@@ -20,7 +19,7 @@ from negjax import datasets
 from negjax.config import DataSettings
 from negjax.runs.manifest import BUNDLED, find_model
 from negjax.runs.warm_start import with_initial_model
-from tests.helpers import any_text
+from tests.helpers import any_text, case_name, read_cases
 
 pytestmark = pytest.mark.usefixtures("shared_programs")
 TEXT = "The letter never arrived, and nobody was surprised."
@@ -41,15 +40,11 @@ def test_it_is_small():
     assert sum(p.stat().st_size for p in find_model(BUNDLED).rglob("*") if p.is_file()) < 15e6
 
 
-def test_the_faults_that_users_report_in_other_tools():
-    with Path(__file__).with_name("user_cases.tsv").open(encoding="utf-8") as stream:
-        rows = list(csv.DictReader(stream, delimiter="\t"))
-    texts, wrong = [row["text"].replace(r"\n", "\n").replace(r"\t", "\t") for row in rows], []
-    for row, doc in zip(rows, negjax.load().pipe(texts), strict=True):
-        start = doc.text.index(row["phrase"])
-        if doc.is_negated(start, start + len(row["phrase"])) != (row["expected"] == "negated"):
-            wrong.append((row["phrase"], str(doc)))
-    assert len(rows) - len(wrong) >= 22, wrong
+@pytest.mark.parametrize("row", read_cases("user_cases.tsv"), ids=case_name)
+def test_the_faults_that_users_report_in_other_tools(row):
+    start = row["text"].index(row["phrase"])
+    is_negated = negjax.load()(row["text"]).is_negated(start, start + len(row["phrase"]))
+    assert is_negated == (row["expected"] == "negated")
 
 
 def test_the_card_has_this_models_score(corpora, monkeypatch):
@@ -166,7 +161,7 @@ def test_going_on_from_it_teaches_a_new_cue_and_keeps_the_old(cli, tmp_path):
             negation = {"cue": [[5, 9]], "scope": [[10, len(text) - 1]]}
             print(json.dumps({"text": text, "negations": [negation]}), file=stream)
             print(json.dumps({"text": f"{verb} with {thing}.", "negations": []}), file=stream)
-    data = [f"--{split}_file={tmp_path}/mine.jsonl" for split in ("train", "dev")]
+    data = [f"--train_file={tmp_path}/mine.jsonl"]
     flags = ["train", "--init_from=bundled", *data, f"--output_dir={tmp_path}/run"]
     assert "which --lstm_size=7 would change" in cli(*flags, "--lstm_size=7").err
     result = cli(*flags, "--replay=60", "--num_buckets=1", "--num_devices=1")

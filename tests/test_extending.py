@@ -13,7 +13,7 @@ import negjax
 from negjax import Negation, Piece, nn, systems
 from negjax.checked import Checked, count
 from negjax.neural.layers.graphs import registered_layers
-from negjax.runs import run
+from negjax.runs import training
 from negjax.runs.manifest import read_manifest, write_manifest
 from tests.helpers import sample
 
@@ -43,7 +43,7 @@ class Lexicon:
         ]
 
 
-class Training(run.Training):
+class Training(training.Training):
     def train(self):
         train = self.data.splits["train"]
         cues = [s.forms[negation.cue[0].token] for s in train for negation in s.negations]
@@ -164,7 +164,7 @@ def test_a_registered_layer_works_in_the_public_network():
     assert draws_random_numbers() and not draws_random_numbers(deterministic=True)
 
 
-@pytest.mark.parametrize("syntax", [False, True])
-def test_a_layer_without_a_graph_to_read_gets_a_warning(cli, tmp_path, syntax):
-    flags = "--graph_layer=scatt", f"--syntax={syntax}", "--dataset=absent"
-    assert ("has no effect" in cli("train", *flags, f"--output_dir={tmp_path}").err) != syntax
+@pytest.mark.parametrize("flag", ["--graph_layer=scatt", "--frozen_layers=2", "--replay=9"])
+def test_a_flag_that_would_have_no_effect_is_refused(cli, tmp_path, flag):
+    result = cli("train", flag, "--dataset=sample", f"--output_dir={tmp_path}")
+    assert (result.status, f"{flag} would have no effect" in result.err) == (2, True)

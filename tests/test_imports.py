@@ -9,7 +9,7 @@ import negjax
 PACKAGE = Path(negjax.__file__).parent
 ORDER = [
     *("errors", "limits", "files", "upgrade", "stored", "compilation_cache", "checked", "config"),
-    "systems",
+    *("flagfiles", "systems"),
     *("annotation", "text", "formats", "scoring", "datasets", "views", "runs", "reports"),
     *("sherlock", "neural", "nn", "resolver", "api", "bulk", "distributed", "spacy_component"),
     *("__init__", "cli"),

@@ -22,7 +22,7 @@ def test_sherlock_goes_on_from_the_crfs_that_it_had_trained(cli, tmp_path, monke
     monkeypatch.chdir(tmp_path)
     negjax.write(sample("train", 20), "few.jsonl")
     command = ["train", "--system=sherlock", "--gold_cues", "--regularisation=0:1,0.1:0.1"]
-    command += ["--train_file=few.jsonl", "--dev_file=few.jsonl", "--crf_iterations=5"]
+    command += ["--train_file=few.jsonl", "--crf_iterations=5"]
     train, trained = Crf.train, []
 
     def train_or_stop(*arguments, **keywords):

@@ -17,10 +17,11 @@ from distillation import status_texts
 from distillation.scores import SCORES
 from negjax.formats.terms import read_labelled
 from negjax.scoring.statuses import status_measures
-from tests.helpers import any_text
+from tests.helpers import any_text, case_name, read_cases
 
 pytestmark = pytest.mark.usefixtures("shared_programs")
 NOTE = "Cough since May. She denies Chest\nPain, and may have angina.\n\nThe rash has cleared."
+CASES = read_cases("status_cases.tsv")
 TERMS = ["chest pain", "cough", "angina", "rash", "gout"]
 EXPECTED = [
     ("cough", "present"),
@@ -34,25 +35,16 @@ def statuses(mentions):
     return [(mention.term, mention.status) for mention in mentions]
 
 
-def cases():
-    with Path(__file__).with_name("status_cases.tsv").open(encoding="utf-8") as stream:
-        rows = list(csv.DictReader(stream, delimiter="\t", quoting=csv.QUOTE_NONE))
-    return [row | {"text": row["text"].replace(r"\n", "\n")} for row in rows]
-
-
-def test_the_faults_that_users_report_in_other_tools():
-    wrong = []
-    for row, doc in zip(cases(), negjax.load().pipe(x["text"] for x in cases()), strict=True):
-        start = doc.text.index(row["phrase"])
-        if doc.status(start, start + len(row["phrase"])) != row["expected"]:
-            wrong.append(row)
-    assert len(wrong) <= len(cases()) // 10, wrong
+@pytest.mark.parametrize("row", CASES, ids=case_name)
+def test_the_faults_that_users_report_in_other_tools(row):
+    start = row["text"].index(row["phrase"])
+    assert negjax.load()(row["text"]).status(start, start + len(row["phrase"])) == row["expected"]
 
 
 def test_no_case_is_a_training_text():
     trained = {text.text.lower().rstrip(".") for text in status_texts.texts()}
     assert len(trained) > 10_000
-    assert not trained & {row["text"].lower().rstrip(".") for row in cases()}
+    assert not trained & {row["text"].lower().rstrip(".") for row in CASES}
 
 
 def test_the_card_has_this_models_score(corpora):
@@ -192,12 +184,14 @@ def test_every_spacy_span_has_a_status_that_a_docbin_keeps():
 
 
 def test_a_users_labelled_terms_teach_a_new_cue_and_keep_the_old(cli, tmp_path):
-    with (tmp_path / "mine.csv").open("w") as stream:
-        print("Text,Term,Status", file=stream)
-        for thing in ("rust", "mould", "damp", "rot", "wear", "noise", "play", "smoke"):
-            print(f"{thing} zilch,{thing},Absent\n{thing} heavy,{thing},present", file=stream)
-            print(f"{thing} tbc,{thing},uncertain", file=stream)
-    data = [f"--{split}_file={tmp_path}/mine.csv" for split in ("train", "dev")]
+    things = {"a": "rust mould damp rot", "b": "wear noise play smoke", "dev": "soot grime"}
+    for name, listed in things.items():
+        with (tmp_path / f"{name}.csv").open("w") as stream:
+            print("Text,Term,Status", file=stream)
+            for thing in listed.split():
+                print(f"{thing} zilch,{thing},Absent\n{thing} heavy,{thing},present", file=stream)
+                print(f"{thing} tbc,{thing},uncertain", file=stream)
+    data = f"--train_file={tmp_path}/a.csv,{tmp_path}/b.csv", f"--dev_file={tmp_path}/dev.csv"
     flags = ["--system=status", "--init_from=bundled", "--replay=60", "--learning_rate=0.002"]
     result = cli(
         "train", *flags, *data, "--num_buckets=1", "--num_devices=1", f"--output_dir={tmp_path}/run"

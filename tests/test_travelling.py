@@ -1,14 +1,8 @@
-"""Models on other corpora, with given cues, exported, and loaded from a hub."""
+"""Models on other corpora, with given cues, and exported."""
 
-import hashlib
 import json
 import shutil
-import subprocess
-import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 import pytest
 
@@ -87,77 +81,3 @@ def test_an_exported_seed_or_ensemble_predicts_as_it_does_in_its_run(tmp_path, s
     with pytest.raises(negjax.NegjaxError, match="this model has the seeds 1"):
         negjax.export_model(run, tmp_path / "other", seed=7)
     assert not (tmp_path / "other").exists()
-
-
-@pytest.fixture
-def hub(tmp_path):
-    """Serves owner/name on loopback as the hub does: a two-pass parser, and SHERLOCK at v1."""
-    folders = {
-        "a" * 40: negjax.export_model(STORED / "two_pass", tmp_path / "main"),
-        "b" * 40: negjax.export_model(STORED / "sherlock", tmp_path / "v1"),
-    }
-    commits = {"main": "a" * 40, "v1": "b" * 40} | {commit: commit for commit in folders}
-
-    class Handler(BaseHTTPRequestHandler):
-        def log_message(self, *_):
-            pass
-
-        def do_GET(self):
-            body, commit = self.find(unquote(urlsplit(self.path).path).strip("/").split("/"))
-            self.send_response(404 if body is None else 200)
-            self.send_header("Content-Length", str(len(body or b"")))
-            self.send_header("ETag", f'"{hashlib.sha256(body or b"").hexdigest()}"')
-            self.send_header("X-Repo-Commit", commit)
-            self.end_headers()
-            self.wfile.write(body if body and self.command == "GET" else b"")
-
-        do_HEAD = do_GET
-
-        def find(self, parts):
-            match parts:
-                case ["owner", "name", "resolve", revision, *path] if revision in commits:
-                    return folders[commits[revision]].joinpath(*path).read_bytes(), commits[
-                        revision
-                    ]
-                case ["api", "models", "owner", "name", *rest] if (*rest, "", "main")[1] in (
-                    *commits,
-                    "",
-                ):
-                    commit = commits[rest[1] if rest else "main"]
-                    paths = [x for x in folders[commit].rglob("*") if x.is_file()]
-                    tree = [
-                        {"type": "file", "oid": "0" * 40, "size": x.stat().st_size}
-                        | dict.fromkeys(("path", "rfilename"), str(x.relative_to(folders[commit])))
-                        for x in paths
-                    ]
-                    info = {"id": "owner/name", "sha": commit, "siblings": tree}
-                    return json.dumps(tree if rest[:1] == ["tree"] else info).encode(), commit
-            return None, ""
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
-
-
-def test_a_model_loads_from_the_hub_at_a_revision_and_then_offline(hub, monkeypatch, closed_port):
-    def find(*addresses):  # The hub's client reads its settings once, on import.
-        code = "import sys; from negjax.runs.manifest import find_model as f\n"
-        code += "for address in sys.argv[1:]: print(f(address))"
-        command = [sys.executable, "-c", code, *addresses]
-        return subprocess.run(command, capture_output=True, text=True)
-
-    monkeypatch.delenv("HF_HUB_OFFLINE")
-    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
-    monkeypatch.setenv("HF_ENDPOINT", hub)
-    online = find("hf://owner/name", "hf://owner/name@v1", "hf://owner/name@v2")
-    assert "hf://owner/name@v2: cannot be downloaded" in online.stderr, online.stderr
-    sentences = sample("test", 12)
-    for path, system in zip(online.stdout.split(), ("two_pass", "sherlock"), strict=True):
-        assert negjax.load(path).resolve(sentences) == negjax.load(STORED / system).resolve(
-            sentences
-        )
-
-    monkeypatch.setenv("HF_ENDPOINT", closed_port)
-    offline = find("hf://owner/name", "hf://owner/name@v1", "hf://owner/other")
-    assert (offline.stdout, "Connection refused" in offline.stderr) == (online.stdout, True)

@@ -220,6 +220,7 @@ def _train(work: Workload, trainer: _SimulatedTrainer, step_seconds: float) -> _
     stopwatch = _Stopwatch(trainer.devices)
     with tempfile.TemporaryDirectory() as path, jax.transfer_guard_host_to_device("disallow"):
         folder = StageFolder(RunFolder(path), "")
+        folder.model.save_model(dev.model, trainer.settings.seeds)
         # The last epoch waits for the first one's checkpoint, and no other is due between them.
         train_stage([folder], trainer, dev, coordinator=stopwatch, index=0, save_seconds=10**9)
     return stopwatch

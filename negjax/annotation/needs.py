@@ -1,74 +1,198 @@
-"""Checks that input sentences have the annotation that a model needs."""
+"""Checks that input sentences have the annotation that a model needs, in a form that it can use."""
 
-import logging
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from negjax.annotation.sentence import Sentence
+from negjax.annotation.sentence import ROOT, Arc, Sentence, Token, sorted_arcs
 from negjax.errors import NegjaxError
 from negjax.limits import MAX_TOKENS, MAX_WORD_LENGTH
 
-_log = logging.getLogger(__name__)
+LEARNED_SYNTAX = "trees to learn from"
+# Real treebanks have a few gaps in their tags and lemmas. A model takes those for unknown, as long
+# as they are within a short sentence, or a small share of the input.
+_SHORT_SENTENCE = 10  # In tokens.
+_MAX_SHARE_OF_GAPS = 0.1
+_MIN_TAGS_OF_A_SET = 3  # Fewer unknown tags than this may only be rare ones.
+_UNIVERSAL_TAGS = frozenset(
+    {"ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM", "PART", "PRON", "PROPN"}
+    | {"PUNCT", "SCONJ", "VERB"}
+)
+_EXAMPLE = 'negjax.Sentence("1", None, tuple(map(negjax.Token, ["It", "never", "came"])))'
 
 
 class _Need(NamedTuple):
     """A kind of annotation that a model may need in its input."""
 
-    is_present: Callable[[Sentence], bool]
     location: str  # Where a file stores this annotation.
     flag: str  # The flag that trains a model without it.
 
 
 _NEEDS = {
-    "lemmas": _Need(
-        lambda s: any(t.lemma or t.form == "_" for t in s.tokens),
-        "the LEMMA column",
-        "--nolemmas",
-    ),
-    "tags": _Need(lambda s: any(t.tag for t in s.tokens), "the XPOS column", "--notags"),
-    "syntax": _Need(
-        lambda s: s.syntax is not None or len(s.tokens) == 1,
-        "CoNLL-U's HEAD column, or EPE edges",
-        "--nosyntax",
-    ),
-    "semantics": _Need(lambda s: s.semantics is not None, "CoNLL-U's DEPS column", "--nosemantics"),
-    "cues": _Need(lambda s: s.negations is not None, "the negation columns", "--nogold_cues"),
+    "lemmas": _Need("the LEMMA column", "--nolemmas"),
+    "tags": _Need("the XPOS column", "--notags"),
+    "upos": _Need("the UPOS column", "--noupos"),
+    "syntax": _Need("CoNLL-U's HEAD column, or EPE edges", "--nosyntax"),
+    LEARNED_SYNTAX: _Need("CoNLL-U's HEAD column, or EPE edges", "--nolearn_syntax"),
+    "semantics": _Need("CoNLL-U's DEPS column", "--nosemantics"),
+    "cues": _Need("the negation columns", "--nogold_cues"),
 }
-_NEEDS["trees to learn from"] = _NEEDS["syntax"]._replace(flag="--nolearn_syntax")
+_OF_TOKENS: dict[str, Callable[[Token], object]] = {
+    "lemmas": lambda token: token.lemma or token.form == "_",
+    "tags": lambda token: token.tag,
+    "upos": lambda token: token.upos,
+}
+
+
+def tag_of(token: Token, upos: bool) -> str | None:
+    """The tag that a model reads: the universal one, or by default the treebank's own."""
+    return token.upos if upos else token.tag
+
+
+def graph_of(sentence: Sentence, name: str) -> tuple[Arc, ...]:
+    """The arcs of a sentence's `syntax` or `semantics`, as a model reads them.
+
+    spaCy and some other parsers make the root word its own head. Here its head is the root node.
+    """
+    arcs: tuple[Arc, ...] = getattr(sentence, name) or ()
+    loops = [arc for arc in arcs if arc.head == arc.dependent] if name == "syntax" else []
+    if not loops:
+        return arcs
+    is_only_candidate = len(loops) == 1 and all(arc.head != ROOT for arc in arcs)
+    roots = {arc for arc in loops if is_only_candidate or arc.label.lower() == "root"}
+    return sorted_arcs(arc._replace(head=ROOT) if arc in roots else arc for arc in arcs)
+
+
+def as_sentences(values: Iterable[Sentence]) -> list[Sentence]:
+    """Lists what a caller has given as sentences, and refuses anything else."""
+    is_one = isinstance(values, str) or not isinstance(values, Iterable)
+    sentences = [] if is_one else list(values)
+    wrong: list[object] = [values] if is_one else []
+    wrong += [x for x in sentences if not isinstance(x, Sentence)][:1]
+    if not wrong:
+        wrong += [x for s in sentences for x in s.tokens[:1] if not isinstance(x, Token)][:1]
+    if wrong:
+        raise NegjaxError(
+            f"A list of sentences is needed, each with its tokens, but {repr(wrong[0])[:40]} is a "
+            f"{type(wrong[0]).__name__}. To pass words, write [{_EXAMPLE}]. To "
+            "find the negations of a raw text, call the resolver itself."
+        )
+    return sentences
 
 
 def check_needs(sentences: Sequence[Sentence], needs: Sequence[str]) -> None:
-    """Checks that each sentence is within the size limits and has the annotation in `needs`.
+    """Checks each sentence, and that the input as a whole has few gaps in what `needs` lists.
 
     Raises:
         NegjaxError: For the first sentence that fails. The message names everything that it lacks.
     """
-    if "semantics" in needs:
-        # A semantic graph may be empty, and in a file that looks the same as having none.
-        empty = sum(sentence.semantics is None for sentence in sentences)
-        if empty < len(sentences):
-            needs = [need for need in needs if need != "semantics"]
-            if empty:
-                _log.warning("%d of %d semantic graphs are empty.", empty, len(sentences))
+    lacking = [need for need in needs if _has_many_gaps(sentences, need)]
     for sentence in sentences:
-        if not 0 < len(sentence.tokens) <= MAX_TOKENS:
+        check_sentence(sentence, needs, without_gaps=lacking)
+
+
+def check_sentence(
+    sentence: Sentence, needs: Sequence[str], without_gaps: Collection[str] = ()
+) -> None:
+    """Checks all that one sentence can show: its size, and that it has what `needs` lists.
+
+    It may have gaps that real annotation has too, except in the needs of `without_gaps`.
+    """
+    if not 0 < len(sentence.tokens) <= MAX_TOKENS:
+        raise NegjaxError(
+            f"{sentence.where}: this sentence has {len(sentence.tokens)} tokens, and "
+            f"negjax takes 1 to {MAX_TOKENS}. Check how the text was split into sentences."
+        )
+    if (longest := max(map(len, sentence.forms))) > MAX_WORD_LENGTH:
+        raise NegjaxError(
+            f"{sentence.where}: this sentence has a word of {longest:,} characters, and negjax "
+            f"takes up to {MAX_WORD_LENGTH:,}. Check how the text was split into words."
+        )
+    if missing := [need for need in needs if _lacks(sentence, need, need in without_gaps)]:
+        names = " and ".join(f"{need} ({_NEEDS[need].location})" for need in missing)
+        flags = [_NEEDS[need].flag for need in missing]
+        if "syntax" in missing and sentence.semantics:
+            flags.append("--semantics, to use its DEPS graph")
+        remedy = f"Supply what is missing, or train with {' '.join(flags)}."
+        if "tags" in missing and sentence.tokens[0].upos:
+            remedy += " To train on the UPOS column instead, give --upos."
+        if "cues" in missing:
+            remedy += " If the model can find cues itself, run it without --gold_cues."
+        raise NegjaxError(
+            f"{sentence.where}: the model needs {names}, which this sentence lacks. {remedy}"
+        )
+    for need in {"syntax", LEARNED_SYNTAX}.intersection(needs):
+        if fault := _fault_in_syntax(sentence, may_be_graph=need not in without_gaps):
             raise NegjaxError(
-                f"{sentence.where}: this sentence has {len(sentence.tokens)} tokens, and "
-                f"negjax takes 1 to {MAX_TOKENS}. Check how the text was split into sentences."
+                f"{sentence.where}: the model needs a dependency tree, but in this sentence "
+                f"{fault}. Give each word its head, counting from 1, and the root word the head 0."
             )
-        if (longest := max(map(len, sentence.forms))) > MAX_WORD_LENGTH:
-            raise NegjaxError(
-                f"{sentence.where}: this sentence has a word of {longest:,} characters, and negjax "
-                f"takes up to {MAX_WORD_LENGTH:,}. Check how the text was split into words."
-            )
-        if missing := [need for need in needs if not _NEEDS[need].is_present(sentence)]:
-            names = " and ".join(f"{need} ({_NEEDS[need].location})" for need in missing)
-            flags = [_NEEDS[need].flag for need in missing]
-            if "syntax" in missing and sentence.semantics:
-                flags.append("--semantics, to use its DEPS graph")
-            remedy = f"Supply what is missing, or train with {' '.join(flags)}."
-            if "cues" in missing:
-                remedy += " If the model can find cues itself, run it without --gold_cues."
-            raise NegjaxError(
-                f"{sentence.where}: the model needs {names}, which this sentence lacks. {remedy}"
-            )
+
+
+def _lacks(sentence: Sentence, need: str, is_strict: bool) -> bool:
+    if has := _OF_TOKENS.get(need):
+        is_long = len(sentence.tokens) > _SHORT_SENTENCE
+        if is_strict:
+            return not all(map(has, sentence.tokens))
+        return is_long and not any(map(has, sentence.tokens))
+    if need == "semantics":  # A graph may be empty, and in a file that looks like having none.
+        return is_strict and sentence.semantics is None
+    if need == "cues":
+        return sentence.negations is None
+    return sentence.syntax is None and len(sentence.tokens) > 1
+
+
+def _has_many_gaps(sentences: Sequence[Sentence], need: str) -> bool:
+    if has := _OF_TOKENS.get(need):
+        total = sum(len(sentence.tokens) for sentence in sentences)
+        gaps = sum(not has(token) for sentence in sentences for token in sentence.tokens)
+        return gaps > min(max(_SHORT_SENTENCE, _MAX_SHARE_OF_GAPS * total), total / 2)
+    if need == "semantics":
+        return 2 * sum(sentence.semantics is None for sentence in sentences) > len(sentences)
+    if need == "cues":
+        return False
+    rootless = sum(all(arc.head != ROOT for arc in graph_of(x, "syntax")) for x in sentences)
+    return 2 * rootless > len(sentences)
+
+
+def _fault_in_syntax(sentence: Sentence, may_be_graph: bool) -> str | None:
+    """Says why a sentence's syntax is of no use as a tree, if so.
+
+    Cycles are no fault, since the Stanford-Paris data has them. A graph is held to no rule unless
+    most of the input lacks a root. Its marks are a word with several heads, or the offsets of EPE.
+    """
+    arcs = graph_of(sentence, "syntax")
+    dependents = {arc.dependent for arc in arcs}
+    is_graph = len(dependents) < len(arcs) or sentence.tokens[0].start is not None
+    if len(sentence.tokens) == 1 or (may_be_graph and is_graph):
+        return None
+    heads = {arc.head for arc in arcs}
+    if ROOT not in heads:
+        return "no word is the root"
+    if any(arc.head == arc.dependent for arc in arcs):
+        return "a word other than the root is its own head"
+    if len(dependents) == len(sentence.tokens) and len(heads) > 1:
+        return None
+    words = sum(any(map(str.isalnum, form)) for form in sentence.forms)  # Punctuation needs none.
+    if 2 * len(dependents) < words:
+        return f"only {len(dependents)} of {len(sentence.tokens)} words have a head"
+    return "every word is a root" if heads == {ROOT} and words > 2 else None
+
+
+def check_tag_set(sentences: Sequence[Sentence], known: Collection[str], upos: bool) -> None:
+    """Raises an error if most of the words have tags that are not among a model's `known` ones."""
+    tags = Counter(tag_of(token, upos) for sentence in sentences for token in sentence.tokens)
+    # Tag sets that differ in all else may agree on punctuation.
+    counts = {tag: n for tag, n in tags.most_common() if tag and any(map(str.isalnum, tag))}
+    unknown = [tag for tag in counts if tag not in known]
+    is_universal = _UNIVERSAL_TAGS.issuperset(unknown) and _UNIVERSAL_TAGS.isdisjoint(known)
+    is_most = 2 * sum(counts[tag] for tag in unknown) > sum(counts.values())
+    if known and is_most and (is_universal or len(unknown) >= _MIN_TAGS_OF_A_SET):
+        first = next(x for x in sentences if any(tag_of(t, upos) in unknown for t in x.tokens))
+        own = sorted(tag for tag in known if tag[:1].isalnum())
+        raise NegjaxError(
+            f"{first.where}: from here on, most tags in the {'UPOS' if upos else 'XPOS'} column "
+            f"are unknown to the model, such as {' '.join(x[:20] for x in unknown[:6])}. It "
+            f"learned tags such as {' '.join(own[:: max(len(own) // 8, 1)][:8])}. Give it those, "
+            "or train a model on this tag set, with --upos for the UPOS column, or with --notags."
+        )

@@ -97,21 +97,6 @@ class CharacterIndex:
         """The characters that overlap a span, in the order of the text."""
         return [self._positions.character(index) for index in self._overlapping(span)]
 
-    def sentences(self, span: Span | None) -> set[int]:
-        """The indexes of the sentences that have a character in a span."""
-        positions = self._positions
-        found = set()
-        current = range(0)  # The characters of the sentence that was found last.
-        for index in self._overlapping(span):
-            if index not in current:
-                sentence = positions.character(index).sentence
-                first_token, end_token = positions.sentence_edges[sentence : sentence + 2]
-                current = range(
-                    positions.token_edges[first_token], positions.token_edges[end_token]
-                )
-                found.add(sentence)
-        return found
-
     def _overlapping(self, span: Span | None) -> list[int]:
         if not span or span[0] >= span[1]:
             return []

@@ -9,7 +9,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from negjax.annotation.alignment import locate, symbols
+from negjax.annotation.needs import as_sentences
 from negjax.annotation.positions import Character, CharacterIndex, CharSpans, Positions
 from negjax.annotation.sentence import Negation, Piece, Sentence, Token
 from negjax.annotation.spans import Span
@@ -18,6 +21,7 @@ from negjax.errors import NegjaxError
 # Tokens' offsets are trusted if at least this fraction of them point at the token's form.
 _MIN_VALID_OFFSETS = 0.9
 _MAX_EXTRA_CHARACTERS = 1000  # A span that outgrows its token by more than this must be wrong.
+_MIN_DISTINCTIVE_LENGTH = 15  # In characters. A shorter sentence may recur by chance.
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ def project(
 
     If the raw `text` is given, the tokens of the result also get offsets into it.
     """
+    annotated, onto = as_sentences(annotated), as_sentences(onto)
     if bare := next((sentence for sentence in annotated if sentence.negations is None), None):
         raise NegjaxError(
             f"{bare.where}: this sentence has no negation annotation to project. Give an annotated "
@@ -57,14 +62,16 @@ def project(
         positions = Positions(_spans_in_text(text, onto))
     source = Positions(locate(annotated, text))
     target = _Target(onto, positions)
-    covered: set[int] = set()
-    for index in range(len(annotated)):
-        covered |= target.index.sentences(source.sentence_extent(index))
-    if annotated and not covered:
+    extents = [source.sentence_extent(index) for index in range(len(annotated))]
+    covered = _covered(positions, extents, len(text))
+    if annotated and not any(extents):
         raise NegjaxError(
             f"{annotated[0].where}: none of these sentences occurs in the text to project onto. "
             "Check that the files hold the same text."
         )
+
+    uncovered = [s for i, s in enumerate(onto) if not covered[i] and _has_words(s)]
+    _check_order([s for s, x in zip(annotated, extents, strict=True) if not x], uncovered)
 
     projected: list[list[Negation]] = [[] for _ in onto]
     problems = []
@@ -73,20 +80,52 @@ def project(
             cue = " ".join(piece.text for piece in negation.cue)
             for problem in target.add(negation, partial(source.of_token, index), projected):
                 problems.append(f"{sentence.where}: the negation {cue!r} {problem}.")
-    uncovered = [s for i, s in enumerate(onto) if i not in covered and "".join(s.forms).strip()]
     if uncovered:
         problems.append(
             f"{uncovered[0].where}: the annotation does not cover this sentence ({len(uncovered)} "
-            "in all), so it is written as having no negation."
+            "in all), so it is written as not annotated."
         )
     if has_raw_text:
         onto = [_with_offsets(sentence, index, positions) for index, sentence in enumerate(onto)]
     sentences = [
         sentence.with_negations(sorted(negations, key=lambda negation: negation.cue[0]))
-        for sentence, negations in zip(onto, projected, strict=True)
+        if is_covered or not _has_words(sentence)
+        else sentence.unannotated()
+        for sentence, negations, is_covered in zip(onto, projected, covered, strict=True)
     ]
+    after = sum(len(sentence.negations or ()) for sentence in sentences)
     before = sum(len(sentence.negations or ()) for sentence in annotated)
-    return Projection(sentences, before, sum(map(len, projected)), problems)
+    return Projection(sentences, before, after, problems)
+
+
+def _has_words(sentence: Sentence) -> bool:
+    return any(character.isalnum() for form in sentence.forms for character in form)
+
+
+def _covered(target: Positions, extents: Iterable[Span | None], length: int) -> list[bool]:
+    """Whether at least half of each target sentence's characters lie within annotated sentences."""
+    is_annotated = np.zeros(
+        length + 1, bool
+    )  # The last stands for a character that the text lacks.
+    for start, end in filter(None, extents):
+        is_annotated[start:end] = True
+    totals = np.concatenate(
+        [[0], np.cumsum(is_annotated[np.asarray(target.starts)], dtype=np.int32)]
+    )
+    edges = np.asarray(target.token_edges)[np.asarray(target.sentence_edges)]
+    return (2 * np.diff(totals[edges]) >= np.diff(edges)).tolist()
+
+
+def _check_order(left_over: Sequence[Sentence], uncovered: Sequence[Sentence]) -> None:
+    """Refuses texts in different orders, which shows when what was left over of each matches."""
+    text = " ".join(form for sentence in uncovered for form in sentence.forms)
+    distinctive = [x for x in left_over if len("".join(x.forms)) >= _MIN_DISTINCTIVE_LENGTH]
+    for sentence, tokens in zip(distinctive, locate(distinctive, text), strict=True):
+        if any(map(any, tokens)):
+            raise NegjaxError(
+                f"{sentence.where}: the other text has this sentence, but in another place. Put "
+                "the documents and sentences of both files in the same order."
+            )
 
 
 class _Target:

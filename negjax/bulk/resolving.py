@@ -2,12 +2,12 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from tqdm import tqdm
 
-from negjax.annotation.needs import check_needs
+from negjax.annotation.needs import check_sentence
 from negjax.annotation.sentence import Sentence
 from negjax.bulk.outputs import as_text
 from negjax.bulk.sources import Item, count_characters
@@ -44,9 +44,9 @@ def resolve_records(
     if every record is skipped.
     """
     items = _valid_records(records, resolver.needs, skip_bad, counts)
-    # An empty semantic graph looks like a missing one. Only the whole input shows whether it has
-    # semantic graphs at all, so a model that needs them gets it as a single batch.
-    groups = [list(items)] if "semantics" in resolver.needs else batches(items, count_characters)
+    groups: Iterable[list[Item]] = batches(items, count_characters)
+    if resolver.needs:  # A few last sentences cannot show whether the input has many gaps.
+        groups = _with_last_two_joined(groups)
     has_cues = False
     with tqdm(unit=" characters", unit_scale=True, disable=None, delay=2, file=sys.stderr) as bar:
         for group in groups:
@@ -64,6 +64,16 @@ def resolve_records(
             bar.update(sum(map(count_characters, group)))
     if "cues" in resolver.needs and not has_cues:
         _log.warning("This model takes its cues from the input, but the input marks no cues.")
+
+
+def _with_last_two_joined(groups: Iterable[list[Item]]) -> Iterator[list[Item]]:
+    held: list[list[Item]] = []
+    for group in groups:
+        held.append(group)
+        if len(held) > 2:
+            yield held.pop(0)
+    if held:
+        yield [item for group in held for item in group]
 
 
 def with_mentions(
@@ -97,11 +107,10 @@ def with_advice_to_skip(error: NegjaxError) -> NegjaxError:
 
 def _valid_records(
     records: Iterable[Item | NegjaxError],
-    needs: Iterable[str],
+    needs: Sequence[str],
     skip_bad: bool,
     counts: RecordCounts,
 ) -> Iterator[Item]:
-    needs = [need for need in needs if need != "semantics"]
     first_error = None
     for record in records:
         counts.read += 1
@@ -109,7 +118,7 @@ def _valid_records(
             if isinstance(record, NegjaxError):
                 raise record
             if isinstance(record, Sentence):
-                check_needs([record], needs)
+                check_sentence(record, needs)
         except NegjaxError as error:
             if not skip_bad:
                 raise with_advice_to_skip(error) from None

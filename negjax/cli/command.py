@@ -1,7 +1,6 @@
 """The `Command` and `Flag` types, with flag parsing, flagfiles and `--help`."""
 
 import difflib
-import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
@@ -10,13 +9,10 @@ from typing import Any
 
 from absl import flags
 
-from negjax import files
+from negjax import files, flagfiles
 from negjax.errors import SettingsError
-from negjax.limits import MAX_TITLE_LINES
 
 HELP = {"--help", "-help", "-h", "--helpfull", "--helpshort"}
-# A title at the top of a flagfile. It must not match a flag whose dashes were forgotten.
-_TITLE = re.compile(r"[A-Z][^=]*|\w+ [^\W\d]+ [^=]+")
 _DEFINE: dict[type, Callable[..., object]] = {
     bool: flags.DEFINE_bool,
     int: flags.DEFINE_integer,
@@ -117,8 +113,7 @@ class Command:
                 )
         lines += [
             "",
-            "--flagfile=FILE reads flags from a file, one per line. If a flag is repeated, its "
-            "last value wins.",
+            "--flagfile=FILE reads flags from a file. If a flag is repeated, its last value wins.",
         ]
         return "\n".join(lines)
 
@@ -155,10 +150,9 @@ def _read_flagfile(
         path = parents[-1].parent / path
     if path.resolve() in parents:
         raise SettingsError(f"{where}{path} includes itself. Remove this line.")
-    has_seen_flag = False
-    for number, line in enumerate(map(str.strip, files.read_lines(path)), start=1):
-        if not has_seen_flag and number <= MAX_TITLE_LINES and _TITLE.fullmatch(line):
-            files.note_title(f"{path}:{number}", line)
-        elif line and not line.startswith(("#", "//")):
-            has_seen_flag = True
-            yield from _expand_flagfiles([line], f"{path}:{number}: ", (*parents, path.resolve()))
+    for number, line in enumerate(files.read_lines(path), start=1):
+        if number == 1 and flagfiles.is_title(line):
+            files.note_title(f"{path}:{number}", line.strip())
+            continue
+        here = f"{path}:{number}: "
+        yield from _expand_flagfiles(flagfiles.split(line, here), here, (*parents, path.resolve()))

@@ -16,14 +16,15 @@ BOOTSTRAP_FLAGS = [
 def _run(
     first: str, second: str, gold: str, json: bool, split: str, samples: int, seed: int
 ) -> None:
-    differences = api.compare_systems(
-        first, second, gold=gold or None, split=split, samples=samples, seed=seed
-    )
+    from negjax.reports.comparison import compare  # Other commands need not wait for NumPy.
+
+    sides, differences = compare(first, second, gold or None, split or None, samples, seed)
     rows = {name: asdict(difference) for name, difference in differences.items()}
+    systems = {"first": sides[0]._asdict(), "second": sides[1]._asdict()}
     if json:
-        print(dumps({"samples": samples, "seed": seed, "measures": rows}, indent=1))
+        print(dumps({"samples": samples, "seed": seed, **systems, "measures": rows}, indent=1))
     else:
-        print(comparison_table(rows, samples), end="")
+        print(comparison_table(systems, rows, samples), end="")
 
 
 COMMAND = Command(
@@ -40,8 +41,12 @@ COMMAND = Command(
                 required=True,
             ),
             Flag("second", "", "The system to compare it with, in the same forms.", required=True),
-            Flag("gold", "", "The gold-standard file. It is needed to score files of predictions."),
-            Flag("split", api.SPLIT, "The split on which to compare training runs: dev or test."),
+            Flag(
+                "gold",
+                "",
+                "The gold standard for files of predictions, or a run's dev or test set.",
+            ),
+            Flag("split", "", "The runs' split: dev or test. By default, that of --gold, or test."),
         ],
         "Test": [*BOOTSTRAP_FLAGS, Flag("json", False, "Print JSON instead of a table.")],
     },

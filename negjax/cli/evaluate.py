@@ -10,7 +10,9 @@ from negjax.cli.command import Command, Flag
 from negjax.cli.transfer import PRECISION_FLAG, READING_FLAGS
 from negjax.errors import SettingsError
 from negjax.neural.process import tune_process
+from negjax.runs.manifest import find_model, read_manifest
 from negjax.scoring.report import Report, score
+from negjax.views.markup import printable
 from negjax.views.tables import instance_table, official_table, token_table
 
 _FOR_MODEL = ("dataset", "split", "gold_cues", "ensemble", "precision", "output_dir")
@@ -40,7 +42,8 @@ def _run(
             predicted = formats.read(system, system_format or None)
         reports: Iterable[Report] = [score(expected, predicted)]
         names = [gold]
-    elif system:
+        heading = ""  # The table is then the official scorer's, character for character.
+    elif system or system_format:
         raise SettingsError("--checkpoint makes the predictions that --system has. Give one.")
     else:
         if gold and "split" in flags:
@@ -49,6 +52,11 @@ def _run(
         if names != [""]:
             datasets.conventions_of([x for name in names for x in name.split("+")])  # Checks them.
         tune_process()
+        has_cues = (
+            flags.get("gold_cues") or "cues" in read_manifest(find_model(checkpoint))["needs"]
+        )
+        split = "" if gold else f" ({flags.get('split', api.SPLIT)})"
+        heading = f"{split}, with {'gold' if has_cues else 'predicted'} cues"
         flags |= {"gold": gold or None, "format": gold_format or None}
         reports = (api.evaluate_model(checkpoint, name or None, **flags) for name in names)
 
@@ -57,7 +65,7 @@ def _run(
         print(dumps(scores if len(names) > 1 else scores[names[0]], indent=1))
         return
     for name, report in zip(names, reports, strict=True):
-        tables = [f"{name}\n"] if len(names) > 1 else []
+        tables = [printable(f"{name or gold}{heading}") + "\n"] if heading else []
         tables.append(official_table(report.to_json()))
         tables += [instance_table(report.nis)] if nis else []
         tables += [token_table(report.tokens)] if tokens or checkpoint else []

@@ -118,7 +118,7 @@ def _run(
             resolve(part.shard(source), str(part.path))
             part.mark_finished(job)
     elif text is None:
-        refuse_to_replace(output, terms, *source.paths())
+        refuse_to_replace(output, terms, input)
         resolve(source.items(), output)
     else:
         refuse_to_replace(output, terms)

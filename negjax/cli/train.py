@@ -6,9 +6,11 @@ from negjax import api
 from negjax.cli.command import Command, Flag, flags_of
 from negjax.config import HardwareSettings
 from negjax.neural.process import split_cpu, tune_process, use_huge_pages
+from negjax.runs.results import cue_setting, split_name
 from negjax.runs.settings import SHARED_GROUPS, Settings
 from negjax.runs.warm_start import with_initial_model
 from negjax.systems import SYSTEMS
+from negjax.views.markup import printable
 from negjax.views.tables import run_tables
 
 _SYSTEM_HELP = f"The system to train ({', '.join(spec.name for spec in SYSTEMS)})."
@@ -35,6 +37,10 @@ def _run(output_dir: str, overwrite: bool = False, extend: bool = False, **flags
         settings = {name: flags[name] for name in flags if name not in vars(HardwareSettings())}
         split_cpu(Settings.of(**with_initial_model(settings)))
     if results := api.fit(output_dir, overwrite=overwrite, extend=extend, **flags):
+        data = " and ".join(split_name(results, split) for split in results["summary"])
+        has_cues = "gold_cues" in results["settings"]
+        cues = f", with {cue_setting(results['settings'])} cues" if has_cues else ""
+        print(printable(f"Scores on {data}{cues}"))
         print(run_tables(results), end="")
 
 
@@ -45,7 +51,9 @@ COMMAND = Command(
     groups={
         "Run": [
             Flag("output_dir", "runs/parser", "Where the run is kept and resumed.", required=True),
-            Flag("overwrite", False, "Start afresh, replacing the run that is there."),
+            Flag(
+                "overwrite", False, "Start afresh. A finished run is replaced when this one ends."
+            ),
             EXTEND_FLAG,
         ],
         **SETTINGS_FLAGS,

@@ -1,6 +1,7 @@
 """The input and output of the commands that turn one file of sentences into another."""
 
 import contextlib
+import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -12,7 +13,7 @@ from negjax.bulk.sources import Item
 from negjax.cli.command import Flag, flags_of
 from negjax.config import ReadingSettings
 from negjax.errors import SettingsError
-from negjax.formats import brat_writing
+from negjax.formats import brat_writing, folders
 
 _OUTPUT_FORMATS = ", ".join(outputs.NAMES)
 OUTPUT_FLAGS = [
@@ -60,11 +61,16 @@ FLAGS = [
 
 
 def refuse_to_replace(output: str, *inputs: str) -> None:
-    """Raises an error if the output is one of the inputs."""
+    """Raises an error if the output is one of the inputs, or one of the files of an input."""
+    if not output or not os.path.exists(files.expanded(output)):  # noqa: PTH110 - it never raises.
+        return
     for path in filter(None, inputs):
-        with contextlib.suppress(OSError):  # Reading or writing will say what is wrong.
-            if files.expanded(path).samefile(files.expanded(output)):
-                raise SettingsError(f"{output}: this is the input too. Choose another --output.")
+        for file in folders.files_of(path):
+            with contextlib.suppress(OSError):  # Reading or writing will say what is wrong.
+                if file.samefile(files.expanded(output)):
+                    raise SettingsError(
+                        f"{output}: this is the input too. Choose another --output."
+                    )
 
 
 def output_format_for(output: str, output_format: str) -> str:

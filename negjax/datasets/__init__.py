@@ -9,13 +9,14 @@ from pathlib import Path
 
 from negjax import files, formats
 from negjax.annotation.conventions import Conventions
+from negjax.annotation.needs import tag_of
 from negjax.annotation.sentence import Sentence
 from negjax.annotation.statuses import Passage
 from negjax.checked import items
 from negjax.config import DataSettings, ReadingSettings
 from negjax.datasets.catalogue import CATALOGUE, FolderCorpus, Source
 from negjax.datasets.download import download, list_files
-from negjax.datasets.folds import with_fold_held_out
+from negjax.datasets.folds import with_dev_set, with_fold_held_out
 from negjax.datasets.local import below_data_folder, in_data_folder
 from negjax.errors import NegjaxError, SettingsError
 
@@ -31,9 +32,9 @@ class Dataset:
     splits: dict[str, list[Sentence]]
     source: str
 
-    def fingerprints(self) -> dict[str, str]:
+    def fingerprints(self, upos: bool = False) -> dict[str, str]:
         """Returns a hash of each split's words and annotation, independent of the file format."""
-        return {split: _fingerprint(sentences) for split, sentences in self.splits.items()}
+        return {split: fingerprint(x, upos) for split, x in self.splits.items()}
 
 
 def load(settings: DataSettings) -> Dataset:
@@ -44,6 +45,7 @@ def load(settings: DataSettings) -> Dataset:
     if settings.fold:
         held_out = with_fold_held_out(dataset.splits, settings.folds, settings.fold)
         dataset = Dataset(held_out, dataset.source)
+    dataset = Dataset(with_dev_set(dataset.splits), dataset.source)
     for split, split_sentences in dataset.splits.items():
         _check_annotated(split, split_sentences)
     return dataset
@@ -148,10 +150,11 @@ def _check_annotated(split: str, sentences: Sequence[Sentence]) -> None:
         )
 
 
-def _fingerprint(sentences: Sequence[Sentence]) -> str:
+def fingerprint(sentences: Sequence[Sentence], upos: bool = False) -> str:
+    """Returns a hash of the sentences' words and annotation."""
     content = [
         (
-            [(token.form, token.lemma, token.tag) for token in sentence.tokens],
+            [(token.form, token.lemma, tag_of(token, upos)) for token in sentence.tokens],
             sentence.syntax,
             sentence.semantics,
             [(n.cue, n.scope, n.event) for n in sentence.negations or ()],

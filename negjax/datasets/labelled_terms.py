@@ -3,7 +3,8 @@
 from negjax import files
 from negjax.annotation.sentence import Sentence
 from negjax.config import DataSettings
-from negjax.datasets import Dataset
+from negjax.datasets import Dataset, paths_in
+from negjax.datasets.folds import with_dev_set
 from negjax.errors import FormatError
 from negjax.formats.terms import read_labelled
 from negjax.text.passages import labelled_passages
@@ -26,4 +27,8 @@ def load(settings: DataSettings) -> Dataset:
     """Loads the files that the settings name. The test set is read only if `score_test` is set."""
     splits = ["train", "dev", "test"] if settings.score_test else ["train", "dev"]
     paths = {split: path for split in splits if (path := getattr(settings, f"{split}_file"))}
-    return Dataset({split: read(path) for split, path in paths.items()}, ", ".join(paths.values()))
+    passages = {
+        split: [passage for path in paths_in(listed) for passage in read(path)]
+        for split, listed in paths.items()
+    }
+    return Dataset(with_dev_set(passages), ", ".join(paths.values()))

@@ -2,14 +2,12 @@
 
 import os
 import threading
-import urllib.error
-import urllib.request
 from pathlib import Path
 
 from negjax.errors import NegjaxError
 from negjax.files import expanded, visible_files
 
-_TIMEOUT_SECONDS = 5
+TIMEOUT_SECONDS = 5
 
 
 def in_data_folder(relative: str) -> Path | None:
@@ -36,22 +34,24 @@ def _data_folder() -> Path | None:
 def why_unreachable(url: str) -> str | None:
     """Returns the reason why the server at `url` cannot be reached, or None if it answers.
 
-    Download libraries retry for minutes, or wait for ever, so this sends a single request instead.
+    tensorflow-datasets retries for minutes, so this sends a single request, with the same client.
     It does so from a thread, because the request's timeout does not cover the DNS lookup.
     """
-    reason: list[str | None] = [f"no answer in {_TIMEOUT_SECONDS} seconds"]
+    import requests
+
+    reason: list[str | None] = [f"no answer in {TIMEOUT_SECONDS} seconds"]
 
     def probe() -> None:
         try:
-            request = urllib.request.Request(url, method="HEAD")
-            urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS).close()
+            requests.head(url, timeout=TIMEOUT_SECONDS)  # The download reports any HTTP error.
             reason[0] = None
-        except urllib.error.HTTPError:
-            reason[0] = None  # The server answered. The download will report any HTTP error.
-        except (OSError, ValueError) as error:
-            reason[0] = str(getattr(error, "reason", error))
+        except requests.RequestException as error:
+            cause: BaseException = error
+            while earlier := cause.__cause__ or cause.__context__:
+                cause = earlier
+            reason[0] = str(cause)
 
     thread = threading.Thread(target=probe, daemon=True)
     thread.start()
-    thread.join(_TIMEOUT_SECONDS)
+    thread.join(TIMEOUT_SECONDS)
     return reason[0]

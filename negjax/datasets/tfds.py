@@ -42,6 +42,7 @@ from negjax.annotation.sentence import ROLES, Sentence
 from negjax.datasets.catalogue import CATALOGUE
 from negjax.datasets.download import download
 from negjax.datasets.local import in_data_folder
+from negjax.errors import NegjaxError
 
 __all__ = ["Bioscope", "ConanDoyle", "NorecNeg", "Nubes", "Sfu"]
 _PREFIX = "conan_doyle/"
@@ -78,6 +79,11 @@ class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type
         )
 
     def _split_generators(self, dl_manager: Any) -> dict[str, Any]:
+        if self.info.file_format == tfds.core.FileFormat.PARQUET:
+            raise NegjaxError(
+                "The Parquet writer of tensorflow-datasets loses examples. Leave out file_format, "
+                "and the corpus is stored as array_record."
+            )
         config = self.builder_config
         corpus = CATALOGUE[f"{self.name}/{config.name}" if config else self.name]
         sources = corpus.sources(*corpus.splits)

@@ -1,6 +1,8 @@
 """Decodes a file's bytes into text, and cuts the text into lines."""
 
+import contextlib
 import functools
+import hashlib
 import io
 import logging
 import re
@@ -23,13 +25,25 @@ def read_lines(path: PathLike, *, zip_member: str = "", encoding: str = "") -> I
 
     If a zip archive has several files, the first one whose name contains `zip_member` is read.
     """
+    with _only_content(path, zip_member) as content:
+        for number, line in enumerate(as_lines(read_chunks(content, encoding), path), start=1):
+            if "\0" in line:
+                raise nul_error(f"{path}:{number}")
+            yield line
+
+
+def content_sha256(path: PathLike, *, zip_member: str = "") -> str:
+    """The SHA-256 digest of what `read_lines` would read, however that is compressed."""
+    with _only_content(path, zip_member) as content:
+        return hashlib.file_digest(content.stream, "sha256").hexdigest()
+
+
+@contextlib.contextmanager
+def _only_content(path: PathLike, zip_member: str) -> Iterator[Content]:
     for content in contents(path):
         member = content.name.removeprefix(str(path))
         if not content.has_siblings or (zip_member and zip_member in member):
-            for number, line in enumerate(as_lines(read_chunks(content, encoding), path), start=1):
-                if "\0" in line:
-                    raise nul_error(f"{path}:{number}")
-                yield line
+            yield content
             return
     raise FormatError(f"{path}: this archive holds several files. Unpack it, and name one of them.")
 

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from negjax import files
 from negjax.annotation.cells import stray_pieces
+from negjax.annotation.needs import as_sentences
 from negjax.annotation.sentence import Sentence
 from negjax.config import ReadingSettings
 from negjax.errors import FormatError, SettingsError
@@ -75,7 +76,7 @@ READERS = {
 }
 READABLE = tuple(sorted([*READERS, BRAT]))
 WRITERS: dict[str, Callable[[Iterable[Sentence]], Iterator[str]]] = {
-    "conllu": partial(map, conllu_writing.render_conllu),
+    "conllu": conllu_writing.render_conllu,
     "conllup": conllu_writing.render_conllup,
     "conlluplus": conllu_writing.render_plus,
     "epe": epe.render_all,
@@ -328,10 +329,10 @@ def write(sentences: Iterable[Sentence], path: files.PathLike, format: str | Non
         True
     """
     format = format or format_to_write(path)
+    sentences = as_sentences(sentences)
     if format == BRAT:
         brat_writing.write(brat_writing.documents_of(sentences), path)
         return
-    sentences = list(sentences)
     text = render(sentences, format)
     files.write_text(path, text)
     if format != "jsonl":

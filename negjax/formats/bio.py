@@ -5,23 +5,31 @@ or in the whole sentence if that column has none.
 """
 
 import bisect
+import itertools
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 from negjax.annotation.sentence import ROLES, Negation, Piece, Sentence, Token
 from negjax.config import ReadingSettings
 from negjax.errors import FormatError, attempt
-from negjax.formats.columns import split_cells
+from negjax.formats.columns import is_number, split_cells
 from negjax.limits import MAX_ROWS
 
 _TAG = re.compile(r"O|([BIESLU])[-_](\w[\w-]*)")
 _BEGINNINGS = "BSU"  # The other prefixes, of BIO, BIOES and BILOU, continue a span.
+_ENDINGS = "ELSU"
 # The role of a speculation's cue where negation is read, or the reverse. It claims its own scope.
 _OTHER_CUE = "other cue"
 _DOCUMENT_START = "-DOCSTART-"
 _OF_NEGATION = {"neg": "cue", "negation": "cue", "nsco": "scope"}
 _OF_SPECULATION = {"spec": "cue", "speculation": "cue", "unc": "cue", "usco": "scope"}
+_NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # As in CoNLL-U, a multi-word token or an empty node.
+_KEYED_COMMENT = re.compile(r"#\s*[\w. ]+=")
+_SAMPLE_LINES = 100_000  # The lines that are read ahead to find a file's layout.
 _Row = tuple[str, list[str]]  # A line's location, and its cells.
 
 _log = logging.getLogger(__name__)
@@ -35,6 +43,7 @@ def _labels(short_names: dict[str, str]) -> dict[str, str]:
 
 _ROLES_BY_LABEL = {"negation": _labels(_OF_NEGATION), "speculation": _labels(_OF_SPECULATION)}
 _PLAIN_LABELS = {role: role for role in ROLES}
+_ALL_LABELS = _ROLES_BY_LABEL["negation"] | _ROLES_BY_LABEL["speculation"]
 
 
 def recognises(line: str) -> bool:
@@ -44,21 +53,118 @@ def recognises(line: str) -> bool:
     return len(cells) > 1 and all(map(_TAG.fullmatch, tags))
 
 
+@dataclass(frozen=True)
+class _Layout:
+    """What a file's columns and tags mean. It is decided once, for all the file's sentences.
+
+    Attributes:
+        has_tabs: Whether tabs separate the cells.
+        widths: The numbers of cells that rows have.
+        word_column: The column of the words. Those before it have identifiers.
+        word_numbers: Those of the earlier columns that count words.
+        sentence_ids: Those of the earlier columns that name sentences or documents.
+        without_beginnings: The labels whose spans begin with `I-`, as in IOB1, IOE and IO.
+    """
+
+    has_tabs: bool
+    widths: Collection[int]
+    word_column: int
+    word_numbers: Sequence[int]
+    sentence_ids: Sequence[int]
+    without_beginnings: Collection[str]
+
+    @classmethod
+    def of(cls, lines: Sequence[str]) -> Self:
+        data = [line for line in lines if not line.lstrip().startswith(("#", _DOCUMENT_START))]
+        groups = itertools.groupby(map(split_cells, data), bool)
+        sentences = [
+            [cells for cells in group if len(cells) > 1] for is_row, group in groups if is_row
+        ]
+        rows = [cells for sentence in sentences for cells in sentence]
+        neighbours = [pair for sentence in sentences for pair in itertools.pairwise(sentence)]
+        widths = set(map(len, rows))
+        word_numbers, sentence_ids = [], []
+        column = 0
+        while column < min(widths, default=0) - 2:
+            repeats = sum(first[column] == second[column] for first, second in neighbours)
+            is_constant = 0 < repeats == len(neighbours)
+            has_digits = all(any(map(str.isdigit, cells[column])) for cells in rows)
+            precedes_tags = all(_TAG.fullmatch(cells[column + 1]) for cells in rows)
+            if precedes_tags or not (has_digits or is_constant):
+                break
+            if 2 * repeats >= len(neighbours) > 0:
+                sentence_ids.append(column)
+            elif 2 * sum(is_number(cells[column]) for cells in rows) > len(rows):
+                word_numbers.append(column)
+            column += 1
+        has_tabs = any("\t" in line.strip() for line in data)
+        labels = _labels_without_beginnings(sentences, column)
+        return cls(has_tabs, widths, column, word_numbers, sentence_ids, labels)
+
+    def is_comment(self, line: str, cells: list[str]) -> bool:
+        """Whether a line is a comment. A word may begin with `#` too, and then has a tag."""
+        if not cells[0].startswith("#"):
+            return False
+        if self.word_column or not _TAG.fullmatch(cells[-1]) or _KEYED_COMMENT.match(line):
+            return True
+        if "\t" in line.strip():
+            return " " in cells[0]
+        is_known = _label(cells[-1]) in {"", *_PLAIN_LABELS, *_ALL_LABELS}
+        return self.has_tabs or len(cells) not in self.widths or not is_known
+
+    def is_word(self, cells: list[str]) -> bool:
+        """Whether a row is a word, and not a multi-word token or an empty node."""
+        return not any(_NOT_A_WORD.fullmatch(cells[x]) for x in self.word_numbers if x < len(cells))
+
+    def begins_sentence(self, previous: list[str], cells: list[str]) -> bool:
+        """Whether the identifiers of two words say that a sentence ends between them."""
+        if min(len(previous), len(cells)) <= self.word_column:
+            return False
+        numbers = [(previous[x], cells[x]) for x in self.word_numbers]
+        restarts = any(b in ("0", "1") and is_number(a) and int(a) >= int(b) for a, b in numbers)
+        return restarts or any(previous[x] != cells[x] for x in self.sentence_ids)
+
+
+def _label(cell: str) -> str:
+    """The label of a tag, in lower case and without hyphens. Any other cell has an empty one."""
+    tag = _TAG.fullmatch(cell)
+    return re.sub("[-_]", "", tag[2]).lower() if tag and tag[2] else ""
+
+
+def _labels_without_beginnings(sentences: list[list[list[str]]], word_column: int) -> set[str]:
+    """The labels whose first tag in a sentence is usually not one that begins a span."""
+    votes: Counter[str] = Counter()
+    for rows in sentences:
+        first_tags: dict[tuple[int, str], str] = {}
+        for cells in rows:
+            for column, cell in enumerate(cells[word_column + 1 :]):
+                if cell != "O" and (label := _label(cell)):
+                    first_tags.setdefault((column, label), cell)
+        for (_, label), tag in first_tags.items():
+            votes[label] += -1 if tag[0] in _BEGINNINGS else 1
+    return {label for label, count in votes.items() if count > 0}
+
+
 def parse(
     lines: Iterable[str], source: str, settings: ReadingSettings
 ) -> Iterator[Sentence | FormatError]:
-    """The sentences of a file, which are separated by blank lines."""
+    """The sentences of a file, which blank lines or their identifiers separate."""
+    rest = iter(lines)
+    head = list(itertools.islice(rest, _SAMPLE_LINES))
+    layout = _Layout.of(head)
     documents = sentences = 0
     has_cues = False
     first_tag = ""
-    for rows in _blocks(lines, source):
+    for rows in _blocks(itertools.chain(head, rest), source, layout):
         if rows[0][1][0] == _DOCUMENT_START:
             documents += 1
             rows = rows[1:]
         if rows:
             sentences += 1
             document = f"document-{documents}" if documents else None
-            sentence = attempt(_sentence, rows, str(sentences), document, settings.phenomenon)
+            sentence = attempt(
+                _sentence, rows, layout, str(sentences), document, settings.phenomenon
+            )
             has_cues |= isinstance(sentence, FormatError) or bool(sentence.negations)
             tags = (cell for _, cells in rows for cell in cells[1:] if cell[:2] in ("B-", "B_"))
             first_tag = first_tag or next(tags, "")
@@ -72,15 +178,17 @@ def parse(
         )
 
 
-def _blocks(lines: Iterable[str], source: str) -> Iterator[list[_Row]]:
+def _blocks(lines: Iterable[str], source: str, layout: _Layout) -> Iterator[list[_Row]]:
     rows: list[_Row] = []
     for number, line in enumerate(lines, start=1):
         cells = split_cells(line)
-        if rows and (not cells or cells[0] == _DOCUMENT_START):
+        if cells and (layout.is_comment(line, cells) or not layout.is_word(cells)):
+            continue
+        is_break = not cells or cells[0] == _DOCUMENT_START
+        if rows and (is_break or layout.begins_sentence(rows[-1][1], cells)):
             yield rows
             rows = []
-        is_comment = bool(cells) and cells[0].startswith("#") and not _TAG.fullmatch(cells[-1])
-        if cells and not is_comment:
+        if cells:
             rows.append((f"{source}:{number}", cells))
         if len(rows) > MAX_ROWS:
             raise FormatError(
@@ -91,10 +199,13 @@ def _blocks(lines: Iterable[str], source: str) -> Iterator[list[_Row]]:
         yield rows
 
 
-def _sentence(rows: list[_Row], sentence_id: str, document: str | None, wanted: str) -> Sentence:
+def _sentence(
+    rows: list[_Row], layout: _Layout, sentence_id: str, document: str | None, wanted: str
+) -> Sentence:
     where, first_cells = rows[0]
+    word = layout.word_column
     for row_where, cells in rows:
-        if len(cells) < 2 or not cells[0] or not _TAG.fullmatch(cells[-1]):
+        if len(cells) < word + 2 or not cells[word] or not _TAG.fullmatch(cells[-1]):
             raise FormatError(
                 f"{row_where}: this line is not a word followed by a tag such as O or B-cue. Mend "
                 "the line."
@@ -104,10 +215,8 @@ def _sentence(rows: list[_Row], sentence_id: str, document: str | None, wanted: 
                 f"{row_where}: this line has {len(cells)} columns, but the sentence's first has "
                 f"{len(first_cells)}. Give every word the same columns."
             )
-    if _is_numbered(rows):
-        rows = [(row_where, cells[1:]) for row_where, cells in rows]
-    forms = [cells[0] for _, cells in rows]
-    columns = [_spans(rows, column, wanted) for column in range(1, len(rows[0][1]))]
+    forms = [cells[word] for _, cells in rows]
+    columns = [_spans(rows, x, wanted, layout) for x in range(word + 1, len(first_cells))]
     negations = []
     for parts in _attach_to_cues(columns, where):
         cue, scope, event = (tuple(Piece.of(i, forms[i]) for i in sorted(parts[x])) for x in ROLES)
@@ -116,34 +225,31 @@ def _sentence(rows: list[_Row], sentence_id: str, document: str | None, wanted: 
     return Sentence(sentence_id, None, tokens, None, tuple(negations), None, document, source=where)
 
 
-def _is_numbered(rows: Sequence[_Row]) -> bool:
-    """Whether the first column counts the words, from 0 or from 1, and the second has them."""
-    numbers = [cells[0] for _, cells in rows]
-    counts = (list(map(str, range(first, first + len(rows)))) for first in (0, 1))
-    return numbers in counts and not all(_TAG.fullmatch(cells[1]) for _, cells in rows)
-
-
-def _spans(rows: Sequence[_Row], column: int, wanted: str) -> dict[str, list[list[int]]]:
+def _spans(
+    rows: Sequence[_Row], column: int, wanted: str, layout: _Layout
+) -> dict[str, list[list[int]]]:
     """Returns the positions of the words of each span in a column, by role."""
     spans: dict[str, list[list[int]]] = {role: [] for role in (*ROLES, _OTHER_CUE)}
-    roles = _PLAIN_LABELS | _ROLES_BY_LABEL[wanted]
-    others = {
-        x: role for own in _ROLES_BY_LABEL.values() for x, role in own.items() if x not in roles
-    }
-    roles |= {label: _OTHER_CUE for label, role in others.items() if role == "cue"}
+    roles = {label: _OTHER_CUE for label, role in _ALL_LABELS.items() if role == "cue"}
+    roles |= _PLAIN_LABELS | _ROLES_BY_LABEL[wanted]
     is_last = column == len(rows[0][1]) - 1  # Earlier ones may have other tags, such as B-NP.
+    previous = "O"
     for position, (where, cells) in enumerate(rows):
-        tag = _TAG.fullmatch(cells[column])
-        label = re.sub("[-_]", "", tag[2]).lower() if tag and tag[2] else ""
-        if tag and (role := roles.get(label)):
-            if tag[1] in _BEGINNINGS or not spans[role]:
+        tag = cells[column]
+        label = _label(tag)
+        if role := roles.get(label):
+            # Where B- marks every beginning, an I- tag continues its span even after a gap.
+            follows_gap = _label(previous) != label or previous[0] in _ENDINGS
+            begins = tag[0] in _BEGINNINGS or (follows_gap and label in layout.without_beginnings)
+            if begins or not spans[role]:
                 spans[role].append([])
-            spans[role][-1].append(position)  # After a gap, an I- tag still continues its span.
-        elif label and is_last and label not in others:
+            spans[role][-1].append(position)
+        elif label and is_last and label not in _ALL_LABELS:
             raise FormatError(
-                f"{where}: the tag {cells[column][:40]!r} is unknown. After B- or I-, write cue, "
+                f"{where}: the tag {tag[:40]!r} is unknown. After B- or I-, write cue, "
                 "scope or event."
             )
+        previous = tag
     return spans
 
 

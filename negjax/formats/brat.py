@@ -75,7 +75,7 @@ def declares_tokenised(folder: Path) -> bool:
 def read(
     documents: Sequence[DocumentFiles], source: str, settings: ReadingSettings, encoding: str = ""
 ) -> list[Sentence]:
-    """Reads the sentences of some documents, and warns of annotation that was left out."""
+    """Reads the sentences of some documents, and refuses annotation that would be lost."""
     sentences = []
     types: Counter[str] = Counter()
     left_out: Counter[str] = Counter()
@@ -91,28 +91,31 @@ def read(
             if not all(negation.cue for negation in sentence.negations or ()):
                 raise FormatError(f"{annotations}: a cue covers no word. Correct its offsets.")
             sentences.append(replace(sentence, source=f"{text_path}, sentence {sentence.id}"))
-    if types and not types.keys() & settings.brat_names("cue_types"):
-        _log.warning(
-            "%s: no span has the type of a cue, so nothing is negated. Name the types with "
-            "--brat_cue_types. The spans have these types: %s.",
-            source,
-            _commonest(types),
+    cue_types = settings.brat_names("cue_types") | _other_cue_types(settings)
+    if types and not types.keys() & cue_types:
+        raise FormatError(
+            f"{source}: no span has the type of a cue, so nothing would be negated. Name the types "
+            f"with --brat_cue_types. The spans have these types: {_commonest(types)}."
         )
-    elif left_out:
+    if left_out and not any(x.scope for one in sentences for x in one.negations or ()):
+        raise FormatError(
+            f"{source}: no cue is linked to a scope, but cues have these relations: "
+            f"{_commonest(left_out)}. Name those that link scopes with --brat_scope_relations."
+        )
+    if left_out:
         _log.warning(
-            "%s: this annotation was left out: %s. Link each scope and event to its cue, or name "
-            "the relations with --brat_scope_relations and the like.",
+            "%s: these relations of cues are not read: %s. If they link scopes or events, name "
+            "them with --brat_scope_relations or --brat_event_relations.",
             source,
             _commonest(left_out),
         )
-    elif len(types) > 1 and not any(x.scope for one in sentences for x in one.negations or ()):
-        _log.warning(
-            "%s: no cue is linked to a scope, so all scopes are empty. The spans have these "
-            "types: %s.",
-            source,
-            _commonest(types),
-        )
     return sentences
+
+
+def _other_cue_types(settings: ReadingSettings) -> set[str]:
+    """The types of speculation's cues if negation is read, or the reverse."""
+    other = ReadingSettings(speculation=not settings.speculation).brat_names("cue_types")
+    return other - settings.brat_names("cue_types")
 
 
 def _commonest(counts: Counter[str]) -> str:
@@ -190,7 +193,7 @@ def _negations(
     settings: ReadingSettings,
     left_out: Counter[str],
 ) -> list[TextNegation]:
-    """Builds a negation for each cue, and counts in `left_out` what seems to belong to none."""
+    """Builds a negation for each cue, and counts in `left_out` the relations of other names."""
     cue_types = settings.brat_names("cue_types")
     parts: dict[str, dict[str, list[tuple[int, int]]]] = {
         key: {"cue": span.fragments, "scope": [], "event": []}
@@ -198,8 +201,8 @@ def _negations(
         if span.type in cue_types
     }
     role_of = {name: role for role in ROLES for name in settings.brat_names(f"{role}_relations")}
-    other_types = ReadingSettings(speculation=not settings.speculation).brat_names("cue_types")
-    other_cues = {key for key, span in spans.items() if span.type in other_types - cue_types}
+    other_types = _other_cue_types(settings)
+    other_cues = {key for key, span in spans.items() if span.type in other_types}
     joins = []
     for link in links:
         cue, other = (link.first, link.second) if link.first in parts else (link.second, link.first)
@@ -214,11 +217,15 @@ def _negations(
         elif role:
             parts[cue][role] = parts[cue][role] + spans[other].fragments
         else:
-            left_out[f"the relation {link.name}"] += 1
+            left_out[link.name] += 1
     linked = {key for link in links for key in (link.first, link.second)}
     for key, span in spans.items():
-        if span.type.lower() in ("scope", "event") and key not in linked:
-            left_out[f"a {span.type} with no relation"] += 1
+        is_part = "scope" in span.type.lower() or (parts and span.type == "Event")
+        if is_part and key not in linked:
+            raise FormatError(
+                f"{span.where}: this {span.type[:40]} has no relation, so its cue is unknown. Link "
+                "it to its cue, or remove it."
+            )
 
     def as_spans(fragments: Iterable[tuple[int, int]]) -> tuple[Span, ...]:
         return tuple(Span(a, b, text[a:b]) for a, b in sorted(set(fragments)) if a < b)

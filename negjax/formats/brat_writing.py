@@ -1,7 +1,6 @@
 """Writes a folder of BRAT standoff, which BRAT opens for correction and `brat.py` reads back."""
 
 import itertools
-import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 from negjax import files
 from negjax.annotation.sentence import Sentence
+from negjax.errors import FormatError
 from negjax.formats.brat import EXTENSION, TOKENISED_OPTIONS, TOOLS_FILE
 from negjax.text.conversion import to_text_negation
 from negjax.text.document import Document
@@ -33,8 +33,6 @@ _TOOLS_CONF = "[options]\nTokens\t{}\nSentences\t{}\n".format(*TOKENISED_OPTIONS
 _UNSAFE_IN_NAME = re.compile(r"[^\w.-]+")
 _MAX_NAME_LENGTH = 50  # Even in four-byte characters, this fits the 255 bytes of a file's name.
 
-_log = logging.getLogger(__name__)
-
 
 class NamedDocument(NamedTuple):
     """A text with its negations, and whether it has a sentence on each line, in spaced words."""
@@ -46,19 +44,19 @@ class NamedDocument(NamedTuple):
 
 def documents_of(sentences: Iterable[Sentence]) -> Iterator[NamedDocument]:
     """Joins each run of sentences from one document into a text with a sentence on each line."""
-    has_warned = False
+    first_by_kind: dict[bool, Sentence] = {}  # By whether the sentence is annotated.
     for name, group in itertools.groupby(sentences, lambda sentence: sentence.document):
         lines = []
         negations: list[TextNegation] = []
         offset = 0
         for sentence in group:
-            if sentence.negations is None and not has_warned:
-                _log.warning(
-                    "%s is not annotated. In BRAT, such a sentence looks like one without a "
-                    "negation, so annotate it before you train on it.",
-                    sentence.where,
+            first_by_kind.setdefault(sentence.negations is not None, sentence)
+            if len(first_by_kind) > 1:
+                raise FormatError(
+                    f"{first_by_kind[False].where}: this sentence is not annotated, but others "
+                    "are, and in BRAT it would look like one without a negation. Leave it out, or "
+                    "write JSON Lines."
                 )
-                has_warned = True
             # A blank within a word would split it, so it becomes a no-break space.
             forms = [re.sub(r"[ \t\r\n]", "\u00a0", form) for form in sentence.forms]
             line = " ".join(forms) + "\n"

@@ -33,6 +33,7 @@ from negjax.formats.conllu_columns import (
 _NUM_COLUMNS = len(STANDARD)
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # A multi-word token, or an empty node.
 _COMMENT = re.compile(r"#\s*(sid(?=\s)|[\w.]+(?=\s*=))\s*=?\s*(.*)")
+_NEW_DOCUMENT = re.compile(r"#\s*newdoc(?:[\s_]+id\s*=?\s*(.*))?")
 # MISC looks the same whether nothing is negated or the sentence is not annotated. This comment,
 # which only an annotated sentence has, distinguishes the two.
 _NEGATION_COUNT = re.compile(r"#\s*negations\s*=\s*(\d{1,9})")
@@ -96,8 +97,19 @@ def recognises(line: str) -> bool:
 
 def parse(lines: Iterable[str], source: str) -> Iterator[Sentence | FormatError]:
     """Yields each sentence, or the error in it. A sentence without an id gets its number from 1."""
+    document = None
+    num_documents = 0
     for count, block in enumerate(_blocks(lines, source), start=1):
-        yield block.error or attempt(_sentence, block, default_id=str(count))
+        for name in filter(lambda x: x is not None, map(new_document, block.comments)):
+            num_documents += 1
+            document = name or f"document-{num_documents}"
+        yield block.error or attempt(_sentence, block, str(count), document)
+
+
+def new_document(comment: str) -> str | None:
+    """The id in a `# newdoc` comment, which may be empty, or None for any other comment."""
+    match = _NEW_DOCUMENT.fullmatch(comment)
+    return (match[1] or "") if match else None
 
 
 def _blocks(lines: Iterable[str], source: str) -> Iterator[_Block]:
@@ -174,12 +186,12 @@ def key_and_value(comment: str) -> tuple[str, str]:
     return (match[1], match[2]) if match else ("", "")
 
 
-def _sentence(block: _Block, default_id: str) -> Sentence:
+def _sentence(block: _Block, default_id: str, document: str | None) -> Sentence:
     words = block.words
     locations = block.locations
     metadata = dict(map(key_and_value, block.comments))
     tree = [EMPTY if cells[6] == EMPTY else f"{cells[6]}:{cells[7]}" for cells in words]
-    semantics = _arcs([cells[8] for cells in words], locations, "DEPS")
+    semantics = _arcs(_without_empty_nodes(block), locations, "DEPS")
     deps = arc_cells(semantics, len(words))
     comments = [("comment", c) for c in block.comments if not _NEGATION_COUNT.fullmatch(c)]
     declared = [(DECLARED, " ".join(block.columns.names))] if block.columns else []
@@ -189,11 +201,35 @@ def _sentence(block: _Block, default_id: str) -> Sentence:
         tokens=tuple(map(_token, words, deps, block.other_cells)),
         syntax=_arcs(tree, locations, "HEAD") or _no_arcs(block, "HEAD"),
         semantics=semantics or _no_arcs(block, "DEPS"),
-        document=metadata.get("document"),
+        document=metadata.get("document", document) or None,
         extras=(*declared, *comments, *block.non_words),
         source=locations[0],
     )
     return _with_negations(sentence, block)
+
+
+def _without_empty_nodes(block: _Block) -> list[str]:
+    """Returns each word's DEPS, in which a path through empty nodes is collapsed into one arc.
+
+    As in the evaluation of enhanced UD, that arc's label joins those of the path with `>`. An
+    empty node is not a token, and the cell as it was written is kept in the extras.
+    """
+    cells = [cells[8] for cells in block.words]
+    rows = (row.split("\t") for name, row in block.non_words if name.startswith("row after"))
+    deps_of_node = {row[0]: row[8] for row in rows if row[8] != EMPTY}
+
+    def collapsed(cell: str) -> Iterator[str]:
+        pending = cell.split("|")
+        visited = set()
+        for item in pending:
+            head, _, label = item.partition(":")
+            if not _NOT_A_WORD.fullmatch(head):
+                yield item
+            elif head in deps_of_node and head not in visited:
+                visited.add(head)
+                pending += (f"{above}>{label}" for above in deps_of_node[head].split("|"))
+
+    return [("|".join(collapsed(cell)) or EMPTY) if "." in cell else cell for cell in cells]
 
 
 def _no_arcs(block: _Block, column: str) -> tuple[()] | None:
@@ -256,8 +292,6 @@ def _arcs(column: Sequence[str], locations: Sequence[str], name: str) -> tuple[A
     for node, (cell, where) in enumerate(zip(column, locations, strict=True), start=1):
         for item in [] if cell == EMPTY else [cell] if name == "HEAD" else cell.split("|"):
             head, _, label = item.partition(":")
-            if name == "DEPS" and _NOT_A_WORD.fullmatch(head):
-                continue  # An empty node is not a token. The whole cell is stored in the extras.
             if not (is_number(head) and int(head) <= len(column) and label):
                 raise FormatError(
                     f"{where}: {name} has {item!r}, but needs a label and a head from 0 to "

@@ -8,7 +8,7 @@ from negjax.annotation.sentence import Sentence
 from negjax.errors import FormatError
 from negjax.formats import conllu_negation
 from negjax.formats.columns import EMPTY, is_number, join_cells
-from negjax.formats.conllu import arc_cells, key_and_value
+from negjax.formats.conllu import arc_cells, key_and_value, new_document
 from negjax.formats.conllu_columns import (
     DECLARED,
     NEGATION,
@@ -26,15 +26,15 @@ _Row = list[str | None]
 _SENTENCES_AHEAD = 1000
 
 
-def render_conllu(sentence: Sentence) -> str:
-    """Renders a sentence in ten columns, with its negations in MISC."""
-    comments = _comments(sentence, STANDARD)
-    if sentence.negations is not None:
-        comments.append(f"# negations = {len(sentence.negations)}")
-    rows = _rows(sentence)
-    for row, items in zip(rows, conllu_negation.misc_items(sentence), strict=True):
-        row[9] = "|".join(filter(None, [row[9], *items]))
-    return _lines(sentence, comments, _with_non_words(sentence, rows))
+def render_conllu(sentences: Iterable[Sentence]) -> Iterator[str]:
+    """Renders sentences in ten columns, with their negations in MISC."""
+    for sentence, comments in _with_comments(sentences, STANDARD):
+        if sentence.negations is not None:
+            comments.append(f"# negations = {len(sentence.negations)}")
+        rows = _rows(sentence)
+        for row, items in zip(rows, conllu_negation.misc_items(sentence), strict=True):
+            row[9] = "|".join(filter(None, [row[9], *items]))
+        yield _lines(sentence, comments, _with_non_words(sentence, rows))
 
 
 def render_conllup(sentences: Iterable[Sentence]) -> Iterator[str]:
@@ -44,37 +44,35 @@ def render_conllup(sentences: Iterable[Sentence]) -> Iterator[str]:
     if not isinstance(sentences, Sequence):
         sentences = itertools.chain(first, rest)
     if first and DECLARED in dict(first[0].extras):
-        yield from render_plus(sentences, add_comments=False)
+        yield from render_plus(sentences, as_read=True)
     else:
-        yield from map(_in_eleven_columns, sentences)
+        yield from _in_eleven_columns(sentences)
 
 
-def render_plus(sentences: Iterable[Sentence], add_comments: bool = True) -> Iterator[str]:
+def render_plus(sentences: Iterable[Sentence], as_read: bool = False) -> Iterator[str]:
     """Renders CoNLL-U Plus as it is specified, with the negation graph in a column of its own.
 
-    With `add_comments`, each sentence that lacks a `sent_id` or `text` comment gets one.
+    With `as_read`, a sentence whose text is unknown gets no `text` comment.
     """
     ahead, rest = _read_ahead(sentences)
     names = _column_names(ahead)
     yield f"{declaration(names)}\n"
-    for sentence in itertools.chain(ahead, rest):
+    for sentence, comments in _with_comments(itertools.chain(ahead, rest), names, as_read):
         rows = _rows_by_name(sentence)
         if missing := [name for name in _filled_columns(rows) if name not in names]:
             raise FormatError(
                 f"{sentence.where}: this sentence has {missing[0]}, but the earlier ones, which "
                 "set the file's columns, do not. Write it to another file, or write JSON Lines."
             )
-        comments = [c for c in _comments(sentence, names) if declared_names(c) is None]
-        if add_comments:
-            comments += _missing_comments(sentence, comments, rows)
+        comments = [comment for comment in comments if declared_names(comment) is None]
         yield _lines(sentence, comments, ([row.get(name) for name in names] for row in rows))
 
 
-def _in_eleven_columns(sentence: Sentence) -> str:
-    column = conllu_negation.graph_column(sentence)
-    rows = [[*row, cell] for row, cell in zip(_rows(sentence), column, strict=True)]
-    comments = _comments(sentence, [*STANDARD, "NEGATION"])
-    return _lines(sentence, comments, _with_non_words(sentence, rows))
+def _in_eleven_columns(sentences: Iterable[Sentence]) -> Iterator[str]:
+    for sentence, comments in _with_comments(sentences, [*STANDARD, "NEGATION"], as_read=True):
+        column = conllu_negation.graph_column(sentence)
+        rows = [[*row, cell] for row, cell in zip(_rows(sentence), column, strict=True)]
+        yield _lines(sentence, comments, _with_non_words(sentence, rows))
 
 
 def _read_ahead(sentences: Iterable[Sentence]) -> tuple[Sequence[Sentence], Iterable[Sentence]]:
@@ -131,37 +129,45 @@ def _rows_by_name(sentence: Sentence) -> list[dict[str, str]]:
     return rows
 
 
-def _comments(sentence: Sentence, columns: Sequence[str]) -> list[str]:
-    """The comments that were read, plus one each for the document, id and text if they lack it."""
-    comments = [value for name, value in sentence.extras if name == "comment"]
-    for index, names in enumerate(map(declared_names, comments)):
-        if names is not None and len(names) != len(columns):
-            comments[index] = declaration(columns)
-    stated = {"sent_id" if key == "sid" else key for key, _ in map(key_and_value, comments)}
-    fields = {"document": sentence.document, "sent_id": sentence.id, "text": sentence.text}
-    comments += [f"# {k} = {v}" for k, v in fields.items() if v is not None and k not in stated]
-    return [re.sub(r"[\r\n]+", " ", comment) for comment in comments]
+def _with_comments(
+    sentences: Iterable[Sentence], columns: Sequence[str], as_read: bool = False
+) -> Iterator[tuple[Sentence, list[str]]]:
+    """Yields each sentence with the comments that were read, and any others that it needs.
+
+    Universal Dependencies asks for `newdoc`, `sent_id` and `text`. With `as_read`, the paper's
+    `sid` will do for the second, and a text that is unknown is not spelled out.
+    """
+    previous_document = None
+    for sentence in sentences:
+        comments = [value for name, value in sentence.extras if name == "comment"]
+        for index, names in enumerate(map(declared_names, comments)):
+            if names is not None and len(names) != len(columns):
+                comments[index] = declaration(columns)
+        keys = (key for key, _ in map(key_and_value, comments))
+        stated = {"sent_id" if as_read and key == "sid" else key for key in keys}
+        is_marked = any(new_document(comment) is not None for comment in comments)
+        if sentence.document != previous_document and sentence.document and not is_marked:
+            comments.insert(0, f"# newdoc id = {sentence.document}")
+        fields = {"sent_id": sentence.id, "text": sentence.text}
+        if sentence.text is None and not as_read:
+            fields["text"] = _surface_text(sentence)
+        if previous_document and not sentence.document:  # Otherwise that document would go on.
+            fields["document"] = ""
+        comments += [f"# {k} = {v}" for k, v in fields.items() if v is not None and k not in stated]
+        previous_document = sentence.document or previous_document
+        yield sentence, [re.sub(r"[\r\n]+", " ", comment) for comment in comments]
 
 
-def _missing_comments(
-    sentence: Sentence, comments: list[str], rows: list[dict[str, str]]
-) -> list[str]:
-    """The comments that Universal Dependencies requires of a sentence, if it lacks them."""
-    stated = {key for key, _ in map(key_and_value, comments)}
-    required = {"sent_id": sentence.id, "text": _surface_text(rows)}
-    return [f"# {key} = {value}" for key, value in required.items() if key not in stated]
-
-
-def _surface_text(rows: list[dict[str, str]]) -> str:
+def _surface_text(sentence: Sentence) -> str:
     """The text that the rows spell out, in which a multi-word token stands for its words."""
     parts = []
     last_word = 0
-    for row in rows:
-        first, _, last = row.get("ID", "").partition("-")
+    for row_id, form, *_, misc in _with_non_words(sentence, _rows(sentence)):
+        first, last = (row_id or "").partition("-")[::2]
         if is_number(first) and int(first) > last_word:
             last_word = int(last if is_number(last) else first)
-            has_space = "SpaceAfter=No" not in row.get("MISC", "").split("|")
-            parts += [row.get("FORM", EMPTY), " " * has_space]
+            has_space = "SpaceAfter=No" not in (misc or "").split("|")
+            parts += [form or EMPTY, " " * has_space]
     return "".join(parts[:-1])
 
 

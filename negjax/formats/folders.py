@@ -28,6 +28,18 @@ def is_brat(path: files.PathLike) -> bool:
     return location.suffix.lower() == f".{brat.EXTENSION}"
 
 
+def files_of(path: files.PathLike) -> list[Path]:
+    """The files that an input consists of. Those of a BRAT document belong together."""
+    location = files.expanded(path)
+    if location.is_dir():
+        return [location / relative for relative in files.visible_files(location)]
+    annotations = location.parent / f"{location.stem}.{brat.EXTENSION}"
+    if not (is_brat(location) or (location.suffix == ".txt" and annotations.exists())):
+        return [location]
+    others = annotations, location.with_suffix(".txt"), location.parent / brat.TOOLS_FILE
+    return [location, *others]
+
+
 def read_brat(path: files.PathLike, settings: ReadingSettings, encoding: str) -> list[Sentence]:
     """Reads a folder of BRAT standoff, or the one document whose `.ann` or `.txt` file is given."""
     location = files.expanded(path)

@@ -96,6 +96,7 @@ class TrainedParser:
             raise NegjaxError("Only the graph parser scores arcs. This model labels words.")
         sentences = list(sentences)
         check_needs(sentences, self._model.settings.needs)
+        self._model.check_tags(sentences)
         corpus = self._model.encode([self._model.model_input(s) for s in sentences])
         scores = {}
         batch_nodes = tuning_for(jax.default_backend()).prediction_nodes

@@ -11,6 +11,7 @@ import numpy as np
 from flax import linen as nn
 from jax import Array
 
+from negjax.annotation.needs import check_tag_set
 from negjax.annotation.sentence import ROOT, Negation, Sentence, Token
 from negjax.config import NetworkSettings
 from negjax.errors import SettingsError
@@ -226,7 +227,12 @@ class Model(ABC):
         # A word that no step sees would keep its random vector. It is better off as unknown.
         seen = [sentence for sentence in sentences if self.rows(sentence, self.settings)]
         vocabulary = self.vocabulary.extended(
-            seen, min_count, word_min_count, self.settings.merge_numbers, corpus=sentences
+            seen,
+            min_count,
+            word_min_count,
+            self.settings.merge_numbers,
+            sentences,
+            self.settings.upos,
         )
         if self.settings.cue_lexicon:
             vocabulary = vocabulary.with_cues_of(sentences)
@@ -247,6 +253,11 @@ class Model(ABC):
     def for_training(self, corpus: Corpus, ids: np.ndarray) -> tuple[Trunk, int]:
         """Returns the network to train, and how many items its loss sums over in these rows."""
         return self.network, len(ids)
+
+    def check_tags(self, sentences: Sequence[Sentence]) -> None:
+        """Refuses sentences whose tags are of another set than the model has learned."""
+        if self.settings.tags:
+            check_tag_set(sentences, self.vocabulary.indexes["tags"].strings, self.settings.upos)
 
     def model_input(self, sentence: Sentence) -> Sentence:
         """Returns the sentence without the annotation that the model is meant to predict."""

@@ -8,10 +8,11 @@ is broadcast along its first axis, as frozen weights are over the seeds, is stor
 import contextlib
 import functools
 import logging
+import os
 import re
 import shutil
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from negjax import stored, upgrade
 from negjax.errors import NegjaxError
 from negjax.neural.forked import SubprocessProxy
 from negjax.neural.parallel import Tree
+from negjax.runs import own_files
 
 # TensorStore, through which Orbax reads arrays, raises a `ValueError` for every failure. These are
 # its words for those that come from the system. Error code 2 is a missing file.
@@ -34,41 +36,67 @@ _SYSTEM_FAILURE = re.compile(
 _CONTENT_ERRORS = (ValueError, LookupError, TypeError, AttributeError, FileNotFoundError)
 _READ_BYTES = 2**20
 _VERSION = 2  # The format version. A checkpoint of version 1 does not record it.
+Name = dict[str, Any]  # A checkpoint's number and checksum, as a manifest lists them.
 
 _log = logging.getLogger(__name__)
 
 
 class Checkpoints:
-    """Each checkpoint is a numbered subfolder, which gets its name only once it is complete."""
+    """Each checkpoint is a numbered subfolder, which gets its name only once it is complete.
 
-    def __init__(self, folder: Path) -> None:
+    `named` returns the numbers and checksums of the checkpoints to use, with the newest first. By
+    default all are used, in the order of their numbers. `run_id` returns the id of the run that
+    the checkpoints must be from.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        named: Callable[[], Sequence[Name]] | None = None,
+        run_id: Callable[[], str | None] = lambda: None,
+    ) -> None:
         self._folder = folder.absolute()
+        self._named = named
+        self._run_id = run_id
         self._skipped: set[Path] = set()  # What `load` passed over. These are never removed.
 
     def exists(self) -> bool:
         """Whether anything has been saved."""
         return bool(self._newest_first())
 
-    def save(self, tree: Tree, record: dict[str, Any]) -> None:
-        """Writes a new checkpoint, and only then removes all but it and the one before."""
-        number = max((int(path.name) for path in self._newest_first()), default=0) + 1
+    def add(self, tree: Tree, record: dict[str, Any]) -> Name:
+        """Writes a new checkpoint, and returns its number and checksum."""
+        numbers = [int(path.name) for path in self._entries() if path.name.isdecimal()]
+        number = max(numbers, default=0) + 1
         path = self._folder / str(number)
         arrays = _flatten(tree)
         repeats = {name: len(x) for name, x in arrays.items() if x.strides[:1] == (0,)}
         arrays |= {name: arrays[name][:1] for name in repeats}
-        record = record | {"format_version": _VERSION, "repeats": repeats}
+        record = record | {"format_version": _VERSION, "repeats": repeats, "run": self._run_id()}
+        record["crc32"] = _checksum(arrays)
         if jax.process_count() == 1:
             _Writer().write(path, arrays, record)
         else:
             if not _writer_in_subprocess().is_usable:
                 _writer_in_subprocess.cache_clear()
             _writer_in_subprocess().call("write", path, arrays, record)
+        return {"checkpoint": number, "crc32": record["crc32"]}
+
+    def save(self, tree: Tree, record: dict[str, Any]) -> None:
+        """Writes a new checkpoint, and only then removes all but it and the one before."""
+        self.add(tree, record)
         self.remove_earlier(keep=2)
+
+    def is_skipped(self, name: Name) -> bool:
+        """Whether `load` has passed over this checkpoint."""
+        return self._folder / str(name["checkpoint"]) in self._skipped
 
     def remove_earlier(self, keep: int = 1) -> None:
         """Removes what is incomplete, and all but the newest `keep` checkpoints."""
-        kept = [path for path in self._newest_first() if path not in self._skipped][:keep]
-        for path in set(self._entries()) - {*kept, *self._skipped}:
+        kept = {*[x for x in self._newest_first() if x not in self._skipped][:keep], *self._skipped}
+        own = own_files.named_like_own(self._folder, own_files.OF_CHECKPOINTS)
+        own_files.remove((path for path in own if kept.isdisjoint(path.parents)), self._folder)
+        for path in self._folder.glob(f"*{own_files.UNFINISHED_SUFFIX}"):
             shutil.rmtree(path, ignore_errors=True)
 
     def load(
@@ -102,7 +130,7 @@ class Checkpoints:
         for path in self._newest_first()[: None if fall_back else 1]:
             try:
                 arrays, record = _as_current(path, *_read(path))
-                if reason := objection(record):
+                if reason := self._why_foreign(path, record) or objection(record):
                     raise NegjaxError(f"{path}: {reason}")
             except NegjaxError as error:
                 failures.append(error)
@@ -115,8 +143,22 @@ class Checkpoints:
             raise NegjaxError(f"{self._folder}: there is no checkpoint here. Check the path.")
         raise failures[0]
 
+    def _why_foreign(self, path: Path, record: dict[str, Any]) -> str | None:
+        """Takes the checksum and the run out of a record, and says if they are not ours."""
+        name = {"checkpoint": int(path.name), "crc32": record.pop("crc32", None)}
+        run_id = record.pop("run", None)
+        if self._named and name not in self._named():
+            return "these are not the weights that the model's manifest names. Restore those."
+        if run_id != self._run_id():
+            return "this checkpoint is from another run. Restore the whole folder from one run."
+        return None
+
     def _newest_first(self) -> list[Path]:
-        complete = [path for path in self._entries() if path.name.isdecimal()]
+        if self._named:
+            return [self._folder / str(name["checkpoint"]) for name in self._named()]
+        numbered = [path for path in self._entries() if path.name.isdecimal()]
+        entries = own_files.CHECKPOINT_ENTRIES
+        complete = [path for path in numbered if any(stored.exists(path / x) for x in entries)]
         return sorted(complete, key=lambda path: int(path.name), reverse=True)
 
     def _entries(self) -> list[Path]:
@@ -146,9 +188,11 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     Orbax reports some read errors as a missing file or an empty record. So a checkpoint counts as
     damaged only if all its files can be read, and loading then fails again because of its content.
     """
+    if not stored.exists(path):
+        raise NegjaxError(f"{path}: this checkpoint is missing. Restore it from a copy.")
     with contextlib.suppress(Exception):
         return _read_with_orbax(path)
-    _hide_abandoned_reads(path)
+    _hide_tracebacks_about(path)
     try:
         _read_every_file(path)
     except OSError as error:
@@ -169,22 +213,24 @@ def _read_with_orbax(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
         record: Any = ocp.metadata(path).custom_metadata
     if not record:
         raise ValueError("its record is missing")
-    if record.pop("crc32", None) not in (None, _checksum(arrays)):
+    if record.get("crc32") not in (None, _checksum(arrays)):
         raise ValueError("its arrays have changed")
     return arrays, record
 
 
 @functools.cache
-def _hide_abandoned_reads(path: Path) -> None:
-    """Keeps asyncio from logging a traceback for each array of a checkpoint that failed to load.
+def _hide_tracebacks_about(path: Path) -> None:
+    """Keeps the libraries from logging a traceback for each array that fails at or below a path.
 
-    Orbax abandons those reads, and asyncio reports them whenever they are garbage collected.
+    Orbax logs a failed write in each of its threads. It abandons failed reads, which asyncio
+    reports whenever they are garbage collected. The failure itself is raised, and reported once.
     """
 
     def is_unrelated(record: logging.LogRecord) -> bool:
         return not (record.exc_info and str(path) in str(record.exc_info[1]))
 
-    logging.getLogger("asyncio").addFilter(is_unrelated)
+    for library in ("absl", "asyncio"):
+        logging.getLogger(library).addFilter(is_unrelated)
 
 
 def _read_every_file(folder: Path) -> None:
@@ -214,8 +260,9 @@ class _Writer:
     """Writes checkpoints. It must run in a process that is not part of a multi-host run."""
 
     def write(self, path: Path, arrays: dict[str, Any], record: dict[str, Any]) -> None:
+        _hide_tracebacks_about(path.parent)
         try:
-            ocp.save(path, arrays, custom_metadata=record | {"crc32": _checksum(arrays)})
+            ocp.save(path, arrays, custom_metadata=record)
             # Orbax writes local paths into this file, and a model may be given to others.
             (path / "commit_success.txt").write_text("")
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
@@ -273,4 +320,6 @@ def _checksum(arrays: dict[str, Any]) -> int:
 
 
 def _summary(error: BaseException) -> str:
+    if system_error := re.search(r"os_error_code='(\d+)'", str(error)):  # From TensorStore.
+        return os.strerror(int(system_error[1]))
     return str(error).partition("\n")[0][:120] or type(error).__name__

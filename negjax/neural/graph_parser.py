@@ -19,6 +19,7 @@ from jax import Array
 
 from negjax.annotation import graph
 from negjax.annotation.affixes import Affixes, stem_of
+from negjax.annotation.needs import graph_of
 from negjax.annotation.sentence import ROOT, Arc, Negation, Sentence
 from negjax.config import NetworkSettings
 from negjax.neural.base import Decision, Model, Trunk, word_mask
@@ -168,7 +169,9 @@ class ArcCorpus(Corpus):
             cues = Graphs.unlabelled(graph.encode(s.cues_only()) for s in sentences)
             graphs = graphs | {"cues": cues}
         if settings.learn_syntax:
-            graphs = graphs | {GOLD_SYNTAX: Graphs.unlabelled(s.syntax or () for s in sentences)}
+            graphs = graphs | {
+                GOLD_SYNTAX: Graphs.unlabelled(graph_of(s, "syntax") for s in sentences)
+            }
         targets = Graphs.of(_targets(sentence, settings.gold_cues) for sentence in sentences)
         self.arrays = self.arrays._replace(graphs=graphs, targets=targets)
 

@@ -16,7 +16,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from negjax.annotation.needs import check_needs
+from negjax.annotation.needs import as_sentences, check_needs
 from negjax.annotation.sentence import Negation, Sentence
 from negjax.neural import parallel
 from negjax.neural.base import Decision, Model, split_frozen
@@ -191,8 +191,10 @@ class NeuralResolver:
 
     def resolve(self, sentences: Iterable[Sentence]) -> list[Sentence]:
         """Returns the sentences with predicted negations in place of any that they had."""
-        sentences = list(sentences)
+        sentences = as_sentences(sentences)
         check_needs(sentences, self.needs)
+        for model in self.models:
+            model.check_tags(sentences)
         if jax_may_hang():
             if not (self._proxy and self._proxy.is_usable):
                 self._proxy = _start_proxy(copy.copy, self)

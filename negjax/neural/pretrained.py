@@ -15,16 +15,14 @@ from typing import Any
 import numpy as np
 
 from negjax import files, stored
-from negjax.datasets.hub import from_hub
+from negjax.datasets.encoders import CONFIG, REMEDY, TOKENIZER, WEIGHTS, encoder_file
 from negjax.errors import NegjaxError
 from negjax.neural.layers.transformer import Architecture
 from negjax.runs.manifest import MODEL_VERSION
 
-_CONFIG, _TOKENIZER, _WEIGHTS = "config.json", "tokenizer.json", "model.safetensors"
 # Each supported `model_type`, and whether its positions are counted from after the padding id.
 _FAMILIES = {"bert": False, "roberta": True, "xlm-roberta": True, "camembert": True}
 _REQUIRED = {"hidden_act": "gelu", "position_embedding_type": "absolute", "is_decoder": False}
-_REMEDY = "Give --encoder a BERT or RoBERTa, such as FacebookAI/roberta-base, or a folder with one."
 _DENSE = {
     "query": "attention.self.query",
     "key": "attention.self.key",
@@ -131,7 +129,7 @@ class Pretrained:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        path = self._file(_CONFIG)
+        path = encoder_file(self._name, CONFIG)
         try:
             config = dict(json.loads("\n".join(files.read_lines(path))))
             self._check(config)
@@ -147,18 +145,18 @@ class Pretrained:
             )
         except (ValueError, TypeError, KeyError) as error:
             raise NegjaxError(
-                f"{path}: this is not an encoder's configuration ({error!r}). {_REMEDY}"
+                f"{path}: this is not an encoder's configuration ({error!r}). {REMEDY}"
             ) from None
 
     def encoder(self) -> Encoder:
         """Reads the parts that training never changes: the tokenizer and subword embeddings."""
-        path = self._file(_TOKENIZER)
+        path = encoder_file(self._name, TOKENIZER)
         tokenizer = "\n".join(files.read_lines(path))
         table = self._tensor("embeddings.word_embeddings.weight", -1, self._architecture.size)
         try:
             return Encoder(self._architecture, _without_prefix_space(tokenizer), table)
         except ValueError as error:
-            raise NegjaxError(f"{path}: cannot be used: {error}. {_REMEDY}") from None
+            raise NegjaxError(f"{path}: cannot be used: {error}. {REMEDY}") from None
 
     def weights(self) -> dict[str, Any]:
         """Reads the pretrained weights, as the parameters of a `Transformer`."""
@@ -197,33 +195,20 @@ class Pretrained:
         if (family := config.get("model_type")) not in _FAMILIES:
             raise NegjaxError(
                 f"{self._name}: its model_type is {family!r}, and negjax supports "
-                f"{', '.join(_FAMILIES)}. {_REMEDY}"
+                f"{', '.join(_FAMILIES)}. {REMEDY}"
             )
         for name, wanted in _REQUIRED.items():
             if (found := config.get(name, wanted)) != wanted:
                 raise NegjaxError(
                     f"{self._name}: its {name} is {found!r}, and negjax supports only {wanted!r}. "
-                    f"{_REMEDY}"
+                    f"{REMEDY}"
                 )
-
-    def _file(self, name: str) -> Path:
-        folder = files.expanded(self._name)
-        if (folder / name).is_file():
-            return folder / name
-        if folder.is_dir():
-            raise NegjaxError(
-                f"{folder}: has no {name}. An encoder needs {_CONFIG}, {_TOKENIZER} and "
-                f"{_WEIGHTS}, as save_pretrained() in Transformers writes them."
-            )
-        if folder.exists() or self._name.startswith(("/", ".", "~")):
-            raise NegjaxError(f"{folder}: this is not a folder. {_REMEDY}")
-        return from_hub(self._name, name, _REMEDY)
 
     def _tensor(self, name: str, *shape: int) -> np.ndarray:
         """Reads a tensor and checks that it has this shape, in which -1 matches any size."""
         from safetensors import SafetensorError, safe_open
 
-        path = self._file(_WEIGHTS)
+        path = encoder_file(self._name, WEIGHTS)
         # A model with a task head prefixes the names, and early BERTs used gamma and beta.
         old = name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
         names = {prefix + end for prefix in ("", "bert.", "roberta.") for end in (name, old)}
@@ -238,7 +223,7 @@ class Pretrained:
         if len(sizes) != len(shape) or any(
             w not in (-1, s) for w, s in zip(shape, sizes, strict=True)
         ):
-            raise NegjaxError(f"{path}: has no {name} that fits {_CONFIG}. Fetch both again.")
+            raise NegjaxError(f"{path}: has no {name} that fits {CONFIG}. Fetch both again.")
         return found[0].astype(np.float32)
 
 

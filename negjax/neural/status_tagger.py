@@ -15,7 +15,6 @@ import numpy as np
 from flax import linen as nn
 from jax import Array
 
-from negjax import files
 from negjax.annotation.sentence import Negation, Sentence
 from negjax.annotation.statuses import CUE_SCORES, STATUS_SCORES, STATUSES, UNLABELLED, Passage
 from negjax.config import HardwareSettings
@@ -30,7 +29,14 @@ from negjax.neural.training.run import NeuralTraining
 from negjax.neural.training.stages import Stage
 from negjax.runs import adaptation, results
 from negjax.runs.calibration import write_calibration
-from negjax.runs.manifest import BUNDLED, STATUS_FOLDER, find_model, read_manifest
+from negjax.runs.manifest import (
+    BUNDLED,
+    STATUS_FOLDER,
+    copy_model,
+    find_model,
+    read_manifest,
+    set_content,
+)
 from negjax.runs.settings import Settings
 from negjax.scoring.calibration import fit_temperature
 from negjax.scoring.statuses import STATUS_MEASURES, score_passages, term_scores
@@ -148,10 +154,6 @@ class Training(NeuralTraining):
         data = labelled_terms.load(settings.data)
         return adaptation.with_replay(data, settings, labelled_terms.read, STATUS_FOLDER)
 
-    def input_paths(self) -> list[files.PathLike]:
-        """Returns the parser that is to be copied."""
-        return [self._parser()]
-
     def prepare(self) -> dict[str, Any]:
         """Checks the parser too, before any earlier run is replaced."""
         read_manifest(self._parser())
@@ -160,9 +162,10 @@ class Training(NeuralTraining):
     def begin(self) -> None:
         """Copies the parser, and saves the tagger without weights inside that copy."""
         model_path = self.folder.model_path
-        adaptation.copy_folder(self._parser(), model_path, without=STATUS_FOLDER)
-        adaptation.inherit(self.settings, model_path, f"{STATUS_FOLDER}/{adaptation.REPLAY_FOLDER}")
+        copy_model(self._parser(), model_path, without=STATUS_FOLDER)
         super().begin()
+        set_content(model_path, STATUS_FOLDER)
+        adaptation.inherit_replay(self.settings, model_path, STATUS_FOLDER)
 
     def evaluate(self) -> dict[str, Any]:
         """Scores each seed's best weights, and calibrates the seed that is best on dev."""

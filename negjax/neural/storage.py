@@ -11,15 +11,21 @@ from negjax import files, stored
 from negjax.config import PRECISIONS, NetworkSettings
 from negjax.errors import NegjaxError, SettingsError
 from negjax.neural.base import Model
-from negjax.neural.checkpoints import Checkpoints
+from negjax.neural.checkpoints import Checkpoints, Name
 from negjax.neural.data.vectors import Vectors
 from negjax.neural.data.vocabulary import Vocabulary
 from negjax.neural.layers.graphs import check_graph_layer
 from negjax.neural.parallel import Tree
 from negjax.neural.pretrained import Encoder
-from negjax.runs.manifest import MODEL_VERSION, find_model, read_manifest, write_manifest
-
-_TABLES = ("vectors.npy", "encoder/subwords.npy")
+from negjax.runs.manifest import (
+    MANIFEST,
+    MODEL_VERSION,
+    WEIGHTS_FOLDER,
+    find_model,
+    read_manifest,
+    update_manifest,
+    write_manifest,
+)
 
 
 @dataclass(frozen=True)
@@ -74,11 +80,15 @@ class ModelFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._best = Checkpoints(path / "best")
+        self._best = Checkpoints(path / WEIGHTS_FOLDER, named=self._named_weights)
 
     def has_weights(self) -> bool:
         """Whether `save_best` has finished."""
         return self._best.exists()
+
+    def _named_weights(self) -> list[Name]:
+        is_model = stored.exists(self.path / MANIFEST)
+        return read_manifest(self.path).get("weights", []) if is_model else []
 
     def save_model(self, model: Model, seeds: range) -> None:
         """Writes everything except the weights. The manifest is written last."""
@@ -93,7 +103,9 @@ class ModelFolder:
             "seeds": list(seeds),
             "settings": asdict(model.settings),
             "precision": model.precision,
-            "sha256": self._digests(),
+            "contents": ["vectors.npy", "vocabulary.json", *["encoder"] * bool(model.encoder)],
+            "sha256": self._digests(bool(model.encoder)),
+            "weights": [],
         }
         write_manifest(self.path, manifest)
 
@@ -106,7 +118,10 @@ class ModelFolder:
         strings = stored.read_json(self.path / "vocabulary.json", MODEL_VERSION, "vectors")
         try:
             # The checksums come first, because NumPy has many ways to fail on a damaged header.
-            if manifest.get("sha256") not in (None, self._digests()):
+            if manifest.get("sha256") not in (
+                None,
+                self._digests("encoder" in manifest["contents"]),
+            ):
                 raise ValueError("its .npy files have changed or are missing")
             vectors = Vectors.load(strings["vectors"], self.path / "vectors.npy")
             if unknown := set(manifest["settings"]) - {f.name for f in fields(NetworkSettings)}:
@@ -124,17 +139,25 @@ class ModelFolder:
         except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
             raise stored.load_error(self.path, error) from error
 
-    def _digests(self) -> dict[str, str]:
-        present = [name for name in _TABLES if stored.exists(self.path / name)]
+    def _digests(self, has_encoder: bool) -> dict[str, str]:
+        tables = ["vectors.npy", *["encoder/subwords.npy"] * has_encoder]
+        present = [name for name in tables if stored.exists(self.path / name)]
         return {name: files.sha256(self.path / name) for name in present}
 
     def save_best(self, best: BestWeights) -> None:
         """Writes new weights, and keeps the previous ones to fall back on."""
-        self._best.save(best.params, {"choices": [asdict(choice) for choice in best.choices]})
+        new = self._best.add(best.params, {"choices": [asdict(x) for x in best.choices]})
+        self._keep_weights([new, *self._named_weights()], count=2)
 
     def remove_earlier_weights(self) -> None:
         """Removes the weights that `save_best` kept to fall back on."""
-        self._best.remove_earlier()
+        self._keep_weights(self._named_weights(), count=1)
+
+    def _keep_weights(self, names: Sequence[Name], count: int) -> None:
+        update_manifest(
+            self.path, weights=[x for x in names if not self._best.is_skipped(x)][:count]
+        )
+        self._best.remove_earlier(keep=count)
 
     def load_best(self, model: Model, *, fall_back: bool = True) -> BestWeights:
         """Reads the newest weights, or with `fall_back` the newest that can be loaded."""
@@ -200,9 +223,9 @@ class ParserFolder:
         for folder, weights in zip(self.passes, best, strict=True):
             folder.save_best(weights.select(slice(index, index + 1)))
             folder.remove_earlier_weights()
-            write_manifest(folder.path, read_manifest(folder.path) | {"seeds": [seeds[index]]})
-        if "chosen_seed" in (manifest := read_manifest(self.path)):
-            write_manifest(self.path, manifest | {"chosen_seed": seeds[index]})
+            update_manifest(folder.path, seeds=[seeds[index]])
+        if "chosen_seed" in read_manifest(self.path):
+            update_manifest(self.path, chosen_seed=seeds[index])
         return seeds[index]
 
 
@@ -215,4 +238,5 @@ def write_passes(
 ) -> None:
     """Writes the manifest of a parser whose passes have model folders of their own."""
     manifest = {"system": system, "needs": needs, "passes": passes, "chosen_seed": chosen_seed}
-    write_manifest(path, manifest)
+    earlier = read_manifest(path)["contents"] if stored.exists(path / MANIFEST) else []
+    write_manifest(path, manifest | {"contents": sorted({*earlier, *passes})})

@@ -16,7 +16,6 @@ import numpy as np
 from flax import linen as nn
 from jax import Array
 
-from negjax import files
 from negjax.annotation.affixes import stem_of
 from negjax.annotation.hints import MAX_HINTS, Hints
 from negjax.annotation.needs import check_needs
@@ -327,6 +326,7 @@ class Training(NeuralTraining):
             folder.load_best(model)
             for split in ("dev", "test"):
                 check_needs(self.data.splits.get(split, []), model.settings.needs)
+                model.check_tags(self.data.splits.get(split, []))
             passes["cues"] = {"sentences": f"the data of {checkpoint}", "train": ""}
         return passes
 
@@ -341,12 +341,6 @@ class Training(NeuralTraining):
             folder.copy_for_seeds(parser, self.settings.training.seeds)
         else:
             folder.copy(StageFolder(RunFolder(options.reuse), name))
-
-    def input_paths(self) -> list[files.PathLike]:
-        """Returns the cue model's encoder, and any models that are copied."""
-        options: TwoPassSettings = self.settings.options
-        copied = filter(None, (options.reuse, options.cue_checkpoint))
-        return [options.cue_encoder, *map(find_model, copied)]
 
 
 def load(folder: Path, ensemble: bool, precision: str) -> NeuralResolver:

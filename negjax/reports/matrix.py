@@ -1,11 +1,13 @@
 """The train-by-test matrix: each model's scores on each corpus, from `evaluate --checkpoint`."""
 
+import logging
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from negjax import files, stored
 from negjax.runs import evaluation
-from negjax.runs.folder import EVALUATION_PATTERN
+from negjax.runs.folder import EVALUATIONS, RunFolder, evaluation_files
 from negjax.views.table_formats import Table
 
 _NOTE = (
@@ -14,20 +16,33 @@ _NOTE = (
     "affixes where the corpus marks none. Corpora also differ in what a scope includes."
 )
 
+_log = logging.getLogger(__name__)
+
 
 def find_evaluations(paths: Sequence[files.PathLike]) -> list[dict[str, Any]]:
-    """Reads every file of scores in or under the given folders."""
-    found = {
-        file.resolve()
-        for path in map(files.expanded, paths)
-        for file in ([path] if path.match(EVALUATION_PATTERN) else path.rglob(EVALUATION_PATTERN))
-        if b'"trained_on"' in file.read_bytes()  # Otherwise it is a file of the user's.
-    }
-    return [stored.read_json(file, evaluation.VERSION, *evaluation.KEYS) for file in sorted(found)]
+    """Reads every file of scores in or under the given folders.
+
+    A model whose scores lie in its run is named by where that run is now.
+    """
+    found = {x.resolve(): x for path in paths for x in evaluation_files(files.expanded(path))}
+    records = []
+    for _, file in sorted(found.items()):
+        record = stored.read_json(file, evaluation.VERSION, *evaluation.KEYS)
+        run = RunFolder(file.parent.parent)
+        if file.parent.name == EVALUATIONS and run.is_finished():
+            results = run.stored_results()
+            is_known = results.get("model") and (results["id"] or record["digest"])
+            if is_known and results["model"] != record["digest"]:
+                _log.warning("%s is about other weights than its run has, and is left out.", file)
+                continue
+            record["model"] = run.path.as_posix()
+        records.append(record)
+    return records
 
 
 def matrix_tables(evaluations: Sequence[dict[str, Any]]) -> list[Table]:
     """Returns a table for predicted cues and one for gold cues, if there are scores for them."""
+    evaluations = _told_apart(_told_apart(evaluations, "model", "digest"), "data", "fingerprint")
     tables = []
     for gold_cues in (False, True):
         cells = {
@@ -42,6 +57,21 @@ def matrix_tables(evaluations: Sequence[dict[str, Any]]) -> list[Table]:
             title = f"Across corpora, with {'gold' if gold_cues else 'predicted'} cues"
             tables.append(Table(title, _NOTE, ["Trained on", "Model", *columns], rows, labels=2))
     return tables
+
+
+def _told_apart(records: Sequence[dict[str, Any]], name: str, key: str) -> list[dict[str, Any]]:
+    """Adds the start of its hash to a model's or a file's name, if another has the same name."""
+
+    def label(record: dict[str, Any]) -> object:
+        return record[name], name == "data" and record["split"]
+
+    hashes: dict[object, set[str]] = defaultdict(set)
+    for record in records:
+        hashes[label(record)] |= {record[key]} - {None}
+    return [
+        x | {name: f"{x[name]} ({x[key][:6]})"} if x[key] and len(hashes[label(x)]) > 1 else x
+        for x in records
+    ]
 
 
 def _row(record: dict[str, Any]) -> tuple[str, str]:

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 
 from negjax import files, stored
 from negjax.config import describe
+from negjax.datasets.hub import without_commit
 from negjax.errors import NegjaxError
-from negjax.runs.folder import RUN, fold_name
-from negjax.runs.results import data_name
+from negjax.runs.folder import REPLACEMENT, RUN, fold_name
+from negjax.runs.inputs import DATA, INPUTS
+from negjax.runs.results import cue_setting, data_name
 from negjax.runs.settings import non_default
 
 SPLITS = ("dev", "test")
@@ -22,13 +24,16 @@ TWO_PASS = "two-pass"
 # The settings that a table row already shows, or that may differ between pooled runs. Any other
 # setting that differs from its default is part of the system's recipe.
 _NOT_IN_RECIPE = {
-    *("system", "dataset", "train_file", "dev_file", "test_file", "score_test"),
+    *("system", "score_test", *DATA),
     *("speculation", "folds", "fold"),
     *("gold_cues", "syntax", "learn_syntax", "semantics", "graph_layer"),
     *("seed", "num_seeds", "reuse", "precision"),
 }
 _GRAPHS = {"syntax": "syntax", "learn_syntax": "learned syntax", "semantics": "semantics"}
-_REQUIRED_KEYS = ("system", "settings", "sources", "fingerprints", "environment", "seeds")
+_REQUIRED_KEYS = (
+    *("system", "settings", "sources", "fingerprints", "inputs", "predictions"),
+    *("environment", "seeds", "chosen_seed", "summary"),
+)
 
 _log = logging.getLogger(__name__)
 
@@ -43,10 +48,14 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Run:
-    """A finished run: its folder, and the contents of its `results.json`."""
+    """A finished run: its folder, and the contents of its `results.json`.
+
+    In `results`, a report may have renamed the data and other inputs. `as_stored` keeps the names.
+    """
 
     folder: Path
     results: dict[str, Any]
+    as_stored: dict[str, Any]
 
     @property
     def vectors(self) -> str:
@@ -110,7 +119,8 @@ def read_run(path: files.PathLike) -> Run:
     """Reads a run, given its training folder or its `results.json`."""
     file = files.expanded(path)
     file = file / stored.RESULTS if file.is_dir() else file
-    return Run(file.parent, stored.read_json(file, stored.RUN_VERSION, *_REQUIRED_KEYS))
+    results = stored.read_json(file, stored.RUN_VERSION, *_REQUIRED_KEYS)
+    return Run(file.parent, results, results)
 
 
 def find_runs(paths: Sequence[files.PathLike], may_lack: Callable[[Path], bool]) -> list[Run]:
@@ -122,7 +132,7 @@ def find_runs(paths: Sequence[files.PathLike], may_lack: Callable[[Path], bool])
     for path in map(files.expanded, paths):
         result_files = [path] if path.is_file() and not may_lack(path) else []
         for folder, subfolders, names in os.walk(path, followlinks=True):
-            subfolders.sort()
+            subfolders[:] = sorted(set(subfolders) - {REPLACEMENT})
             file = Path(folder, stored.RESULTS)
             if file.name in names and (RUN in names or b'"chosen_seed"' in file.read_bytes()):
                 result_files.append(file)
@@ -146,16 +156,54 @@ def find_runs(paths: Sequence[files.PathLike], may_lack: Callable[[Path], bool])
     parsers = [run for run in runs if run.results["system"] != "status"]
     if runs and not parsers:
         raise NegjaxError(f"{paths[0]}: there is no finished run of a parser here.")
-    return parsers
+    return _named_by_content(parsers)
+
+
+def _named_by_content(runs: Sequence[Run]) -> list[Run]:
+    """Gives the same data or input one name in all runs, and other content another name."""
+    ordered = sorted(runs, key=lambda run: bool(run.results["settings"]["train_file"]))
+    first_with: dict[object, Run] = {}  # A corpus's own name is preferred to a path.
+    digests_of: dict[object, set[str]] = defaultdict(set)
+
+    def canonical(run: Run, name: str, digest: object) -> dict[str, Any]:
+        return first_with.setdefault((_data_version(run), name, digest), run).results
+
+    def input_name(run: Run, name: str) -> str:
+        digest = run.results["inputs"].get(name)
+        results = run.results if digest is None else canonical(run, name, digest)
+        return without_commit(results["settings"][name])
+
+    for run in ordered:
+        canonical(run, "data", run.results["fingerprints"].get("test"))
+        for name, digest in run.results["inputs"].items():
+            digests_of[_data_version(run), name, input_name(run, name)] |= {digest} - {None}
+    renamed = []
+    for run in runs:
+        own = run.results
+        data = canonical(run, "data", own["fingerprints"].get("test"))
+        settings = own["settings"] | {x: data["settings"][x] for x in DATA if x in own["settings"]}
+        for name in set(INPUTS).intersection(settings):
+            settings[name] = label = input_name(run, name)
+            if len(digests_of[_data_version(run), name, label]) > 1 and own["inputs"].get(name):
+                settings[name] += f" ({own['inputs'][name][:6]})"
+        source = tuple(own["inputs"].get(name) for name in ("vectors", "init_from"))
+        vectors = (own if None in source else canonical(run, "source", source))["sources"][
+            "vectors"
+        ]
+        sources = own["sources"] | {"sentences": data["sources"]["sentences"], "vectors": vectors}
+        renamed.append(Run(run.folder, own | {"settings": settings, "sources": sources}, own))
+    return renamed
 
 
 def pool(runs: Iterable[Run]) -> list[System]:
     """Groups runs into one system per configuration and dataset. A repeated seed counts once."""
     runs_with_places = [(run, _place(run.results)) for run in runs]
     versions = defaultdict(set)
+    tests: dict[object, set[str]] = defaultdict(set)
     vectors = defaultdict(set)
     for run, place in runs_with_places:
         versions[place.data].add(_data_version(run))
+        tests[place.data, _data_version(run)] |= {_test_set(run)} - {""}
         vectors[place, _data_version(run), _recipe(run)].add(run.vectors)
     precisions = {run.results["settings"].get("precision") for run, _ in runs_with_places} - {None}
     groups = defaultdict(list)
@@ -167,9 +215,14 @@ def pool(runs: Iterable[Run]) -> list[System]:
             recipe = f"{recipe} --precision={precision}".strip()
         if has_other_vectors:
             recipe = f"{recipe} (vectors: {run.vectors})".strip()
+        data = place.data
         if len(versions[place.data]) > 1:
-            place = place._replace(data=f"{place.data} ({_data_version(run)})")
-        groups[place, recipe, run.results["fingerprints"].get("test")].append(run)
+            data += f" ({_data_version(run)})"
+        if len(tests[place.data, _data_version(run)]) > 1 and _test_set(run):
+            data += f", tested on {_test_set(run)}"
+        groups[place._replace(data=data), recipe, run.results["fingerprints"].get("test")].append(
+            run
+        )
     return [
         System(place, recipe, tuple(members), _distinct_seeds(members))
         for (place, recipe, _), members in groups.items()
@@ -199,6 +252,13 @@ def _data_version(run: Run) -> str:
     return "-".join(run.results["fingerprints"][split][:6] for split in ("train", "dev"))
 
 
+def _test_set(run: Run) -> str:
+    """Names a run's test set, if it has one, and abbreviates its fingerprint."""
+    fingerprint = run.results["fingerprints"].get("test")
+    name = run.results["settings"]["test_file"] or "its test set"
+    return f"{name} ({fingerprint[:6]})" if fingerprint else ""
+
+
 def _place(results: Mapping[str, Any]) -> Place:
     settings = results["settings"]
     graphs = " and ".join(name for flag, name in _GRAPHS.items() if settings.get(flag))
@@ -212,7 +272,7 @@ def _place(results: Mapping[str, Any]) -> Place:
     else:
         system = NO_SYNTAX
     data = data_name(settings, results["sources"]["sentences"])
-    return Place("gold" if settings["gold_cues"] else "predicted", data, system)
+    return Place(cue_setting(settings), data, system)
 
 
 def _distinct_seeds(runs: Iterable[Run]) -> tuple[dict[str, Any], ...]:

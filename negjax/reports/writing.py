@@ -1,10 +1,11 @@
 """Writes a report's files."""
 
+import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from negjax import datasets, files, formats
+from negjax import datasets, files, formats, stored, upgrade
 from negjax.errors import NegjaxError, SettingsError
 from negjax.reports.curves import axis_panels, learning_curves
 from negjax.reports.matrix import find_evaluations, matrix_tables
@@ -12,6 +13,8 @@ from negjax.reports.published import published_beside
 from negjax.reports.significance import compare_all
 from negjax.reports.systems import SPLITS, Run, find_runs, pool, read_run
 from negjax.reports.tables import CUES, Tables
+from negjax.runs import own_files
+from negjax.runs.folder import RunFolder
 from negjax.runs.settings import Settings
 from negjax.views import table_formats
 from negjax.views.boxplots import Box, box_plots
@@ -19,6 +22,8 @@ from negjax.views.error_page import error_page
 from negjax.views.line_plots import line_plots
 
 _ERROR_PAGE = "errors.html"
+_LISTING = ".negjax-report.json"
+_LISTING_VERSION = 2
 _FIGURE_FORMATS = ("png", "pdf")
 
 _log = logging.getLogger(__name__)
@@ -64,14 +69,37 @@ def write_report(
         for suffix in _FIGURE_FORMATS:
             contents[f"{name}.{suffix}"] = line_plots(panels, suffix) if panels else None
 
-    folder = files.expanded(output_dir)
-    for name, content in contents.items():
-        if content is not None:
-            with files.atomic_write(folder / name) as stream:
-                stream.write(content.encode() if isinstance(content, str) else content)
-        elif (folder / name).exists():
-            _log.warning("%s is from an earlier report, and not about these runs.", folder / name)
-    return [folder / name for name, content in contents.items() if content is not None]
+    return _replace_report(files.expanded(output_dir), contents)
+
+
+def _replace_report(folder: Path, contents: Mapping[str, str | bytes | None]) -> list[Path]:
+    """Writes the files that have contents, and removes the rest if an earlier report wrote them.
+
+    A hidden file lists the hashes of a report's files, so that no other file is ever replaced.
+    """
+    new = {name: x.encode() if isinstance(x, str) else x for name, x in contents.items() if x}
+    existing = {
+        name: files.sha256(folder / name) for name in contents if stored.exists(folder / name)
+    }
+    listed: list[str] = []
+    if stored.exists(folder / _LISTING):
+        listed = stored.read_json(folder / _LISTING, _LISTING_VERSION, "sha256")["sha256"]
+    elif upgrade.is_report(folder):
+        listed = list(existing.values())
+    own = {name: digest for name, digest in existing.items() if digest in listed}
+    if foreign := new.keys() & existing.keys() - own.keys():
+        raise NegjaxError(
+            f"{folder / min(foreign)}: the report would replace this, and it is not from one, or "
+            "has been changed since. Move it, or choose another --output_dir."
+        )
+    # The earlier files stay listed, in case writing is cut short.
+    hashes = {*own.values(), *(hashlib.sha256(content).hexdigest() for content in new.values())}
+    stored.write_json(folder / _LISTING, _LISTING_VERSION, {"sha256": sorted(hashes)})
+    for name, content in new.items():
+        with files.atomic_write(folder / name) as stream:
+            stream.write(content)
+    own_files.remove((folder / name for name in own.keys() - new.keys()), folder)
+    return [folder / name for name in new]
 
 
 def _boxes(tables: Tables, cues: str) -> list[Box]:
@@ -87,7 +115,7 @@ def _boxes(tables: Tables, cues: str) -> list[Box]:
 
 def _error_page_of_best(runs: Sequence[Run], split: str) -> str | None:
     """Analyses the run with the best dev score, among those whose predictions are on disk."""
-    candidates = [run for run in runs if (run.folder / f"{split}.starsem").exists()]
+    candidates = [run for run in runs if RunFolder(run.folder).predictions_path(split, run.results)]
     if not candidates:
         _log.info("No run has its %s.starsem, so there is no error analysis.", split)
         return None
@@ -99,9 +127,14 @@ def _error_page_of_best(runs: Sequence[Run], split: str) -> str | None:
 
 
 def _error_page_of(run: Run, split: str) -> str:
-    predictions = formats.read(run.folder / f"{split}.starsem")
-    data = datasets.load(Settings.of(**run.results["settings"]).data)
-    if data.fingerprints().get(split) != run.results["fingerprints"].get(split):
+    if not (path := RunFolder(run.folder).predictions_path(split, run.results)):
+        raise NegjaxError(f"{run.folder}: its {split}.starsem is missing, or is not this run's.")
+    predictions = formats.read(path)
+    settings = Settings.of(**run.as_stored["settings"])
+    data = datasets.load(settings.data)
+    if data.fingerprints(settings.network.upos).get(split) != run.results["fingerprints"].get(
+        split
+    ):
         raise NegjaxError(
             f"{run.folder}: its {split} data ({data.source}) has changed since the run was "
             "trained. Restore that data."

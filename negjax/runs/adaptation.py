@@ -6,16 +6,15 @@ after.
 """
 
 import random
-import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from negjax import files
 from negjax.annotation.sentence import Sentence
 from negjax.datasets import Dataset
+from negjax.runs import own_files
 from negjax.runs.folder import RunFolder
-from negjax.runs.manifest import find_model
+from negjax.runs.manifest import STATUS_FOLDER, copy_model, find_model, has, set_content
 from negjax.runs.settings import Settings
 
 REPLAY_FOLDER = "replay"
@@ -37,20 +36,20 @@ def with_replay(
     return Dataset(data.splits | {"train": data.splits["train"] + sample}, source)
 
 
-def inherit(settings: Settings, model: Path, *subfolders: str) -> None:
-    """Copies into a warm-started model those of these subfolders that the initial model has."""
-    for name in subfolders if _keeps_task(settings) else ():
-        if (source := find_model(settings.training.init_from) / name).is_dir():
-            copy_folder(source, model / name)
+def inherit_replay(settings: Settings, model: Path, subfolder: str = "") -> None:
+    """Gives a warm-started model, or its part in a subfolder, the initial model's replay files."""
+    if paths := [x for split in REPLAY_FILES if (x := _replay_file(settings, subfolder, split))]:
+        own_files.copy(paths, paths[0].parents[1], model / subfolder)
+        set_content(model / subfolder, REPLAY_FOLDER)
 
 
-def copy_folder(source: Path, target: Path, without: str = "") -> None:
-    """Copies a folder, except for one subfolder. The copy is writable even if the source is not."""
-    for path in sorted(source.rglob("*")):
-        relative = path.relative_to(source)
-        if path.is_file() and relative.parts[0] != without:
-            with files.atomic_write(target / relative) as stream, path.open("rb") as original:
-                shutil.copyfileobj(original, stream)
+def inherit_statuses(settings: Settings, model: Path) -> None:
+    """Gives a warm-started parser the initial model's status tagger, if that has one."""
+    if _keeps_task(settings) and has(
+        initial := find_model(settings.training.init_from), STATUS_FOLDER
+    ):
+        copy_model(initial / STATUS_FOLDER, model / STATUS_FOLDER)
+        set_content(model, STATUS_FOLDER)
 
 
 def compare(
@@ -74,5 +73,6 @@ def _keeps_task(settings: Settings) -> bool:
 def _replay_file(settings: Settings, subfolder: str, split: str) -> Path | None:
     if not _keeps_task(settings):
         return None
-    path = find_model(settings.training.init_from) / subfolder / REPLAY_FILES[split]
-    return path if path.is_file() else None
+    model = find_model(settings.training.init_from) / subfolder
+    path = model / REPLAY_FILES[split]
+    return path if path.is_file() and has(model, REPLAY_FOLDER) else None

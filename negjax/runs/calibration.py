@@ -5,7 +5,7 @@ from pathlib import Path
 
 from negjax import stored
 from negjax.errors import NegjaxError
-from negjax.runs.manifest import MODEL_VERSION
+from negjax.runs.manifest import MODEL_VERSION, has, set_content
 
 _FILE = "calibration.json"
 
@@ -13,16 +13,18 @@ _FILE = "calibration.json"
 def write_calibration(folder: Path, **parameters: float) -> None:
     """Stores the parameters that were fitted on the development set."""
     stored.write_json(folder / _FILE, MODEL_VERSION, parameters)
+    set_content(folder, _FILE)
 
 
 def remove_calibration(folder: Path) -> None:
     """Removes any calibration, for weights that it was not fitted to."""
+    set_content(folder, _FILE, is_listed=False)
     (folder / _FILE).unlink(missing_ok=True)
 
 
 def read_calibration(folder: Path, *names: str) -> list[float] | None:
     """Returns the named parameters, or None if the model has not been calibrated."""
-    if not stored.exists(folder / _FILE):
+    if not has(folder, _FILE):
         return None
     content = stored.read_json(folder / _FILE, MODEL_VERSION, *names)
     values = [content[name] for name in names]

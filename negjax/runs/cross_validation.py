@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from negjax import files, stored
+from negjax import files
 from negjax.config import HardwareSettings
 from negjax.errors import NegjaxError, SettingsError
-from negjax.runs.folder import RUN, RunFolder, fold_name
+from negjax.runs.folder import RunFolder, fold_name
 from negjax.runs.results import summary_of
 from negjax.runs.run import run
 from negjax.runs.settings import Settings
@@ -34,7 +34,7 @@ def cross_validate(
     if hardware.num_hosts > 1:
         raise SettingsError("Several hosts train one fold at a time. Choose it with --fold.")
     folder = RunFolder(output_dir)
-    _check_free(folder)
+    _check_free(folder, overwrite)
     folds = settings.data.folds
     by_fold = []
     for fold in range(1, folds + 1):
@@ -44,18 +44,22 @@ def cross_validate(
         can_extend = extend and (fold == 1 or subfolder.has_run())
         by_fold.append(run(own, hardware, subfolder.path, overwrite, can_extend))
         settings = settings.with_precision(by_fold[0]["settings"].get("precision", "auto"))
-        # Until every fold has been found finished, pooled results may be those of other runs.
-        (folder.path / stored.RESULTS).unlink(missing_ok=True)
-    return folder.finish(_pool(by_fold) | {"settings": settings.flat()})
+    pooled_settings = by_fold[0]["settings"] | {"fold": 0}
+    return folder.finish(_pool(by_fold) | {"settings": pooled_settings})
 
 
-def _check_free(folder: RunFolder) -> None:
-    """Refuses a folder whose `results.json` is not that of a cross-validation."""
-    results = folder.path / stored.RESULTS
-    has_other_results = stored.exists(results) and b'"fold_scores"' not in results.read_bytes()
-    if has_other_results or stored.exists(folder.path / RUN):
+def _check_free(folder: RunFolder, overwrite: bool) -> None:
+    """Refuses a folder whose `results.json` is not that of the cross-validation in it."""
+    is_pooled = folder.is_finished() and "fold_scores" in folder.stored_results()
+    if folder.has_run() or (folder.is_finished() and not is_pooled):
         raise NegjaxError(
             f"{folder.path}: holds a run or results without --folds. Choose another --output_dir."
+        )
+    # The first fold's run decides whether the command is for the same cross-validation.
+    if is_pooled and not (overwrite or RunFolder(folder.path / fold_name(1)).has_run()):
+        raise NegjaxError(
+            f"{folder.path}: holds the pooled results of a cross-validation, but its "
+            f"{fold_name(1)} is missing. Choose another --output_dir, or give --overwrite."
         )
 
 
@@ -73,7 +77,9 @@ def _pool(by_fold: Sequence[dict[str, Any]]) -> dict[str, Any]:
         for parts in zip(*(results["seeds"] for results in by_fold), strict=True)
     ]
     return {
-        **{key: first[key] for key in ("system", "settings", "sources", "environment")},
+        **{key: first[key] for key in ("system", "settings", "sources", "inputs", "environment")},
+        "id": None,
+        "predictions": {},
         "fingerprints": {split: fingerprint(split) for split in first["fingerprints"]},
         "training_seconds": sum(results["training_seconds"] for results in by_fold),
         "chosen_seed": max(seeds, key=lambda seed: seed["dev"]["measures"]["FN"])["seed"],

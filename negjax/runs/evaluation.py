@@ -5,23 +5,24 @@ import json
 import logging
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from negjax import datasets, files, stored
 from negjax.annotation.conventions import Conventions
-from negjax.annotation.needs import check_needs
 from negjax.annotation.sentence import Sentence
 from negjax.annotation.system import System
 from negjax.config import DataSettings
 from negjax.errors import NegjaxError, SettingsError
-from negjax.runs.folder import EVALUATION_PATTERN, EVALUATIONS, RUN, RunFolder
-from negjax.runs.manifest import BUNDLED, IN_RUN, find_model
+from negjax.runs.folder import EVALUATION_PATTERN, EVALUATIONS, RunFolder
+from negjax.runs.manifest import BUNDLED, find_model, model_digest
 from negjax.runs.results import data_name
 from negjax.scoring.report import Report, score
 
-VERSION = 1  # The format version of a file of scores.
-KEYS = ("model", "trained_on", "data", "split", "gold_cues", "ensemble", "scores")
+VERSION = 2  # The format version of a file of scores.
+KEYS = (
+    *("model", "digest", "trained_on", "data", "fingerprint", "split"),
+    *("gold_cues", "ensemble", "scores"),
+)
 _SPLITS = ("train", "dev", "test")
 
 _log = logging.getLogger(__name__)
@@ -48,21 +49,27 @@ class Gold(NamedTuple):
 
 def evaluate(system: System, gold: Gold) -> Report:
     """Predicts and scores. Events and affixes do not count against a corpus that marks none."""
-    check_needs(gold.sentences, system.needs)
     pairs = zip(system.resolve(gold.sentences), gold.sentences, strict=True)
     return score(gold.sentences, [gold.conventions.apply(*pair) for pair in pairs])
 
 
-def warn_of_other_task(checkpoint: files.PathLike, speculation: bool) -> None:
-    """Warns if a model that is known to find negation is scored on speculation, or the reverse."""
-    run = _finished_run(checkpoint)
+def check_task(checkpoint: files.PathLike, gold: Gold, speculation: bool) -> None:
+    """Refuses to score a model that finds negation on speculation, or the reverse.
+
+    A user's own file may hold either kind of cue without saying so.
+    """
+    run = RunFolder.of_model(checkpoint)
     if run or checkpoint == BUNDLED:
-        settings = RunFolder(run).description()["settings"] if run else {}
-        # A user's own file may hold either kind of cue without saying so.
-        is_known = settings.get("speculation") or not settings.get("train_file")
-        if is_known and bool(settings.get("speculation")) != speculation:
-            kinds = ("negation", "speculation")[:: 1 if speculation else -1]
-            _log.warning("This model finds %s, but is scored on %s. See --speculation.", *kinds)
+        settings = run.description()["settings"] if run else {}
+        is_model_known = settings.get("speculation") or not settings.get("train_file")
+        is_gold_known = speculation or gold.split
+        if is_model_known and is_gold_known and bool(settings.get("speculation")) != speculation:
+            found, scored = ("negation", "speculation")[:: 1 if speculation else -1]
+            remedy = "Leave out" if speculation else "Add"
+            raise SettingsError(
+                f"{checkpoint}: this model finds {found}, but would be scored on {scored}. "
+                f"{remedy} --speculation."
+            )
 
 
 def keep_scores(
@@ -75,23 +82,26 @@ def keep_scores(
     ensemble: bool,
 ) -> None:
     """Writes the scores into `output_dir`, or else into the model's run if that has finished."""
-    run = _finished_run(checkpoint)
-    if not (folder := files.expanded(output_dir) if output_dir else run and run / EVALUATIONS):
+    run = RunFolder.of_model(checkpoint)
+    results = run.results() if run and run.is_finished() else None
+    if output_dir:
+        folder = files.expanded(output_dir)
+    elif run and results:
+        folder = run.path / EVALUATIONS
+    else:
         return
-    trained_on = None
-    if run:
-        description = RunFolder(run).description()
-        trained_on = data_name(description["settings"], description["sources"]["sentences"])
     record: dict[str, Any] = {
-        "model": run.as_posix() if run else str(checkpoint),
-        "trained_on": trained_on,
+        "model": run.path.as_posix() if run else str(checkpoint),
+        "digest": model_digest(find_model(checkpoint)),
+        "trained_on": results and data_name(results["settings"], results["sources"]["sentences"]),
         "data": gold.name,
+        "fingerprint": datasets.fingerprint(gold.sentences),
         "split": gold.split,
         "gold_cues": gold_cues,
         "ensemble": ensemble,
     }
-    # In its own run, a model's scores replace its earlier ones by whatever path it was named.
-    identity = json.dumps(record | ({} if output_dir else {"model": ""}))
+    # A model's scores on some data replace its earlier ones, by whatever path it was named.
+    identity = json.dumps(record | {"model": ""})
     label = re.sub(r"\W+", "_", f"{gold.name} {gold.split}", flags=re.ASCII).strip("_")[-60:]
     name = f"{label}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
     path = folder / EVALUATION_PATTERN.replace("*", name)
@@ -103,9 +113,3 @@ def keep_scores(
         _log.warning("The scores are not kept for a report. Give --output_dir. %s", error)
     else:
         _log.info("The scores are kept in %s, where negjax report finds them.", folder)
-
-
-def _finished_run(checkpoint: files.PathLike) -> Path | None:
-    model = find_model(checkpoint)
-    is_finished = all(stored.exists(model.parent / name) for name in (RUN, stored.RESULTS))
-    return model.parent if model.name == IN_RUN and is_finished else None

@@ -5,10 +5,17 @@ from pathlib import Path
 
 from negjax import files, stored
 from negjax.errors import NegjaxError, SettingsError
-from negjax.runs.adaptation import copy_folder
+from negjax.runs import own_files
 from negjax.runs.calibration import remove_calibration
-from negjax.runs.folder import RUN
-from negjax.runs.manifest import IN_RUN, find_model, read_manifest, system_of, write_manifest
+from negjax.runs.folder import RunFolder
+from negjax.runs.manifest import (
+    copy_model,
+    find_model,
+    model_digest,
+    read_manifest,
+    system_of,
+    write_manifest,
+)
 from negjax.runs.model_card import model_card
 
 _CARD = "README.md"
@@ -34,13 +41,13 @@ def export(
     if files.expanded(output_dir).resolve().is_relative_to(source.resolve()):
         raise SettingsError(f"{output_dir}: this is within the model. Choose another --output_dir.")
     results = None
-    if source.name == IN_RUN and stored.exists(source.parent / RUN):
-        if not stored.exists(path := source.parent / stored.RESULTS):
+    if run := RunFolder.of_model(checkpoint):
+        if not run.is_finished():
             raise NegjaxError(f"{checkpoint}: this run has not finished. Run its command again.")
-        results = stored.read_json(path, stored.RUN_VERSION, "settings", "seeds", "summary")
+        results = run.results()
 
     with files.new_folder(output_dir) as folder:
-        copy_folder(source, folder)
+        copy_model(source, folder)
         manifest = read_manifest(folder)
         chosen = results["chosen_seed"] if results else manifest.get("chosen_seed")
         manifest.pop("ensemble", None)
@@ -53,8 +60,10 @@ def export(
             if seed is not None and kept != chosen:  # Only the chosen seed was calibrated.
                 remove_calibration(folder)
             seed = kept
-        if stored.exists(folder / _CARD) and read_manifest(folder) == read_manifest(source):
-            return files.expanded(output_dir)  # The same model was exported before, with its card.
+        is_same = model_digest(folder) == model_digest(source)
+        if is_same and not results and stored.exists(source / _CARD):  # It was exported before.
+            own_files.copy([source / _CARD], source, folder)
+            return files.expanded(output_dir)
         name = files.expanded(output_dir).resolve().name
         files.write_text(folder / _CARD, model_card(name, read_manifest(folder), scored, seed))
     return files.expanded(output_dir)

@@ -1,54 +1,51 @@
-"""A training folder: what it holds, and when it may be written to."""
+"""A training folder: what it holds, and how one run's files are replaced by another's."""
 
 import contextlib
+import hashlib
 import json
-import logging
-import math
-import shutil
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
 
 import filelock
 
-from negjax import datasets, files, formats, stored
-from negjax.config import describe
+from negjax import files, formats, stored
 from negjax.errors import BusyError, NegjaxError
-from negjax.runs import events
-from negjax.runs.manifest import IN_RUN, find_model
+from negjax.runs import events, own_files
+from negjax.runs.manifest import (
+    IN_RUN,
+    check_results_are_of_model,
+    copy_model,
+    find_model,
+    missing_files,
+)
 from negjax.runs.results import Splits
-from negjax.runs.settings import Settings, defaults
+from negjax.runs.settings import Settings
 from negjax.stored import RESULTS, RUN_VERSION
 
 RUN = "run.json"
 METRICS = "metrics.jsonl"
+TRAINED_ON = "training_sentences.hashes"
 EVALUATIONS = "evaluations"  # The subfolder with the scores of `evaluate --checkpoint`.
 EVALUATION_PATTERN = "evaluation-*.json"
+# The subfolder in which a run trains while the finished run that it will replace stays usable.
+REPLACEMENT = "unfinished-replacement"
 _FLAGS = "train.flags"
 _LATEST = "latest"
-# They are removed in this order, so that a half-cleared folder is never taken for a finished run.
-_CONTENTS = (
-    RESULTS,
-    _LATEST,
-    IN_RUN,
-    "dev.starsem",
-    "test.starsem",
-    METRICS,
-    _FLAGS,
-    RUN,
-)
-_EXTENDABLE = ("epochs", "cue_epochs", "patience")
-_REMEDY = (
-    "To go on with that run, give what it began with. For a new run, choose another --output_dir, "
-    "or discard the old one with --overwrite."
-)
-
-_log = logging.getLogger(__name__)
+_PREDICTIONS = {split: f"{split}.starsem" for split in ("dev", "test")}
+_METRICS_VERSION = 1
+_DESCRIPTION = ("settings", "fingerprints", "sources", "id", "inputs", "predictions")
 
 
 def fold_name(fold: int) -> str:
     """The subfolder of a cross-validation that holds one fold's run."""
     return f"fold-{fold}"
+
+
+def evaluation_files(path: Path) -> list[Path]:
+    """Returns the files of scores on other corpora that are at or below a path."""
+    named = [path] if path.match(EVALUATION_PATTERN) else path.rglob(EVALUATION_PATTERN)
+    return [file for file in named if file.is_file() and b'"trained_on"' in file.read_bytes()]
 
 
 class RunFolder:
@@ -58,6 +55,18 @@ class RunFolder:
         self.path = files.expanded(path)
         self.model_path = self.path / IN_RUN
         self.latest_path = self.path / _LATEST
+
+    @classmethod
+    def of_model(cls, checkpoint: files.PathLike) -> Self | None:
+        """Returns the run that a model lies in, if any."""
+        model = find_model(checkpoint)
+        run = cls(model.parent)
+        return run if model.name == IN_RUN and run.has_run() else None
+
+    @property
+    def replacement(self) -> "RunFolder":
+        """The folder of the run that is to replace this one, which may not have begun."""
+        return RunFolder(self.path / REPLACEMENT)
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -77,157 +86,61 @@ class RunFolder:
         finally:
             lock.release()
 
+    # ---- The description and the results ----
+
     def has_run(self) -> bool:
         """Whether any run has begun here."""
         return stored.exists(self.path / RUN)
 
-    def has_begun(self, settings: Settings, fingerprints: dict[str, str]) -> bool:
-        """Returns whether a run has begun here, and checks that it has these settings and data.
-
-        Raises:
-            NegjaxError: If the folder holds a run with other settings or other data.
-        """
-        if not self.has_run():
-            return False
-        run = self.description()
-        if different := self._differences(settings):
-            remedy = _REMEDY
-            if _is_extension(different, settings):
-                remedy = "To train it for longer, add --extend."
-            raise NegjaxError(
-                f"{self.path}: holds a run with other settings ({describe(different)}). {remedy}"
-            )
-        if changed := [s for s, old in run["fingerprints"].items() if fingerprints.get(s) != old]:
-            raise NegjaxError(
-                f"{self.path}: holds a run on other {' and '.join(changed)} data. {_REMEDY}"
-            )
-        return True
-
-    def _differences(self, settings: Settings) -> dict[str, Any]:
-        """Returns those of the run's settings that differ from the given ones."""
-        given = settings.flat()
-        # A setting that did not exist when the run began was in effect at its default.
-        recorded = {name: value for name, value in defaults().items() if name in given}
-        recorded |= self.description()["settings"]
-        return {name: value for name, value in recorded.items() if given.get(name) != value}
-
-    def reopen_for_more_epochs(
-        self, settings: Settings, fingerprints: dict[str, str], has_state: Callable[[], bool]
-    ) -> None:
-        """Records a higher number of epochs, or more patience, and marks the run as unfinished."""
-        if not self.has_run():
-            return
-        differences = self._differences(settings)
-        earlier = {name: x for name, x in differences.items() if name in _EXTENDABLE}
-        if not (earlier and _is_extension(earlier, settings)):
-            return
-        if differences.get("score_test") is False:  # `reopen_for_test_scoring` changes this.
-            settings = replace(settings, data=replace(settings.data, score_test=False))
-        self.has_begun(Settings.of(**settings.flat() | earlier), fingerprints)
-        sources = self.description()["sources"]
-        if "reused" in sources:
-            raise NegjaxError(
-                f"{self.path}: this run reused another's passes, so it cannot be extended. Extend "
-                "a run that trains its own passes, and reuse that one."
-            )
-        if stored.exists(self.path / RESULTS) and not has_state():
-            raise NegjaxError(
-                f"{self.latest_path}: this is gone, and the run needs it to go on. Restore it, or "
-                "start a new run from the model with --init_from."
-            )
-        has_stopped_early = (
-            earlier.keys() == {"epochs"}
-            and stored.exists(self.path / RESULTS)
-            and all(line["epoch"] < earlier["epochs"] for line in self.read_metrics()[-1:])
-        )
-        if has_stopped_early:
-            _log.warning("%s stopped early, and goes on only with a higher --patience.", self.path)
-        else:
-            self._remove(EVALUATIONS, EVALUATION_PATTERN)
-        (self.path / RESULTS).unlink(missing_ok=True)
-        history = [*sources.get("extended_from", ()), earlier]
-        self._record(settings, fingerprints, sources | {"extended_from": history})
-
-    def reopen_for_test_scoring(
-        self, settings: Settings, fingerprints: dict[str, str], can_rescore: Callable[[], bool]
-    ) -> None:
-        """Marks a run as unfinished if it had `--noscore_test` and test scores are now wanted."""
-        if not (settings.data.score_test and self.has_run()):
-            return
-        run = self.description()
-        untested = replace(settings, data=replace(settings.data, score_test=False))
-        if not run["settings"].get("score_test") and self.has_begun(untested, fingerprints):
-            if stored.exists(self.path / RESULTS) and not can_rescore():
-                raise NegjaxError(
-                    f"{self.latest_path}: this is gone, and the run needs it to add its test "
-                    "scores. Use predict and evaluate instead."
-                )
-            (self.path / RESULTS).unlink(missing_ok=True)
-            self._record(settings, fingerprints, run["sources"])
+    def is_finished(self) -> bool:
+        """Whether there are results."""
+        return stored.exists(self.path / RESULTS)
 
     def description(self) -> dict[str, Any]:
-        """Reads `run.json`, in which `begin` recorded the settings and the data."""
-        return stored.read_json(self.path / RUN, RUN_VERSION, "settings", "fingerprints", "sources")
+        """Reads `run.json`, which records the settings and identifies the data and other inputs."""
+        return stored.read_json(self.path / RUN, RUN_VERSION, *_DESCRIPTION)
 
-    def begin(
-        self,
-        settings: Settings,
-        fingerprints: dict[str, str],
-        sources: dict[str, Any],
-        other_inputs: Sequence[files.PathLike] = (),
-    ) -> None:
-        """Removes any earlier run, and records this one's settings and data.
+    def run_id(self) -> str | None:
+        """Returns the random id that ties the run's checkpoints and results to its description."""
+        return self.description()["id"] if self.has_run() else None
 
-        It raises a `NegjaxError` rather than remove one of the run's inputs, which are the files
-        that `settings` and `other_inputs` name.
-        """
-        data = settings.data
-        inputs = [data.vectors, settings.network.encoder, *other_inputs]
-        for listed in (data.train_file, data.dev_file, data.test_file):
-            inputs += datasets.paths_in(listed)
-        if settings.training.init_from:
-            inputs.append(find_model(settings.training.init_from))
-        paths = [self.path / name for name in _CONTENTS]
-        existing = [path for path in paths if stored.exists(path)]
-        if existing and self.path / RUN not in existing:
-            raise NegjaxError(
-                f"{existing[0]}: a run would replace this, and it is not from one. Move it, or "
-                "choose another --output_dir."
-            )
-        for name in filter(None, inputs):
-            if any(files.expanded(name).resolve().is_relative_to(p.resolve()) for p in paths):
-                raise NegjaxError(
-                    f"{name}: the run would replace its own input. Choose another --output_dir."
-                )
-        try:
-            for path in existing:
-                if path.is_dir() and not path.is_symlink():
-                    shutil.rmtree(path)
-                path.unlink(missing_ok=True)
-        except OSError as error:
-            raise files.unwritable(self.path, error) from None
-        self._remove(EVALUATIONS, EVALUATION_PATTERN)
-        self._remove(events.FOLDER, events.PATTERN)
-        self._record(settings, fingerprints, sources)
-
-    def _remove(self, subfolder: str, pattern: str) -> None:
-        """Removes the run's own files from a subfolder that may hold the user's files too."""
-        try:
-            for path in list((self.path / subfolder).rglob(pattern)):
-                path.unlink()
-        except OSError as error:
-            raise files.unwritable(self.path / subfolder, error) from None
-
-    def _record(
-        self, settings: Settings, fingerprints: dict[str, str], sources: dict[str, Any]
-    ) -> None:
-        run = {"settings": settings.flat(), "sources": sources, "fingerprints": fingerprints}
-        stored.write_json(self.path / RUN, RUN_VERSION, run)
+    def describe(self, settings: Settings, description: dict[str, Any]) -> None:
+        """Writes `run.json` with these settings, and the settings as a flagfile."""
+        stored.write_json(self.path / RUN, RUN_VERSION, description | {"settings": settings.flat()})
         files.write_text(self.path / _FLAGS, settings.to_flagfile())
+
+    def stored_results(self) -> dict[str, Any]:
+        """Reads `results.json`, whichever run it is from."""
+        keys = *_DESCRIPTION, "seeds", "chosen_seed", "summary"
+        return stored.read_json(self.path / RESULTS, RUN_VERSION, *keys)
+
+    def results(self) -> dict[str, Any]:
+        """Reads the finished run's results, and checks that their model is there."""
+        results = self.stored_results()
+        if results["id"] != self.run_id():
+            raise NegjaxError(
+                f"{self.path}: its {RESULTS} and its {RUN} are from different runs, as after one "
+                f"was copied over another. To go on with the run of {RUN}, move {RESULTS} away."
+            )
+        if missing := missing_files(self.model_path):
+            raise NegjaxError(
+                f"{self.path}: this run has its results, but {missing[0]} is missing, so it has no "
+                "model to predict with. Restore that, or train it again with --overwrite. The "
+                "commands report and compare need only the results."
+            )
+        check_results_are_of_model(self.path)
+        return results
+
+    def finish(self, results: dict[str, Any]) -> dict[str, Any]:
+        """Writes the results, which marks the run as finished, and returns them as stored."""
+        stored.write_json(self.path / RESULTS, RUN_VERSION, results)
+        return stored.read_json(self.path / RESULTS, RUN_VERSION)
+
+    # ---- Metrics and predictions ----
 
     def write_metrics(self, history: Sequence[dict[str, Any]]) -> None:
         """Writes a line for each set of development scores."""
-        lines = (json.dumps({"format_version": RUN_VERSION, **line}) + "\n" for line in history)
+        lines = (json.dumps({"format_version": _METRICS_VERSION, **x}) + "\n" for x in history)
         files.write_text(self.path / METRICS, "".join(lines))
 
     def read_metrics(self) -> list[dict[str, Any]]:
@@ -241,30 +154,117 @@ class RunFolder:
             raise NegjaxError(f"{path}: this file is damaged. Restore it from a copy.") from None
 
     def write_predictions(self, predicted: Splits) -> None:
-        """Writes a *SEM file for each split."""
-        for split, sentences in predicted.items():
-            # `formats.write` would warn of the syntax that *SEM leaves out, which is intended.
-            files.write_text(self.path / f"{split}.starsem", formats.render(sentences, "starsem"))
+        """Writes a *SEM file for each split, after recording the hash by which it is known."""
+        self.check_free(predicted)
+        # `formats.write` would warn of the syntax that *SEM leaves out, which is intended.
+        texts = {split: formats.render(x, "starsem") for split, x in predicted.items()}
+        hashes = {
+            split: hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
+            for split, text in texts.items()
+        }
+        stored.write_json(
+            self.path / RUN, RUN_VERSION, self.description() | {"predictions": hashes}
+        )
+        for split, text in texts.items():
+            files.write_text(self.path / _PREDICTIONS[split], text)
 
-    def load_results(self) -> dict[str, Any] | None:
-        """Reads the results if the run has finished, and then logs that it has."""
-        if not stored.exists(self.path / RESULTS):
-            return None
-        results = stored.read_json(self.path / RESULTS, RUN_VERSION, "seeds", "chosen_seed")
-        _log.info("%s holds this run, finished. --overwrite trains it again.", self.path)
-        return results
+    def predictions_path(self, split: str, description: dict[str, Any]) -> Path | None:
+        """Returns the file of a split's predictions, if it is the one that a run's record names."""
+        path = self.path / _PREDICTIONS[split]
+        hashes = description["predictions"]
+        is_named = split in hashes and path.is_file()
+        return path if is_named and hashes[split] in (None, files.sha256(path)) else None
 
-    def finish(self, results: dict[str, Any]) -> dict[str, Any]:
-        """Writes the results, which marks the run as finished, and returns them as stored."""
-        stored.write_json(self.path / RESULTS, RUN_VERSION, results)
-        return stored.read_json(self.path / RESULTS, RUN_VERSION)
+    # ---- Replacing a run ----
 
+    def check_free(self, splits: Iterable[str], inputs: Iterable[Path] = ()) -> None:
+        """Refuses a folder in which a run would replace a file that negjax did not write.
 
-def _is_extension(earlier: dict[str, Any], settings: Settings) -> bool:
-    """Whether the settings only let a run train for longer than these earlier values do."""
-    given = settings.flat()
-    return all(
-        # A patience of 0 is unlimited.
-        name in _EXTENDABLE and (given.get(name) or math.inf) > (value or math.inf)
-        for name, value in earlier.items()
-    )
+        The run would write predictions for `splits`. It must not replace its own `inputs` either.
+        """
+        predictions = {x: self.path / _PREDICTIONS[x] for x in splits if x in _PREDICTIONS}
+        names = RESULTS, IN_RUN, _LATEST, METRICS, TRAINED_ON, _FLAGS, RUN
+        paths = [*(self.path / name for name in names), *predictions.values()]
+        for path in inputs:
+            if any(path.resolve().is_relative_to(x.resolve()) for x in paths):
+                raise NegjaxError(
+                    f"{path}: the run would replace its own input. Choose another --output_dir."
+                )
+        if self.has_run():
+            description = self._own(self.description, RUN)
+            if self.is_finished():
+                self._own(self.stored_results, RESULTS)
+            paths = [y for x, y in predictions.items() if not self.predictions_path(x, description)]
+            in_model = own_files.named_like_own(self.model_path, own_files.OF_MODEL)
+            paths += [path for path in in_model if not own_files.is_from_negjax(path)]
+        if foreign := next(filter(stored.exists, paths), None):
+            raise NegjaxError(
+                f"{foreign}: a run would replace this, and it is not from one, or has been changed "
+                "since. Move it, or choose another --output_dir."
+            )
+
+    def _own(self, read: Callable[[], dict[str, Any]], name: str) -> dict[str, Any]:
+        try:
+            return read()
+        except NegjaxError as error:
+            raise NegjaxError(
+                f"{error} A run would replace {name}, so otherwise choose another --output_dir."
+            ) from None
+
+    def clear(self) -> None:
+        """Removes the run's files, except for `run.json`, which shows whose the rest are."""
+        if not self.has_run():
+            return
+        description = self.description()
+        predictions = filter(None, (self.predictions_path(x, description) for x in _PREDICTIONS))
+        # The results go first, so that a half-cleared folder is never taken for a finished run.
+        own_files.remove([self.path / RESULTS, *predictions], self.path)
+        # What a link leads to may belong to another run, so only the link is removed.
+        own_files.remove(filter(Path.is_symlink, (self.model_path, self.latest_path)), self.path)
+        own_files.remove(self._working_files(), self.path)
+
+    def remove_evaluations(self, keep: str = "") -> None:
+        """Removes the scores on other corpora, except for those of the model with this digest."""
+        paths = evaluation_files(self.path / EVALUATIONS)
+        own_files.remove(
+            [x for x in paths if not keep or keep.encode() not in x.read_bytes()], self.path
+        )
+
+    def _working_files(self) -> list[Path]:
+        """Returns the run's files, other than its description, predictions and results."""
+        return [
+            *own_files.own_files(self.model_path, own_files.OF_MODEL),
+            *self._training_state(),
+            *(self.path / events.FOLDER).rglob(events.PATTERN),
+            *filter(stored.exists, [self.path / _FLAGS]),
+        ]
+
+    def _training_state(self) -> list[Path]:
+        logs = filter(stored.exists, (self.path / METRICS, self.path / TRAINED_ON))
+        return [*own_files.own_files(self.latest_path, own_files.OF_CHECKPOINTS), *logs]
+
+    def discard_replacement(self) -> None:
+        """Removes any unfinished run that was to replace this one."""
+        replacement = self.replacement
+        replacement.clear()
+        own_files.remove([*replacement._working_files(), replacement.path / RUN], self.path)
+
+    def copy_to_replacement(self) -> None:
+        """Gives the replacement this run's model and training state, so that it can go on."""
+        copy_model(self.model_path, self.replacement.model_path)
+        own_files.copy(self._training_state(), self.path, self.replacement.path)
+
+    def take_replacement(self) -> None:
+        """Moves a finished replacement's files here. If this is cut short, a later call ends it."""
+        replacement = self.replacement
+        if not replacement.is_finished():
+            return
+        if replacement.has_run():
+            results = replacement.stored_results()
+            self.check_free(results["predictions"])
+            self.remove_evaluations(keep=results["model"])
+            self.clear()
+            own_files.move([replacement.path / RUN], replacement.path, self.path)
+        last = [replacement.path / name for name in (*_PREDICTIONS.values(), RESULTS)]
+        paths = [*replacement._working_files(), *filter(stored.exists, last)]
+        own_files.move(paths, replacement.path, self.path)

@@ -10,6 +10,7 @@ from typing import Any
 from negjax.checked import items
 from negjax.config import DataSettings, as_flag
 from negjax.datasets.catalogue import CATALOGUE
+from negjax.runs.results import cue_setting
 from negjax.runs.settings import non_default
 from negjax.scoring.report import MEASURES
 from negjax.views.table_formats import Table, markdown_table, markdown_text
@@ -17,7 +18,7 @@ from negjax.views.table_formats import Table, markdown_table, markdown_text
 # These may name the trainer's own files. The card is public, so it shows only their last part.
 _PATHS = ("train_file", "dev_file", "test_file", "vectors", "reuse", "cue_checkpoint", "parser")
 _MAYBE_PATHS = ("encoder", "cue_encoder", "init_from")
-_HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
+_HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+(@\w+)?")
 _METADATA = "---\nlibrary_name: negjax\npipeline_tag: token-classification\ntags:\n- {}\n---"
 _FOR_TEXT = 'print(resolve("The letter never arrived.").negations)'
 _FOR_SENTENCES = 'predicted = resolve.resolve(negjax.read("story.conllu"))'
@@ -75,7 +76,7 @@ def _scores(results: Mapping[str, Any], seed: int | None, is_ensemble: bool) -> 
     measures = list(results["summary"]["dev"])
     note = "The model was chosen on the development set, which flatters its scores there."
     if measures == list(MEASURES):
-        cues = "gold" if results["settings"].get("gold_cues") else "predicted"
+        cues = cue_setting(results["settings"])
         note += (
             f" These are F1 scores by the \\*SEM 2012 scorer, with {cues} cues: for cues (CUE), "
             "whole scopes (SM), scope tokens (ST), event tokens (ET) and full negation (FN)."

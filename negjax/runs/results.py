@@ -91,6 +91,18 @@ def data_name(settings: Mapping[str, Any], source: str) -> str:
     return name + "".join(f" ({remark})" for remark, applies in remarks.items() if applies)
 
 
+def split_name(results: Mapping[str, Any], split: str) -> str:
+    """Names the data of a run's `dev` or `test` scores."""
+    settings = results["settings"]
+    name = settings[f"{split}_file"] or data_name(settings, results["sources"]["sentences"])
+    return f"{name} ({split})"
+
+
+def cue_setting(settings: Mapping[str, Any]) -> str:
+    """Whether a run's cues are `gold` or `predicted`."""
+    return "gold" if settings.get("gold_cues") else "predicted"
+
+
 def count_cores() -> int:
     """How many processor cores this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
+from negjax import flagfiles
 from negjax.checked import Checked
 from negjax.config import DataSettings, NetworkSettings, TrainingSettings, as_flag, describe
 from negjax.errors import SettingsError
@@ -67,7 +68,8 @@ class Settings:
 
     def to_flagfile(self) -> str:
         """Returns the text of a flagfile that gives these settings."""
-        return "".join(as_flag(name, value) + "\n" for name, value in self.flat().items())
+        flags = (as_flag(name, value) for name, value in self.flat().items())
+        return "".join(flagfiles.as_line(flag) + "\n" for flag in flags)
 
 
 def defaults() -> dict[str, Any]:

@@ -20,7 +20,7 @@ _PAPER_AXES = {
     "syntax": "trees",
     "graph_layer": "layers",
 }
-_FOR_SHERLOCK = {*vars(DataSettings()), "lemmas", "tags"} - {"vectors", "max_vectors"}
+_FOR_SHERLOCK = {*vars(DataSettings()), "lemmas", "tags", "upos"} - {"vectors", "max_vectors"}
 _MAX_NAME_LENGTH = 200  # File systems allow 255 bytes.
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
@@ -74,19 +74,36 @@ def list_runs(
             raise SettingsError(f"A sweep sets --{name} itself. Use --{axis}.")
     if flags.get("init_from") and varied.keys() - {"dataset"}:
         raise SettingsError("--init_from fixes the network, which this sweep varies. Use --grid.")
-    cells = list(_cells(sweep, varied, flags))
+    has_own_data = flags.get("train_file") or "train_file" in axes
+    if has_own_data and "dataset" in axes:
+        raise SettingsError(
+            "--train_file replaces the corpus that --grid varies. Give one of them."
+        )
+    points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+    combinations = list(itertools.product(_cells(sweep, varied, flags), points))
 
     runs = {}
-    for cell in cells if sweep.sherlock else ():
-        shared = {name: value for name, value in cell.items() if name in _FOR_SHERLOCK}
+    for cell, point in combinations if sweep.sherlock else ():
+        shared = {name: value for name, value in (cell | point).items() if name in _FOR_SHERLOCK}
         own = {"system": "sherlock", "syntax": True, "gold_cues": True}
         settings = Settings.of(**shared, **own, **for_sherlock)
-        runs[f"{_data_name(settings)}/sherlock"] = settings
-    for cell, values in itertools.product(cells, itertools.product(*axes.values())):
-        point = dict(zip(axes, values, strict=True))
-        settings = _parser_settings(cell | point, "graph_layer" in varied)
-        name = f"{_data_name(settings)}/{_system_name(settings)}"
-        runs[f"{name}/{_point_name(point)}" if point else name] = settings
+        # The corpus is in the name already.
+        point = {name: x for name, x in point.items() if name in _FOR_SHERLOCK - {"dataset"}}
+        runs[_run_name(settings, "sherlock", point)] = settings
+    varies_layer = "graph_layer" in varied or "graph_layer" in axes
+    parsers = [(_parser_settings(cell | point), point) for cell, point in combinations]
+    has_graph = [settings.network.reads_graph(settings.system) for settings, _ in parsers]
+    if not any(has_graph) and ("layers" in sweep_flags or "graph_layer" in axes):
+        raise SettingsError(
+            "No run of this sweep reads a graph, so its layers would all give the same run. Add "
+            "syntax or gold cues, or leave the layers out."
+        )
+    for (settings, point), reads_graph in zip(parsers, has_graph, strict=True):
+        if not reads_graph and (varies_layer or any(has_graph)):
+            settings = Settings.of(**settings.flat() | {"graph_layer": defaults()["graph_layer"]})
+        name = _run_name(settings, _system_name(settings), point)
+        if runs.setdefault(name, settings) != settings:
+            raise SettingsError(f"Two different runs would share the folder {name}. Use --grid.")
     return runs
 
 
@@ -118,21 +135,18 @@ def _cells(
         yield dict(flags) | dict(zip(values, combination, strict=True))
 
 
-def _parser_settings(flags: dict[str, Any], varies_layer: bool) -> Settings:
+def _parser_settings(flags: dict[str, Any]) -> Settings:
     settings = Settings.of(**with_initial_model(flags))
     if not settings.spec.is_neural:
         raise SettingsError("A sweep is over a neural --system. Add SHERLOCK with --sherlock.")
     if settings.system == "status":
         raise SettingsError("A sweep is over parsers. Train --system=status with train.")
-    if varies_layer and not _has_graph(settings):  # Then all layers give the same run.
-        return Settings.of(**settings.flat() | {"graph_layer": defaults()["graph_layer"]})
     return settings
 
 
-def _has_graph(settings: Settings) -> bool:
-    network = settings.network
-    has_cue_graph = network.gold_cues and settings.system == "graph_parser"
-    return has_cue_graph or network.syntax or network.semantics
+def _run_name(settings: Settings, system: str, point: Mapping[str, Any]) -> str:
+    name = f"{_data_name(settings)}/{system}"
+    return f"{name}/{_point_name(point)}" if point else name
 
 
 def _data_name(settings: Settings) -> str:
@@ -146,7 +160,7 @@ def _system_name(settings: Settings) -> str:
     network = settings.network
     name = f"{'gold' if network.gold_cues else 'predicted'}_cues"
     name += "-syntax" if network.syntax else "-no_syntax"
-    return f"{name}-{network.graph_layer}" if _has_graph(settings) else name
+    return f"{name}-{network.graph_layer}" if network.reads_graph(settings.system) else name
 
 
 def _point_name(point: Mapping[str, Any]) -> str:

@@ -5,9 +5,10 @@ from typing import Any
 
 from negjax import files, stored
 from negjax.config import NetworkSettings, describe
+from negjax.datasets.hub import without_commit
 from negjax.errors import SettingsError
 from negjax.runs.folder import RUN, RunFolder
-from negjax.runs.manifest import COPIED, STATUS_FOLDER, find_model, read_manifest
+from negjax.runs.manifest import COPIED, STATUS_FOLDER, find_model, has, read_manifest
 from negjax.runs.settings import defaults
 from negjax.systems import SYSTEMS
 
@@ -42,7 +43,7 @@ def with_initial_model(
     network = vars(NetworkSettings()) | _read_network_flags(source, flags.get("system"))
     fixed = {n: v for n, v in network.items() if "dropout" not in n and n not in _CHANGEABLE}
     fixed |= {name: defaults()[name] for name in ("vectors", "max_vectors", "reuse")}
-    changed = {name: flags[name] for name in fixed if name in flags and flags[name] != fixed[name]}
+    changed = {n: flags[n] for n in fixed if n in flags and not _is_same(flags[n], fixed[n])}
     if changed:
         raise SettingsError(
             f"--init_from takes its network and vectors from {source}, which {describe(changed)} "
@@ -53,8 +54,13 @@ def with_initial_model(
         | (_CUE_FINE_TUNING_DEFAULTS if "cue_encoder" in network else {})
         | ({"replay": 0} if output_dir and _predates_replay(RunFolder(output_dir)) else {})
         | network
-        | dict(flags)
+        | {name: value for name, value in flags.items() if name not in fixed}
     )
+
+
+def _is_same(given: object, stored_value: object) -> bool:
+    """Whether a flag agrees with a model's setting, which may have gained an encoder's commit."""
+    return given in (stored_value, without_commit(str(stored_value)))
 
 
 def _predates_replay(run: RunFolder) -> bool:
@@ -64,7 +70,7 @@ def _predates_replay(run: RunFolder) -> bool:
 def _read_network_flags(source: str, wanted_system: object) -> dict[str, Any]:
     folder = find_model(source)
     if wanted_system == "status":
-        if not stored.exists(folder / STATUS_FOLDER):
+        if not has(folder, STATUS_FOLDER):
             raise SettingsError(
                 f"{source}: this model has no status tagger to start from. Give "
                 f"--init_from=bundled --parser={source}."

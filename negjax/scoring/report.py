@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from negjax.annotation.needs import as_sentences
 from negjax.annotation.sentence import Sentence
 from negjax.errors import NegjaxError
 from negjax.scoring.instances import Credits, credit, instance_scores
@@ -127,6 +128,7 @@ def score(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Report:
         >>> report.rows["cues"]["tp"]
         61
     """
+    gold, system = as_sentences(gold), as_sentences(system)
     _check_comparable(gold, system)
     counts = tuple(map(count, gold, system))
     return _report(counts, tuple(map(credit, gold, system)), token_scores(gold, system))

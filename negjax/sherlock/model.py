@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from negjax import files, stored
-from negjax.annotation.needs import check_needs
+from negjax.annotation.needs import as_sentences, check_needs, check_tag_set, graph_of, tag_of
 from negjax.annotation.sentence import Sentence, Token
 from negjax.annotation.system import System
 from negjax.runs.manifest import load_system, read_manifest, write_manifest
@@ -21,11 +21,16 @@ CUE_MODEL = "cues"  # The subfolder with a model that finds the cues, if they ar
 
 def features_of(sentence: Sentence, needs: Container[str]) -> list[list[str]]:
     """Returns each token's features, from only the columns and graphs that `needs` lists."""
+    has_tags = "tags" in needs or "upos" in needs
     tokens = (
-        Token(t.form, t.lemma if "lemmas" in needs else None, t.tag if "tags" in needs else None)
+        Token(
+            t.form,
+            t.lemma if "lemmas" in needs else None,
+            tag_of(t, "upos" in needs) if has_tags else None,
+        )
         for t in sentence.tokens
     )
-    graphs = [getattr(sentence, name) or () for name in ("syntax", "semantics") if name in needs]
+    graphs = [graph_of(sentence, name) for name in ("syntax", "semantics") if name in needs]
     visible = replace(sentence, tokens=tuple(tokens))
     return features(visible, [arc for graph in graphs for arc in graph])
 
@@ -43,12 +48,14 @@ class Sherlock:
         crfs: The CRF for scopes and the CRF for events, by their names in `MODELS`.
         crf_needs: The annotations that the CRFs need in their input.
         stem_is_event: Whether the stem of a word with an affixal cue is usually the negated event.
+        tags: The part-of-speech tags that the CRFs have learned from, if those are known.
         cue_finder: The model that predicts the cues, or None if they are given.
     """
 
     crfs: dict[str, Crf]
     crf_needs: tuple[str, ...]
     stem_is_event: bool
+    tags: tuple[str, ...]
     cue_finder: System | None
 
     @property
@@ -59,8 +66,9 @@ class Sherlock:
 
     def resolve(self, sentences: Iterable[Sentence]) -> list[Sentence]:
         """Returns the sentences with predicted negations in place of any that they had."""
-        sentences = list(sentences)
+        sentences = as_sentences(sentences)
         check_needs(sentences, self.needs)
+        check_tag_set(sentences, self.tags, "upos" in self.crf_needs)
         return [
             self._resolve_one(sentence) for sentence in with_only_cues(sentences, self.cue_finder)
         ]
@@ -81,6 +89,8 @@ class Sherlock:
             "system": SYSTEM,
             "needs": self.needs,
             "settings": {"needs": self.crf_needs, "stem_is_event": self.stem_is_event},
+            "tags": self.tags,
+            "contents": [*(f"{x}.crfsuite" for x in MODELS), *[CUE_MODEL] * bool(self.cue_finder)],
             "sha256": {
                 name: hashlib.sha256(c.weights).hexdigest() for name, c in self.crfs.items()
             },
@@ -90,7 +100,7 @@ class Sherlock:
     @classmethod
     def load(cls, folder: Path, ensemble: bool = False, precision: str = "auto") -> "Sherlock":
         """Reads a model. CRFsuite would crash on damaged weights, so they are checked first."""
-        manifest = read_manifest(folder, "settings", "sha256")
+        manifest = read_manifest(folder, "settings", "sha256", "tags")
         try:
             weights = {name: (folder / f"{name}.crfsuite").read_bytes() for name in MODELS}
             for name, content in weights.items():
@@ -103,4 +113,4 @@ class Sherlock:
             None if "cues" in needs else load_system(folder / CUE_MODEL, ensemble, precision)
         )
         crfs = {name: Crf(content) for name, content in weights.items()}
-        return cls(crfs, tuple(needs), stem_is_event, cue_finder)
+        return cls(crfs, tuple(needs), stem_is_event, tuple(manifest["tags"]), cue_finder)

@@ -3,20 +3,19 @@
 import hashlib
 import itertools
 import logging
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from negjax import files, stored
 from negjax.annotation.affixes import stem_of
-from negjax.annotation.needs import check_needs
+from negjax.annotation.needs import check_needs, check_tag_set, tag_of
 from negjax.annotation.sentence import Sentence
 from negjax.annotation.system import System
 from negjax.config import HardwareSettings
 from negjax.errors import NegjaxError, SettingsError
-from negjax.runs import results, run
-from negjax.runs.manifest import find_model, load_system
+from negjax.runs import own_files, results, training
+from negjax.runs.manifest import copy_model, find_model, load_system
 from negjax.runs.settings import Settings
 from negjax.scoring.report import score
 from negjax.sherlock.crf import Crf
@@ -30,7 +29,7 @@ _DIGEST_BYTES = hashlib.sha256().digest_size
 _log = logging.getLogger(__name__)
 
 
-class Training(run.Training):
+class Training(training.Training):
     """Trains a scope CRF and an event CRF for each penalty, and keeps the best pair on dev."""
 
     _cue_finder: System | None = None
@@ -55,7 +54,10 @@ class Training(run.Training):
             self._cue_finder = load_system(self.folder.model_path / CUE_MODEL)
 
     def prepare(self) -> dict[str, Any]:
-        """Loads the model that finds the cues, unless they are given."""
+        """Checks the tags, and loads the model that finds the cues, unless they are given."""
+        tags = _tags_of(self.data.splits["train"], self.settings)
+        for sentences in self.data.splits.values():
+            check_tag_set(sentences, tags, self.settings.network.upos)
         if checkpoint := self.settings.options.cue_checkpoint:
             self._cue_finder = load_system(checkpoint)
             if "cues" in self._cue_finder.needs:
@@ -67,22 +69,10 @@ class Training(run.Training):
                 check_needs(self.data.splits.get(split, []), self._cue_finder.needs)
         return super().prepare()
 
-    def input_paths(self) -> list[files.PathLike]:
-        """The folder of the model that finds the cues, if there is one."""
-        checkpoint = self.settings.options.cue_checkpoint
-        return [find_model(checkpoint)] if checkpoint else []
-
     def begin(self) -> None:
         """Copies the model that finds the cues, so that the trained model is self-contained."""
-        target = self.folder.model_path / CUE_MODEL
         if checkpoint := self.settings.options.cue_checkpoint:
-            try:
-                shutil.copytree(find_model(checkpoint), target)
-            except OSError as error:
-                raise NegjaxError(
-                    f"{target}: the model that finds cues cannot be copied here. Check the free "
-                    "space and the permissions."
-                ) from error
+            copy_model(find_model(checkpoint), self.folder.model_path / CUE_MODEL)
 
     def train(self) -> None:
         """Searches the penalties, and saves the best model and the scores of all."""
@@ -94,7 +84,8 @@ class Training(run.Training):
 
     def finish(self, chosen_seed: int | None) -> dict[str, Any]:
         """Removes the search's CRFs, and returns the environment and the chosen penalties."""
-        shutil.rmtree(self.folder.latest_path, ignore_errors=True)
+        saved = own_files.own_files(self.folder.latest_path, own_files.OF_CHECKPOINTS)
+        own_files.remove(saved, self.folder.path)
         return {
             "environment": results.environment("python-crfsuite"),
             "regularisation": max(self._metrics, key=_rank)["regularisation"],
@@ -146,7 +137,13 @@ def _search(
         metrics.append({"regularisation": penalties, "dev": score(dev, predicted).measures})
     best_penalties = max(metrics, key=_rank)["regularisation"]
     best_crfs = {name: crfs[name, *pair] for name, pair in best_penalties.items()}
-    return Sherlock(best_crfs, needs, stem_is_event, cue_finder), metrics
+    return Sherlock(best_crfs, needs, stem_is_event, _tags_of(train, settings), cue_finder), metrics
+
+
+def _tags_of(train: Sequence[Sentence], settings: Settings) -> tuple[str, ...]:
+    network = settings.network
+    tags = {tag_of(token, network.upos) for sentence in train for token in sentence.tokens}
+    return tuple(sorted(filter(None, tags))) if network.tags else ()
 
 
 def _checkpoint_path(folder: Path, number: int) -> Path:

@@ -5,6 +5,7 @@ from typing import Any
 
 from negjax.scoring.official import COLUMNS
 from negjax.scoring.report import LEVEL, MEASURES
+from negjax.views.markup import printable
 
 # The official scorer's layout, uneven rules included, so that scripts written for it still work.
 _RULE = "-" * 27 + "+------+--------+------+------+------+---------------+------------+---------"
@@ -75,9 +76,15 @@ def p_value(p: float, samples: int) -> str:
     return f"{p:.2g}" if p else f"<{1 / samples:.1g}"
 
 
-def comparison_table(rows: Mapping[str, Mapping[str, float]], samples: int) -> str:
-    """Formats the result of the paired bootstrap, with a line for each measure."""
-    lines = [f"{'':8}{'first':>8}{'second':>8}{'difference':>12}{'95% interval':>20}{'p':>10}"]
+def comparison_table(
+    systems: Mapping[str, Mapping[str, str]], rows: Mapping[str, Mapping[str, float]], samples: int
+) -> str:
+    """Formats the result of the paired bootstrap: a line for each system, and for each measure."""
+    lines = [
+        printable(f"{place + ':':8}{x['name']}, on {x['data']}, with {x['cues']} cues")
+        for place, x in systems.items()
+    ]
+    lines += [f"{'':8}{'first':>8}{'second':>8}{'difference':>12}{'95% interval':>20}{'p':>10}"]
     for name, row in rows.items():
         interval = f"{row['low']:+.2f} to {row['high']:+.2f}"
         p = p_value(row["p"], samples)

@@ -13,9 +13,9 @@ from tests.helpers import annotated, sample
 ORIGINAL_DEV = "conan_doyle/original/SEM-2012-SharedTask-CD-SCO-dev-09032012.txt"
 
 
-def project(source, target, text=None):
+def project(source, target, text=None, uncovered=None):
     """Projects onto the bare words of `target`, and checks that its own markup comes back."""
-    wanted = [annotated(line) for line in target]
+    wanted = [annotated(x).unannotated() if x == uncovered else annotated(x) for x in target]
     result = project_negations([*map(annotated, source)], [s.unannotated() for s in wanted], text)
     assert [s.negations for s in result.sentences] == [s.negations for s in wanted]
     return result
@@ -93,7 +93,9 @@ def test_a_missing_word_is_reported():
 def test_a_negation_in_a_missing_sentence_is_lost_not_put_on_a_stranger():
     before, after = "The evening train was very late .", "We walked home through the fields ."
     stranger = "A knot in the rope had come undone somehow , said the guard ."
-    result = project([before, "{She did} <not> {mind} .", after], [before, stranger, after])
+    result = project(
+        [before, "{She did} <not> {mind} .", after], [before, stranger, after], None, stranger
+    )
     assert (result.before, result.after) == (1, 0)
     assert "'not' is lost" in result.problems[0]
     assert "does not cover this sentence (1 in all)" in result.problems[1]
@@ -101,7 +103,7 @@ def test_a_negation_in_a_missing_sentence_is_lost_not_put_on_a_stranger():
 
 def test_a_heading_does_not_steal_a_word_that_it_shares():
     first, second = "We went in to dinner at eight .", "{The lamp was} <not> {lit} that night ."
-    project([first, second], [first, "The Second Chapter", second])
+    project([first, second], [first, "The Second Chapter", second], uncovered="The Second Chapter")
 
 
 def test_tokens_get_offsets_into_the_raw_text():
@@ -131,7 +133,7 @@ def test_a_parsers_offsets_are_used_if_they_fit(shift):
 
 def test_a_long_text_that_repeats_itself_and_has_other_matter_aligns_exactly():
     sentences = sample("train", 150, longest=99) * 4
-    other = [sentence.with_negations(()) for sentence in sample("dev", longest=99)]
+    other = [sentence.unannotated() for sentence in sample("dev", longest=99)]
     onto = [*other[:30], *sentences[:200], *other[30:], *sentences[200:]]
     result = project_negations(sentences, [sentence.unannotated() for sentence in onto])
     assert [s.negations for s in result.sentences] == [s.negations for s in onto]
@@ -211,7 +213,10 @@ def test_the_original_annotation_projects_to_the_published_one(cli, corpora, tmp
     folder, output = corpora / "conan_doyle" / parser, tmp_path / "projected.starsem"
     flags = f"--annotations={corpora / ORIGINAL_DEV}", f"--onto={folder}/cdd.epe+"
     assert "173 before, 173 after" in cli("project", *flags, f"--output={output}").err
-    report = negjax.score(negjax.read(folder / "cdd.starsem.new"), negjax.read(output))
+    covered = [sentence for sentence in negjax.read(output) if sentence.negations is not None]
+    published = negjax.read(folder / "cdd.starsem.new")
+    assert 0 < len(published) - len(covered) <= 2  # The original lacks the story's last lines.
+    report = negjax.score(published[: len(covered)], covered)
     assert report.measures["FN"] == 100
 
 

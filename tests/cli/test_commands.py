@@ -67,13 +67,16 @@ def test_flagfiles_nest_and_read_however_they_were_saved(tmp_path):
     [
         ("--epoch=3", "my.flags:2: There is no flag --epoch. Did you mean --epochs?"),
         ("epochs=3", "my.flags:2: 'epochs=3' is not a flag"),
-        ("--epochs=3 # few", "my.flags:2: flag --epochs=3 # few"),
+        ("--epochs=3 few", "my.flags:2: flag --epochs=3 few"),
+        ('--dataset="sample', "my.flags:2: '--dataset=\"sample' is not a flag"),
+        ("--syntax --epochs 3", "my.flags:2: '--epochs 3' is not a flag"),
         ("--flagfile=my.flags", "includes itself"),
         ("--epochs=0", "--epochs is 0, but must be from 1"),
         ("--learning_rate=nan", "--learning_rate is nan"),
         ("--graph_layer=gnn", "one of gcn, sumoh, scatt"),
         ("--dataset=doyle", "There is no dataset 'doyle'"),
-        ("--train_file=x", "--train_file needs --dev_file"),
+        ("--dev_file=x", "--dev_file and --test_file need --train_file"),
+        ("--train_file=x --test_file=y --folds=2", "would not read --test_file"),
     ],
 )
 def test_a_bad_flag_gets_one_line(cli, tmp_path, line, message):
@@ -81,6 +84,37 @@ def test_a_bad_flag_gets_one_line(cli, tmp_path, line, message):
     result = cli("train", f"--flagfile={tmp_path}/my.flags")
     assert (result.status, result.err.count("\n")) == (2, 1)
     assert message in result.err
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("--output_dir=a --syntax  # quick try", {"output_dir": "a", "syntax": True}),
+        ('--output_dir="my run #2"  // quoted', {"output_dir": "my run #2"}),
+        ("--output_dir='a --b' \\\n  --epochs = 3", {"output_dir": "a --b", "epochs": 3}),
+        ("--output_dir=Ann's run#2 - new", {"output_dir": "Ann's run#2 - new"}),
+        ("--output_dir=C:\\runs\\a\t--nosyntax", {"output_dir": "C:\\runs\\a", "syntax": False}),
+        ("--encoder= --output_dir=a", {"encoder": "", "output_dir": "a"}),
+    ],
+)
+def test_a_flagfile_line_is_applied_as_it_was_meant(tmp_path, text, expected):
+    (tmp_path / "my.flags").write_text(text)
+    assert COMMAND.parse([f"--flagfile={tmp_path}/my.flags"], only_given=True) == expected
+
+
+@pytest.mark.parametrize("line", ["negjax train --syntax", "Run with --syntax", "syntax gold_cues"])
+def test_a_first_line_of_flags_is_never_skipped_as_a_title(cli, tmp_path, line):
+    (tmp_path / "my.flags").write_text(f"{line}\n--dataset=none")
+    assert (
+        f"my.flags:1: {line!r} is not a flag" in cli("train", f"--flagfile={tmp_path}/my.flags").err
+    )
+
+
+@pytest.mark.parametrize("name", ["a #1", "a --b", '"a"', " a ", 'it\'s "a" #1'])
+def test_any_path_survives_a_runs_flagfile(tmp_path, name):
+    settings = Settings.of(train_file=name)
+    (tmp_path / "train.flags").write_text(settings.to_flagfile(), encoding="utf-8")
+    assert settings_of(f"--flagfile={tmp_path}/train.flags") == settings
 
 
 def test_a_value_after_a_switch_is_not_ignored(cli):

@@ -94,7 +94,7 @@ def test_without_a_network_the_error_says_what_to_supply(cli, tmp_path):
 
 
 def test_a_server_that_never_answers_is_given_up_on(monkeypatch):
-    monkeypatch.setattr(local, "_TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr(local, "TIMEOUT_SECONDS", 0.2)
     with socket() as silent:
         silent.bind(("127.0.0.1", 0))
         silent.listen()
@@ -190,3 +190,23 @@ def test_glove_comes_from_the_hub_and_is_cached(server, monkeypatch, closed_port
     assert zipfile.ZipFile(path).read("glove.6B.100d.txt") == b"not 1 2\n"
     monkeypatch.setenv("HF_ENDPOINT", closed_port)
     assert find().stdout.strip() == path
+
+
+@pytest.mark.parametrize("when", ["built", "prepared"])
+def test_tfds_refuses_the_format_that_loses_examples(tmp_path, when):
+    from negjax.datasets.tfds import ConanDoyle
+
+    options = {"built": {}, "prepared": {}} | {when: {"file_format": "parquet"}}
+    with pytest.raises((negjax.NegjaxError, ValueError), match=r"(?i)parquet"):
+        ConanDoyle(data_dir=tmp_path, **options["built"]).download_and_prepare(
+            **options["prepared"]
+        )
+
+
+def test_the_probe_goes_through_a_proxy_as_the_download_would(server, closed_port, monkeypatch):
+    assert "refused" in local.why_unreachable(closed_port)
+    monkeypatch.delenv("no_proxy")
+    for name in ("NO_PROXY", "http_proxy", "HTTP_PROXY", "all_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("ALL_PROXY", server.url)
+    assert local.why_unreachable(closed_port) is None

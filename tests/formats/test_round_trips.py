@@ -37,7 +37,7 @@ CONLLU = """\
 
 def essentials(sentences, name):
     """All but the comments that CoNLL-U adds, and the syntax that *SEM cannot hold."""
-    if name == "conlluplus":
+    if name in ("conllu", "conlluplus"):
         sentences = [replace(s, text=s.text or " ".join(s.forms).strip()) for s in sentences]
     return [
         replace(s, extras=(), syntax=None if name == "starsem" else s.syntax) for s in sentences
@@ -104,7 +104,8 @@ def test_a_dm_top_leaves_the_root_and_is_written_back_as_it_was(tmp_path):
     text = "#sid 1\n1\tGo\t_\t_\t_\t_\t_\t_\t2:ROOT\t_\n2\t!" + "\t_" * 8 + "\n\n"
     (tmp_path / "data").write_text(text)
     assert negjax.read(tmp_path / "data")[0].semantics == (Arc(0, 1, "ROOT"),)
-    assert formats.render(negjax.read(tmp_path / "data"), "conllu") == text
+    written = formats.render(negjax.read(tmp_path / "data"), "conllu")
+    assert written == text.replace("\n", "\n# sent_id = 1\n# text = Go !\n", 1)
 
 
 def test_negation_arcs_come_back_in_the_order_of_the_file(tmp_path):
@@ -141,7 +142,7 @@ def test_a_graph_with_several_heads_goes_into_deps():
 def test_a_semantic_graph_is_not_taken_for_syntax(tmp_path, name):
     sentence = replace(annotated("x y z"), semantics=(Arc(2, 1, "ARG1"), Arc(3, 1, "ARG2")))
     negjax.write([sentence], tmp_path / "data", name)
-    assert essentials(negjax.read(tmp_path / "data"), name) == [sentence]
+    assert essentials(negjax.read(tmp_path / "data"), name) == essentials([sentence], name)
 
 
 def test_write_warns_of_what_a_format_leaves_out(tmp_path, caplog):

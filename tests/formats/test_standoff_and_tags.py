@@ -67,7 +67,7 @@ def test_flags_map_a_corpuss_names_and_other_names_are_reported(cli, tmp_path):
     brat(tmp_path, "It unlit.", ann + "R1\tOf Arg1:T3 Arg2:E1\n")
     command = "convert", f"--input={tmp_path}", "--output_format=markup"
     assert "these types: S (2), No (1)" in cli(*command).err
-    assert "the relation Over (1)" in cli(*command, "--brat_cue_types=No").err
+    assert "these relations: Over (1)" in cli(*command, "--brat_cue_types=No").err
     names = "--brat_cue_types=No", "--brat_scope_relations=Over", "--brat_event_relations=Of"
     mapped = cli(*command, *names)
     assert ("{It} <un>{[lit]} ." in mapped.out, mapped.err) == (True, "")

@@ -45,7 +45,7 @@ def test_a_model_learns_from_semantic_graphs_and_uses_them(corpora, tmp_path):
     negjax.write(sentences, tmp_path / "dm.conllup")
     flags = {"train_file": tmp_path / "dm.conllup", "dev_file": tmp_path / "dm.conllup"}
     flags |= {"semantics": True, "characters": False, "epochs": 8, "learning_rate": 0.03}
-    results = negjax.fit(tmp_path / "run", **TINY | flags)
+    results = negjax.fit(tmp_path / "run", **TINY | flags, allow_overlap=True)
     assert results["seeds"][0]["dev"]["measures"]["ST"] > 50
     resolver = negjax.load(tmp_path / "run")
     without_arcs = resolver.resolve(replace(s, semantics=()) for s in sentences)

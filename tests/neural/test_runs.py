@@ -255,12 +255,12 @@ def test_other_settings_data_or_files_are_never_overwritten(cli, run, train, tmp
     assert "no such file" in train(run, "--overwrite", "--vectors=absent.txt").err
     assert contents(run) == before
 
-    description = json.loads((run / "run.json").read_text())
+    description = results_in(run)
     del description["settings"]["layer_decay"]  # As if the run were older than this setting.
-    (run / "run.json").write_text(json.dumps(description))
+    (run / "results.json").write_text(json.dumps(description))
     assert "other settings (--layer_decay=1.0)" in train(run, "--layer_decay=0.5").err
     description["fingerprints"]["dev"] = "as it was"
-    (run / "run.json").write_text(json.dumps(description))
+    (run / "results.json").write_text(json.dumps(description))
     assert "other dev data" in train(run).err
     (run / "run.json").unlink()
     assert "results.json: a run would replace this" in train(run, "--overwrite").err
@@ -268,7 +268,8 @@ def test_other_settings_data_or_files_are_never_overwritten(cli, run, train, tmp
 
 def test_a_run_whose_model_was_moved_is_not_trained_again(run, train, tmp_path):
     (run / "model").rename(tmp_path / "deployed")
-    assert "finished" in train(run).err
+    result = train(run)
+    assert (result.status, "model/manifest.json is missing" in result.err) == (1, True)
     (run / "results.json").unlink()
     assert "manifest.json: no such file" in train(run).err
     assert (run / "latest").exists()
@@ -311,17 +312,17 @@ def test_learned_syntax_needs_trees_to_train_on(run, train, tmp_path):
     assert "train with --nolearn_syntax" in train(tmp_path / "other", *flags).err
 
 
-def test_overwriting_keeps_other_files_and_a_diverging_run_stops(run, train):
+def test_a_diverging_run_stops_and_keeps_the_run_that_it_was_to_overwrite(run, train):
     (run / "notes.txt").write_text("mine")
+    before = contents(run)
     result = train(
         run, "--overwrite", "--learning_rate=1e30", "--nocharacters", "--nosyntax", "--num_seeds=1"
     )
     assert (result.status, result.out) == (1, "")
     assert "the loss of seed 1 is not finite" in result.err.splitlines()[-1]
-    assert (run / "notes.txt").read_text() == "mine"
-    assert not (run / "results.json").exists()
+    assert contents(run).items() > before.items()
     with pytest.raises(negjax.NegjaxError, match="no weights yet"):
-        negjax.load(run)
+        negjax.load(run / "unfinished-replacement")
 
 
 def test_predict_refuses_input_without_syntax_by_name(cli, run, tmp_path):

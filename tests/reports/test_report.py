@@ -31,7 +31,9 @@ def make_run(folder, wrong_by_seed, **flags):
     ]
     seeds = [results.SeedPredictions(s, 1, x) for s, x in zip(wrong_by_seed, by_seed, strict=True)]
     run = RunFolder(folder)
-    run.begin(settings, data.fingerprints(), {"sentences": data.source, "vectors": "none"})
+    sources = {"sentences": data.source, "vectors": "none"}
+    description = {"sources": sources, "fingerprints": data.fingerprints(), "predictions": {}}
+    run.describe(settings, description | {"id": None, "inputs": {}})
     run.write_predictions(by_seed[0])
     metadata = {"environment": results.environment(), "training_seconds": 1, **run.description()}
     scores = results.summarise(gold, results.Predictions(seeds), seeds[0].seed)
@@ -73,7 +75,7 @@ def test_seeds_are_pooled_across_runs_and_chosen_on_dev_alone(report, tmp_path):
     assert spread.replace("±", r"$\pm$") in (tmp_path / "out/tables.tex").read_text("utf-8")
     assert (tmp_path / "out/predicted_cues.png").read_bytes().startswith(b"\x89PNG")
     assert (tmp_path / "out/predicted_cues.pdf").read_bytes().startswith(b"%PDF")
-    assert sorted(result.out.split()) == sorted(map(str, (tmp_path / "out").iterdir()))
+    assert sorted(result.out.split()) == sorted(map(str, (tmp_path / "out").glob("[!.]*")))
 
 
 def test_the_papers_two_tests_mark_wins_and_losses(report, tmp_path):
@@ -170,7 +172,8 @@ def test_the_errors_are_those_of_the_best_run_on_dev_while_its_data_is_there(rep
     negjax.write([s.cues_only() for s in sample("dev", 30)], paths["dev_file"])
     result = report()
     assert result.status == 0
-    assert all(part in result.err for part in ("has changed", "errors.html is from an earlier"))
+    assert "has changed" in result.err
+    assert not (tmp_path / "out/errors.html").exists()  # It was about the earlier data.
     assert report(f"--errors_of={tmp_path}/runs/worse").status == 1
 
 

@@ -7,6 +7,7 @@ import pytest
 
 import negjax
 from negjax import stored
+from negjax.datasets import Dataset
 from negjax.scoring.bootstrap import paired_bootstrap
 from tests.helpers import annotated
 
@@ -92,7 +93,9 @@ def folder(tmp_path):
         {"seed": seed, "dev": negjax.score(GOLD, system).with_counts()}
         for seed, system in ((1, SECOND), (2, FIRST))
     ]
-    results = {"seeds": seeds, "chosen_seed": 2, "summary": {"dev": {}}}
+    results = {"seeds": seeds, "chosen_seed": 2, "summary": {"dev": {}}, "environment": {}}
+    results |= {"system": "graph_parser", "settings": {"dev_file": "gold.jsonl"}, "sources": {}}
+    results |= {"fingerprints": Dataset({"dev": GOLD}, "").fingerprints()}
     stored.write_json(tmp_path / "run/results.json", 1, results)
     (tmp_path / "minified.json").write_text(json.dumps(results | {"format_version": 1}))
     negjax.write(GOLD, tmp_path / "gold.jsonl")
@@ -117,7 +120,7 @@ def test_a_run_can_be_compared_with_a_file(cli, folder, run):
         (["--second=.", "--split=dev"], "no finished run"),
         (["--second=absent", "--split=dev"], "no such file"),
         (["--second=run", "--split=dev", "--samples=0"], "at least 1"),
-        (["--second=second.jsonl", "--gold=second.jsonl", "--split=dev"], "different gold"),
+        (["--second=second.jsonl", "--gold=second.jsonl"], "are not this run's dev set"),
     ],
 )
 def test_what_cannot_be_compared_is_refused(cli, folder, monkeypatch, flags, message):

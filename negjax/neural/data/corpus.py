@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from negjax.annotation.needs import graph_of, tag_of
 from negjax.annotation.sentence import Sentence
 from negjax.config import NetworkSettings
 from negjax.limits import MAX_TOKENS
@@ -108,7 +109,11 @@ class Corpus:
         tokens = [token for sentence in sentences for token in sentence.tokens]
         types: dict[tuple[str, str | None, str | None], int] = {}  # Each is looked up only once.
         type_ids = np.array(
-            [types.setdefault((t.form, t.lemma, t.tag), len(types)) for t in tokens], int
+            [
+                types.setdefault((t.form, t.lemma, tag_of(t, settings.upos)), len(types))
+                for t in tokens
+            ],
+            int,
         )
         values = [column_values(*word_type, settings.merge_numbers) for word_type in types]
 
@@ -142,7 +147,7 @@ class Corpus:
             spellings=spellings,
             subwords=subwords,
             graphs={
-                name: Graphs.unlabelled(getattr(sentence, name) or () for sentence in sentences)
+                name: Graphs.unlabelled(graph_of(sentence, name) for sentence in sentences)
                 for name in ("syntax", "semantics")
                 if name in settings.needs
             },

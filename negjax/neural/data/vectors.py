@@ -1,16 +1,17 @@
 """Frozen word vectors, read from the text format of GloVe, word2vec and fastText."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from negjax import files
 from negjax.annotation.forms import normalise
+from negjax.datasets.glove import ZIP_MEMBER
 from negjax.errors import FormatError
 from negjax.limits import MAX_TITLE_LINES
 
-_GLOVE_MEMBER = "100d"  # The paper's size, of the four in glove.6B.zip.
+_MAX_MISSING_ROWS = 2  # The headers of some published files count a row or two too many.
 ENDING = "##"  # Marks a suffix: the vector of ##ing is used for unknown words that end in -ing.
 LONGEST_ENDING = 4  # In characters.
 QUANTISATION_STEP = (
@@ -62,34 +63,55 @@ class Vectors:
 def read_vectors(path: files.PathLike, first: int, wanted: Container[str]) -> Vectors:
     """Reads the first `first` vectors of a file, and any later ones whose words are `wanted`."""
     vectors: dict[str, np.ndarray] = {}
-    size = 0
-    lines = files.read_lines(path, zip_member=_GLOVE_MEMBER)
-    for number, line in enumerate(lines, start=1):
-        cells = [cell for cell in line.replace("\t", " ").split(" ") if cell]
-        if not cells or (not size and _is_heading(cells)):
+    for number, word, numbers in _rows(path):
+        if word and word not in vectors and (len(vectors) < first or word in wanted):
+            vectors[word] = _vector(numbers, f"{path}:{number}")
+    if not vectors:
+        raise FormatError(f"{path}: holds no vectors to use. Check the file, and --max_vectors.")
+    table = np.stack(list(vectors.values()))
+    return Vectors(list(vectors), np.pad(table, ((1, 0), (0, 0))))
+
+
+def _rows(path: files.PathLike) -> Iterator[tuple[int, str, list[str]]]:
+    """Yields the line number, word and numbers of each row. A word of blanks is given as empty.
+
+    The size of a vector is that in word2vec's header, or else that of the first row.
+    """
+    promised = size = count = 0
+    is_quoted = False
+    for number, line in enumerate(files.read_lines(path, zip_member=ZIP_MEMBER), start=1):
+        cells = list(filter(None, line.replace("\t", " ").split(" ")))
+        if not cells:
             continue
-        if not size and number <= MAX_TITLE_LINES and _is_title(cells):
-            files.note_title(f"{path}:{number}", line)
-            continue
-        size = size or len(cells) - 1
-        # A few words in the larger GloVe files contain spaces.
-        word, numbers = " ".join(cells[:-size]), cells[-size:]
-        if not size or not word or (" " in word and _is_number(cells[-size - 1])):
+        if not count:
+            if not size and len(cells) == 2 and all(map(str.isdecimal, cells)):
+                promised, size = map(int, cells)
+                continue
+            if cells[0].startswith("#") and not all(map(_is_number, cells[1:] or [""])):
+                continue
+            if not size and number <= MAX_TITLE_LINES and _is_title(cells):
+                files.note_title(f"{path}:{number}", line)
+                continue
+            size = size or len(cells) - 1
+            is_quoted = len(cells[0]) > 2 and cells[0][0] == cells[0][-1] == '"'  # As R writes it.
+        # A word may have spaces in it. Only a header can tell its last part from a further number.
+        word = " ".join(cells[:-size])
+        is_short = len(cells) < size + (line[0] not in " \t")
+        is_long = " " in word and not promised and _is_number(cells[-size - 1])
+        if not size or is_short or is_long:
             raise FormatError(
                 f"{path}:{number}: expected a word and {size or 'its'} numbers, but found "
                 f"{len(cells)} items. Give vectors as text, all of one size."
             )
-        if word not in vectors and (len(vectors) < first or word in wanted):
-            vectors[word] = _vector(numbers, f"{path}:{number}")
-    if not vectors:
-        raise FormatError(f"{path}: holds no vectors to use. Check the file, and --max_vectors.")
-    return Vectors(list(vectors), np.stack([np.zeros(size, np.float32), *vectors.values()]))
-
-
-def _is_heading(cells: list[str]) -> bool:
-    """Whether a leading line is word2vec's count and size, or a comment."""
-    is_counts = len(cells) == 2 and all(cell.isdigit() for cell in cells)
-    return is_counts or (cells[0].startswith("#") and not all(map(_is_number, cells[1:] or [""])))
+        count += 1
+        if is_quoted and len(word) > 1 and word[0] == word[-1] == '"':
+            word = word[1:-1].replace('\\"', '"')
+        yield number, word, cells[-size:]
+    if promised - count > _MAX_MISSING_ROWS:
+        raise FormatError(
+            f"{path}: its first line promises {promised:,} vectors, but it has {count:,}. If it is "
+            "cut off, copy it again. If you shortened it, correct that line."
+        )
 
 
 def _is_title(cells: list[str]) -> bool:

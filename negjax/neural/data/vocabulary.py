@@ -9,6 +9,7 @@ from typing import Any
 from negjax.annotation.affixes import Affixes, stem_of
 from negjax.annotation.forms import normalise
 from negjax.annotation.hints import known_cues
+from negjax.annotation.needs import tag_of
 from negjax.annotation.sentence import Piece, Sentence
 
 # Padding is masked wherever it matters, so it shares the id of unknown strings.
@@ -28,10 +29,12 @@ def column_values(
     return normalise(form), (lemma or "").lower(), tag or ""
 
 
-def _occurrences(sentences: Sequence[Sentence], merge_numbers: bool) -> dict[str, Sequence[str]]:
+def _occurrences(
+    sentences: Sequence[Sentence], merge_numbers: bool, upos: bool
+) -> dict[str, Sequence[str]]:
     """Returns every occurrence of a string, for each of `COLUMNS` and for characters."""
     tokens = [token for sentence in sentences for token in sentence.tokens]
-    values = (column_values(t.form, t.lemma, t.tag, merge_numbers) for t in tokens)
+    values = (column_values(t.form, t.lemma, tag_of(t, upos), merge_numbers) for t in tokens)
     columns = zip(COLUMNS, zip(*values, strict=True), strict=True)
     return {**dict(columns), "characters": [c for token in tokens for c in token.form]}
 
@@ -82,15 +85,16 @@ class Vocabulary:
         word_min_count: int = 1,
         merge_numbers: bool = False,
         corpus: Sequence[Sentence] = (),
+        upos: bool = False,
     ) -> "Vocabulary":
         """Returns a copy with the words, characters and affixes of some training sentences added.
 
         A new string must occur at least `min_count` times. A new form or lemma must also occur at
         least `word_min_count` times in `corpus`, which by default is these sentences.
         """
-        occurrences = _occurrences(sentences, merge_numbers)
+        occurrences = _occurrences(sentences, merge_numbers, upos)
         if word_min_count > 1:
-            in_corpus = _occurrences(corpus, merge_numbers) if corpus else occurrences
+            in_corpus = _occurrences(corpus, merge_numbers, upos) if corpus else occurrences
             for name in ("forms", "lemmas"):
                 counts = Counter(in_corpus[name])
                 occurrences[name] = [x for x in occurrences[name] if counts[x] >= word_min_count]

@@ -1,9 +1,7 @@
 """Each stage's part of a training folder, and how it is copied from another run or parser."""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from negjax import stored
@@ -12,9 +10,9 @@ from negjax.errors import NegjaxError, SettingsError
 from negjax.neural.checkpoints import Checkpoints
 from negjax.neural.storage import BestWeights, ModelFolder, ParserFolder
 from negjax.neural.training.stages import stages_of
-from negjax.runs import events
+from negjax.runs import events, inputs
 from negjax.runs.folder import RunFolder
-from negjax.runs.manifest import COPIED, read_manifest, write_manifest
+from negjax.runs.manifest import COPIED, copy_model, find_model, update_manifest
 from negjax.runs.settings import Settings
 from negjax.stored import RESULTS
 
@@ -25,7 +23,7 @@ class StageFolder:
     def __init__(self, run: RunFolder, name: str) -> None:
         self._run, self._name = run, name
         self.model = ModelFolder(run.model_path / name)
-        self.latest = Checkpoints(run.latest_path / name)
+        self.latest = Checkpoints(run.latest_path / name, run_id=run.run_id)
         self.events_path = run.path / events.FOLDER / name
 
     def epochs_saved(self) -> int:
@@ -46,7 +44,7 @@ class StageFolder:
 
     def copy(self, source: "StageFolder") -> None:
         """Copies another run's model and metrics."""
-        self._copy_model(source.model)
+        copy_model(source.model.path, self.model.path)
         self.write_metrics(source.metrics())
 
     def copy_for_seeds(self, parser: ParserFolder, seeds: range) -> None:
@@ -54,7 +52,7 @@ class StageFolder:
 
         A seed that the parser does not have gets the weights of the parser's chosen seed.
         """
-        self._copy_model(ModelFolder(parser.path / self._name))
+        copy_model(parser.path / self._name, self.model.path)
         best = self.model.load_any_weights()
         indexes = {choice.seed: index for index, choice in enumerate(best.choices)}
         rows = [indexes.get(seed, parser.chosen(best)) for seed in seeds]
@@ -62,22 +60,7 @@ class StageFolder:
         choices = (replace(best.choices[x], seed=seed) for x, seed in zip(rows, seeds, strict=True))
         self.model.save_best(BestWeights(params, tuple(choices)))
         self.model.remove_earlier_weights()
-        changes = {"seeds": list(seeds), COPIED: True}
-        write_manifest(self.model.path, read_manifest(self.model.path) | changes)
-
-    def _copy_model(self, source: ModelFolder) -> None:
-        shutil.rmtree(self.model.path, ignore_errors=True)
-        try:
-            # Permissions are not copied, because an installed model may be read-only.
-            for file in filter(Path.is_file, source.path.rglob("*")):
-                target = self.model.path / file.relative_to(source.path)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, target)
-        except OSError as error:
-            raise NegjaxError(
-                f"{source.path}: cannot be copied ({str(error)[:200]}). Check the free space and "
-                "the permissions."
-            ) from None
+        update_manifest(self.model.path, **{"seeds": list(seeds), COPIED: True})
 
 
 def reused_stages(run: RunFolder) -> dict[str, dict[str, str]]:
@@ -93,6 +76,7 @@ def find_reusable(source: RunFolder, settings: Settings) -> dict[str, dict[str, 
     if not stored.exists(source.path / RESULTS):
         raise NegjaxError(f"{source.path}: there is no finished run here to --reuse.")
     run = source.description()
+    find_model(source.path)
     source_settings = Settings.of(**run["settings"])
     if source_settings.system != settings.system:
         raise SettingsError(f"{source.path}: --reuse needs a run of --system={settings.system}.")
@@ -100,12 +84,15 @@ def find_reusable(source: RunFolder, settings: Settings) -> dict[str, dict[str, 
     if source_settings.options.cue_checkpoint or settings.options.cue_checkpoint:
         offered.pop("cues", None)  # The settings do not say how such a pass was trained.
     wanted = [stage for stage in stages_of(settings) if stage.name in offered]
+    changed = inputs.changed_inputs(run, settings, inputs.digests(settings))
     for stage in wanted:
         source_stage = offered[stage.name]
-        new = vars(stage.network) | vars(stage.training) | {"vectors": settings.data.vectors}
+        new = vars(stage.network) | vars(stage.training)
         old = vars(source_stage.network) | vars(source_stage.training)
-        old |= {"vectors": source_settings.data.vectors}
-        if differences := {name: value for name, value in old.items() if new[name] != value}:
+        differences = {n: x for n, x in old.items() if new[n] != x and n not in inputs.INPUTS}
+        encoder = "cue_encoder" if stage.name == "cues" else "encoder"
+        differences |= {n: x for n, x in changed.items() if n in ("vectors", "init_from", encoder)}
+        if differences:
             raise SettingsError(
                 f"{source.path}: its pass for {stage.name} has other settings "
                 f"({describe(differences)}). Give the flags that it was trained with."

@@ -9,9 +9,9 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 from negjax import stored
-from negjax.config import HardwareSettings, NetworkSettings
+from negjax.config import HardwareSettings, describe
 from negjax.datasets import Dataset
-from negjax.errors import NegjaxError
+from negjax.errors import NegjaxError, SettingsError
 from negjax.neural.base import Model
 from negjax.neural.hardware import explaining_out_of_memory
 from negjax.neural.layers.graphs import check_graph_layer, registered_layers
@@ -23,10 +23,10 @@ from negjax.neural.training.group import Point, RunGroup
 from negjax.neural.training.multihost import HostCoordinator, digest, follow
 from negjax.neural.training.stages import Stage, new_models
 from negjax.runs.folder import RunFolder
-from negjax.runs.manifest import MANIFEST, read_manifest, write_manifest
+from negjax.runs.manifest import MANIFEST, update_manifest
 from negjax.runs.results import Predictions, Splits
-from negjax.runs.run import Training
-from negjax.runs.settings import Settings
+from negjax.runs.settings import Settings, defaults, non_default
+from negjax.runs.training import Training
 
 _OUT_OF_MEMORY = (
     "Lower --num_seeds or --batch_size, or a sweep's --max_points, or for a very large corpus add "
@@ -53,10 +53,15 @@ class NeuralTraining(Training):
         settings = settings.with_precision(self._devices.hosts.broadcast_json(own))
         super().__init__(settings, hardware, data, folder)
         self._stages = self.stages_of(settings)
-        self._folders = [StageFolder(folder, stage.name) for stage in self._stages]
+        self.work_in(folder)
         self._coordinator = HostCoordinator(self._devices.hosts)
         self._models: list[Model] = []
         self._vectors = ""  # Their description, once `prepare` has read them.
+
+    def work_in(self, folder: RunFolder) -> None:
+        """Gives each stage its part of the folder."""
+        super().work_in(folder)
+        self._folders = [StageFolder(folder, stage.name) for stage in self._stages]
 
     @staticmethod
     @abstractmethod
@@ -73,16 +78,8 @@ class NeuralTraining(Training):
 
     @classmethod
     def check_settings(cls, settings: Settings, hardware: HardwareSettings) -> None:
-        """Refuses an unknown graph layer, and warns of a chosen one that would never run."""
-        network = settings.network
-        check_graph_layer(network.graph_layer)
-        has_graph = network.syntax or network.semantics or network.learn_syntax
-        has_graph |= network.gold_cues and settings.system == "graph_parser"
-        if not has_graph and network.graph_layer != NetworkSettings.graph_layer:
-            _log.warning(
-                "--graph_layer=%s has no effect, because the model reads no graph. Add --syntax.",
-                network.graph_layer,
-            )
+        """Refuses an unknown graph layer."""
+        check_graph_layer(settings.network.graph_layer)
 
     @explaining_out_of_memory(_OUT_OF_MEMORY)
     def follow_first_host(self) -> None:
@@ -117,6 +114,7 @@ class NeuralTraining(Training):
 
     def prepare(self) -> dict[str, Any]:
         """Builds each stage's model, and checks any stage that is to be copied."""
+        _refuse_idle_flags(self.settings)
         if isinstance(self.peer, NeuralTraining) and self.peer._vectors:
             pairs = zip(self.peer._models, self._stages, strict=True)
             self._models = [
@@ -128,6 +126,8 @@ class NeuralTraining(Training):
             self._models, self._vectors = new_models(self.settings, self.data.splits["train"])
         self._coordinator.compare(self._digest())
         for model in self._models:
+            for sentences in self.data.splits.values():
+                model.check_tags(sentences)
             if model.settings.graph_layer in registered_layers:
                 model.weight_shapes(1)  # A faulty layer fails here, before any run is replaced.
         sources: dict[str, Any] = {"vectors": self._vectors}
@@ -189,8 +189,7 @@ class NeuralTraining(Training):
         """Reads a stage's model, which is scored and then predicts in this run's precision."""
         model = folder.model.load_model(stage.model_class)
         if model.precision != (precision := stage.training.precision):
-            path = folder.model.path
-            write_manifest(path, read_manifest(path) | {"precision": precision})
+            update_manifest(folder.model.path, precision=precision)
         return replace(model, precision=precision)
 
     def _form_group(self, runs: Sequence[Self]) -> RunGroup:
@@ -217,8 +216,10 @@ class NeuralTraining(Training):
 
     def _digest(self) -> bytes:
         """Hashes all that the hosts must agree on. Their files may be in different places."""
-        settings = [vars(s.network) | vars(s.training) | {"encoder": None} for s in self._stages]
-        return digest(self._models, [settings, self.data.fingerprints(), self.hardware.split])
+        paths = {"encoder": None, "init_from": None}
+        settings = [vars(s.network) | vars(s.training) | paths for s in self._stages]
+        fingerprints = self.data.fingerprints(self.settings.network.upos)
+        return digest(self._models, [settings, fingerprints, self.hardware.split])
 
     def _write_passes(self, chosen_seed: int | None) -> None:
         """Writes the manifest of the whole parser, unless that is its single model's manifest."""
@@ -226,3 +227,24 @@ class NeuralTraining(Training):
             # A first pass that was copied from another parser may have needs of its own.
             needs = [*dict.fromkeys(self.settings.network.needs + self._models[0].settings.needs)]
             write_passes(self.folder.model_path, self.settings.system, names, needs, chosen_seed)
+
+
+def _refuse_idle_flags(settings: Settings) -> None:
+    """Refuses a flag that asks for something which this run would not do."""
+    if settings.training.init_from:  # The network is then that model's, and not the user's.
+        return
+    values = settings.flat()
+    network = settings.network
+    has_encoder = bool(network.encoder or values.get("cue_encoder"))
+    requirements = [
+        ("graph_layer", network.reads_graph(settings.system), "reads no graph", "--syntax"),
+        ("finetune", has_encoder, "has no encoder", "an --encoder"),
+        ("frozen_layers", has_encoder, "has no encoder", "an --encoder"),
+        ("replay", False, "has no initial model", "--init_from"),
+    ]
+    for name, is_met, lack, remedy in requirements:
+        if not is_met and (given := non_default({name: values[name]})):
+            raise SettingsError(
+                f"{describe(given)} would have no effect, because this run {lack}. Add {remedy}, "
+                f"or else give {describe({name: defaults()[name]})}."
+            )

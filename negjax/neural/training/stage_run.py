@@ -154,6 +154,8 @@ def _resume(folder: StageFolder, trainer: Trainer, model: Model) -> tuple[Start,
     best = folder.model.load_best(model)
 
     def objection(record: dict[str, Any]) -> str | None:
+        if record["history"][-1]["epoch"] > trainer.settings.epochs:
+            return "this checkpoint is from a longer run. Restore the whole folder from one run."
         # If the best weights are earlier ones, training has to pass their successors' epochs again.
         needed = zip(record.get("best_epochs", ()), best.choices, strict=False)
         if any(epoch > choice.epoch for epoch, choice in needed):

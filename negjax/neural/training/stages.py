@@ -9,6 +9,7 @@ import numpy as np
 from negjax.annotation.sentence import Sentence
 from negjax.config import DataSettings, NetworkSettings, TrainingSettings
 from negjax.datasets.glove import find_vectors
+from negjax.errors import FormatError
 from negjax.neural.base import ENCODER, FROZEN_LAYERS, Model
 from negjax.neural.data.vectors import Vectors, read_vectors
 from negjax.neural.data.vocabulary import UNKNOWN_ID, Vocabulary
@@ -94,8 +95,14 @@ def load_vectors(settings: DataSettings, sentences: Sequence[Sentence]) -> tuple
         return Vectors.none(), description
     forms = {form for sentence in sentences for form in sentence.forms}
     vectors = read_vectors(path, settings.max_vectors, forms | {form.lower() for form in forms})
-    known = sum(vectors.find_row(form) > 0 for form in forms)
-    kept = f"{len(vectors.words):,} kept, for {known / len(forms):.0%} of training words"
+    known = [form for form in forms if vectors.find_row(form)]
+    if not any(character.isalpha() for form in known for character in form):
+        examples = ", ".join(repr(word[:20]) for word in vectors.words[:3])
+        raise FormatError(
+            f"{path}: has a vector for no word of the training data. Its words begin with "
+            f"{examples}. Give vectors of plain words in the data's language, or --vectors=none."
+        )
+    kept = f"{len(vectors.words):,} kept, for {len(known) / len(forms):.0%} of training words"
     return vectors, f"{description} ({kept})"
 
 

@@ -1,0 +1,105 @@
+"""Compares the run that a command asks for with one that a folder holds."""
+
+import enum
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from negjax.config import describe
+from negjax.errors import NegjaxError
+from negjax.runs import inputs
+from negjax.runs.settings import Settings, defaults
+
+_EXTENDABLE = ("epochs", "cue_epochs", "patience")
+# These are compared by what they name, or else change nothing that is trained.
+_NOT_COMPARED = (*inputs.DATA, *inputs.INPUTS, "score_test", "allow_overlap")
+_REMEDY = (
+    "To go on with that run, give what it began with. For a new run, choose another --output_dir, "
+    "or replace the old one with --overwrite."
+)
+
+
+class Change(enum.Flag):
+    """What a request adds to a run."""
+
+    MORE_EPOCHS = enum.auto()
+    TEST_SCORES = enum.auto()
+
+
+def other_settings(run: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
+    """Returns those of a run's settings that differ from the given ones, apart from its inputs."""
+    given = settings.flat()
+    # A setting that did not exist when the run began was in effect at its default.
+    recorded = {name: value for name, value in defaults().items() if name in given}
+    recorded |= run["settings"]
+    return {n: x for n, x in recorded.items() if n not in _NOT_COMPARED and given.get(n) != x}
+
+
+def is_extension(earlier: Mapping[str, Any], settings: Settings) -> bool:
+    """Whether the settings only let a run train for longer than these earlier values do."""
+    given = settings.flat()
+    return all(
+        # A patience of 0 is unlimited.
+        name in _EXTENDABLE and (given.get(name) or math.inf) > (value or math.inf)
+        for name, value in earlier.items()
+    )
+
+
+class Request(NamedTuple):
+    """The run that a command asks for: its settings, and the hashes of its data and inputs."""
+
+    settings: Settings
+    fingerprints: dict[str, str]
+    digests: inputs.Digests
+    extend: bool
+
+    def change_to(self, run: Mapping[str, Any], path: Path) -> Change:
+        """Returns what this request adds to the run with this description, which lies at `path`.
+
+        Raises:
+            NegjaxError: If that is another run.
+        """
+        earlier = other_settings(run, self.settings)
+        can_extend = is_extension(earlier, self.settings)
+        if earlier and not (can_extend and self.extend):
+            remedy = "To train it for longer, add --extend." if can_extend else _REMEDY
+            if self.extend:
+                earlier = {
+                    n: x for n, x in earlier.items() if not is_extension({n: x}, self.settings)
+                }
+            raise NegjaxError(
+                f"{path}: holds a run with other settings ({describe(earlier)}). {remedy}"
+            )
+        if "test" in run["fingerprints"] and not self.settings.data.score_test:
+            raise NegjaxError(f"{path}: holds a run with other settings (--score_test). {_REMEDY}")
+        if other := [
+            x for x, old in run["fingerprints"].items() if self.fingerprints.get(x) != old
+        ]:
+            raise NegjaxError(
+                f"{path}: holds a run on other {' and '.join(other)} data, which was read from "
+                f"{run['sources']['sentences']}. {_REMEDY}"
+            )
+        if changed := inputs.changed_inputs(run, self.settings, self.digests):
+            raise NegjaxError(
+                f"{path}: holds another run, which began with {describe(changed)}. What is given "
+                f"now has other content. {_REMEDY}"
+            )
+        change = Change.MORE_EPOCHS if earlier else Change(0)
+        adds_test = self.fingerprints.keys() != run["fingerprints"].keys()
+        return change | Change.TEST_SCORES if adds_test else change
+
+    def is_for(self, run: Mapping[str, Any]) -> bool:
+        """Whether this request goes on with the run that has this description."""
+        try:
+            self.change_to(run, Path())
+        except NegjaxError:
+            return False
+        return True
+
+    def continuing(self, run: Mapping[str, Any]) -> dict[str, Any]:
+        """Returns the description that a run has once this request has gone on with it."""
+        sources = dict(run["sources"])
+        if earlier := other_settings(run, self.settings):
+            sources["extended_from"] = [*sources.get("extended_from", ()), earlier]
+        return {**run, "sources": sources, "fingerprints": self.fingerprints}
