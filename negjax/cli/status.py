@@ -22,6 +22,8 @@ def exit_status(run: Callable[[], None]) -> int:
     """
     if isinstance(sys.stdout, io.TextIOWrapper):  # Piped output is encoded like an output file.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    if sys.unraisablehook is sys.__unraisablehook__:
+        sys.unraisablehook = _hide_abandoned_work
     log = logging.getLogger("negjax")
     log.handlers = [logging.StreamHandler()]
     log.propagate = False
@@ -51,6 +53,12 @@ def exit_status(run: Callable[[], None]) -> int:
         log.handlers = []
         log.propagate = True
     return 0
+
+
+def _hide_abandoned_work(unraisable: "sys.UnraisableHookArgs") -> None:
+    """When one array of a checkpoint fails, Orbax closes the event loop that the rest report to."""
+    if str(unraisable.exc_value) != "Event loop is closed":
+        sys.__unraisablehook__(unraisable)
 
 
 def _discard_stdout() -> None:

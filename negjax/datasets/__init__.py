@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 from negjax import files, formats
+from negjax.annotation.cells import stray_pieces
 from negjax.annotation.conventions import Conventions
 from negjax.annotation.needs import tag_of
 from negjax.annotation.sentence import Sentence
@@ -21,6 +22,7 @@ from negjax.datasets.local import below_data_folder, in_data_folder
 from negjax.errors import NegjaxError, SettingsError
 
 SAMPLE = Path(__file__).with_name("sample")
+_MAX_SHARE_OF_TYPOS = 0.05  # Of the sentences with a negation. More than this are no typing errors.
 
 _log = logging.getLogger(__name__)
 
@@ -143,6 +145,13 @@ def _check_annotated(split: str, sentences: Sequence[Sentence]) -> None:
                 f"{sentence.where}: this {split} sentence has no negation annotation. Give an "
                 "annotated file; *SEM marks a sentence without negation with ***."
             )
+    negated = [sentence for sentence in sentences if sentence.negations]
+    stray = [sentence for sentence in negated if any(stray_pieces(sentence))]
+    if len(stray) > 1 + _MAX_SHARE_OF_TYPOS * len(negated):
+        raise NegjaxError(
+            f"{stray[0].where}: in this sentence, and {len(stray) - 1:,} more, a cue, scope or event "
+            "is not the word that it stands beside. Align the columns with the words."
+        )
     if split != "test" and not any(sentence.negations for sentence in sentences):
         raise NegjaxError(
             f"{sentences[0].where}: the {split} data contains no negations. Give data with at "

@@ -190,3 +190,17 @@ def test_projection_leaves_unannotated_what_the_annotation_does_not_cover(cli, t
     assert cli("project", *flags, f"--output={tmp_path}/out.conllu").status == 0
     negations = [sentence.negations for sentence in negjax.read(tmp_path / "out.conllu")]
     assert negations == [sentence.negations for sentence in gold[:40]] + [None] * 30
+
+
+def test_training_refuses_negation_columns_that_have_slipped(cli, tmp_path):
+    negjax.write(sample("train", 30), tmp_path / "whole.starsem")
+    blocks = (tmp_path / "whole.starsem").read_text().strip().split("\n\n")
+    with (tmp_path / "slipped.starsem").open("w") as stream:
+        for rows in ([line.split("\t") for line in block.splitlines()] for block in blocks):
+            for row, next_row in zip(rows, rows[1:] + rows[:1], strict=True):
+                print(*row[:7], *next_row[7:], sep="\t", file=stream)
+            print(file=stream)
+    result = cli(
+        "train", f"--train_file={tmp_path}/slipped.starsem", f"--output_dir={tmp_path}/run"
+    )
+    assert (result.status, "Align the columns" in result.err) == (1, True)
