@@ -149,8 +149,8 @@ def _check_annotated(split: str, sentences: Sequence[Sentence]) -> None:
     stray = [sentence for sentence in negated if any(stray_pieces(sentence))]
     if len(stray) > 1 + _MAX_SHARE_OF_TYPOS * len(negated):
         raise NegjaxError(
-            f"{stray[0].where}: in this sentence, and {len(stray) - 1:,} more, a cue, scope or event "
-            "is not the word that it stands beside. Align the columns with the words."
+            f"{stray[0].where}: in this sentence, and {len(stray) - 1:,} more, a cue, scope or "
+            "event is not the word that it stands beside. Align the columns with the words."
         )
     if split != "test" and not any(sentence.negations for sentence in sentences):
         raise NegjaxError(
