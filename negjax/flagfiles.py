@@ -10,7 +10,7 @@ from negjax.errors import SettingsError
 
 _COMMENT = r"#|//"
 # The blanks before another flag or a comment, or a shell's backslash at the end of a line.
-_END = rf"\s*$|\s+(?=--?[A-Za-z]|{_COMMENT})|\s+\\$"
+_END = rf"\s*$|\s+(?=[-\u2013\u2014]+[A-Za-z]|{_COMMENT})|\s+\\$"
 _QUOTES = {'"': '"', "'": "'", "\u201c": "\u201d", "\u2018": "\u2019"}
 _QUOTED = "|".join(f"{opening}.*?{closing}" for opening, closing in _QUOTES.items())
 _FLAG = re.compile(

@@ -75,7 +75,7 @@ def _weights(folder: Path) -> list[dict[str, Any]]:
 
 def is_report(folder: Path) -> bool:
     """Whether a folder holds a report from before reports listed their files."""
-    return _REPORT_HEADING in _bytes_of(folder / "scores.csv")[:100]
+    return _bytes_of(folder / "scores.csv").partition(b"\n")[0].strip().endswith(_REPORT_HEADING)
 
 
 def _bytes_of(path: Path) -> bytes:

@@ -63,7 +63,7 @@ def project(
     source = Positions(locate(annotated, text))
     target = _Target(onto, positions)
     extents = [source.sentence_extent(index) for index in range(len(annotated))]
-    covered = _covered(positions, extents, len(text))
+    covered = _covered(annotated, source, onto, positions, len(text))
     if annotated and not any(extents):
         raise NegjaxError(
             f"{annotated[0].where}: none of these sentences occurs in the text to project onto. "
@@ -102,18 +102,35 @@ def _has_words(sentence: Sentence) -> bool:
     return any(character.isalnum() for form in sentence.forms for character in form)
 
 
-def _covered(target: Positions, extents: Iterable[Span | None], length: int) -> list[bool]:
-    """Whether at least half of each target sentence's characters lie within annotated sentences."""
-    is_annotated = np.zeros(
-        length + 1, bool
-    )  # The last stands for a character that the text lacks.
-    for start, end in filter(None, extents):
-        is_annotated[start:end] = True
-    totals = np.concatenate(
-        [[0], np.cumsum(is_annotated[np.asarray(target.starts)], dtype=np.int32)]
-    )
-    edges = np.asarray(target.token_edges)[np.asarray(target.sentence_edges)]
-    return (2 * np.diff(totals[edges]) >= np.diff(edges)).tolist()
+def _covered(
+    annotated: Sequence[Sentence],
+    source: Positions,
+    onto: Sequence[Sentence],
+    target: Positions,
+    length: int,
+) -> list[bool]:
+    """Whether the annotation speaks for each target sentence.
+
+    It does if half of the sentence's characters are annotated, and no word of the rest is one that
+    is a cue elsewhere. So a heading that was joined to a sentence does no harm.
+    """
+    is_annotated = np.zeros(length + 1, bool)
+    is_annotated[np.asarray(source.starts)] = True
+    is_annotated[-1] = False  # A character that the text lacks has this position.
+    totals = np.cumsum(is_annotated[np.asarray(target.starts)], dtype=np.int32)
+    totals = np.concatenate([[0], totals])[np.asarray(target.token_edges)]
+    edges = np.asarray(target.sentence_edges)
+    covered = 2 * np.diff(totals[edges]) >= np.diff(np.asarray(target.token_edges)[edges])
+    cues = {
+        sentence.tokens[negation.cue[0].token].form.casefold()
+        for sentence in annotated
+        for negation in sentence.negations or ()
+        if len(negation.cue) == 1
+    }
+    for token in np.flatnonzero(np.diff(totals) == 0):
+        index = int(edges.searchsorted(token, "right")) - 1
+        covered[index] &= onto[index].tokens[token - edges[index]].form.casefold() not in cues
+    return covered.tolist()
 
 
 def _check_order(left_over: Sequence[Sentence], uncovered: Sequence[Sentence]) -> None:

@@ -34,9 +34,9 @@ class Dataset:
     splits: dict[str, list[Sentence]]
     source: str
 
-    def fingerprints(self, upos: bool = False) -> dict[str, str]:
+    def fingerprints(self) -> dict[str, str]:
         """Returns a hash of each split's words and annotation, independent of the file format."""
-        return {split: fingerprint(x, upos) for split, x in self.splits.items()}
+        return {split: fingerprint(x) for split, x in self.splits.items()}
 
 
 def load(settings: DataSettings) -> Dataset:

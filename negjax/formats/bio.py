@@ -7,16 +7,18 @@ or in the whole sentence if that column has none.
 import bisect
 import itertools
 import logging
+import operator
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 from negjax.annotation.sentence import ROLES, Negation, Piece, Sentence, Token
 from negjax.config import ReadingSettings
 from negjax.errors import FormatError, attempt
-from negjax.formats.columns import is_number, split_cells
+from negjax.formats.columns import EMPTY, is_number, split_cells
+from negjax.formats.conllu import new_document
 from negjax.limits import MAX_ROWS
 
 _TAG = re.compile(r"O|([BIESLU])[-_](\w[\w-]*)")
@@ -28,7 +30,8 @@ _DOCUMENT_START = "-DOCSTART-"
 _OF_NEGATION = {"neg": "cue", "negation": "cue", "nsco": "scope"}
 _OF_SPECULATION = {"spec": "cue", "speculation": "cue", "unc": "cue", "usco": "scope"}
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # As in CoNLL-U, a multi-word token or an empty node.
-_KEYED_COMMENT = re.compile(r"#\s*[\w. ]+=")
+_IDENTIFIER = re.compile(r"\d|^_$")
+_MIN_SHARE = 0.1  # Of the rows, for a number of cells to be one of the file's own.
 _SAMPLE_LINES = 100_000  # The lines that are read ahead to find a file's layout.
 _Row = tuple[str, list[str]]  # A line's location, and its cells.
 
@@ -64,6 +67,7 @@ class _Layout:
         word_numbers: Those of the earlier columns that count words.
         sentence_ids: Those of the earlier columns that name sentences or documents.
         without_beginnings: The labels whose spans begin with `I-`, as in IOB1, IOE and IO.
+        document_column: The column that names documents, if there is one.
     """
 
     has_tabs: bool
@@ -72,6 +76,7 @@ class _Layout:
     word_numbers: Sequence[int]
     sentence_ids: Sequence[int]
     without_beginnings: Collection[str]
+    document_column: int | None = None
 
     @classmethod
     def of(cls, lines: Sequence[str]) -> Self:
@@ -82,30 +87,53 @@ class _Layout:
         ]
         rows = [cells for sentence in sentences for cells in sentence]
         neighbours = [pair for sentence in sentences for pair in itertools.pairwise(sentence)]
-        widths = set(map(len, rows))
-        word_numbers, sentence_ids = [], []
-        column = 0
-        while column < min(widths, default=0) - 2:
-            repeats = sum(first[column] == second[column] for first, second in neighbours)
-            is_constant = 0 < repeats == len(neighbours)
-            has_digits = all(any(map(str.isdigit, cells[column])) for cells in rows)
-            precedes_tags = all(_TAG.fullmatch(cells[column + 1]) for cells in rows)
-            if precedes_tags or not (has_digits or is_constant):
-                break
-            if 2 * repeats >= len(neighbours) > 0:
-                sentence_ids.append(column)
-            elif 2 * sum(is_number(cells[column]) for cells in rows) > len(rows):
-                word_numbers.append(column)
-            column += 1
+        widths = Counter(map(len, rows))
+        # A row that is narrower than most is a fault, and must not hide the identifiers.
+        width = min((x for x, n in widths.items() if n >= _MIN_SHARE * len(rows)), default=0)
+        rows = [cells for cells in rows if len(cells) >= width]
+        neighbours = [pair for pair in neighbours if min(map(len, pair)) >= width]
+
+        def is_mostly(test: Callable[[str, str], bool], column: int) -> bool:
+            return 2 * sum(test(a[column], b[column]) for a, b in neighbours) >= len(neighbours) > 0
+
+        def has_identifiers(column: int) -> bool:
+            is_constant = bool(neighbours) and all(a[column] == b[column] for a, b in neighbours)
+            return is_constant or all(_IDENTIFIER.search(cells[column]) for cells in rows)
+
+        # The words come before any column of tags, and after any column that counts them.
+        last = next(
+            (x - 1 for x in range(1, width) if all(_TAG.fullmatch(cells[x]) for cells in rows)),
+            width - 2,
+        )
+        counters = [x for x in range(last) if is_mostly(_is_next_number, x)]
+        first = counters[0] + 1 if counters and has_identifiers(counters[0]) else 0
+        column = next((x for x in range(first, last) if not has_identifiers(x)), max(last, 0))
+        sentence_ids = [
+            x
+            for x in range(column)
+            if is_mostly(operator.eq, x) and all(cells[x] != EMPTY for cells in rows)
+        ]
+        word_numbers = [
+            x
+            for x in range(column)
+            if x not in sentence_ids and 2 * sum(is_number(cells[x]) for cells in rows) > len(rows)
+        ]
         has_tabs = any("\t" in line.strip() for line in data)
         labels = _labels_without_beginnings(sentences, column)
-        return cls(has_tabs, widths, column, word_numbers, sentence_ids, labels)
+        layout = cls(has_tabs, widths, column, word_numbers, sentence_ids, labels)
+        # The first identifier names a document if it stays the same from one sentence to the next.
+        breaks = [pair for pair in neighbours if layout.begins_sentence(*pair)]
+        breaks += [(a[-1], b[0]) for a, b in itertools.pairwise(filter(None, sentences))]
+        lasting = (
+            x for x in sentence_ids[:1] if any(a[x : x + 1] == b[x : x + 1] for a, b in breaks)
+        )
+        return replace(layout, document_column=next(lasting, None))
 
     def is_comment(self, line: str, cells: list[str]) -> bool:
         """Whether a line is a comment. A word may begin with `#` too, and then has a tag."""
         if not cells[0].startswith("#"):
             return False
-        if self.word_column or not _TAG.fullmatch(cells[-1]) or _KEYED_COMMENT.match(line):
+        if self.word_column or not _TAG.fullmatch(cells[-1]):
             return True
         if "\t" in line.strip():
             return " " in cells[0]
@@ -123,6 +151,10 @@ class _Layout:
         numbers = [(previous[x], cells[x]) for x in self.word_numbers]
         restarts = any(b in ("0", "1") and is_number(a) and int(a) >= int(b) for a, b in numbers)
         return restarts or any(previous[x] != cells[x] for x in self.sentence_ids)
+
+
+def _is_next_number(first: str, second: str) -> bool:
+    return is_number(first) and is_number(second) and int(second) == int(first) + 1
 
 
 def _label(cell: str) -> str:
@@ -181,7 +213,7 @@ def parse(
 def _blocks(lines: Iterable[str], source: str, layout: _Layout) -> Iterator[list[_Row]]:
     rows: list[_Row] = []
     for number, line in enumerate(lines, start=1):
-        cells = split_cells(line)
+        cells = split_cells(line) if new_document(line.strip()) is None else [_DOCUMENT_START]
         if cells and (layout.is_comment(line, cells) or not layout.is_word(cells)):
             continue
         is_break = not cells or cells[0] == _DOCUMENT_START
@@ -216,6 +248,8 @@ def _sentence(
                 f"{len(first_cells)}. Give every word the same columns."
             )
     forms = [cells[word] for _, cells in rows]
+    if layout.document_column is not None:
+        document = first_cells[layout.document_column]
     columns = [_spans(rows, x, wanted, layout) for x in range(word + 1, len(first_cells))]
     negations = []
     for parts in _attach_to_cues(columns, where):

@@ -6,6 +6,7 @@ empty nodes, FEATS, MISC and any further columns are stored in `extras`, from wh
 """
 
 import re
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -98,11 +99,11 @@ def recognises(line: str) -> bool:
 def parse(lines: Iterable[str], source: str) -> Iterator[Sentence | FormatError]:
     """Yields each sentence, or the error in it. A sentence without an id gets its number from 1."""
     document = None
-    num_documents = 0
     for count, block in enumerate(_blocks(lines, source), start=1):
         for name in filter(lambda x: x is not None, map(new_document, block.comments)):
-            num_documents += 1
-            document = name or f"document-{num_documents}"
+            # A name from its content keeps an unnamed document apart from those of other files.
+            words = " ".join(cells[1] for cells in block.words)
+            document = name or f"document-{count}-{zlib.crc32(ascii(words).encode()):08x}"
         yield block.error or attempt(_sentence, block, str(count), document)
 
 

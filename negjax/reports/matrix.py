@@ -1,6 +1,5 @@
 """The train-by-test matrix: each model's scores on each corpus, from `evaluate --checkpoint`."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -15,8 +14,6 @@ _NOTE = (
     "two leave out affixal cues, punctuation and events in every corpus. FN leaves out events and "
     "affixes where the corpus marks none. Corpora also differ in what a scope includes."
 )
-
-_log = logging.getLogger(__name__)
 
 
 def find_evaluations(paths: Sequence[files.PathLike]) -> list[dict[str, Any]]:
@@ -33,9 +30,9 @@ def find_evaluations(paths: Sequence[files.PathLike]) -> list[dict[str, Any]]:
             results = run.stored_results()
             is_known = results.get("model") and (results["id"] or record["digest"])
             if is_known and results["model"] != record["digest"]:
-                _log.warning("%s is about other weights than its run has, and is left out.", file)
-                continue
-            record["model"] = run.path.as_posix()
+                record["model"] += f" (other weights than in {run.path.as_posix()})"
+            else:
+                record["model"] = run.path.as_posix()
         records.append(record)
     return records
 
@@ -60,10 +57,13 @@ def matrix_tables(evaluations: Sequence[dict[str, Any]]) -> list[Table]:
 
 
 def _told_apart(records: Sequence[dict[str, Any]], name: str, key: str) -> list[dict[str, Any]]:
-    """Adds the start of its hash to a model's or a file's name, if another has the same name."""
+    """Gives a model or a file one name, and adds the start of its hash if another has that name."""
+    names = [name, "split"] if name == "data" else [name]
+    first = {x[key]: x for x in reversed(records) if x[key]}
+    records = [x | {field: first.get(x[key], x)[field] for field in names} for x in records]
 
     def label(record: dict[str, Any]) -> object:
-        return record[name], name == "data" and record["split"]
+        return tuple(record[field] for field in names)
 
     hashes: dict[object, set[str]] = defaultdict(set)
     for record in records:

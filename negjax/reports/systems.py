@@ -175,7 +175,8 @@ def _named_by_content(runs: Sequence[Run]) -> list[Run]:
 
     for run in ordered:
         canonical(run, "data", run.results["fingerprints"].get("test"))
-        for name, digest in run.results["inputs"].items():
+        for name in set(INPUTS).intersection(run.results["inputs"]):
+            digest = run.results["inputs"][name]
             digests_of[_data_version(run), name, input_name(run, name)] |= {digest} - {None}
     renamed = []
     for run in runs:

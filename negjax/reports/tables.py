@@ -80,12 +80,17 @@ class Tables:
                     chosen = score_of(system.chosen[split], measure)
                     figures = chosen, round(statistics.fmean(scores), 4), sd
                     names = *system.place, "negjax", system.recipe, len(scores), split, measure
-                    rows.append([*names, *figures, self._mark(system, split, measure)])
+                    mark = self._mark(system, split, measure)
+                    rows.append([*names, *figures, mark, (system.fingerprint(split) or "")[:6]])
         for row in self.published:
             for key, score in row.scores.items():
                 chosen_and_mean = ("", score) if row.seeds == "mean" else (score, "")
-                rows.append([*row.place, row.source, "", row.seeds, *key, *chosen_and_mean, "", ""])
-        heading = "cues data system source recipe seeds split measure chosen mean sd mark"
+                rows.append(
+                    [*row.place, row.source, "", row.seeds, *key, *chosen_and_mean, *[""] * 3]
+                )
+        heading = (
+            "cues data system source recipe seeds split measure chosen mean sd mark fingerprint"
+        )
         return Table("Scores", "", heading.split(), rows)
 
     def _mark(self, system: System, split: str, measure: str) -> str:

@@ -85,7 +85,7 @@ def _replace_report(folder: Path, contents: Mapping[str, str | bytes | None]) ->
     if stored.exists(folder / _LISTING):
         listed = stored.read_json(folder / _LISTING, _LISTING_VERSION, "sha256")["sha256"]
     elif upgrade.is_report(folder):
-        listed = list(existing.values())
+        listed = [digest for name, digest in existing.items() if name in new]
     own = {name: digest for name, digest in existing.items() if digest in listed}
     if foreign := new.keys() & existing.keys() - own.keys():
         raise NegjaxError(
@@ -130,11 +130,8 @@ def _error_page_of(run: Run, split: str) -> str:
     if not (path := RunFolder(run.folder).predictions_path(split, run.results)):
         raise NegjaxError(f"{run.folder}: its {split}.starsem is missing, or is not this run's.")
     predictions = formats.read(path)
-    settings = Settings.of(**run.as_stored["settings"])
-    data = datasets.load(settings.data)
-    if data.fingerprints(settings.network.upos).get(split) != run.results["fingerprints"].get(
-        split
-    ):
+    data = datasets.load(Settings.of(**run.as_stored["settings"]).data)
+    if data.fingerprints().get(split) != run.results["fingerprints"].get(split):
         raise NegjaxError(
             f"{run.folder}: its {split} data ({data.source}) has changed since the run was "
             "trained. Restore that data."

@@ -8,6 +8,7 @@ import logging
 import uuid
 from typing import Any
 
+from negjax import datasets
 from negjax.errors import NegjaxError
 from negjax.runs import inputs, leaks
 from negjax.runs.folder import RunFolder
@@ -20,10 +21,12 @@ _log = logging.getLogger(__name__)
 def begin_or_resume(training: Training, overwrite: bool, extend: bool) -> dict[str, Any] | None:
     """Gets a run ready to train, or returns its results if it has finished."""
     settings, folder = training.settings, training.folder
-    folder.take_replacement()
+    folder.take_files_of(folder.replacement)
     recorded = folder.description() if folder.has_run() and not overwrite else None
-    fingerprints = training.data.fingerprints(settings.network.upos)
-    request = Request(settings, fingerprints, inputs.digests(settings, recorded), extend)
+    digests = dict(inputs.digests(settings, recorded))
+    if settings.network.upos:  # The fingerprints cover only the other column of tags.
+        digests["upos"] = datasets.fingerprint(training.data.splits["train"], upos=True)
+    request = Request(settings, training.data.fingerprints(), digests, extend)
     if recorded is None:
         _begin(training, request)
     elif not folder.is_finished():
@@ -54,7 +57,6 @@ def _begin(training: Training, request: Request, earlier: dict[str, Any] | None 
     if folder.is_finished():
         training.work_in(folder := folder.replacement)
     folder.clear()
-    folder.remove_evaluations()
     description = {
         "id": uuid.uuid4().hex,
         "sources": sources,
@@ -103,6 +105,7 @@ def _reopen(training: Training, request: Request, change: Change, results: dict[
     last_epochs = [line["epoch"] for line in folder.read_metrics()[-1:]]
     if earlier.keys() == {"epochs"} and all(epoch < earlier["epochs"] for epoch in last_epochs):
         _log.warning("%s stopped early, and goes on only with a higher --patience.", folder.path)
+    training.resume()  # This checks the model and the data, before anything is written.
     folder.discard_replacement()
     folder.copy_to_replacement()
     folder.replacement.describe(request.settings, request.continuing(run) | {"predictions": {}})

@@ -9,11 +9,14 @@ from typing import Any
 from negjax import files
 from negjax.config import HardwareSettings
 from negjax.errors import NegjaxError, SettingsError
+from negjax.runs import own_files
 from negjax.runs.folder import RunFolder, fold_name
+from negjax.runs.request import other_settings
 from negjax.runs.results import summary_of
 from negjax.runs.run import run
 from negjax.runs.settings import Settings
 from negjax.scoring.report import pooled
+from negjax.stored import RESULTS
 
 _SPLITS = ("dev", "test")
 
@@ -34,18 +37,39 @@ def cross_validate(
     if hardware.num_hosts > 1:
         raise SettingsError("Several hosts train one fold at a time. Choose it with --fold.")
     folder = RunFolder(output_dir)
+    replacement = folder.replacement
+    _take_replacement(folder)
     _check_free(folder, overwrite)
+    first = _fold_folder(replacement, 1)
+    differences = other_settings(first.description(), settings) if first.has_run() else None
+    is_resuming = differences is not None and differences.keys() <= {"fold", "precision"}
+    is_replacing = is_resuming or (overwrite and _fold_folder(folder, 1).has_run())
+    target = replacement if is_replacing else folder
     folds = settings.data.folds
     by_fold = []
     for fold in range(1, folds + 1):
         _log.info("Fold %d of %d, which is scored as the test set.", fold, folds)
         own = replace(settings, data=replace(settings.data, fold=fold))
-        subfolder = RunFolder(folder.path / fold_name(fold))
+        subfolder = _fold_folder(target, fold)
         can_extend = extend and (fold == 1 or subfolder.has_run())
         by_fold.append(run(own, hardware, subfolder.path, overwrite, can_extend))
         settings = settings.with_precision(by_fold[0]["settings"].get("precision", "auto"))
-    pooled_settings = by_fold[0]["settings"] | {"fold": 0}
-    return folder.finish(_pool(by_fold) | {"settings": pooled_settings})
+    results = target.finish(_pool(by_fold) | {"settings": by_fold[0]["settings"] | {"fold": 0}})
+    _take_replacement(folder)
+    return results
+
+
+def _fold_folder(folder: RunFolder, fold: int) -> RunFolder:
+    return RunFolder(folder.path / fold_name(fold))
+
+
+def _take_replacement(folder: RunFolder) -> None:
+    """Once all the folds of an `--overwrite` have finished, moves them in place of the old ones."""
+    replacement = folder.replacement
+    if replacement.is_finished() and not folder.has_run():
+        for fold in range(1, replacement.stored_results()["settings"]["folds"] + 1):
+            _fold_folder(folder, fold).take_files_of(_fold_folder(replacement, fold))
+        own_files.move([replacement.path / RESULTS], replacement.path, folder.path)
 
 
 def _check_free(folder: RunFolder, overwrite: bool) -> None:
@@ -56,7 +80,7 @@ def _check_free(folder: RunFolder, overwrite: bool) -> None:
             f"{folder.path}: holds a run or results without --folds. Choose another --output_dir."
         )
     # The first fold's run decides whether the command is for the same cross-validation.
-    if is_pooled and not (overwrite or RunFolder(folder.path / fold_name(1)).has_run()):
+    if is_pooled and not (overwrite or _fold_folder(folder, 1).has_run()):
         raise NegjaxError(
             f"{folder.path}: holds the pooled results of a cross-validation, but its "
             f"{fold_name(1)} is missing. Choose another --output_dir, or give --overwrite."

@@ -31,6 +31,7 @@ EVALUATION_PATTERN = "evaluation-*.json"
 # The subfolder in which a run trains while the finished run that it will replace stays usable.
 REPLACEMENT = "unfinished-replacement"
 _FLAGS = "train.flags"
+_LOCK = ".lock"
 _LATEST = "latest"
 _PREDICTIONS = {split: f"{split}.starsem" for split in ("dev", "test")}
 _METRICS_VERSION = 1
@@ -60,6 +61,7 @@ class RunFolder:
     def of_model(cls, checkpoint: files.PathLike) -> Self | None:
         """Returns the run that a model lies in, if any."""
         model = find_model(checkpoint)
+        model = model if model.name == IN_RUN else model.resolve()  # It may be a link, or `.`.
         run = cls(model.parent)
         return run if model.name == IN_RUN and run.has_run() else None
 
@@ -71,7 +73,7 @@ class RunFolder:
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Keeps other runs out. The system frees the lock if this process is killed."""
-        lock = filelock.FileLock(self.path / ".lock", blocking=False)
+        lock = filelock.FileLock(self.path / _LOCK, blocking=False)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             lock.acquire()
@@ -223,12 +225,13 @@ class RunFolder:
         own_files.remove(filter(Path.is_symlink, (self.model_path, self.latest_path)), self.path)
         own_files.remove(self._working_files(), self.path)
 
-    def remove_evaluations(self, keep: str = "") -> None:
-        """Removes the scores on other corpora, except for those of the model with this digest."""
-        paths = evaluation_files(self.path / EVALUATIONS)
-        own_files.remove(
-            [x for x in paths if not keep or keep.encode() not in x.read_bytes()], self.path
-        )
+    def _remove_evaluations(self, successor: str) -> None:
+        """Removes the model's scores on other corpora, unless its successor is the same model."""
+        own = self.stored_results().get("model") if self.is_finished() else successor
+        for path in evaluation_files(self.path / EVALUATIONS) if own != successor else ():
+            digest = stored.read_json(path, RUN_VERSION, "digest")["digest"]
+            if own is None or digest in (None, own):
+                own_files.remove([path], self.path)
 
     def _working_files(self) -> list[Path]:
         """Returns the run's files, other than its description, predictions and results."""
@@ -254,17 +257,17 @@ class RunFolder:
         copy_model(self.model_path, self.replacement.model_path)
         own_files.copy(self._training_state(), self.path, self.replacement.path)
 
-    def take_replacement(self) -> None:
-        """Moves a finished replacement's files here. If this is cut short, a later call ends it."""
-        replacement = self.replacement
+    def take_files_of(self, replacement: "RunFolder") -> None:
+        """Moves another run here, if it has finished. A later call ends one that was cut short."""
         if not replacement.is_finished():
             return
         if replacement.has_run():
             results = replacement.stored_results()
             self.check_free(results["predictions"])
-            self.remove_evaluations(keep=results["model"])
+            self._remove_evaluations(results["model"])
             self.clear()
             own_files.move([replacement.path / RUN], replacement.path, self.path)
         last = [replacement.path / name for name in (*_PREDICTIONS.values(), RESULTS)]
         paths = [*replacement._working_files(), *filter(stored.exists, last)]
+        own_files.remove([replacement.path / _LOCK], replacement.path)
         own_files.move(paths, replacement.path, self.path)

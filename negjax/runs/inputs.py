@@ -85,7 +85,7 @@ def changed_inputs(run: Mapping[str, Any], settings: Settings, given: Digests) -
     for name, digest in given.items():
         earlier = run["settings"].get(name, defaults()[name])
         if digest is None or run["inputs"].get(name) is None:
-            is_same = os.path.normpath(earlier) == os.path.normpath(settings.flat()[name])
+            is_same = os.path.normpath(str(earlier)) == os.path.normpath(str(settings.flat()[name]))
         else:
             is_same = digest == run["inputs"][name]
         if not is_same:

@@ -41,9 +41,9 @@ def check_splits(settings: Settings, data: datasets.Dataset) -> None:
 def check_gold(checkpoint: files.PathLike, gold: Sequence[Sentence]) -> None:
     """Refuses gold sentences that a run's model has learned from."""
     run = _run_of(checkpoint, is_status=False)
-    if not run or run.description()["settings"].get("allow_overlap"):
+    if not run or not (shared := _learned_by(run, gold)):
         return
-    if shared := _learned_by(run, gold):
+    if len(shared) == len(gold) or not run.description()["settings"].get("allow_overlap"):
         raise NegjaxError(
             f"{shared[0].where}: this is one of {len(shared):,} sentences, of {len(gold):,}, that "
             f"are in the training data of {checkpoint}. {_FLATTERS} Give other data. To see how "

@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -111,6 +112,8 @@ def _as_recorded(settings: Settings, resumed: RunFolder | None) -> Settings:
     recorded = run.description()["settings"] if run else {}
     if "precision" in settings.flat():
         settings = settings.with_precision(recorded.get("precision", "auto"))
+    if resumed and resumed.has_run() and recorded.get("allow_overlap"):  # Its scores say so still.
+        settings = replace(settings, data=replace(settings.data, allow_overlap=True))
     return inputs.pinned(settings, recorded)
 
 
@@ -131,5 +134,5 @@ def _score(training: Training, folder: RunFolder, seconds: float) -> dict[str, A
     summary["model"] = model_digest(training.folder.model_path)
     finished = training.folder.finish(summary | scores)
     with PostponedInterrupt(lambda: True):
-        folder.take_replacement()
+        folder.take_files_of(folder.replacement)
     return finished

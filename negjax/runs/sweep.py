@@ -62,23 +62,25 @@ def list_runs(
 
     Args:
         flags: The flags of `train` that the user gave, which all runs share.
-        sweep_flags: Those of `SweepSettings` that the user gave. Without `axes`, any other takes
-            all its values. With them, it takes only the value that `train` would.
+        sweep_flags: Those of `SweepSettings` that the user gave. Any other takes all its values,
+            unless there are `axes`, or `flags` gives it one.
         axes: The values of each setting that `--grid` varies.
         **for_sherlock: Flags that apply only to the SHERLOCK baseline.
     """
     sweep = SweepSettings(**sweep_flags)
-    varied = {name: x for name, x in _PAPER_AXES.items() if x in sweep_flags or not axes}
+    varied = {
+        name: x
+        for name, x in _PAPER_AXES.items()
+        if x in sweep_flags or not (axes or name in flags)
+    }
     for name, axis in varied.items():
         if name in axes or flags.get(name, defaults()[name]) != defaults()[name]:
             raise SettingsError(f"A sweep sets --{name} itself. Use --{axis}.")
     if flags.get("init_from") and varied.keys() - {"dataset"}:
         raise SettingsError("--init_from fixes the network, which this sweep varies. Use --grid.")
     has_own_data = flags.get("train_file") or "train_file" in axes
-    if has_own_data and "dataset" in axes:
-        raise SettingsError(
-            "--train_file replaces the corpus that --grid varies. Give one of them."
-        )
+    if has_own_data and ("dataset" in axes or len(sweep.listed("datasets")) > 1):
+        raise SettingsError("--train_file replaces the corpus, which this sweep varies. Give one.")
     points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
     combinations = list(itertools.product(_cells(sweep, varied, flags), points))
 

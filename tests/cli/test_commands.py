@@ -69,6 +69,7 @@ def test_flagfiles_nest_and_read_however_they_were_saved(tmp_path):
         ("epochs=3", "my.flags:2: 'epochs=3' is not a flag"),
         ("--epochs=3 few", "my.flags:2: flag --epochs=3 few"),
         ('--dataset="sample', "my.flags:2: '--dataset=\"sample' is not a flag"),
+        ("--dataset=sample \u2013syntax", "my.flags:2: '\u2013syntax' is not a flag"),
         ("--syntax --epochs 3", "my.flags:2: '--epochs 3' is not a flag"),
         ("--flagfile=my.flags", "includes itself"),
         ("--epochs=0", "--epochs is 0, but must be from 1"),

@@ -49,11 +49,32 @@ def test_bio_files_give_their_words_and_negations(as_markup, name, expected):
         "s1,No,B-cue|s1,tea,B-scope|s2,It,O|s2,is,O",
         "1,No,B-cue|2,tea,B-scope|1,It,O|1.1,was,O|2,is,O",
         "# Part O|No B-cue|tea B-scope||# plan B-52|It O|is O",
+        "smith,1,No,B-cue|smith,2,tea,B-scope|jones,1,It,O|jones,2,is,O",
+        "s1,No,DT,B-cue|_,tea,NN,B-scope||s2,It,PRP,O|_,is,VBZ,O",
         "No,E-cue|tea,E-scope||It,O|is,O",
     ],
 )
 def test_identifiers_and_comments_are_never_words(as_markup, text):
     assert as_markup(text, "--input_format=bio") == ["<No> {tea}", "It is"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,1,No,B-cue|a,2,tea,O||a,1,It,O|a,2,is,O||b,1,So,O|b,2,so,O",
+        "# newdoc id = a|No,B-cue|tea,O||It,O|is,O||# newdoc id = b|So,O",
+    ],
+)
+def test_bio_keeps_its_documents(as_markup, tmp_path, text):
+    as_markup(text)
+    first, second, third = (sentence.document for sentence in negjax.read(tmp_path / "data.bio"))
+    assert None is not first == second != third
+
+
+def test_a_stray_row_does_not_turn_numbers_into_words(tmp_path):
+    (tmp_path / "data.bio").write_text("1\tNo\tB-cue\n2\ttea\tO\n\n" * 9 + "END\tO\n")
+    with pytest.raises(negjax.NegjaxError, match=r"data\.bio:28: this line is not a word"):
+        negjax.read(tmp_path / "data.bio")
 
 
 def test_a_word_may_begin_with_a_hash_sign(as_markup):
@@ -110,7 +131,9 @@ def test_a_newdoc_comment_names_every_sentence_up_to_the_next(tmp_path):
     row = "1\tYes" + "\t_" * 8 + "\n\n"
     (tmp_path / "ud.conllu").write_text(f"{row}# newdoc id = a b\n{row}{row}# newdoc\n{row}{row}")
     documents = [sentence.document for sentence in negjax.read(tmp_path / "ud.conllu")]
-    assert documents == [None, "a b", "a b", "document-2", "document-2"]
+    assert documents == [None, "a b", "a b", documents[3], documents[3]]
+    (tmp_path / "other.conllu").write_text(f"{row * 3}# newdoc\n{row.replace('Yes', 'No')}")
+    assert documents[3] not in (None, "a b", negjax.read(tmp_path / "other.conllu")[3].document)
 
 
 @pytest.mark.parametrize("format", ["conllu", "conlluplus"])
@@ -180,6 +203,16 @@ def test_projection_refuses_sentences_in_another_order(order):
     gold = sample("dev", longest=99)
     with pytest.raises(negjax.NegjaxError, match="in another place"):
         negjax.project_negations(gold, [gold[index].unannotated() for index in order])
+
+
+@pytest.mark.parametrize(
+    "line", ["The doctor came to see her . No fever .", "The doctor never came to see her ."]
+)
+def test_projection_does_not_vouch_for_a_cue_that_the_annotation_lacks(line):
+    rest = [annotated("<No> {pain at all} ."), annotated("{She} <never> {slept} .")]
+    onto = [sentence.unannotated() for sentence in (annotated(line), *rest)]
+    result = negjax.project_negations([annotated("The doctor came to see her ."), *rest], onto)
+    assert [x.negations for x in result.sentences] == [None, *(x.negations for x in rest)]
 
 
 def test_projection_leaves_unannotated_what_the_annotation_does_not_cover(cli, tmp_path):

@@ -7,6 +7,7 @@ import random
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -14,6 +15,7 @@ import pytest
 
 import negjax
 from negjax.neural.training.progress import Progress
+from negjax.sherlock.model import Sherlock
 from tests.helpers import TINY, as_flags, sample
 
 pytestmark = pytest.mark.usefixtures("shared_programs")
@@ -121,6 +123,41 @@ def test_pooled_results_are_replaced_only_with_overwrite(train):
     assert not results_in("run")["settings"]["lemmas"]
 
 
+def test_a_cross_validation_is_replaced_only_when_all_its_new_folds_have_finished(train):
+    flags = "--folds=3", "--test_file=", "--nolemmas"
+    train("run", *flags[:2])
+    before = contents("run")
+    outcomes = iter([Sherlock.save, mock.Mock(side_effect=KeyboardInterrupt)])
+    with mock.patch.object(Sherlock, "save", lambda *arguments: next(outcomes)(*arguments)):
+        assert "without --overwrite, to go on" in train("run", *flags, "--overwrite").err
+    assert contents("run").items() > before.items()
+    assert "fold-1 holds this run, finished" in train("run", *flags).err
+    assert not any(
+        results_in(Path("run", x))["settings"]["lemmas"] for x in ("", "fold-1", "fold-3")
+    )
+    assert not Path("run/unfinished-replacement").exists()
+
+
+def test_another_models_scores_stay_in_a_runs_folder(cli, train):
+    train("other", "--nolemmas")
+    cli("evaluate", "--checkpoint=other", "--gold=test.conllup", "--output_dir=run/evaluations")
+    before = contents("run")
+    train("run")
+    cli("evaluate", "--checkpoint=run", "--gold=test.conllup")
+    train("run", "--overwrite", "--crf_iterations=4")
+    assert contents("run/evaluations") == before != {}
+
+
+def test_going_on_keeps_the_record_of_overlap_and_checks_a_new_test_set(parser):
+    parser("run", dev_file="train.jsonl", allow_overlap=True)
+    parser("run", dev_file="train.jsonl", epochs=3, extend=True)
+    assert [results_in("run")["settings"][x] for x in ("epochs", "allow_overlap")] == [3, True]
+    other = [replace(x, tokens=tuple(replace(t, tag=t.upos) for t in x.tokens)) for x in DEV]
+    negjax.write(other, "test.jsonl")
+    result = parser("run", dev_file="train.jsonl", epochs=3, test_file="test.jsonl")
+    assert "unknown to the model" in result.err
+
+
 def test_a_report_replaces_only_the_files_of_a_report(cli, train):
     train("run")
     command = "report", "--runs=run", "--output_dir=out", "--samples=10"
@@ -130,6 +167,8 @@ def test_a_report_replaces_only_the_files_of_a_report(cli, train):
     before = contents("out")
     assert "tables.tex: the report would replace this" in cli(*command).err
     assert (contents("out"), Path("out/grid.png").exists()) == (before, True)
+    Path("out/.negjax-report.json").unlink()  # As in a copy of the visible files.
+    assert "the report would replace this" in cli(*command).err
 
 
 @pytest.mark.parametrize("old", ["version_1/extended", "version_2/extended", "version_2/status"])

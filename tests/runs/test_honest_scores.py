@@ -84,6 +84,8 @@ def test_a_model_is_not_scored_on_what_it_or_its_initial_model_learned(cli, trai
     negjax.write(negjax.read("train.conllup")[100:120], "part.starsem")
     for flags in (["--dataset=sample", "--split=train"], ["--gold=part.starsem"]):
         assert "in the training data of run" in cli("evaluate", "--checkpoint=run", *flags).err
+    Path("best").symlink_to("run/model")
+    assert "in the training data of best" in cli("evaluate", "--checkpoint=best", *flags).err
     scored = cli("evaluate", "--checkpoint=run", "--gold=test.conllup")
     assert scored.out.startswith("test.conllup, with gold cues\n")
 
@@ -181,7 +183,16 @@ def test_runs_that_once_had_the_same_name_have_their_own_rows_across_corpora(cli
     assert models("a", "b") == ["a", "b"]
     assert len(set(models("kept"))) == 2
     shutil.copytree("a", "b", dirs_exist_ok=True)  # Its own scores are then those of lost weights.
-    assert "other weights than its run has" in cli("report", "--runs=b", "--samples=10").err
+    assert models("b") == ["b", "parser (other weights than in b)"]
+
+
+def test_the_same_gold_is_one_column_at_any_path(cli, train):
+    train("run")
+    for gold in ("test.conllup", "./test.conllup", Path("test.conllup").absolute()):
+        cli("evaluate", "--checkpoint=run", f"--gold={gold}")
+    rows_of(cli, "run")
+    matrix = Path("out/tables.md").read_text(encoding="utf-8").partition("Across corpora")[2]
+    assert matrix.count("test.conllup") == 1
 
 
 @pytest.mark.parametrize(
@@ -209,6 +220,8 @@ def test_runs_that_once_had_the_same_name_have_their_own_rows_across_corpora(cli
             ],
         ),
         ("--cues=predicted --trees=no_syntax --layers=sumoh,scatt", []),
+        ("--nosyntax --nogold_cues", ["stanford_paris/predicted_cues-no_syntax"]),
+        ("--train_file=a --datasets=sample,sfu", []),
         ("--train_file=a --grid=dataset=sample,sfu", []),
     ],
 )

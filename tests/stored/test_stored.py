@@ -115,6 +115,8 @@ def test_a_report_of_version_1_is_replaced(cli, stored):
     command = "report", "--runs=sherlock", "--output_dir=report", "--samples=10"
     cli(*command)
     Path("report/.negjax-report.json").unlink()
+    scores = Path("report/scores.csv")
+    scores.write_bytes(scores.read_bytes().replace(b",mark,fingerprint", b",mark"))
     assert cli(*command).status == 0
 
 

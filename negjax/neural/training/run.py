@@ -110,6 +110,8 @@ class NeuralTraining(Training):
         """Reads each stage's model. `train_stage` reads the weights."""
         pairs = zip(self._stages, self._folders, strict=True)
         self._models = [self._load_model(stage, folder) for stage, folder in pairs]
+        for model in self._models:  # The test set may be new.
+            model.check_tags(self.data.splits.get("test", []))
         self._coordinator.compare(self._digest())
 
     def prepare(self) -> dict[str, Any]:
@@ -218,8 +220,7 @@ class NeuralTraining(Training):
         """Hashes all that the hosts must agree on. Their files may be in different places."""
         paths = {"encoder": None, "init_from": None}
         settings = [vars(s.network) | vars(s.training) | paths for s in self._stages]
-        fingerprints = self.data.fingerprints(self.settings.network.upos)
-        return digest(self._models, [settings, fingerprints, self.hardware.split])
+        return digest(self._models, [settings, self.data.fingerprints(), self.hardware.split])
 
     def _write_passes(self, chosen_seed: int | None) -> None:
         """Writes the manifest of the whole parser, unless that is its single model's manifest."""
