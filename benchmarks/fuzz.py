@@ -20,11 +20,12 @@ from pathlib import Path
 from negjax import files, formats
 from negjax.bulk import outputs, parquet_output
 from negjax.bulk.sources import Item, Source
-from negjax.cli.command import Command, Flag
+from negjax.cli.command import Command
 from negjax.cli.status import exit_status
 from negjax.config import ReadingSettings
 from negjax.datasets import SAMPLE
 from negjax.errors import NegjaxError, SettingsError
+from negjax.flags import Flag
 from negjax.formats import brat_writing
 from negjax.formats.texts import Text
 from negjax.text.passages import split_passages
@@ -154,7 +155,7 @@ def _read_and_write(path: Path, rng: random.Random) -> bool:
     records: list[Item] = [item for item in items if not isinstance(item, NegjaxError)]
     for record in records:
         if isinstance(record, Text):
-            list(split_passages(*Segmented.of(record.document.text)))
+            list(split_passages(Segmented(record.document.text)))
     if (format := rng.choice(outputs.NAMES)) == "parquet":
         parquet_output.write(
             outputs.as_rows(records, by_mention=False), str(path.with_name(f"{path.name}.out"))

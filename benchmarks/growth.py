@@ -22,11 +22,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from negjax import datasets, files
-from negjax.cli.command import Command, Flag
+from negjax.cli.command import Command
 from negjax.cli.status import exit_status
 from negjax.datasets.catalogue import UNLABELLED
 from negjax.errors import NegjaxError
-from negjax.runs.results import environment
+from negjax.flags import Flag
+from negjax.machine import environment
 from negjax.views.table_formats import Table, csv_line, markdown
 
 _MEMORY_LIMIT = 2**30  # Bytes of writable memory for a command that is to refuse its input.

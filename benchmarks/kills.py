@@ -12,11 +12,12 @@ from typing import Any, cast
 
 import jax
 
-from negjax.cli.command import Command, Flag
+from negjax.cli.command import Command
 from negjax.cli.status import exit_status
 from negjax.errors import NegjaxError
+from negjax.flags import Flag
+from negjax.models.manifest import load_system
 from negjax.neural.predict import NeuralResolver
-from negjax.runs.manifest import load_system
 
 _TINY = """
 --dataset=sample --vectors=none --nocharacters --embedding_size=8 --lstm_layers=1 --lstm_size=16

@@ -13,12 +13,13 @@ from benchmarks.timing import isolated, time_interleaved
 from distillation import scores
 from negjax import api, datasets, files, stored
 from negjax.checked import items
-from negjax.cli.command import Command, Flag
+from negjax.cli.command import Command
 from negjax.cli.status import exit_status
 from negjax.config import DataSettings
+from negjax.flags import Flag
+from negjax.machine import environment
+from negjax.models.manifest import BUNDLED, IN_RUN
 from negjax.reports.systems import pool, read_run, score_of
-from negjax.runs.manifest import BUNDLED, IN_RUN
-from negjax.runs.results import environment
 from negjax.runs.settings import Settings
 from negjax.views.table_formats import Table, markdown
 

@@ -94,7 +94,7 @@ def _seeds(section: Any, result: Result) -> list[str]:
         ],
         ["Peak memory of the device, GB", _number(peak) if peak else "not reported"],
     ]
-    text = "The training loop on one device, with development scoring and without checkpoints."
+    text = "The training loop on one device, with development scoring and one checkpoint."
     return [text, _table(["What", "Measured"], rows)]
 
 

@@ -22,14 +22,14 @@ from benchmarks.timing import isolated, rounded
 from benchmarks.workload import Workload
 from negjax import files, stored
 from negjax.checked import items
-from negjax.cli.command import Command, Flag
+from negjax.cli.command import Command
 from negjax.cli.status import exit_status
-from negjax.cli.train import SETTINGS_FLAGS
 from negjax.config import HardwareSettings
 from negjax.errors import NegjaxError, SettingsError
+from negjax.flags import Flag
 from negjax.neural.hardware import is_out_of_memory
 from negjax.neural.parallel import Devices
-from negjax.runs.settings import Settings
+from negjax.runs.settings import Settings, settings_flags
 
 VERSION = 1
 # Each section's function. It is imported when it runs, so that a GPU machine needs no spaCy.
@@ -110,7 +110,7 @@ def _describe(settings: Settings) -> tuple[str, dict[str, Any]]:
     return devices.platform, {
         "environment": devices.environment(),
         "sources": Workload(settings).sources,
-        "settings": settings.with_precision(devices.precision_for("auto")).flat(),
+        "settings": settings.changed(precision=devices.precision_for("auto")).flat(),
     }
 
 
@@ -259,7 +259,7 @@ def main(arguments: list[str], suite: Suite = STANDARD) -> int:
         name=suite.name,
         summary=suite.summary,
         example=f"{suite.name} --quick --output_dir={suite.output_dir}",
-        groups={"Benchmark": benchmark_flags, **SETTINGS_FLAGS},
+        groups={"Benchmark": benchmark_flags, **settings_flags()},
         run=partial(_run, suite, f"{suite.name} {shlex.join(arguments)}".strip()),
     )
     defaults = [f"--flagfile={EXPERIMENTS / 'gcn.flags'}", f"--output_dir={suite.output_dir}"]

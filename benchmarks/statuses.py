@@ -14,8 +14,9 @@ from matplotlib.figure import Figure
 import negjax
 from negjax import files
 from negjax.annotation.statuses import ABSENT, PRESENT, UNCERTAIN, LabelledSpan
-from negjax.cli.command import Command, Flag
+from negjax.cli.command import Command
 from negjax.cli.status import exit_status
+from negjax.flags import Flag
 from negjax.formats.terms import read_labelled
 from negjax.scoring.calibration import Bin, calibration_error, reliability
 from negjax.scoring.statuses import status_measures

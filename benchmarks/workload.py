@@ -1,5 +1,6 @@
 """What is timed: a model, its sentences, and trainers for all of them or for one typical shape."""
 
+import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,11 +17,15 @@ from negjax.neural.data.buckets import Step
 from negjax.neural.data.corpus import NO_SENTENCE
 from negjax.neural.hardware import Tuning
 from negjax.neural.parallel import Devices, Tree, compile_all
-from negjax.neural.predict import Predictor
 from negjax.neural.training.dev_scores import DevScorer
-from negjax.neural.training.loop import Start, TrainingLoop
+from negjax.neural.training.folder import StageFolder
+from negjax.neural.training.loop import train_stage
+from negjax.neural.training.multihost import HostCoordinator
+from negjax.neural.training.recorder import Recorder
 from negjax.neural.training.stages import new_models
 from negjax.neural.training.trainer import Trainer
+from negjax.runs.folder import RunFolder
+from negjax.runs.interrupts import PostponedInterrupt
 from negjax.runs.settings import Settings
 
 _TYPICAL_BATCHES = 4
@@ -119,12 +124,22 @@ class Workload:
         weights = jax.tree.map(lambda x: np.stack([x] * settings.num_seeds), self.weights())
         return Training(trainer, weights)
 
-    def loop(self, devices: Devices) -> TrainingLoop:
-        """Returns the loop of a new run, which scores the development set and saves nothing."""
-        trainer = Trainer(self.model, self.settings.training, self.sentences, devices)
-        return TrainingLoop(trainer, DevScorer(Predictor(self.model, devices), self.dev), Start())
+    def trainer(self, devices: Devices, **changes: Any) -> Trainer:
+        """Returns the trainer of a new run, with some settings changed."""
+        settings = replace(self.settings.training, **changes)
+        return Trainer(self.model, settings, self.sentences, devices)
 
     def flops(self, training: Training, step: Step) -> dict[str, int]:
         """Counts the first seed's FLOPs at a step, by module, without those spent on padding."""
         chosen = [training.trainer.sentences[i] for i in training.first_seeds_ids(step)]
         return batch_flops(self.model, self._shapes, chosen)
+
+
+def run_loop(trainer: Trainer, dev: DevScorer) -> None:
+    """Runs the loop of `train` in a temporary folder. It saves only the first and last epochs."""
+    coordinator = HostCoordinator(trainer.devices.hosts)
+    with tempfile.TemporaryDirectory() as path:
+        folder = StageFolder(RunFolder(path), "")
+        folder.model.save_model(dev.model, trainer.settings.seeds)
+        with Recorder({0: folder}, trainer, dev.model, save_seconds=10**9) as recorder:
+            train_stage(trainer, dev, recorder, coordinator, PostponedInterrupt(lambda: False))

@@ -17,7 +17,7 @@ from negjax.annotation.forms import normalise
 from negjax.annotation.sentence import Negation, Piece, Sentence
 from negjax.datasets.catalogue import UNLABELLED
 from negjax.errors import NegjaxError
-from negjax.runs.manifest import find_model
+from negjax.models.manifest import find_model
 from negjax.text.conversion import sentences_in
 from negjax.text.document import Document
 

@@ -12,14 +12,13 @@ from distillation import HERE, books, modern, notation, scores, status_texts, ve
 from negjax import datasets, files
 from negjax.annotation.sentence import Sentence, Token
 from negjax.cli import train
-from negjax.cli.command import Command, Flag
+from negjax.cli.command import Command
 from negjax.cli.status import exit_status
 from negjax.config import DataSettings
+from negjax.flags import Flag
 from negjax.formats.terms import render_labelled
-from negjax.neural.process import tune_process
-from negjax.runs.adaptation import REPLAY_FILES, REPLAY_FOLDER
-from negjax.runs.calibration import write_calibration
-from negjax.runs.manifest import (
+from negjax.models.calibration import write_calibration
+from negjax.models.manifest import (
     BUNDLED,
     STATUS_FOLDER,
     copy_model,
@@ -27,6 +26,8 @@ from negjax.runs.manifest import (
     load_system,
     set_content,
 )
+from negjax.neural.process import tune_process
+from negjax.runs.adaptation import REPLAY_FILES, REPLAY_FOLDER
 from negjax.scoring.calibration import fit_temperature
 from negjax.scoring.confidence import fit_calibration
 from negjax.scoring.statuses import term_scores

@@ -13,9 +13,10 @@ from distillation import books, modern, vectors
 from distillation.build import words_only
 from negjax import datasets, files
 from negjax.annotation.sentence import Negation, Sentence
-from negjax.cli.command import Command, Flag
+from negjax.cli.command import Command
 from negjax.cli.status import exit_status
 from negjax.config import DataSettings
+from negjax.flags import Flag
 from negjax.text.conversion import sentences_in
 
 

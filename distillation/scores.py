@@ -9,13 +9,12 @@ from distillation import HERE, SENTENCES, notation
 from negjax import datasets, files, stored
 from negjax.annotation.sentence import Sentence
 from negjax.config import DataSettings
-from negjax.datasets import labelled_terms
 from negjax.datasets.local import in_data_folder
-from negjax.runs.calibration import read_calibration
-from negjax.runs.manifest import BUNDLED, STATUS_FOLDER, find_model, load_system
+from negjax.models.calibration import read_calibration
+from negjax.models.manifest import BUNDLED, STATUS_FOLDER, find_model, load_system
 from negjax.scoring.calibration import PlattScaling, calibration_error, reliability
 from negjax.scoring.confidence import confidence_scores, judged_confidences
-from negjax.scoring.statuses import score_passages
+from negjax.tasks.status import StatusTask
 from negjax.text.document import Document
 from negjax.text.words import tokenise
 
@@ -43,14 +42,15 @@ def write(parser_run: Path | None, status_run: Path) -> None:
     scores |= {"modern_dev": modern_dev(resolver), "conan_doyle": corpus}
     scores["statuses"] = {name: statuses[name] for name in (*_RUN_KEYS, "seeds")}
     if passages := scored_findings(find_model(BUNDLED)):
-        scores["statuses"]["findings"] = score_passages(passages)
+        scores["statuses"]["findings"] = StatusTask().score(passages, passages)["measures"]
     stored.write_json(SCORES, VERSION, scores)
 
 
 def scored_findings(model: Path) -> list[Any]:
     """The real sentences with labelled terms, scored by a model, if `NEGJAX_DATA` has them."""
     path = in_data_folder("findings/dev.jsonl")
-    return load_system(model / STATUS_FOLDER).resolve(labelled_terms.read(path)) if path else []
+    passages = StatusTask().read(path, DataSettings()) if path else []
+    return passages and load_system(model / STATUS_FOLDER).resolve(passages)
 
 
 def _reliability(gold: list[Sentence], predicted: list[Sentence]) -> dict[str, object]:

@@ -20,12 +20,14 @@ from negjax.api import (
 from negjax.distributed import huggingface_features, huggingface_mapper, spark_mapper, spark_schema
 from negjax.errors import NegjaxError
 from negjax.formats import read, write
+from negjax.prediction import predict_file
 from negjax.resolver import Resolver
 from negjax.scoring.report import score
 from negjax.text.document import Document
 from negjax.text.spans import Mention, Span, TextNegation
+from negjax.version import VERSION
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "Arc",
     "Document",
@@ -45,6 +47,7 @@ __all__ = [
     "huggingface_features",
     "huggingface_mapper",
     "load",
+    "predict_file",
     "project_negations",
     "read",
     "score",

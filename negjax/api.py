@@ -1,5 +1,7 @@
 """The public functions that load, train and compare systems. Each imports what it needs lazily."""
 
+import itertools
+import os
 from collections.abc import Sequence
 from dataclasses import fields
 from functools import cache, partial
@@ -9,28 +11,29 @@ from typing import TYPE_CHECKING, Any
 from negjax.annotation.sentence import Sentence
 from negjax.config import HardwareSettings, ReadingSettings, describe
 from negjax.errors import SettingsError
-from negjax.files import PathLike
-from negjax.neural import forked  # noqa: F401 - its hook must be registered before any fork.
-from negjax.resolver import Resolver
-from negjax.runs.calibration import read_calibration
-from negjax.runs.manifest import (
+from negjax.files import PathLike, expanded
+from negjax.flags import parse
+from negjax.models.calibration import read_calibration
+from negjax.models.manifest import (
     BUNDLED,
     STATUS_FOLDER,
     find_model,
     has,
     is_ensemble,
+    language_of,
     load_system,
+    read_manifest,
     taking_gold_cues,
 )
-from negjax.runs.settings import Settings, non_default
-from negjax.runs.warm_start import with_initial_model
+from negjax.neural import forked  # noqa: F401 - its hook must be registered before any fork.
+from negjax.resolver import Resolver
 from negjax.scoring.calibration import PlattScaling
 
 if TYPE_CHECKING:
     from negjax.annotation.projection import Projection
     from negjax.scoring.bootstrap import Difference
     from negjax.scoring.report import Report
-    from negjax.text.status_batch import StatusModel
+    from negjax.text.batch import StatusModel
 
 SPLIT = "test"  # The split that a model is scored on by default.
 SAMPLES = 1_000_000  # The default number of bootstrap samples.
@@ -77,17 +80,20 @@ def load(
         return _bundled(precision)
     folder = find_model(BUNDLED if checkpoint is None else checkpoint)
     ensemble = ensemble or is_ensemble(folder)
-    if gold_cues:
-        return Resolver(load_system(taking_gold_cues(folder), ensemble, precision))
-    system = load_system(folder, ensemble, precision)
+    parser = load_system(taking_gold_cues(folder) if gold_cues else folder, ensemble, precision)
     load_status_model = None
-    if has(folder, STATUS_FOLDER):
+    if has(folder, STATUS_FOLDER) and not gold_cues:
         # It is read now, so that the resolver outlives the folder and a pickle of it is complete.
         model = _status_model(folder, ensemble, precision)
         load_status_model = partial(type(model), *model)
     # An ensemble's confidences are not those of the seed that was calibrated.
     calibration = None if ensemble else _calibration(folder)
-    return Resolver(system, calibration=calibration, load_status_model=load_status_model)
+    return Resolver(
+        parser,
+        language=language_of(folder),
+        calibration=calibration,
+        load_status_model=load_status_model,
+    )
 
 
 @cache
@@ -108,10 +114,13 @@ def _bundled_status_model(precision: str) -> "StatusModel":
 
 
 def _status_model(folder: Path, ensemble: bool, precision: str) -> "StatusModel":
-    from negjax.text.status_batch import StatusModel
+    from negjax.text.batch import StatusModel
 
     (temperature,) = read_calibration(folder / STATUS_FOLDER, "temperature") or [1.0]
-    return StatusModel(load_system(folder / STATUS_FOLDER, ensemble, precision), temperature)
+    labels = read_manifest(folder / STATUS_FOLDER, "labels")["labels"]
+    return StatusModel(
+        load_system(folder / STATUS_FOLDER, ensemble, precision), temperature, labels
+    )
 
 
 def _calibration(folder: Path) -> PlattScaling | None:
@@ -120,7 +129,12 @@ def _calibration(folder: Path) -> PlattScaling | None:
 
 
 def fit(
-    output_dir: PathLike, *, overwrite: bool = False, extend: bool = False, **flags: Any
+    output_dir: PathLike | None = None,
+    *,
+    flagfile: PathLike | Sequence[PathLike] = (),
+    overwrite: bool = False,
+    extend: bool = False,
+    **flags: Any,
 ) -> dict[str, Any]:
     """Trains a model and scores it, as `negjax train` does.
 
@@ -129,14 +143,16 @@ def fit(
     the trained model. Progress goes to the `negjax` logger, or to a bar in a terminal.
 
     Args:
-        output_dir: The folder for the model, checkpoints, metrics, predictions and results.
+        output_dir: The folder for the model, checkpoints, metrics, predictions and results. It
+            may be left to a flagfile.
+        flagfile: One or more of the files that `--flagfile` takes. Other arguments override them.
         overwrite: Start again even if the folder holds a run. A finished one stays usable until
             the new one has finished.
         extend: Go on training the run in the folder, up to a higher `epochs`, `cue_epochs` or
             `patience`. All other flags must be those that it began with.
-        **flags: Any flag of `negjax train` except `--flagfile`, without its dashes. A switch takes
+        **flags: Any other flag of `negjax train`, without its dashes. A switch takes
             `True` or `False`, so `--nolemmas` is `lemmas=False`. The defaults are the paper's
-            parser without syntax. `negjax train --help` lists every flag. These are the usual ones:
+            parser without syntax. `negjax train --helpfull` lists them all. The usual ones are:
 
             - `system`: `"graph_parser"`, `"two_pass"`, `"sherlock"` or `"status"`.
             - `dataset`: a corpus by name, such as `"conan_doyle/stanford_paris"` or `"sample"`.
@@ -173,14 +189,25 @@ def fit(
         >>> negjax.load("runs/sherlock").needs  # What its input must have besides words.
         ('lemmas', 'tags', 'cues')
     """
-    from negjax.runs.cross_validation import cross_validate
-    from negjax.runs.run import run
+    from negjax.runs.cross_validation import train
+    from negjax.runs.request import check_extendable
+    from negjax.runs.settings import training_flags
+    from negjax.runs.warm_start import settings_from
 
+    listed = [flagfile] if isinstance(flagfile, str | os.PathLike) else flagfile
+    arguments = [f"--flagfile={os.fspath(path)}" for path in listed]
+    flags = parse(itertools.chain(*training_flags().values()), arguments, "negjax train") | flags
+    in_file = flags.pop("output_dir", None)
+    if not (folder := output_dir or in_file):
+        raise SettingsError("fit() needs an output_dir, or a flagfile that has one.")
+    overwrite = flags.pop("overwrite", False) or overwrite
+    extend = flags.pop("extend", False) or extend
     names = [setting.name for setting in fields(HardwareSettings) if setting.name in flags]
     hardware = HardwareSettings(**{name: flags.pop(name) for name in names})
-    settings = Settings.of(**with_initial_model(flags, None if overwrite else output_dir))
-    train = cross_validate if settings.data.folds and not settings.data.fold else run
-    return train(settings, hardware, output_dir, overwrite, extend)
+    settings = settings_from(flags)
+    if extend and hardware.host == 0:
+        check_extendable(settings, expanded(folder), overwrite)
+    return dict(train(settings, hardware, expanded(folder), overwrite, extend) or {})
 
 
 def evaluate_model(
@@ -229,6 +256,7 @@ def evaluate_model(
     from negjax.formats import read
     from negjax.runs import leaks
     from negjax.runs.evaluation import Gold, check_task, evaluate, keep_scores
+    from negjax.runs.settings import non_default
 
     speculation = ReadingSettings.of(**flags).speculation
     if dataset and not gold:
@@ -237,7 +265,8 @@ def evaluate_model(
         data = Gold.of_dataset(dataset, split, speculation)
     elif gold and not dataset:
         name = f"{gold} ({describe(flags)})" if flags else str(gold)
-        data = Gold(read(gold, format, **flags), name)
+        reading: dict[str, Any] = {"language": language_of(find_model(checkpoint))} | flags
+        data = Gold(read(gold, format, **reading), name)
     else:
         raise SettingsError("Give either --dataset or --gold, for the model to be scored on.")
     check_task(checkpoint, data, speculation)

@@ -53,6 +53,26 @@ def some(help: str, *choices: str) -> Any:
     return setting(",".join(choices), help, wanted, lambda text: set(items(text)) <= set(choices))
 
 
+def traced(spec: Any) -> Any:
+    """Marks a number that no Python code branches on, so that a grid over it is one program."""
+    return field(default=spec.default, metadata=spec.metadata | {"traced": True})
+
+
+def adjustable(spec: Any) -> Any:
+    """Marks a setting of a network that shapes no weight, so that a warm start may change it."""
+    return field(default=spec.default, metadata=spec.metadata | {"adjustable": True})
+
+
+def dropout(default: float, help: str) -> Any:
+    """A dropout rate."""
+    return adjustable(traced(fraction(default, help)))
+
+
+def marked(mark: str, *groups: Any) -> set[str]:
+    """The names of those settings of some classes that are `traced` or `adjustable`."""
+    return {spec.name for group in groups for spec in fields(group) if spec.metadata.get(mark)}
+
+
 def items(text: str) -> list[str]:
     """The items of a list with commas."""
     return [item.strip() for item in text.split(",")]

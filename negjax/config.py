@@ -1,7 +1,8 @@
 """Every setting of a training run, with its default, its range and its help text.
 
-Each field is also a flag, of `train` or of `sweep`. The default sizes, dropout rates and optimiser
-settings are those of Table 1 in Kurtz et al. (2020).
+Each component has a class, and each of its fields is a flag. A row of `systems.py` lists a system's
+components, and any defaults of its own. The default sizes, dropout rates and optimiser settings
+here are those of Table 1 in Kurtz et al. (2020).
 """
 
 import math
@@ -10,7 +11,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from negjax.checked import Checked, choice, count, fraction, items, portion, positive, setting, some
+from negjax.checked import (
+    Checked,
+    adjustable,
+    choice,
+    count,
+    dropout,
+    fraction,
+    items,
+    portion,
+    positive,
+    setting,
+    some,
+    traced,
+)
 from negjax.errors import SettingsError
 
 PRECISIONS = ("auto", "bfloat16", "float32", "native")
@@ -24,7 +38,20 @@ _BRAT_CUE_TYPES = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadingSettings(Checked):
+class LanguageSettings(Checked):
+    """The language of the data."""
+
+    language: str = setting(
+        "en",
+        "The language of the data, as a spaCy code. A model stores it, and splits raw text by it. "
+        "By default it is that of --dataset, --init_from or --parser.",
+        "a code such as en or es",
+        lambda code: bool(re.fullmatch("[a-z]{2,3}", code)),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingSettings(LanguageSettings):
     """Which annotation is read from a corpus, and what a BRAT corpus calls it."""
 
     speculation: bool = setting(
@@ -59,6 +86,10 @@ class ReadingSettings(Checked):
             raise SettingsError(f"There is no setting {min(unknown)!r}. See negjax convert --help.")
         return cls(**flags)
 
+    def reading(self) -> dict[str, Any]:
+        """These settings as keyword arguments for `negjax.read`."""
+        return {field.name: getattr(self, field.name) for field in fields(ReadingSettings)}
+
     @property
     def phenomenon(self) -> str:
         """What is read: `negation` or `speculation`."""
@@ -71,15 +102,9 @@ class ReadingSettings(Checked):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DataSettings(ReadingSettings):
-    """The sentences and the word vectors."""
+class FileSettings(Checked):
+    """The user's own data, and how any data is divided."""
 
-    dataset: str = setting(
-        "conan_doyle/stanford_paris",
-        "The corpus to train on: conan_doyle/stanford_paris, conan_doyle/turku, "
-        "conan_doyle/original, bioscope, sfu, norec_neg, nubes or sample. Join several with +, as "
-        "in bioscope+sfu, to train on them together.",
-    )
     train_file: str = setting(
         "",
         "Your own training sentences, in place of --dataset: a file, a folder of BRAT or SFU "
@@ -105,10 +130,33 @@ class DataSettings(ReadingSettings):
     fold: int = count(
         0, "With --folds, hold out only this fold, counting from 1. By default, each.", minimum=0
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorpusSettings(ReadingSettings):
+    """The corpus, and which of its annotation is read."""
+
+    dataset: str = setting(
+        "conan_doyle/stanford_paris",
+        "The corpus to train on: conan_doyle/stanford_paris, conan_doyle/turku, "
+        "conan_doyle/original, bioscope, sfu, norec_neg, nubes or sample. Join several with +, as "
+        "in bioscope+sfu, to train on them together.",
+    )
+
+    @property
+    def datasets(self) -> list[str]:
+        """The corpora that `dataset` names."""
+        return items(self.dataset.replace("+", ","))
+
+
+@dataclass(frozen=True, kw_only=True)
+class VectorSettings(Checked):
+    """The frozen word vectors."""
+
     vectors: str = setting(
         "auto",
         "Frozen word vectors: glove[@REVISION], none, or a file (text, gzip or zip). The default, "
-        "auto, means none for the sample and corpora that are not English, and glove otherwise.",
+        "auto, means none for the sample and for data that is not English, and glove otherwise.",
     )
     max_vectors: int = count(
         100_000,
@@ -116,6 +164,11 @@ class DataSettings(ReadingSettings):
         "well.",
         minimum=0,
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataSettings(VectorSettings, FileSettings, CorpusSettings):
+    """All the settings of the data."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -131,52 +184,83 @@ class DataSettings(ReadingSettings):
                 "file, use predict and evaluate."
             )
 
-    @property
-    def datasets(self) -> list[str]:
-        """The corpora that `dataset` names."""
-        return items(self.dataset.replace("+", ","))
-
 
 @dataclass(frozen=True, kw_only=True)
-class NetworkSettings(Checked):
-    """The inputs, layers, sizes and dropout rates of a neural network. A model stores these."""
+class InputSettings(Checked):
+    """The annotation that a system reads besides the words."""
 
-    forms: bool = setting(True, "Embed the lower-cased word.")
     lemmas: bool = setting(True, "Embed the lemma.")
     tags: bool = setting(True, "Embed the part-of-speech tag (XPOS).")
     upos: bool = setting(False, "Take the tags from the UPOS column, in place of XPOS.")
-    merge_numbers: bool = setting(False, "Treat all numbers as one word and one lemma.")
-    characters: bool = setting(True, "Run an LSTM over each word's characters.")
-    char_convolution: bool = setting(
-        False, "Put a convolution of width 3 before the character LSTM."
-    )
     syntax: bool = setting(
         False, "Give the graph layer the dependency tree (CoNLL-U's HEAD column)."
     )
     semantics: bool = setting(
         False, "Give the graph layer the semantic graph (CoNLL-U's DEPS column)."
     )
-    learn_syntax: bool = setting(
-        False,
-        "Learn to parse the syntax too, and give the graph layer that prediction. Only the "
-        "training sentences then need trees.",
-    )
-    syntax_weight: float = positive(
-        1.0, "The weight of the syntactic parser's loss, with --learn_syntax."
-    )
     gold_cues: bool = setting(
         False, "Take the cues from the input, and predict only scopes and events."
     )
-    distance_to_cue: bool = setting(
-        False, "Embed how far each word is before or after the cue, in the model for scopes."
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrunkSettings(Checked):
+    """The embeddings and the BiLSTM, with which every network begins."""
+
+    forms: bool = setting(True, "Embed the lower-cased word.")
+    merge_numbers: bool = setting(False, "Treat all numbers as one word and one lemma.")
+    characters: bool = setting(True, "Run an LSTM over each word's characters.")
+    char_convolution: bool = setting(
+        False, "Put a convolution of width 3 before the character LSTM."
     )
+    embedding_size: int = count(100, "Size of the word, lemma, tag and character-based embeddings.")
+    char_embedding_size: int = count(80, "Size of a character's embedding.")
+    char_lstm_size: int = count(100, "State size of the character LSTM.")
+    lstm_layers: int = count(
+        3, "Number of BiLSTM layers. With an --encoder, it may be 0.", minimum=0
+    )
+    lstm_size: int = count(200, "State size of the BiLSTM, in each direction.")
+    embedding_dropout: float = dropout(
+        0.2,
+        "Word dropout: the share of word, lemma and tag types whose embedding is dropped in a "
+        "step.",
+    )
+    char_type_dropout: float = dropout(
+        0.0, "The share of word types whose character-based embedding is dropped in a step."
+    )
+    dropped_vector: bool = setting(
+        False,
+        "Learn a separate vector for dropped types. Otherwise they get the unknown word's "
+        "embedding, and a character-based embedding of zeros.",
+    )
+    recurrent_dropout_mask: str = adjustable(
+        choice(
+            "Whether recurrent dropout drops single weights of the hidden-to-hidden matrix, or "
+            "whole hidden units",
+            "weights",
+            "units",
+        )
+    )
+    char_input_dropout: float = dropout(0.3, "Dropout on the character LSTM's input.")
+    char_recurrent_dropout: float = dropout(0.3, "Recurrent dropout in the character LSTM.")
+    char_output_dropout: float = dropout(0.3, "Dropout on the character LSTM's last state.")
+    lstm_input_dropout: float = dropout(0.4, "Dropout on each BiLSTM layer's input.")
+    lstm_recurrent_dropout: float = dropout(0.2, "Recurrent dropout in the BiLSTM.")
+    label_layer_dropout: float = dropout(
+        0.3, "Dropout on the states that the label scorer or the CRF reads."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderSettings(Checked):
+    """A pretrained encoder."""
 
     encoder: str = setting(
         "",
         "A pretrained BERT or RoBERTa: its NAME[@REVISION] on the Hugging Face hub, or its folder.",
     )
-    finetune: bool = setting(
-        True, "Fine-tune the pretrained encoder. Otherwise its layers are frozen."
+    finetune: bool = adjustable(
+        setting(True, "Fine-tune the pretrained encoder. Otherwise its layers are frozen.")
     )
     frozen_layers: int = count(
         0,
@@ -184,6 +268,13 @@ class NetworkSettings(Checked):
         "third of the arithmetic of a fine-tuned one.",
         minimum=0,
     )
+    encoder_dropout: float = dropout(0.1, "Dropout in the pretrained encoder.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class GraphLayerSettings(Checked):
+    """The layer that reads a graph over the words."""
+
     graph_layer: str = setting(
         "gcn",
         "The layer that reads syntax, semantics or given cues: gcn (graph convolution), sumoh (sum "
@@ -195,6 +286,14 @@ class NetworkSettings(Checked):
         "sharp",
         "paper",
     )
+    gcn_levels: int = count(2, "Number of levels of the GCN.")
+    gcn_size: int = count(100, "Hidden size of the GCN.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScorerSettings(Checked):
+    """The graph parser's biaffine scorers."""
+
     scorer: str = choice(
         "The kind of biaffine scorer: one softmax decides both that there is an arc and its "
         "label, or two scorers decide these separately",
@@ -207,73 +306,75 @@ class NetworkSettings(Checked):
     scorer_bias: bool = setting(
         True, "Give each label's score linear terms and a bias, besides its bilinear term."
     )
-    cue_threshold: float = fraction(
-        0.5,
-        "The probability above which a word is taken for a cue. In the two-pass parser, only a "
-        "value over 0.5 has an effect.",
+    interpolation: float = traced(
+        fraction(
+            0.025,
+            "The weight of the label loss in the factorised scorer. The arc loss gets the rest.",
+        )
+    )
+    scorer_size: int = count(
+        200, "Size of the head and dependent vectors that the biaffine scorer reads."
+    )
+    learn_syntax: bool = setting(
+        False,
+        "Learn to parse the syntax too, and give the graph layer that prediction. Only the "
+        "training sentences then need trees.",
+    )
+    syntax_weight: float = adjustable(
+        traced(positive(1.0, "The weight of the syntactic parser's loss, with --learn_syntax."))
+    )
+    arc_layer_dropout: float = dropout(
+        0.2,
+        "Dropout before the head and dependent layers of the factorised arc scorer, and of the "
+        "--learn_syntax parser.",
+    )
+    arc_scorer_dropout: float = dropout(
+        0.2,
+        "Dropout on the head and dependent vectors of the factorised arc scorer, and of the "
+        "--learn_syntax parser.",
+    )
+    label_scorer_dropout: float = dropout(
+        0.3, "Dropout on the head and dependent vectors of the label scorer."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CueSettings(Checked):
+    """Which words may become cues."""
+
+    cue_threshold: float = adjustable(
+        fraction(
+            0.5,
+            "The probability above which a word is taken for a cue. In the two-pass parser, only a "
+            "value over 0.5 has an effect.",
+        )
     )
     cue_lexicon: bool = setting(
         False,
         "Predict only cues that are affixes, or whose first word began a cue in training.",
     )
-    interpolation: float = fraction(
-        0.025, "The weight of the label loss in the factorised scorer. The arc loss gets the rest."
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScopeSettings(Checked):
+    """The two-pass parser's model for scopes."""
+
+    distance_to_cue: bool = setting(
+        False, "Embed how far each word is before or after the cue, in the model for scopes."
     )
 
-    embedding_size: int = count(100, "Size of the word, lemma, tag and character-based embeddings.")
-    char_embedding_size: int = count(80, "Size of a character's embedding.")
-    char_lstm_size: int = count(100, "State size of the character LSTM.")
-    lstm_layers: int = count(
-        3, "Number of BiLSTM layers. With an --encoder, it may be 0.", minimum=0
-    )
-    lstm_size: int = count(200, "State size of the BiLSTM, in each direction.")
-    gcn_levels: int = count(2, "Number of levels of the GCN.")
-    gcn_size: int = count(100, "Hidden size of the GCN.")
-    scorer_size: int = count(
-        200, "Size of the head and dependent vectors that the biaffine scorer reads."
-    )
 
-    embedding_dropout: float = fraction(
-        0.2,
-        "Word dropout: the share of word, lemma and tag types whose embedding is dropped in a "
-        "step.",
-    )
-    char_type_dropout: float = fraction(
-        0.0, "The share of word types whose character-based embedding is dropped in a step."
-    )
-    dropped_vector: bool = setting(
-        False,
-        "Learn a separate vector for dropped types. Otherwise they get the unknown word's "
-        "embedding, and a character-based embedding of zeros.",
-    )
-    recurrent_dropout_mask: str = choice(
-        "Whether recurrent dropout drops single weights of the hidden-to-hidden matrix, or whole "
-        "hidden units",
-        "weights",
-        "units",
-    )
-    encoder_dropout: float = fraction(0.1, "Dropout in the pretrained encoder.")
-    char_input_dropout: float = fraction(0.3, "Dropout on the character LSTM's input.")
-    char_recurrent_dropout: float = fraction(0.3, "Recurrent dropout in the character LSTM.")
-    char_output_dropout: float = fraction(0.3, "Dropout on the character LSTM's last state.")
-    lstm_input_dropout: float = fraction(0.4, "Dropout on each BiLSTM layer's input.")
-    lstm_recurrent_dropout: float = fraction(0.2, "Recurrent dropout in the BiLSTM.")
-    arc_layer_dropout: float = fraction(
-        0.2,
-        "Dropout before the head and dependent layers of the factorised arc scorer, and of the "
-        "--learn_syntax parser.",
-    )
-    arc_scorer_dropout: float = fraction(
-        0.2,
-        "Dropout on the head and dependent vectors of the factorised arc scorer, and of the "
-        "--learn_syntax parser.",
-    )
-    label_layer_dropout: float = fraction(
-        0.3, "Dropout on the states that the label scorer or the CRF reads."
-    )
-    label_scorer_dropout: float = fraction(
-        0.3, "Dropout on the head and dependent vectors of the label scorer."
-    )
+@dataclass(frozen=True, kw_only=True)
+class NetworkSettings(
+    ScopeSettings,
+    CueSettings,
+    ScorerSettings,
+    GraphLayerSettings,
+    EncoderSettings,
+    TrunkSettings,
+    InputSettings,
+):
+    """All the settings of a network, which a model stores."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -306,8 +407,17 @@ class NetworkSettings(Checked):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainingSettings(Checked):
-    """The epochs, batches and optimiser of a neural system."""
+class SamplingSettings(Checked):
+    """Which sentences an epoch of a negation parser takes."""
+
+    unnegated_share: float = portion(
+        1.0, "The share of the sentences without a negation that each epoch samples."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class OptimiserSettings(Checked):
+    """The initial weights, the epochs, the batches and the optimiser."""
 
     init_from: str = setting(
         "",
@@ -342,23 +452,22 @@ class TrainingSettings(Checked):
         "The largest number of length buckets. More buckets mean less padding, but each one is "
         "compiled.",
     )
-    unnegated_share: float = portion(
-        1.0, "The share of the sentences without a negation that each epoch samples."
-    )
     min_count: int = count(
         1,
         "How often a word, lemma, tag, character or cue feature must occur in training to enter "
         "the vocabulary.",
     )
     word_min_count: int = count(1, "Like --min_count, but only for words and lemmas.")
-    learning_rate: float = positive(1e-3, "Adam's learning rate.")
-    encoder_learning_rate: float = positive(
-        7e-5, "The learning rate of the pretrained encoder's top layer."
+    learning_rate: float = traced(positive(1e-3, "Adam's learning rate."))
+    encoder_learning_rate: float = traced(
+        positive(7e-5, "The learning rate of the pretrained encoder's top layer.")
     )
-    layer_decay: float = portion(
-        1.0,
-        "Layer-wise decay: each encoder layer's learning rate is this share of the rate of the "
-        "layer above.",
+    layer_decay: float = traced(
+        portion(
+            1.0,
+            "Layer-wise decay: each encoder layer's learning rate is this share of the rate of the "
+            "layer above.",
+        )
     )
     schedule: str = choice(
         "Learning-rate schedule: constant, or linear warm-up and decay", "constant", "linear"
@@ -370,8 +479,8 @@ class TrainingSettings(Checked):
     )
     adam_beta1: float = fraction(0.0, "Adam's decay rate for the mean of the gradient.")
     adam_beta2: float = fraction(0.95, "Adam's decay rate for the mean of the squared gradient.")
-    gradient_clip: float = positive(5.0, "Clip the gradient to this global norm.")
-    l2: float = fraction(3e-9, "The L2 penalty on the weights.")
+    gradient_clip: float = traced(positive(5.0, "Clip the gradient to this global norm."))
+    l2: float = traced(fraction(3e-9, "The L2 penalty on the weights."))
     score_every: int = count(
         1,
         "Score the development set every so many epochs. The first and last epochs are always "
@@ -392,6 +501,11 @@ class TrainingSettings(Checked):
         *PRECISIONS,
     )
 
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingSettings(SamplingSettings, OptimiserSettings):
+    """All the settings of a neural network's training."""
+
     @property
     def seeds(self) -> range:
         """The seeds to train."""
@@ -400,10 +514,7 @@ class TrainingSettings(Checked):
 
 @dataclass(frozen=True, kw_only=True)
 class TwoPassSettings(Checked):
-    """The settings that only the two-pass parser has.
-
-    Most are for the cue model, which always embeds words and never reads a graph.
-    """
+    """The two-pass parser's model for cues, which always embeds words and never reads a graph."""
 
     cue_encoder: str = setting(
         "",
@@ -411,10 +522,10 @@ class TwoPassSettings(Checked):
         "model cheap.",
     )
     cue_lstm_size: int = count(64, "State size of the cue model's BiLSTM, which has one layer.")
-    cue_epochs: int = count(10, "Number of epochs for the cue model.")
-    cue_learning_rate: float = positive(3e-3, "The cue model's learning rate.")
-    cue_encoder_learning_rate: float = positive(
-        1e-4, "The learning rate of the top layer of the cue model's encoder."
+    cue_epochs: int = count(12, "Number of epochs for the cue model.")
+    cue_learning_rate: float = traced(positive(3e-3, "The cue model's learning rate."))
+    cue_encoder_learning_rate: float = traced(
+        positive(1e-4, "The learning rate of the top layer of the cue model's encoder.")
     )
     cue_checkpoint: str = setting(
         "",
@@ -426,21 +537,9 @@ class TwoPassSettings(Checked):
     )
 
 
-# These settings change no shape, so points of a grid that differ only in them share one program.
-VMAPPED_SETTINGS = frozenset(
-    {"layer_decay", "gradient_clip", "l2", "syntax_weight", "interpolation"}
-    | {
-        field.name
-        for group in (NetworkSettings, TrainingSettings, TwoPassSettings)
-        for field in fields(group)
-        if field.name.endswith(("learning_rate", "_dropout"))
-    }
-)
-
-
 @dataclass(frozen=True, kw_only=True)
 class StatusSettings(Checked):
-    """The settings that only the status tagger has."""
+    """The parser that a status model is stored with."""
 
     parser: str = setting(
         "",
@@ -460,7 +559,7 @@ def _penalties(text: str) -> list[tuple[float, float]]:
 
 @dataclass(frozen=True, kw_only=True)
 class SherlockSettings(Checked):
-    """The settings that only SHERLOCK has."""
+    """SHERLOCK's CRFs and its cues."""
 
     regularisation: str = setting(
         "0.02:0.02,0.1:0.1",

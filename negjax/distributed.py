@@ -17,8 +17,8 @@ from negjax import api, files
 from negjax.annotation.sentence import ROLES
 from negjax.errors import NegjaxError
 from negjax.files import PathLike
+from negjax.models.manifest import BUNDLED, find_model, read_manifest
 from negjax.resolver import Resolver
-from negjax.runs.manifest import BUNDLED, find_model, read_manifest
 
 if TYPE_CHECKING:
     from datasets import Features

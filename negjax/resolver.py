@@ -1,20 +1,20 @@
 """The `Resolver`, which `negjax.load` returns."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from negjax.annotation.sentence import Sentence
 from negjax.annotation.system import System
 from negjax.errors import NegjaxError
 from negjax.scoring.calibration import PlattScaling
-from negjax.text.document import Document, attach_batch
+from negjax.text.document import Document
 from negjax.text.language import EnglishCheck
-from negjax.text.resolving import Window, batches, resolve_texts, split_text
+from negjax.text.resolving import Window, batches
 from negjax.text.sentences import Segmented
+from negjax.text.words import ENGLISH
 
 if TYPE_CHECKING:
-    from negjax.text.status_batch import StatusModel
+    from negjax.text.batch import StatusModel
 
 
 class Resolver:
@@ -34,6 +34,7 @@ class Resolver:
         system: System,
         reload: Callable[[], "Resolver"] | None = None,
         *,
+        language: str = ENGLISH,
         reads_english: bool = False,
         calibration: PlattScaling | None = None,
         load_status_model: Callable[[], "StatusModel"] | None = None,
@@ -44,20 +45,24 @@ class Resolver:
             system: The system that predicts the negations of tokenised sentences.
             reload: A function that loads this resolver again. If it is given, a pickle of the
                 resolver stores this function instead of the weights.
+            language: The spaCy code of the language by whose rules raw text is split.
             reads_english: Whether the system is known to read only English. The resolver then logs
                 one warning if it is given text in another language.
             calibration: What turns a negation's `confidence` into its `probability`.
             load_status_model: A function that returns the model for statuses, if there is one. It
                 is called for each batch of texts in which a status is asked for.
         """
-        self._system = system
+        from negjax.text.batch import Models
+
+        calibrate = calibration.probability if calibration else None
+        self._models = Models(system, calibrate, load_status_model, is_bundled=bool(reload))
+        self._language = language
         self._reload = reload
         self._check_language = EnglishCheck() if reads_english else None
-        self._calibration = calibration
-        self._load_status_model = load_status_model
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return (self._reload, ()) if self._reload else (Resolver, (self._system,), vars(self))
+        rebuilt = Resolver, (self._models.parser,), vars(self)
+        return (self._reload, ()) if self._reload else rebuilt
 
     @property
     def gives_statuses(self) -> bool:
@@ -68,7 +73,7 @@ class Resolver:
             >>> negjax.load().gives_statuses
             True
         """
-        return self._load_status_model is not None
+        return self._models.load_status_model is not None
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -82,7 +87,7 @@ class Resolver:
             >>> negjax.load().needs
             ()
         """
-        return self._system.needs
+        return self._models.parser.needs
 
     def __call__(self, text: str) -> Document:
         """Finds the negations in one raw text.
@@ -154,7 +159,7 @@ class Resolver:
             >>> [piece.text for piece in sentence.negations[0].scope]
             ['The', 'lamp', 'was', 'lit']
         """
-        return self._system.resolve(sentences)
+        return self._models.parser.resolve(sentences)
 
     def _documents(self, texts: list[str]) -> list[Document]:
         if "cues" in self.needs:
@@ -170,37 +175,17 @@ class Resolver:
             )
         if self._check_language:
             self._check_language(texts)
-        segmented = list(map(Segmented.of, texts))
-        return self._resolve_windows(segmented, map(split_text, segmented))
-
-    def _resolve_windows(
-        self, texts: Sequence[Segmented], windows: Iterable[Iterable[Window]]
-    ) -> list[Document]:
-        documents = resolve_texts(self._system, [text.text for text in texts], windows)
-        if self._calibration:
-            documents = [_calibrated(document, self._calibration) for document in documents]
-        if self._load_status_model:
-            from negjax.text.status_batch import StatusBatch
-
-            batch = StatusBatch(self._load_status_model, texts, is_bundled=bool(self._reload))
-            for index, document in enumerate(documents):
-                attach_batch(document, batch, index)
-        return documents
+        return documents_of(self, texts)
 
 
-def resolve_parsed(
-    resolver: Resolver, texts: Iterable[str], windows: Iterable[Iterable[Window]]
+def documents_of(
+    resolver: Resolver, texts: Iterable[str], windows: Iterable[Iterable[Window]] | None = None
 ) -> list[Document]:
-    """Resolves texts that another tool has already split into windows, and tagged or parsed."""
-    return resolver._resolve_windows(list(map(Segmented.of, texts)), windows)
+    """Makes one batch of documents. Give `windows` if another tool has tagged or parsed them."""
+    from negjax.text.batch import Batch
 
-
-def _calibrated(document: Document, calibration: PlattScaling) -> Document:
-    negations = (
-        replace(negation, probability=round(calibration.probability(negation.confidence or 0), 4))
-        for negation in document.negations
-    )
-    return Document(document.text, tuple(negations)) if document.negations else document
+    segmented = [Segmented(text, resolver._language) for text in texts]
+    return Batch(resolver._models, segmented, windows).documents()
 
 
 def _checked(text: object, name: str) -> str:

@@ -6,6 +6,7 @@ A `Doc` stores its negations as plain data in `user_data`, so they survive `DocB
 import weakref
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +18,19 @@ from negjax.annotation.sentence import ROOT, Arc, Sentence, Token, sorted_arcs
 from negjax.errors import NegjaxError
 from negjax.formats.records import Record
 from negjax.formats.texts import read_negations
-from negjax.resolver import Resolver, resolve_parsed
-from negjax.runs import own_files
-from negjax.runs.manifest import IN_RUN, MANIFEST, copy_model, find_model
-from negjax.text.document import Document, attach_word_scores, word_scores_of
+from negjax.models import own_files
+from negjax.models.manifest import IN_RUN, MANIFEST, copy_model, find_model
+from negjax.resolver import Resolver, documents_of
+from negjax.text.document import Analysis, Document, analysed, analysis_of
 from negjax.text.resolving import Window, batches
-from negjax.text.sentences import windows_of
+from negjax.text.sentences import Segmented, windows_of
 from negjax.text.spans import Mention, TextNegation
 from negjax.text.word_scores import WordScores
+from negjax.text.words import ENGLISH
 
 _KEY = "negjax"
 _PROBABILITIES_KEY = "negjax_probabilities"
+_LANGUAGE_KEY = "negjax_language"
 _SCORES_KEY = "negjax_word_scores"
 # For each kind of annotation that a model may need, the spaCy attribute that supplies it.
 _ANNOTATIONS = {"lemmas": "LEMMA", "tags": "TAG", "upos": "POS", "syntax": "DEP"}
@@ -49,10 +52,10 @@ def _document(doc: Doc) -> Document:
         if probabilities := doc.user_data.get(_PROBABILITIES_KEY):
             pairs = zip(negations, probabilities, strict=True)
             negations = tuple(replace(negation, probability=p) for negation, p in pairs)
-        document = Document(doc.text, negations)
-        if scores := doc.user_data.get(_SCORES_KEY):
-            attach_word_scores(document, WordScores.from_data(scores))
-        _documents[doc] = stored, document
+        text = Segmented(doc.text, doc.user_data.get(_LANGUAGE_KEY, ENGLISH))
+        scores = doc.user_data.get(_SCORES_KEY)
+        analysis = Analysis(text, partial(WordScores.from_data, scores) if scores else None)
+        _documents[doc] = stored, analysed(analysis, negations)
     return _documents[doc][1]
 
 
@@ -149,8 +152,10 @@ class Negjax:
             for doc, document in zip(batch, self._resolve(batch), strict=True):
                 doc.user_data[_KEY] = [negation.to_dict() for negation in document.negations]
                 doc.user_data[_PROBABILITIES_KEY] = [x.probability for x in document.negations]
-                scores = word_scores_of(document)
-                doc.user_data[_SCORES_KEY] = scores and scores.to_data()
+                analysis = analysis_of(document)
+                doc.user_data[_LANGUAGE_KEY] = analysis.segmented.language
+                has_scores = self._resolver and self._resolver.gives_statuses
+                doc.user_data[_SCORES_KEY] = analysis.word_scores.to_data() if has_scores else None
                 _documents[doc] = doc.user_data[_KEY], document
                 for entity in doc.ents:
                     entity._.negex = document.is_negated(entity.start_char, entity.end_char)
@@ -192,7 +197,7 @@ class Negjax:
         needs = self._resolver.needs
         if not needs or "cues" in needs:
             return self._resolver.pipe(texts)
-        return resolve_parsed(self._resolver, texts, (_split_doc(doc, needs) for doc in docs))
+        return documents_of(self._resolver, texts, (_split_doc(doc, needs) for doc in docs))
 
 
 def _split_doc(doc: Doc, needs: Iterable[str]) -> Iterator[Window]:

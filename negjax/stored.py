@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ RESULTS = "results.json"
 _LIST_OF_NUMBERS = re.compile(r"\[\n[-+.e\d,\s]+\]")
 
 
-def write_json(path: Path, version: int, content: dict[str, Any]) -> None:
+def write_json(path: Path, version: int, content: Mapping[str, Any]) -> None:
     """Writes indented JSON, with each list of numbers on one line."""
     text = json.dumps({"format_version": version, **content}, indent=1, ensure_ascii=False)
     text = _LIST_OF_NUMBERS.sub(lambda match: "".join(match[0].split()), text)

@@ -8,8 +8,11 @@ import re
 from pathlib import Path
 from typing import Any
 
+from negjax import files
+
 _MASKED = "optimiser.0.inner_state."  # How version 1 named an optimiser that skips frozen weights.
 _CONTENTS = ("calibration.json", "cues", "replay", "scopes", "statuses")
+_STATUSES = ("present", "absent", "uncertain")
 _PENN_TAGS = (
     "CC CD DT EX FW IN JJ JJR JJS LS MD NN NNP NNPS NNS PDT POS PRP PRP$ RB RBR RBS RP SYM TO UH "
     "VB VBD VBG VBN VBP VBZ WDT WP WP$ WRB"
@@ -20,23 +23,50 @@ _REPORT_HEADING = b"cues,data,system,source,recipe,seeds,split,measure,chosen,me
 def json_file(path: Path, content: dict[str, Any]) -> dict[str, Any]:
     """Returns what a JSON file would hold if it were written today."""
     if path.name == "manifest.json":
-        return _manifest(path.parent, content) | content
+        return content | _manifest(path.parent, content)
+    if path.name == "vocabulary.json":
+        return {"cues": []} | content
     if "trained_on" in content:  # Scores on a corpus, which did not identify the model or the data.
         return {"digest": None, "fingerprint": None} | content
-    if isinstance(content.get("fingerprints"), dict) and isinstance(content.get("sources"), dict):
-        return _run(content) | content
+    if all(isinstance(content.get(key), dict) for key in ("settings", "fingerprints", "sources")):
+        return _run(content)
     return content
 
 
 def _run(content: dict[str, Any]) -> dict[str, Any]:
-    """The new keys of `run.json` and `results.json`. A hash that was not recorded is None."""
-    could_have_vectors = "vectors" in content.get("settings", ())
-    has_no_vectors = could_have_vectors and content["sources"].get("vectors") == "none"
-    return {
+    """Upgrades `run.json` or `results.json`. A hash that was not recorded is None."""
+    recorded, sources = content["settings"], content["sources"]
+    defaults = _defaults(recorded.get("system", "graph_parser"))
+    settings = defaults | recorded
+    is_status = settings["system"] == "status"
+    source = str(sources.get("sentences"))
+    is_altered = "not the pinned ones" in source or source.startswith(
+        f"{settings.get('dataset')}, "
+    )
+    has_no_vectors = "vectors" in settings and sources.get("vectors") == "none"
+    scored = [split for split in content["fingerprints"] if split != "train"]
+    return content | {
         "id": None,
+        "task": "status" if is_status else "negation",
+        "main_measure": "accuracy" if is_status else "FN",
+        "settings": settings,
+        "given": [name for name, value in settings.items() if defaults.get(name) != value],
+        "sources": sources | {"is_altered": is_altered},
         "inputs": {"vectors": ""} if has_no_vectors else {},
-        "predictions": {split: None for split in content["fingerprints"] if split != "train"},
+        "predictions": {} if is_status else dict.fromkeys(scored),
+        **({"negjax_version": None, "model": None} if "seeds" in content else {}),
     }
+
+
+def _defaults(name: str) -> dict[str, Any]:
+    """Returns version 1's defaults for a system, or for a `network`. A file may lack any of them.
+
+    The settings that were added since have the values under which a model behaves as it did.
+    """
+    frozen = json.loads(Path(__file__).with_name("version_1_defaults.json").read_bytes())
+    added: dict[str, Any] = {} if name == "status" else {"upos": False}
+    added |= {} if name == "network" else {"language": "en", "allow_overlap": False}
+    return frozen.get(name, {"system": name}) | added
 
 
 def _manifest(folder: Path, content: dict[str, Any]) -> dict[str, Any]:
@@ -45,8 +75,15 @@ def _manifest(folder: Path, content: dict[str, Any]) -> dict[str, Any]:
     if "seeds" in content:
         added["contents"] += ["vectors.npy", "vocabulary.json"]
         added["contents"] += ["encoder"] * (folder / "encoder").exists()
+        if isinstance(content.get("settings"), dict):
+            added["settings"] = _defaults("network") | content["settings"]
+        if "sha256" not in content:
+            tables = [x for x in ("vectors.npy", "encoder/subwords.npy") if (folder / x).exists()]
+            added["sha256"] = {name: files.sha256(folder / name) for name in tables}
         # A neural model predicted in its device's native precision, however it was trained.
         added |= {"weights": _weights(folder / "best"), "precision": "native"}
+        is_tagger = content.get("system") == "status_tagger"
+        added["labels"] = list(_STATUSES) if is_tagger else []
     elif content.get("system") == "sherlock":
         added["contents"] += ["event.crfsuite", "scope.crfsuite"]
         # Its tags were not recorded, but features of nouns show that they are the Penn Treebank's.
@@ -83,6 +120,23 @@ def _bytes_of(path: Path) -> bytes:
         return path.read_bytes()
     except OSError:  # Whatever needs the file will report this.
         return b""
+
+
+def word_scores(data: dict[str, Any]) -> dict[str, Any]:
+    """Upgrades the status scores in a spaCy `Doc`, which did not name their labels."""
+    return {"labels": _STATUSES} | data
+
+
+def record(content: dict[str, Any]) -> dict[str, Any]:
+    """Upgrades the record of a checkpoint, whose choices once had FN as their main measure."""
+    choices = [
+        {"main" if k == "fn" else k: x for k, x in y.items()} for y in content.get("choices", ())
+    ]
+    return (
+        {"best_epochs": [], "crc32": None, "run": None, "repeats": {}}
+        | content
+        | {"choices": choices}
+    )
 
 
 def checkpoint(arrays: dict[str, Any]) -> dict[str, Any]:

@@ -74,10 +74,10 @@ def _shared_compilations(request):
 @pytest.fixture(scope="module")
 def shared_programs():
     """For modules that train or load the same tiny model many times. See tests/sharing.py."""
-    from tests.sharing import share_programs
+    from negjax.neural.parallel import sharing_programs
+    from tests.sharing import programs
 
-    with pytest.MonkeyPatch.context() as patch:
-        share_programs(patch)
+    with sharing_programs(programs):
         yield
 
 

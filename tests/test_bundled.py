@@ -4,7 +4,6 @@ import itertools
 import json
 import pickle
 import random
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,8 +16,10 @@ import negjax
 from distillation.scores import SCORES
 from negjax import datasets
 from negjax.config import DataSettings
-from negjax.runs.manifest import BUNDLED, find_model
-from negjax.runs.warm_start import with_initial_model
+from negjax.models.manifest import BUNDLED, find_model
+from negjax.runs.folder import RunFolder
+from negjax.runs.request import as_recorded
+from negjax.runs.warm_start import settings_from
 from tests.helpers import any_text, case_name, read_cases
 
 pytestmark = pytest.mark.usefixtures("shared_programs")
@@ -178,7 +179,21 @@ def test_going_on_from_it_teaches_a_new_cue_and_keeps_the_old(cli, tmp_path):
 
 
 def test_a_warm_start_from_before_replay_goes_on_without_it(tmp_path):
-    flags = {"init_from": "bundled"}
-    assert with_initial_model(flags, tmp_path)["replay"] > 0
-    shutil.copy(Path(__file__).parent / "stored/version_1/unfinished/run.json", tmp_path)
-    assert with_initial_model(flags, tmp_path)["replay"] == 0
+    settings = settings_from({"init_from": "bundled"})
+    assert settings.training.replay > 0
+    run = json.loads((Path(__file__).parent / "stored/version_1/two_pass/run.json").read_text())
+    run["settings"].pop("replay", None)
+    (tmp_path / "run.json").write_text(json.dumps(run))
+    assert as_recorded(settings, RunFolder(tmp_path).description()).training.replay == 0
+
+
+def test_predicting_imports_nothing_of_training_and_leaves_the_environment_alone():
+    program = """
+import json, os, sys, jax, negjax, orbax.checkpoint, spacy
+before = dict(os.environ)
+negjax.load()("No rust.").find("rust")
+training = [x for x in sys.modules if x.startswith(("negjax.neural.training", "negjax.runs"))]
+print(json.dumps([training, sorted(dict(os.environ.items() ^ before.items()))]))
+"""
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
+    assert json.loads(result.stdout) == [[], []]

@@ -12,9 +12,9 @@ import pytest
 import negjax
 from negjax import Negation, Piece, nn, systems
 from negjax.checked import Checked, count
+from negjax.models.manifest import read_manifest, write_manifest
 from negjax.neural.layers.graphs import registered_layers
 from negjax.runs import training
-from negjax.runs.manifest import read_manifest, write_manifest
 from tests.helpers import sample
 
 pytestmark = pytest.mark.usefixtures("shared_programs")
@@ -59,10 +59,10 @@ def load(folder, ensemble, precision):
 def lexicon():
     row = systems.SystemSpec(
         name="lexicon",
-        module=__name__,
-        settings=LexiconSettings,
-        unused_settings=systems.NEURAL_SETTINGS,
-        is_neural=False,
+        load=f"{__name__}:load",
+        training=f"{__name__}:Training",
+        components=systems.ANNOTATED,
+        options=LexiconSettings,
     )
     systems.SYSTEMS.append(row)
     yield {"system": "lexicon", "dataset": "sample"}

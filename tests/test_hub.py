@@ -22,7 +22,7 @@ STORED = Path(__file__).parent / "stored/version_1"
 OLD, NEW = "a" * 40, "b" * 40
 FIND = """
 import sys
-from negjax.runs.manifest import find_model
+from negjax.models.manifest import find_model
 for address in sys.argv[1:]:
     print(find_model(address))
 """

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 import negjax
-from negjax import api
 from negjax.runs.interrupts import PostponedInterrupt, SigtermHandler
 from negjax.sherlock.crf import Crf
 from tests.helpers import sample
@@ -47,7 +46,9 @@ def test_sherlock_goes_on_from_the_crfs_that_it_had_trained(cli, tmp_path, monke
 
 
 def test_a_sweep_stops_and_says_how_to_go_on(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(api, "fit", lambda *_, **__: signal.raise_signal(signal.SIGTERM))
+    monkeypatch.setattr(
+        "negjax.cli.sweep.train", lambda *_, **__: signal.raise_signal(signal.SIGTERM)
+    )
     result = cli("sweep", "--datasets=sample", f"--output_dir={tmp_path}")
     assert (result.status, "Run the same command to go on from run 1" in result.err) == (143, True)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import negjax
-from negjax.runs.manifest import BUNDLED, find_model
+from negjax.models.manifest import BUNDLED, find_model
 
 
 @pytest.mark.parametrize(

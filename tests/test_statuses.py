@@ -16,8 +16,10 @@ import negjax
 from distillation import status_texts
 from distillation.scores import SCORES
 from negjax.formats.terms import read_labelled
+from negjax.neural.predict import NeuralResolver
 from negjax.scoring.statuses import status_measures
-from tests.helpers import any_text, case_name, read_cases
+from tests.helpers import any_text, as_flags, case_name, read_cases
+from tests.stored.make import write_terms
 
 pytestmark = pytest.mark.usefixtures("shared_programs")
 NOTE = "Cough since May. She denies Chest\nPain, and may have angina.\n\nThe rash has cleared."
@@ -206,4 +208,37 @@ def test_a_users_labelled_terms_teach_a_new_cue_and_keep_the_old(cli, tmp_path):
     doc = pickle.loads(pickle.dumps(adapted("No dust.\n\nleaks zilch")))
     assert statuses(doc.find(["dust", "leaks"])) == [("dust", "absent"), ("leaks", "absent")]
     assert doc.negations[0].cue[0].text == "No"
-    assert "no finished run of a parser" in cli("report", f"--runs={tmp_path}/run").err
+    (tmp_path / "run/metrics.jsonl").unlink()  # Learning curves are slow to draw.
+    tables, *_ = negjax.write_report(tmp_path / "run", tmp_path / "report")
+    assert "| 100.00 |" in tables.read_text().partition("The status task")[2]
+
+
+def test_a_status_model_is_cross_validated_over_a_grid(cli, tmp_path):
+    write_terms(tmp_path / "terms.csv", [f"{x}{y}" for x in ("rust", "mould") for y in "abcdefgh"])
+    flags = {
+        "system": "status",
+        "train_file": tmp_path / "terms.csv",
+        "vectors": "none",
+        "folds": 2,
+    }
+    flags |= {"epochs": 2, "lstm_layers": 1, "lstm_size": 4, "num_buckets": 1, "num_devices": 1}
+    result = cli("sweep", *as_flags(flags), "--grid=seed=7", f"--output_dir={tmp_path}/runs")
+    assert "dev accuracy" in result.out, result.err
+    pooled = json.loads((tmp_path / "runs/own/status/seed=7/results.json").read_text())
+    assert sum(pooled["seeds"][0]["test"]["counts"].values()) == 16 * 3
+
+
+def test_a_document_runs_only_the_models_whose_results_are_wanted(monkeypatch):
+    resolver, calls = negjax.load(), []
+    resolve = NeuralResolver.resolve
+
+    def counted(system, sentences):
+        calls.append(system.models[0].system)
+        return resolve(system, sentences)
+
+    monkeypatch.setattr(NeuralResolver, "resolve", counted)
+    first, second = resolver.pipe(["No rust.", "It never rots."])
+    assert calls == []
+    assert (statuses(first.find("rust")), calls) == ([("rust", "absent")], ["status_tagger"])
+    assert [document.negations[0].cue[0].text for document in (second, first)] == ["never", "No"]
+    assert calls == ["status_tagger", "cue_finder"]

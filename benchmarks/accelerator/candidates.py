@@ -16,8 +16,8 @@ from benchmarks.accelerator.check import TOLERANCES
 from benchmarks.sections.kernel import relative_error
 from benchmarks.timing import calls_per_timing, isolated, rounded, spread, time_interleaved
 from benchmarks.workload import Training, Workload
+from negjax.machine import count_cores
 from negjax.neural.hardware import tuning_for
-from negjax.runs.results import count_cores
 from negjax.runs.settings import Settings
 
 CURRENT = "current settings"

@@ -20,8 +20,12 @@ from negjax import datasets
 from negjax.config import HardwareSettings
 from negjax.errors import NegjaxError
 from negjax.neural.parallel import Devices, Program, compile_all
+from negjax.neural.predict import Predictor
+from negjax.neural.training.dev_scores import DevScorer
+from negjax.neural.training.loop import compilations
 from negjax.neural.training.trainer import Trainer
 from negjax.runs.settings import Settings
+from negjax.tasks.negation import NegationTask
 
 # The Makefile installs the plugin here, where other processes do not look for an accelerator.
 COMPILER = Path(sys.prefix, "cuda-compiler")
@@ -116,16 +120,17 @@ def _compiling(settings: Settings) -> dict[str, Any]:
     work = Workload(settings)
     splits = datasets.load(replace(settings.data, score_test=True)).splits
     devices = _AbsentH100(settings.training.num_seeds)
-    loop = work.loop(devices)
+    trainer = work.trainer(devices)
+    dev = DevScorer(Predictor(work.model, devices), work.dev, NegationTask())
     epochs = range(1, settings.training.epochs + 1)
-    steps = {step.shape: step for x in epochs for step in loop.trainer.batch_plan.epoch(x)}
-    predictors = [loop.dev.predictor, loop.dev.predictor.as_ensemble()]
+    steps = {step.shape: step for x in epochs for step in trainer.batch_plan.epoch(x)}
+    predictors = [dev.predictor, dev.predictor.as_ensemble()]
     inputs = [predictors[0].prepare(splits[name]) for name in splits if name != "train"]
-    weights = loop.trainer.placed_weight_shapes()
+    weights = trainer.placed_weight_shapes()
 
     start = _processor_seconds()
-    loop.compile()
-    compile_all(map(loop.trainer.gradient_compilation, steps.values()))  # Any rare larger shapes.
+    compile_all(compilations(trainer, dev))
+    compile_all(map(trainer.gradient_compilation, steps.values()))  # Any rare larger shapes.
     trained = _processor_seconds()
     compile_all(
         job for x in predictors for split in inputs for job in x.compilations(weights, split)

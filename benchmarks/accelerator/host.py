@@ -9,36 +9,29 @@ none on anything else, so the rest of an epoch is time in which it waits.
 import itertools
 import logging
 import statistics
-import tempfile
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import numpy as np
 
 from benchmarks.timing import isolated, rounded
-from benchmarks.workload import Workload
+from benchmarks.workload import Workload, run_loop
 from negjax.annotation.sentence import ROOT
 from negjax.config import HardwareSettings
 from negjax.errors import SettingsError
 from negjax.neural.base import Decision
-from negjax.neural.data.buckets import Step
 from negjax.neural.data.corpus import NO_SENTENCE
 from negjax.neural.graph_parser import NONE
 from negjax.neural.hardware import ACCELERATOR
 from negjax.neural.parallel import Devices, Program, Tree
 from negjax.neural.predict import Predictor
-from negjax.neural.training.dev_scores import DevScorer
-from negjax.neural.training.folder import StageFolder
-from negjax.neural.training.multihost import HostCoordinator
-from negjax.neural.training.stage_run import train_stage
-from negjax.neural.training.step import State
+from negjax.neural.training.dev_scores import NegationDevScorer
 from negjax.neural.training.trainer import Trainer
-from negjax.runs.folder import RunFolder
 from negjax.runs.settings import Settings
+from negjax.tasks.negation import NegationTask
 
 # The faster a device, the longer it waits. This leaves it about 2 microseconds for each kernel of a
 # step, which is hardly more than a GPU needs to start one.
@@ -53,13 +46,16 @@ _CUE, _SCOPE = 1, 2  # Arc labels.
 class _StandInProgram(Program):
     """A program with the real one's inputs and outputs, which does almost no arithmetic."""
 
-    def __init__(self, real: Program, devices: "_SimulatedDevices") -> None:
+    def __init__(self, real: Program, devices: "_SimulatedDevices", is_step: bool) -> None:
         self._real = real
         self._devices = devices
+        self._is_step = is_step
         self.compiled = None
 
     def __call__(self, *arguments: Tree) -> Tree:
         super().__call__(*arguments)
+        if self._is_step:
+            self._devices.take_step()
         return self._results
 
     def lower(self, *arguments: Tree) -> Any:
@@ -90,7 +86,8 @@ class _SimulatedDevices(Devices):
         self._arrays: dict[Any, jax.Array] = {}
 
     def program(self, function: Callable[..., Tree], donate: Sequence[int] = ()) -> Program:
-        return _StandInProgram(super().program(function), self)
+        # Only the optimiser's update, which ends a step, overwrites its arguments.
+        return _StandInProgram(super().program(function), self, is_step=bool(donate))
 
     def send(self, tree: Tree) -> Tree:
         self.copied["to_device"] += sum(leaf.nbytes for leaf in jax.tree.leaves(tree))
@@ -113,27 +110,17 @@ class _SimulatedDevices(Devices):
         return self._arrays[key]
 
 
-class _SimulatedTrainer(Trainer):
-    """Tells the simulated device of each step."""
-
-    devices: _SimulatedDevices
-
-    def run_steps(self, state: State, steps: Sequence[Step]) -> Iterator[tuple[State, jax.Array]]:
-        for result in super().run_steps(state, steps):
-            self.devices.take_step()
-            yield result
-
-
-class _NoisyGoldScorer(DevScorer):
+class _NoisyGoldScorer(NegationDevScorer):
     """Scores the gold graphs, with new random errors in each epoch to mimic a trained parser."""
 
     def __init__(self, work: Workload, devices: _SimulatedDevices, epochs: int) -> None:
         gold = work.dev
         model = work.model
         seeds = work.settings.training.num_seeds
-        super().__init__(Predictor(model, devices), gold)
+        super().__init__(Predictor(model, devices), gold, NegationTask())
         self._devices = devices
         self._ready_at = deque[float]()
+        self.epoch_ends: list[tuple[float, Counter[str]]] = []  # The time, and the bytes so far.
         rng = np.random.default_rng(0)
         corpus = model.encode([row for s in gold for row in model.rows(s, model.settings)])
 
@@ -153,6 +140,7 @@ class _NoisyGoldScorer(DevScorer):
         self._epochs = [[decision(x.ids[0], x.shape) for x in steps] for _ in range(epochs)]
 
     def predict(self, weights: Tree) -> list[Decision]:
+        self.epoch_ends.append((time.perf_counter(), Counter(dict(self._devices.copied))))
         super().predict(weights)
         self._ready_at.append(self._devices.busy_until)
         return self._epochs.pop()
@@ -160,24 +148,6 @@ class _NoisyGoldScorer(DevScorer):
     def score(self, decisions: list[Decision]) -> list[dict[str, float]]:
         _sleep_until(self._ready_at.popleft())
         return super().score(decisions)
-
-
-class _Stopwatch(HostCoordinator):
-    """Notes the time and the bytes copied so far, whenever an epoch has been recorded."""
-
-    def __init__(self, devices: _SimulatedDevices) -> None:
-        super().__init__(devices.hosts)
-        self._devices = devices
-        self.times: list[float] = []
-        self.copied: list[Counter[str]] = []
-
-    def announce_epoch_recorded(self) -> None:
-        self.times.append(time.perf_counter())
-        self.copied.append(Counter(dict(self._devices.copied)))
-
-    def seconds_per_epoch(self) -> float:
-        """The mean over all epochs but the first."""
-        return (self.times[-1] - self.times[0]) / (len(self.times) - 1)
 
 
 def measure(settings: Settings, quick: bool) -> dict[str, Any]:
@@ -191,12 +161,11 @@ def measure_epochs(settings: Settings, epochs: int) -> dict[str, Any]:
         raise SettingsError("The host's work is measured only for --system=graph_parser.")
     logging.getLogger("negjax").setLevel(logging.WARNING)
     work = Workload(settings)
-    training = replace(settings.training, epochs=1 + epochs)
-    devices = _SimulatedDevices(training.num_seeds)
-    trainer = _SimulatedTrainer(work.model, training, work.sentences, devices)
+    devices = _SimulatedDevices(settings.training.num_seeds)
+    trainer = work.trainer(devices, epochs=1 + epochs)
     steps = trainer.batch_plan.steps_per_epoch
-    instant, fast = (_train(work, trainer, seconds) for seconds in (0.0, _STEP_SECONDS))
-    copied = [after - before for before, after in itertools.pairwise(fast.copied)]
+    instant, _ = _train(work, trainer, devices, 0.0)
+    fast, copied = _train(work, trainer, devices, _STEP_SECONDS)
     # The median is an epoch in which no checkpoint is fetched.
     megabytes = {
         direction: statistics.median(epoch[direction] for epoch in copied) / 1e6
@@ -206,24 +175,27 @@ def measure_epochs(settings: Settings, epochs: int) -> dict[str, Any]:
         "epochs": epochs,
         "steps_per_epoch": steps,
         "step_seconds": _STEP_SECONDS,
-        "waited_seconds": rounded(max(fast.seconds_per_epoch() - steps * _STEP_SECONDS, 0)),
-        "all_host_seconds": rounded(instant.seconds_per_epoch()),
+        "waited_seconds": rounded(max(fast - steps * _STEP_SECONDS, 0)),
+        "all_host_seconds": rounded(instant),
         "megabytes": {direction: rounded(value) for direction, value in megabytes.items()},
         "total_megabytes": rounded(sum(megabytes.values())),
     }
 
 
-def _train(work: Workload, trainer: _SimulatedTrainer, step_seconds: float) -> _Stopwatch:
-    """Runs all epochs, and refuses any copy to the device that would not be counted."""
-    trainer.devices.step_seconds = step_seconds
-    dev = _NoisyGoldScorer(work, trainer.devices, trainer.settings.epochs)
-    stopwatch = _Stopwatch(trainer.devices)
-    with tempfile.TemporaryDirectory() as path, jax.transfer_guard_host_to_device("disallow"):
-        folder = StageFolder(RunFolder(path), "")
-        folder.model.save_model(dev.model, trainer.settings.seeds)
-        # The last epoch waits for the first one's checkpoint, and no other is due between them.
-        train_stage([folder], trainer, dev, coordinator=stopwatch, index=0, save_seconds=10**9)
-    return stopwatch
+def _train(
+    work: Workload, trainer: Trainer, devices: _SimulatedDevices, step_seconds: float
+) -> tuple[float, list[Counter[str]]]:
+    """Returns the mean seconds of the epochs after the first, and the bytes copied in each.
+
+    Any copy to the device that would not be counted is refused.
+    """
+    devices.step_seconds = step_seconds
+    dev = _NoisyGoldScorer(work, devices, trainer.settings.epochs)
+    with jax.transfer_guard_host_to_device("disallow"):
+        run_loop(trainer, dev)
+    times, copied = zip(*dev.epoch_ends, strict=True)
+    seconds = (times[-1] - times[0]) / (len(times) - 1)
+    return seconds, [after - before for before, after in itertools.pairwise(copied)]
 
 
 def _sleep_until(moment: float) -> None:

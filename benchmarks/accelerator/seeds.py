@@ -1,5 +1,6 @@
 """Times the start of a real run on one device: compiling, the first epochs, and peak memory."""
 
+import contextlib
 import itertools
 import statistics
 import time
@@ -9,12 +10,30 @@ from typing import Any
 import jax
 
 from benchmarks.timing import isolated, rounded, spread
-from benchmarks.workload import Workload
+from benchmarks.workload import Workload, run_loop
 from negjax.config import HardwareSettings
-from negjax.neural.parallel import Devices
+from negjax.neural.base import Decision
+from negjax.neural.parallel import Devices, compile_all
+from negjax.neural.predict import Predictor
+from negjax.neural.training.dev_scores import NegationDevScorer
+from negjax.neural.training.loop import compilations
 from negjax.runs.settings import Settings
+from negjax.tasks.negation import NegationTask
 
 _TIMED_EPOCHS = 5
+
+
+class _TimedScorer(NegationDevScorer):
+    """Notes when each epoch has been scored, and ends the run once enough have."""
+
+    times: list[float]
+
+    def score(self, decisions: list[Decision]) -> list[dict[str, float]]:
+        scores = super().score(decisions)
+        self.times.append(time.perf_counter())
+        if len(self.times) > 2 + _TIMED_EPOCHS:
+            raise TimeoutError
+        return scores
 
 
 def measure(settings: Settings, quick: bool) -> dict[str, Any]:
@@ -29,11 +48,17 @@ def measure_one_seed(settings: Settings, quick: bool) -> dict[str, Any]:
 
 def _measure(settings: Settings) -> dict[str, Any]:
     training = settings.training
-    loop = Workload(settings).loop(Devices(HardwareSettings(num_devices=1), training.num_seeds))
-    start = time.perf_counter()
-    loop.compile()
-    compiled = time.perf_counter()
-    ends = [compiled, *(x.finished_at for x in itertools.islice(loop.epochs(), 1 + _TIMED_EPOCHS))]
+    work = Workload(settings)
+    devices = Devices(HardwareSettings(num_devices=1), training.num_seeds)
+    trainer = work.trainer(devices, score_every=1)
+    dev = _TimedScorer(Predictor(work.model, devices), work.dev, NegationTask())
+    dev.times = [time.perf_counter()]
+    compile_all(compilations(trainer, dev))
+    dev.times.append(time.perf_counter())
+    with contextlib.suppress(TimeoutError):
+        run_loop(trainer, dev)
+    start, compiled, *_ = dev.times
+    ends = dev.times[1:]
     first, *later = (end - begin for begin, end in itertools.pairwise(ends))
     later = later or [first]
     peak = (jax.local_devices()[0].memory_stats() or {}).get("peak_bytes_in_use")

@@ -23,8 +23,8 @@ _TERMS = ("crime", "danger", "door", "doubt", "fear", "letter", "light", "money"
 # What a program may ask of each document. Asking for one span's status scores all words.
 _USES: dict[str, Callable[[negjax.Document], int]] = {
     "negjax, negations": lambda document: len(document.negations),
-    "negjax, and the statuses of ten terms": lambda document: len(document.find(_TERMS)),
-    "negjax, and the status of every word": lambda document: len(document.status(0, 0)),
+    "negjax, the statuses of ten terms": lambda document: len(document.find(_TERMS)),
+    "negjax, the status of every word": lambda document: len(document.status(0, 0)),
 }
 
 
@@ -94,7 +94,7 @@ def _time_first_prediction(repeats: int) -> dict[str, Any]:
     commands = {
         "imports": ["-c", "import jax, spacy"],
         "command": ["-m", "negjax", "predict", f"--text={_EXAMPLE}"],
-        "python": ["-c", f"import negjax; negjax.load()({_EXAMPLE!r})"],
+        "python": ["-c", f"import negjax; negjax.load()({_EXAMPLE!r}).negations"],
     }
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {"XDG_CACHE_HOME": cache}

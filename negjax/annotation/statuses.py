@@ -4,17 +4,25 @@ A model gives every word of a passage a score for each status, and for being a c
 span comes from the mean of its words' scores.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from negjax.annotation.sentence import Sentence
 
-PRESENT, ABSENT, UNCERTAIN = STATUSES = ("present", "absent", "uncertain")
-# A word's scores are the log-probabilities of the three statuses, and then those of being no cue, a
-# cue for absence and a cue for uncertainty.
-STATUS_SCORES = slice(0, 3)
-CUE_SCORES = slice(3, 6)
+PRESENT, ABSENT, UNCERTAIN = "present", "absent", "uncertain"
+STATUSES = (PRESENT, ABSENT, UNCERTAIN)  # What a new model learns. A stored one has its own labels.
 UNLABELLED = -1
+
+
+def status_scores(scores: Any) -> Any:
+    """Returns the log-probability of each status, from words' scores: [..., 2 L] -> [..., L]."""
+    return scores[..., : scores.shape[-1] // 2]
+
+
+def cue_scores(scores: Any) -> Any:
+    """Returns the log-probabilities of being no cue, and a cue for each status but `PRESENT`."""
+    return scores[..., scores.shape[-1] // 2 :]
 
 
 class LabelledSpan(NamedTuple):
@@ -40,24 +48,24 @@ class Passage(Sentence):
     Attributes:
         terms: For training, the labelled terms. Their offsets count tokens.
         cues: For training, the cues, with offsets that count tokens. None if they are not known.
-        scores: A model's scores for each token, [tokens, 6].
+        scores: A model's scores for each token, [tokens, 2 L], if it has L labels.
     """
 
     terms: tuple[LabelledSpan, ...] = ()
     cues: tuple[LabelledSpan, ...] | None = None
     scores: Any = field(default=None, compare=False)
 
-    def labels(self) -> list[tuple[int, int, int]]:
+    def labels(self, names: Sequence[str]) -> list[tuple[int, int, int]]:
         """Each token's status, its kind of cue, and the number of tokens in its term.
 
-        The first two are indexes among those scores, or else `UNLABELLED`.
+        The first two are indexes into `names`, or else `UNLABELLED`.
         """
         statuses = [UNLABELLED] * len(self.tokens)
         cues = [UNLABELLED if self.cues is None else 0] * len(self.tokens)
         sizes = [1] * len(self.tokens)
         for start, end, status in self.terms:
-            statuses[start:end] = [STATUSES.index(status)] * (end - start)
+            statuses[start:end] = [names.index(status)] * (end - start)
             sizes[start:end] = [end - start] * (end - start)
         for start, end, status in self.cues or ():
-            cues[start:end] = [STATUSES.index(status)] * (end - start)
+            cues[start:end] = [names.index(status)] * (end - start)
         return list(zip(statuses, cues, sizes, strict=True))

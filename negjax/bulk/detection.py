@@ -15,10 +15,9 @@ _FORMAT_BY_EXTENSION = {
     **dict.fromkeys(("csv", "tsv"), "csv"),
     **dict.fromkeys(("json", "ndjson"), "jsonl"),
     **dict.fromkeys(("html", "htm", "xhtml"), "html"),
-    # Prose may well have the extension .bio, so only the content shows BIO tags.
-    **{name: name for name in (*formats.READERS, "xlsx", "parquet") if name not in ("bio", "sfu")},
+    **{name: name for name in ("xlsx", "parquet")},
+    **{name: name for name, row in formats.FORMATS.items() if row.is_extension},
 }
-_COLUMN_FORMATS = ("conllup", "conllu", "starsem")
 # Prose, or a table inside a text, may also have ten cells and begin with a number. So a line counts
 # as a token's row only if it has an empty cell (_), *SEM's ***, or CoNLL-U's UPOS and HEAD.
 _TOKEN_ROW = re.compile(
@@ -73,7 +72,7 @@ def _whole_file_format(head: Sequence[str], lines: list[str], declared: str, col
         )
     is_xml = any(bioscope.recognises(x) or sfu.recognises(x) for x in lines[: MAX_TITLE_LINES + 1])
     if is_xml and _CORPUS_TAG.search(start):
-        return "bioscope"  # `formats.stream` tells it from SFU.
+        return formats.xml_format(lines)
     is_tagged = not column and all(map(bio.recognises, lines))
     if is_tagged and (len(lines) >= _BIO_LINES or _BIO_CUE.search(start)):
         return "bio"
@@ -81,7 +80,8 @@ def _whole_file_format(head: Sequence[str], lines: list[str], declared: str, col
         return ""
     if any(map(web_page.recognises, lines[:MAX_TITLE_LINES])):
         return "html"
-    return "bioscope" if start.lstrip().startswith("<?xml") else ""  # It names what it finds.
+    # The reader of a corpus refuses other XML, and names what it finds.
+    return formats.xml_format(lines) if start.lstrip().startswith("<?xml") else ""
 
 
 def _is_whole_json(lines: list[str], declared: str, column: str) -> bool:
@@ -113,8 +113,8 @@ def _line_format(lines: list[str], declared: str, column: str) -> str:
 
 
 def _format_of_line(line: str, declared: str, column: str) -> str:
-    name = next((n for n, reader in formats.READERS.items() if reader.recognises(line)), "")
-    if name in _COLUMN_FORMATS:
+    name = next(iter(formats.formats_of_line(line)), "")
+    if name and formats.FORMATS[name].has_token_rows:
         return name if not column and declared != "csv" and _TOKEN_ROW.search(line) else ""
     if name == "jsonl":
         has_text = declared not in ("text", "html") or column or _TEXT_KEY.search(line)

@@ -6,12 +6,12 @@ Each host writes one part of the output. Concatenating the parts in order gives 
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
-from importlib.metadata import version
 from pathlib import Path
 
 from negjax import files, stored
 from negjax.bulk.sources import Item, Source, count_characters
 from negjax.errors import NegjaxError, SettingsError
+from negjax.version import VERSION
 
 _VERSION = 1
 
@@ -67,8 +67,15 @@ def job_digest(source: Source, model: Path, options: Iterable[object]) -> str:
     """Hashes all that determines the output: the input, model, options and negjax's version."""
     inputs = {path: files.sha256(path) for path in source.paths()}
     weights = sorted(files.sha256(path) for path in model.rglob("*") if path.is_file())
-    job = [inputs, weights, source.format, source.column, source.encoding, *options]
-    job.append(version("negjax"))
+    job: list[object] = [
+        inputs,
+        weights,
+        source.format,
+        source.column,
+        source.encoding,
+        vars(source.reading),
+    ]
+    job += [*options, VERSION]
     return hashlib.sha256(json.dumps(job).encode()).hexdigest()
 
 

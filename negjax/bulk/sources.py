@@ -190,7 +190,7 @@ class Source:
             elif jsonl.is_tokenised(record) and not self.column:
                 yield attempt(jsonl.sentence_of, record, default_id=count)
             elif self.with_cues and not self.column:
-                sentences = attempt(list, texts.sentences_of(record))
+                sentences = attempt(list, texts.sentences_of(record, self.reading.language))
                 yield from [sentences] if isinstance(sentences, FormatError) else sentences
             else:
                 yield attempt(texts.read_text, record, self.column)

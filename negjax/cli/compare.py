@@ -4,7 +4,8 @@ from dataclasses import asdict
 from json import dumps
 
 from negjax import api
-from negjax.cli.command import Command, Flag
+from negjax.cli.command import Command
+from negjax.flags import Flag
 from negjax.views.tables import comparison_table
 
 BOOTSTRAP_FLAGS = [

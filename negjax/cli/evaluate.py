@@ -6,11 +6,12 @@ from typing import Any
 
 from negjax import api, datasets, formats
 from negjax.checked import items
-from negjax.cli.command import Command, Flag
+from negjax.cli.command import Command
 from negjax.cli.transfer import PRECISION_FLAG, READING_FLAGS
 from negjax.errors import SettingsError
+from negjax.flags import Flag
+from negjax.models.manifest import find_model, read_manifest
 from negjax.neural.process import tune_process
-from negjax.runs.manifest import find_model, read_manifest
 from negjax.scoring.report import Report, score
 from negjax.views.markup import printable
 from negjax.views.tables import instance_table, official_table, token_table

@@ -1,7 +1,8 @@
 """The `export` command."""
 
 from negjax import api
-from negjax.cli.command import Command, Flag
+from negjax.cli.command import Command
+from negjax.flags import Flag
 from negjax.views.markup import printable
 
 

@@ -4,9 +4,11 @@ import logging
 
 from negjax import api, files, formats
 from negjax.annotation.sentence import Sentence
-from negjax.cli.command import Command, Flag
-from negjax.cli.transfer import OUTPUT_FLAGS, refuse_to_replace, transfer
+from negjax.bulk.writing import refuse_to_replace
+from negjax.cli.command import Command
+from negjax.cli.transfer import OUTPUT_FLAGS, transfer
 from negjax.errors import SettingsError
+from negjax.flags import Flag
 from negjax.views.markup import printable
 
 _log = logging.getLogger(__name__)

@@ -2,8 +2,9 @@
 
 from negjax import api, files
 from negjax.checked import items
-from negjax.cli.command import Command, Flag
+from negjax.cli.command import Command
 from negjax.cli.compare import BOOTSTRAP_FLAGS
+from negjax.flags import Flag
 from negjax.views.markup import printable
 
 

@@ -6,17 +6,20 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from negjax import api, files, stored
-from negjax.cli.command import Command, Flag, flags_of
-from negjax.cli.train import EXTEND_FLAG, SETTINGS_FLAGS
+from negjax import files
+from negjax.cli.command import Command
+from negjax.cli.train import SYSTEM_DEFAULTS
 from negjax.config import HardwareSettings, SweepSettings
 from negjax.errors import BusyError, NegjaxError, SettingsError
+from negjax.flags import Flag, flags_of
 from negjax.neural.process import split_cpu, tune_process, use_huge_pages
-from negjax.runs.run import run_together
-from negjax.runs.settings import Settings
+from negjax.runs.cross_validation import train
+from negjax.runs.results import Results
+from negjax.runs.run import train_runs
+from negjax.runs.settings import EXTEND_FLAG, Settings, settings_flags
+from negjax.runs.summaries import ranking_table, sweep_line
 from negjax.runs.sweep import group_runs, list_runs, parse_grid
 from negjax.views.markup import printable
-from negjax.views.tables import ranking_table, sweep_line
 
 _HARDWARE_FLAGS = [
     flag
@@ -76,11 +79,8 @@ def _run(
             else:
                 finished[name] = outcome
                 print(sweep_line(name, outcome), end="", flush=True)
-    if grid and finished:
+    if len(finished) > 1 or (grid and finished):
         print(f"\n{ranking_table(finished)}", end="")
-    elif len(finished) > 1:  # Standard output keeps to one line for each run, which scripts read.
-        for line in ranking_table(finished).splitlines():
-            _log.info("%s", line)
     if failed:
         raise NegjaxError(
             f"{len(failed)} of {len(runs)} runs failed ({', '.join(failed)}). Fix the problems "
@@ -90,14 +90,15 @@ def _run(
 
 def _train(
     runs: Mapping[Path, Settings], hardware: dict[str, Any], extend: bool
-) -> Mapping[Path, dict[str, Any] | NegjaxError]:
+) -> Mapping[Path, Results | NegjaxError]:
     """Trains a group of runs, and returns each one's results or error."""
     try:
         if len(runs) > 1:
-            return run_together(runs, HardwareSettings(**hardware), extend)
+            return train_runs(runs, HardwareSettings(**hardware), False, extend)
         ((path, settings),) = runs.items()
-        can_extend = extend and settings.spec.is_neural and stored.exists(path)
-        return {path: api.fit(path, extend=can_extend, **settings.flat(), **hardware)}
+        results = train(settings, HardwareSettings(**hardware), path, False, extend)
+        assert results
+        return {path: results}
     except NegjaxError as error:
         return dict.fromkeys(runs, error)
 
@@ -125,9 +126,14 @@ COMMAND = Command(
             EXTEND_FLAG,
             *flags_of(SweepSettings),
         ],
-        **SETTINGS_FLAGS,
+        **settings_flags(),
         "Hardware": _HARDWARE_FLAGS,
     },
     run=_run,
     only_given=True,
+    usual=(
+        *("output_dir", "dry_run", "grid", "max_points", "extend", "system", "num_seeds"),
+        *("score_test", *(field.name for field in fields(SweepSettings))),
+    ),
+    notes=SYSTEM_DEFAULTS,
 )

@@ -1,19 +1,14 @@
 """The input and output of the commands that turn one file of sentences into another."""
 
-import contextlib
-import os
-import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from negjax import files, formats
+from negjax import formats
 from negjax.annotation.sentence import Sentence
-from negjax.bulk import outputs, parquet_output
-from negjax.bulk.sources import Item
-from negjax.cli.command import Flag, flags_of
+from negjax.bulk import outputs
+from negjax.bulk.writing import output_format_for, refuse_to_replace, write
 from negjax.config import ReadingSettings
-from negjax.errors import SettingsError
-from negjax.formats import brat_writing, folders
+from negjax.flags import Flag, flags_of
 
 _OUTPUT_FORMATS = ", ".join(outputs.NAMES)
 OUTPUT_FLAGS = [
@@ -58,60 +53,6 @@ FLAGS = [
     ENCODING_FLAG,
     *OUTPUT_FLAGS,
 ]
-
-
-def refuse_to_replace(output: str, *inputs: str) -> None:
-    """Raises an error if the output is one of the inputs, or one of the files of an input."""
-    if not output or not os.path.exists(files.expanded(output)):  # noqa: PTH110 - it never raises.
-        return
-    for path in filter(None, inputs):
-        for file in folders.files_of(path):
-            with contextlib.suppress(OSError):  # Reading or writing will say what is wrong.
-                if file.samefile(files.expanded(output)):
-                    raise SettingsError(
-                        f"{output}: this is the input too. Choose another --output."
-                    )
-
-
-def output_format_for(output: str, output_format: str) -> str:
-    """The format named by `--output_format` or the extension of `--output`, or an empty string."""
-    if output_format not in ("", *outputs.NAMES):
-        raise SettingsError(
-            f"--output_format is {output_format!r}. Choose one of {_OUTPUT_FORMATS}."
-        )
-    if output_format == "parquet" and output in ("", files.STANDARD_STREAM):
-        raise SettingsError("Parquet is written to a file. Give --output.")
-    if output_format == formats.BRAT and output in ("", files.STANDARD_STREAM):
-        raise SettingsError("BRAT is written to a folder. Give --output.")
-    if output_format or output in ("", files.STANDARD_STREAM):
-        return output_format
-    return formats.format_to_write(output, outputs.NAMES)
-
-
-def write(
-    items: Iterable[Item],
-    output: str,
-    format: str,
-    *,
-    colour: bool = False,
-    delimiter: str = ",",
-    by_mention: bool = False,
-) -> None:
-    """Writes the records to a file atomically, or streams them to standard output."""
-    if format == "parquet":
-        if files.expanded(output).suffix[1:].lower() in files.COMPRESSIONS:
-            raise SettingsError(f"{output}: Parquet compresses itself. End the name in .parquet.")
-        parquet_output.write(outputs.as_rows(items, by_mention), output)
-        return
-    if format == formats.BRAT:
-        brat_writing.write(outputs.as_brat_documents(items), output)
-        return
-    parts = outputs.render(items, format, colour=colour, delimiter=delimiter, by_mention=by_mention)
-    if output in ("", files.STANDARD_STREAM):
-        sys.stdout.writelines(parts)
-        sys.stdout.flush()
-    else:
-        files.write_text(output, parts)
 
 
 def transfer(

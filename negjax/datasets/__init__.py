@@ -3,18 +3,17 @@
 import hashlib
 import json
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from negjax import files, formats
-from negjax.annotation.cells import stray_pieces
 from negjax.annotation.conventions import Conventions
 from negjax.annotation.needs import tag_of
 from negjax.annotation.sentence import Sentence
 from negjax.annotation.statuses import Passage
 from negjax.checked import items
-from negjax.config import DataSettings, ReadingSettings
+from negjax.config import DataSettings
 from negjax.datasets.catalogue import CATALOGUE, FolderCorpus, Source
 from negjax.datasets.download import download, list_files
 from negjax.datasets.folds import with_dev_set, with_fold_held_out
@@ -22,35 +21,43 @@ from negjax.datasets.local import below_data_folder, in_data_folder
 from negjax.errors import NegjaxError, SettingsError
 
 SAMPLE = Path(__file__).with_name("sample")
-_MAX_SHARE_OF_TYPOS = 0.05  # Of the sentences with a negation. More than this are no typing errors.
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Annotated `train`, `dev` and perhaps `test` sentences, and where they came from."""
+    """Annotated `train`, `dev` and perhaps `test` sentences, and where they came from.
+
+    `is_altered` says that these are not exactly the sentences of the corpus that was named.
+    """
 
     splits: dict[str, list[Sentence]]
     source: str
+    is_altered: bool = False
 
     def fingerprints(self) -> dict[str, str]:
         """Returns a hash of each split's words and annotation, independent of the file format."""
         return {split: fingerprint(x) for split, x in self.splits.items()}
 
 
-def load(settings: DataSettings) -> Dataset:
-    """Loads the data that the settings name. The test set is read only if `score_test` is set."""
+def load(settings: DataSettings, read: Callable[[str], list[Sentence]] | None = None) -> Dataset:
+    """Loads the data that the settings name. The test set is read only if `score_test` is set.
+
+    `read` reads one of the user's files. By default, those are files of sentences.
+    """
     has_test = settings.score_test and not settings.folds
     splits = ["train", "dev", "test"] if has_test else ["train", "dev"]
-    dataset = _from_files(settings, splits) if settings.train_file else named(settings, splits)
+    if settings.train_file:
+        read = read or (lambda path: formats.read(path, **settings.reading()))
+        paths = {split: value for split in splits if (value := getattr(settings, f"{split}_file"))}
+        own = {split: [x for y in paths_in(paths[split]) for x in read(y)] for split in paths}
+        data = Dataset(own, ", ".join(paths.values()))
+    else:
+        data = named(settings, splits)
     if settings.fold:
-        held_out = with_fold_held_out(dataset.splits, settings.folds, settings.fold)
-        dataset = Dataset(held_out, dataset.source)
-    dataset = Dataset(with_dev_set(dataset.splits), dataset.source)
-    for split, split_sentences in dataset.splits.items():
-        _check_annotated(split, split_sentences)
-    return dataset
+        return replace(data, splits=with_fold_held_out(data.splits, settings.folds, settings.fold))
+    return replace(data, splits=with_dev_set(data.splits))
 
 
 def named(settings: DataSettings, splits: Sequence[str]) -> Dataset:
@@ -65,7 +72,8 @@ def named(settings: DataSettings, splits: Sequence[str]) -> Dataset:
         split: [conventions.apply(x) for corpus in corpora for x in corpus.splits[split]]
         for split in splits
     }
-    return Dataset(joined, " + ".join(corpus.source for corpus in corpora))
+    source = " + ".join(corpus.source for corpus in corpora)
+    return Dataset(joined, source, any(corpus.is_altered for corpus in corpora))
 
 
 def conventions_of(names: Sequence[str]) -> Conventions:
@@ -82,6 +90,14 @@ def paths_in(value: str) -> list[str]:
     return [value] if "," not in value or files.expanded(value).exists() else items(value)
 
 
+def language_of(settings: DataSettings) -> str:
+    """Returns the language of the named corpora if they have one, and otherwise the default."""
+    named = [
+        CATALOGUE[x].language if x in CATALOGUE else settings.language for x in settings.datasets
+    ]
+    return named[0] if len(set(named)) == 1 and not settings.train_file else settings.language
+
+
 def check_name(name: str) -> None:
     """Raises an error unless this is the name of a dataset."""
     if name not in (*CATALOGUE, "sample"):
@@ -95,16 +111,6 @@ def fetch(sources: Sequence[Source]) -> dict[Source, Path]:
     """Returns each file's local path, downloading those that are not in `NEGJAX_DATA`."""
     paths = {source: path for source in sources if (path := in_data_folder(source.path))}
     return paths | download([source for source in sources if source not in paths])
-
-
-def _from_files(settings: DataSettings, splits: Sequence[str]) -> Dataset:
-    reading = {field.name: getattr(settings, field.name) for field in fields(ReadingSettings)}
-    paths = {split: value for split in splits if (value := getattr(settings, f"{split}_file"))}
-    sentences = {
-        split: [x for path in paths_in(value) for x in formats.read(path, **reading)]
-        for split, value in paths.items()
-    }
-    return Dataset(sentences, ", ".join(paths.values()))
 
 
 def _from_catalogue(name: str, splits: Sequence[str], speculation: bool) -> Dataset:
@@ -135,28 +141,8 @@ def _from_catalogue(name: str, splits: Sequence[str], speculation: bool) -> Data
     if altered:
         name += f", with files in NEGJAX_DATA that are not the pinned ones ({list_files(altered)})"
         _log.warning("Using %s. Scores may not be comparable with published ones.", name)
-    return Dataset({split: corpus.read(split, paths, speculation) for split in splits}, name)
-
-
-def _check_annotated(split: str, sentences: Sequence[Sentence]) -> None:
-    for sentence in sentences:
-        if sentence.negations is None:
-            raise NegjaxError(
-                f"{sentence.where}: this {split} sentence has no negation annotation. Give an "
-                "annotated file; *SEM marks a sentence without negation with ***."
-            )
-    negated = [sentence for sentence in sentences if sentence.negations]
-    stray = [sentence for sentence in negated if any(stray_pieces(sentence))]
-    if len(stray) > 1 + _MAX_SHARE_OF_TYPOS * len(negated):
-        raise NegjaxError(
-            f"{stray[0].where}: in this sentence, and {len(stray) - 1:,} more, a cue, scope or "
-            "event is not the word that it stands beside. Align the columns with the words."
-        )
-    if split != "test" and not any(sentence.negations for sentence in sentences):
-        raise NegjaxError(
-            f"{sentences[0].where}: the {split} data contains no negations. Give data with at "
-            "least one."
-        )
+    sentences = {split: corpus.read(split, paths, speculation) for split in splits}
+    return Dataset(sentences, name, bool(altered))
 
 
 def fingerprint(sentences: Sequence[Sentence], upos: bool = False) -> str:

@@ -71,7 +71,7 @@ class Corpus:
 
     description: str
     splits: Mapping[str, tuple[Part, ...]]
-    is_english: bool = True
+    language: str = "en"
     conventions: Conventions = Conventions()  # noqa: RUF009 - it is immutable.
     has_speculation: bool = False
 
@@ -104,7 +104,7 @@ class FolderCorpus:
     folder: str
     origin: str
     extensions: tuple[str, ...]
-    is_english: bool = True
+    language: str = "en"
     conventions = _CUES_AND_SCOPES
     has_speculation = True
     splits = tuple(_PERCENTAGES)
@@ -244,7 +244,7 @@ CATALOGUE: dict[str, Corpus | FolderCorpus] = {
             split: (Part(_source("norec_neg", f"negation_{split}.json", _NOREC)),)
             for split in ("train", "dev", "test")
         },
-        is_english=False,
+        language="nb",
         conventions=Conventions(events=False),
     ),
     "nubes": FolderCorpus(
@@ -252,7 +252,7 @@ CATALOGUE: dict[str, Corpus | FolderCorpus] = {
         "nubes",
         _NUBES,
         (".ann", ".txt"),
-        is_english=False,
+        language="es",
     ),
 }
 

@@ -47,8 +47,8 @@ def pinned_vectors(settings: DataSettings) -> str:
 def _choice(settings: DataSettings) -> str:
     if settings.vectors != "auto":
         return settings.vectors
-    has_english = any(CATALOGUE[x].is_english for x in settings.datasets if x in CATALOGUE)
-    return "glove" if settings.train_file or has_english else "none"
+    named = [CATALOGUE[x].language for x in settings.datasets if x in CATALOGUE]
+    return "glove" if "en" in ([settings.language] if settings.train_file else named) else "none"
 
 
 def _local_glove() -> tuple[Path, str] | None:

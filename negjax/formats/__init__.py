@@ -38,51 +38,72 @@ from negjax.formats.columns import split_cells
 from negjax.formats.xml_reader import root_element
 from negjax.limits import MAX_TITLE_LINES
 
-_T = TypeVar("_T")
-# These formats give the part of a word that is in a negation as a string, with no offsets.
-_FORMATS_WITH_CELLS = ("starsem", "epe", "conllu", "conllup", "conlluplus")
 # These extras only say how a file was laid out, so leaving them out loses nothing.
 _LAYOUT_EXTRAS = (conllu_columns.DECLARED, conllu_negation.ARC_ORDER)
 
-BRAT = "brat"  # It is a folder of files, so it is in neither of the tables below.
-_WITH_SPECULATION = ("bioscope", "sfu", "bio")  # Their parsers take the reading settings.
+BRAT = "brat"  # It is a folder of files, so it is not in the table below.
 _XML_HEAD_LINES = 50  # The lines in which to look for the root element of an XML file.
 
+_T = TypeVar("_T")
 _log = logging.getLogger(__name__)
 
 
-class _Reader(NamedTuple):
+class Format(NamedTuple):
+    """A format of sentences.
+
+    Attributes:
+        recognises: Whether a line looks like the first line of data in this format.
+        parse: Takes the lines and their source, and with `takes_settings` the reading settings.
+        render: Yields a file's text in pieces. A format without it is only read.
+        takes_settings: Whether it can hold raw text, or speculation besides negation.
+        has_speculation: Whether it can mark speculation besides negation.
+        has_cells: Whether a negation's part of a word is given as a string, with no offsets.
+        has_token_rows: Whether each token has a row of numbered columns.
+        is_extension: Whether a file whose name ends in the format's name is taken to be in it.
+    """
+
     recognises: Callable[[str], bool]
-    parse: Callable[..., Iterator[Sentence | FormatError]]  # It takes the lines and their source.
+    parse: Callable[..., Iterator[Sentence | FormatError]]
+    render: Callable[[Iterable[Sentence]], Iterator[str]] | None = None
+    takes_settings: bool = False
+    has_speculation: bool = False
+    has_cells: bool = False
+    has_token_rows: bool = False
+    is_extension: bool = True
 
 
 def _is_conllup(line: str) -> bool:
     return conllu.recognises(line) and len(split_cells(line)) == 11
 
 
+_corpus = partial(Format, takes_settings=True, has_speculation=True)
+_columns = partial(Format, has_cells=True, has_token_rows=True)
 # A file is read by the first of these that recognises its first line of data. The exception
 # is "conlluplus", which recognises the `# global.columns` comment above the data.
-READERS = {
-    "bioscope": _Reader(bioscope.recognises, bioscope.parse),
-    "sfu": _Reader(sfu.recognises, sfu.parse),
-    "norec": _Reader(norec.recognises, norec.parse),
-    "epe": _Reader(epe.recognises, epe.parse),
-    "jsonl": _Reader(jsonl.recognises, jsonl.parse),
-    "conllup": _Reader(_is_conllup, conllu.parse),
-    "conllu": _Reader(conllu.recognises, conllu.parse),
-    "starsem": _Reader(starsem.recognises, starsem.parse),
-    "conlluplus": _Reader(conllu_columns.declares_plus, conllu.parse),
-    "bio": _Reader(bio.recognises, bio.parse),
+FORMATS = {
+    "bioscope": _corpus(bioscope.recognises, bioscope.parse),
+    "sfu": _corpus(sfu.recognises, sfu.parse, is_extension=False),
+    "norec": Format(norec.recognises, norec.parse),
+    "epe": Format(epe.recognises, epe.parse, epe.render_all, has_cells=True),
+    "jsonl": Format(jsonl.recognises, jsonl.parse, partial(map, jsonl.render), takes_settings=True),
+    "conllup": _columns(_is_conllup, conllu.parse, conllu_writing.render_conllup),
+    "conllu": _columns(conllu.recognises, conllu.parse, conllu_writing.render_conllu),
+    "starsem": _columns(starsem.recognises, starsem.parse, partial(map, starsem.render)),
+    "conlluplus": _columns(conllu_columns.declares_plus, conllu.parse, conllu_writing.render_plus),
+    "bio": _corpus(bio.recognises, bio.parse, is_extension=False),  # Prose may be called .bio.
 }
-READABLE = tuple(sorted([*READERS, BRAT]))
-WRITERS: dict[str, Callable[[Iterable[Sentence]], Iterator[str]]] = {
-    "conllu": conllu_writing.render_conllu,
-    "conllup": conllu_writing.render_conllup,
-    "conlluplus": conllu_writing.render_plus,
-    "epe": epe.render_all,
-    "jsonl": partial(map, jsonl.render),
-    "starsem": partial(map, starsem.render),
-}
+READABLE = tuple(sorted([*FORMATS, BRAT]))
+WRITERS = {name: row.render for name, row in sorted(FORMATS.items()) if row.render}
+
+
+def formats_of_line(line: str) -> list[str]:
+    """Returns the formats that recognise a line, with the likeliest first."""
+    return [name for name, row in FORMATS.items() if row.recognises(line)]
+
+
+def xml_format(head: Iterable[str]) -> str:
+    """Tells the two XML formats apart, since the same declaration begins both."""
+    return "sfu" if root_element("\n".join(head)) == sfu.ROOT_ELEMENT else "bioscope"
 
 
 def read(
@@ -105,8 +126,8 @@ def read(
         encoding: The file's text encoding, such as `"cp1251"`. UTF-8, UTF-16 and Windows-1252 are
             detected without it.
         **flags: `speculation=True` reads the cues and scopes of speculation in place of negation.
-            The others name the annotation of a BRAT corpus, as in `brat_cue_types="NegCue"`.
-            `negjax convert --help` lists them.
+            `language="es"` splits any raw text as Spanish. The others name the annotation of a
+            BRAT corpus, as in `brat_cue_types="NegCue"`. `negjax convert --help` lists them.
 
     Returns:
         The sentences, in the order of the file. A sentence's `negations` is `None` if it is not
@@ -191,7 +212,7 @@ def stream(
         is_conllu_plus = is_conllu_plus or conllu_columns.declares_plus(line)
         if not line.strip() or line.lstrip().startswith("#"):
             continue
-        names = [name for name, candidate in READERS.items() if candidate.recognises(line)]
+        names = formats_of_line(line)
         if is_conllu_plus:  # Its rows may look like those of any format.
             names = ["conllup"]
         could_be_title = not names and len(title_indices) < MAX_TITLE_LINES and _is_prose(line)
@@ -202,9 +223,9 @@ def stream(
                 files.note_title(f"{path}:{index + 1}", head[index])
                 head[index] = ""
             name = format or names[0]
-            if name == "bioscope" and not format:  # An XML declaration begins both formats.
+            if name == "bioscope" and not format:
                 head += itertools.islice(lines, _XML_HEAD_LINES)
-                name = "sfu" if root_element("\n".join(head)) == sfu.ROOT_ELEMENT else name
+                name = xml_format(head)
             return _parse(itertools.chain(head, lines), path, name, settings), name
         else:
             first_unrecognised = title_indices[0] if title_indices else len(head) - 1
@@ -217,16 +238,16 @@ def stream(
 def _parse(
     lines: Iterator[str], path: files.PathLike, format: str, settings: ReadingSettings | None
 ) -> Iterator[Sentence | FormatError]:
-    parse = _look_up_format(READERS, format, "read").parse
-    if format in _WITH_SPECULATION:
-        return parse(lines, str(path), settings or ReadingSettings())
-    if settings and settings.speculation:
+    row = _look_up_format(FORMATS, format, "read")
+    if settings and settings.speculation and not row.has_speculation:
         raise SettingsError(
             f"{path}: the {format} format has no separate annotation of speculation. Leave out "
             "--speculation, and its cues and scopes are read as they are."
         )
-    sentences = parse(lines, str(path))
-    return _warn_of_stray_cells(sentences, path) if format in _FORMATS_WITH_CELLS else sentences
+    if row.takes_settings:
+        return row.parse(lines, str(path), settings or ReadingSettings())
+    sentences = row.parse(lines, str(path))
+    return _warn_of_stray_cells(sentences, path) if row.has_cells else sentences
 
 
 def _warn_of_stray_cells(
@@ -335,11 +356,10 @@ def write(sentences: Iterable[Sentence], path: files.PathLike, format: str | Non
         return
     text = render(sentences, format)
     files.write_text(path, text)
-    if format != "jsonl":
-        try:
-            warn_of_losses(losses(sentences, text, format), format)
-        except FormatError as error:
-            _log.warning("%s was written, but negjax cannot read it back: %s", path, error)
+    try:
+        warn_of_losses(losses(sentences, text, format), format)
+    except FormatError as error:
+        _log.warning("%s was written, but negjax cannot read it back: %s", path, error)
 
 
 def warn_of_losses(lost: Counter[str], format: str) -> None:
@@ -358,7 +378,9 @@ def losses(sentences: Sequence[Sentence], text: str, format: str) -> Counter[str
 
     The losses are found by parsing `text` again and comparing the result with `sentences`.
     """
-    copies = map(_or_raise, READERS[format].parse(text.split("\n"), f"as {format}"))
+    if format == "jsonl":
+        return Counter()
+    copies = map(_or_raise, FORMATS[format].parse(text.split("\n"), f"as {format}"))
     lost: Counter[str] = Counter()
     for sentence, copy in zip(sentences, copies, strict=False):
         original = _values_by_field(sentence)

@@ -21,7 +21,7 @@ from negjax.config import ReadingSettings
 from negjax.errors import FormatError
 from negjax.limits import MAX_TITLE_LINES
 from negjax.text.conversion import sentences_in, to_token_negation
-from negjax.text.document import Document
+from negjax.text.document import Document, in_language
 from negjax.text.spans import Span, TextNegation
 
 EXTENSION = "ann"
@@ -87,7 +87,8 @@ def read(
         text = _as_annotated(files.read_text(text_path, encoding), spans.values())
         types.update(span.type for span in spans.values())
         negations = _negations(text, spans, links, settings, left_out)
-        for sentence in (_by_line if is_tokenised else _as_raw_text)(text, negations, name):
+        document = in_language(settings.language, text, negations)
+        for sentence in (_by_line if is_tokenised else _as_raw_text)(document, name):
             if not all(negation.cue for negation in sentence.negations or ()):
                 raise FormatError(f"{annotations}: a cue covers no word. Correct its offsets.")
             sentences.append(replace(sentence, source=f"{text_path}, sentence {sentence.id}"))
@@ -239,16 +240,17 @@ def _negations(
     return sorted(negations, key=lambda negation: negation.cue)
 
 
-def _as_raw_text(text: str, negations: list[TextNegation], name: str) -> list[Sentence]:
+def _as_raw_text(document: Document, name: str) -> list[Sentence]:
     """Splits the text into words and sentences, as for prediction."""
-    sentences = sentences_in(Document(text, tuple(negations)), name)
-    if sum(len(sentence.negations or ()) for sentence in sentences) < len(negations):
+    sentences = sentences_in(document, name)
+    if sum(len(sentence.negations or ()) for sentence in sentences) < len(document.negations):
         raise FormatError(f"{name}: a cue covers no word. Correct its offsets.")
     return sentences
 
 
-def _by_line(text: str, negations: list[TextNegation], name: str) -> Iterator[Sentence]:
+def _by_line(document: Document, name: str) -> Iterator[Sentence]:
     """Yields a sentence for each line. Lines are joined if a negation runs over their end."""
+    text, negations = document.text, document.negations
     starts = [line.start() for line in _LINE.finditer(text) if _WORD.search(line[0])]
     inside = set()
     for start, end in (negation.extent() for negation in negations):

@@ -5,6 +5,7 @@ empty nodes, FEATS, MISC and any further columns are stored in `extras`, from wh
 `conllu_writing.py` writes them back in their original places.
 """
 
+import functools
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -272,19 +273,23 @@ def _with_negations(sentence: Sentence, block: _Block) -> Sentence:
 
 
 def _token(cells: list[str], deps_from_arcs: str, other_cells: Extras) -> Token:
+    deprel = cells[7] if cells[6] == EMPTY else EMPTY
+    deps = cells[8] if cells[8] != deps_from_arcs else EMPTY
+    return _shared_token(other_cells, *cells[1:6], deprel, deps, cells[9])
+
+
+@functools.lru_cache(2**15)
+def _shared_token(other_cells: Extras, *cells: str) -> Token:
+    """Most of a corpus's tokens are repeats, and a frozen one can serve for all its repeats."""
+    form, lemma, upos, tag, feats, deprel, deps, misc = cells
     extras = {
-        "feats": cells[5],
-        "deprel": cells[7] if cells[6] == EMPTY else EMPTY,
-        "deps": cells[8] if cells[8] != deps_from_arcs else EMPTY,
-        "misc": conllu_negation.other_misc(cells[9]),
+        "feats": feats,
+        "deprel": deprel,
+        "deps": deps,
+        "misc": conllu_negation.other_misc(misc),
     }
-    return Token(
-        form=cells[1],
-        lemma=optional(cells[2]),
-        upos=optional(cells[3]),
-        tag=optional(cells[4]),
-        extras=tuple(item for item in extras.items() if item[1] != EMPTY) + other_cells,
-    )
+    kept = tuple(item for item in extras.items() if item[1] != EMPTY)
+    return Token(form, optional(lemma), optional(tag), optional(upos), extras=kept + other_cells)
 
 
 def _arcs(column: Sequence[str], locations: Sequence[str], name: str) -> tuple[Arc, ...]:

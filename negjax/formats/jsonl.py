@@ -13,6 +13,7 @@ from negjax.annotation.sentence import (
     Token,
     sorted_arcs,
 )
+from negjax.config import ReadingSettings
 from negjax.formats import texts
 from negjax.formats.records import (
     Record,
@@ -34,13 +35,13 @@ def recognises(line: str) -> bool:
     return line.lstrip().startswith("{")
 
 
-def parse(lines: Iterable[str], source: str) -> Iterator[Sentence]:
+def parse(lines: Iterable[str], source: str, settings: ReadingSettings) -> Iterator[Sentence]:
     """The sentences of a file, numbered from 1 if they have no id. A raw text is tokenised."""
     for count, record in enumerate(read_records(lines, source), start=1):
         if is_tokenised(record) or not texts.has_text(record):
             yield sentence_of(record, default_id=count)
         else:
-            yield from texts.sentences_of(record)
+            yield from texts.sentences_of(record, settings.language)
 
 
 def is_tokenised(record: Record) -> bool:

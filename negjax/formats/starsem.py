@@ -5,6 +5,7 @@ fragment. Three more follow for each negation: cue, scope and event. A sentence 
 `***` in their place, and a sentence that is not annotated has only the fixed columns.
 """
 
+import functools
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -108,10 +109,8 @@ def _sentence(rows: list[_Row]) -> Sentence:
                 f"{where}: found {len(cells)} columns, but this sentence began with "
                 f"{len(first.cells)}. Give all its lines the same columns."
             )
-        number, form, lemma, tag, fragment = cells[2:_FIXED_COLUMNS]
-        extras = [("number", number)] if number != str(position) else []
-        extras += [("parse", fragment)] if fragment != EMPTY else []
-        tokens.append(Token(form, optional(lemma), optional(tag), extras=tuple(extras)))
+        number = cells[2] if cells[2] != str(position) else EMPTY
+        tokens.append(_shared_token(number, *cells[3:_FIXED_COLUMNS]))
     return Sentence(
         id=first.cells[1],
         text=None,
@@ -120,6 +119,12 @@ def _sentence(rows: list[_Row]) -> Sentence:
         document=optional(first.cells[0]),
         source=first.where,
     )
+
+
+@functools.lru_cache(2**15)
+def _shared_token(number: str, form: str, lemma: str, tag: str, fragment: str) -> Token:
+    extras = tuple(x for x in (("number", number), ("parse", fragment)) if x[1] != EMPTY)
+    return Token(form, optional(lemma), optional(tag), extras=extras)
 
 
 def _negations(rows: list[_Row]) -> Iterator[Negation]:

@@ -94,7 +94,7 @@ def _spans(record: Record, text: str, shift: int) -> Iterator[LabelledSpan]:
     is_label = "label" in record.fields and "status" not in record.fields
     status = record.required("label" if is_label else "status", str).strip().lower()
     if status not in STATUSES:
-        raise record.error(f"the status is {status!r}. Write present, absent or uncertain")
+        raise record.error(f"the status is {status!r}. Write one of {', '.join(STATUSES)}")
     start, end = _offset(record, "start"), _offset(record, "end")
     if start is None or end is None:
         term = record.required("term", str)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from negjax.annotation.sentence import ROLES, Sentence
 from negjax.formats.records import Record, as_extra, to_json
 from negjax.text.conversion import sentences_in
-from negjax.text.document import VERSION, Document
+from negjax.text.document import VERSION, Document, in_language
 from negjax.text.spans import Mention, Span, TextNegation
 from negjax.text.words import tokenise
 
@@ -132,11 +132,12 @@ def _span(value: object, parent: Record, text: str) -> Span:
     return Span(start, end, text[start:end])
 
 
-def sentences_of(record: Record) -> Iterator[Sentence]:
+def sentences_of(record: Record, language: str) -> Iterator[Sentence]:
     """Splits a raw-text record into tokenised sentences. Their `document` is the record's id."""
     text = read_text(record)
     negations = read_negations(record, text.document.text)
-    for sentence in as_sentences(text._replace(document=Document(text.document.text, negations))):
+    document = in_language(language, text.document.text, negations)
+    for sentence in as_sentences(text._replace(document=document)):
         yield sentence if record.fields.get("negations") is not None else sentence.unannotated()
 
 

@@ -12,11 +12,11 @@ from negjax.annotation import graph
 from negjax.annotation.needs import check_needs
 from negjax.annotation.sentence import Sentence
 from negjax.errors import NegjaxError
+from negjax.models.manifest import load_system
 from negjax.neural.data.buckets import prediction_steps
 from negjax.neural.graph_parser import GraphModel
 from negjax.neural.hardware import tuning_for
 from negjax.neural.predict import NeuralResolver, rows_of
-from negjax.runs.manifest import load_system
 
 ARC_LABELS = ("none", *graph.LABELS)
 

@@ -20,7 +20,7 @@ from negjax.neural.data.vectors import Vectors
 from negjax.neural.data.vocabulary import Index, Vocabulary
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.layers.embeddings import CharacterEmbedding, TypeEmbedding
-from negjax.neural.layers.graphs import build_graph_layer
+from negjax.neural.layers.graphs import build_graph_layer, registered_layers
 from negjax.neural.layers.lstm import BiLstm
 from negjax.neural.layers.recurrence import LstmTuning
 from negjax.neural.layers.transformer import Architecture, Transformer
@@ -57,6 +57,7 @@ class Trunk(nn.Module):
     indexes: Mapping[str, Index]
     architecture: Architecture | None = None
     lstm_tuning: LstmTuning = LstmTuning()
+    labels: tuple[str, ...] = ()
 
     def loss(self, batch: Batch, dropout_key: Array | None = None) -> Array:
         """Returns the loss, summed over the batch."""
@@ -177,12 +178,12 @@ class Decision(NamedTuple):
     """The predicted labels of a batch or a row, in the compact form that the host fetches."""
 
     labels: Any  # One byte for each node, or for each pair of nodes.
-    confidence: Any = None
+    scores: Any = None  # Any numbers that decoding needs too, such as probabilities.
 
     def at(self, seed: int, row: int) -> "Decision":
         """Returns one seed's decision for one row, from the decisions of a batch, [S, B, ...]."""
-        confidence = None if self.confidence is None else self.confidence[seed, row]
-        return Decision(self.labels[seed, row], confidence)
+        scores = None if self.scores is None else self.scores[seed, row]
+        return Decision(self.labels[seed, row], scores)
 
 
 @dataclass(frozen=True)
@@ -198,13 +199,10 @@ class Model(ABC):
     vectors: Vectors
     encoder: Encoder | None = None
     precision: str = "native"  # The value of `--precision` with which it predicts.
+    labels: tuple[str, ...] = ()  # What it chooses among, unless its decoding alone defines that.
     lstm_tuning: LstmTuning = LstmTuning()  # This changes only the speed, and is not stored.
 
     system: ClassVar[str]  # The `system` in its manifest.
-    # This development measure chooses the best epoch, unless `--select_by=arcs` and "arcs" is
-    # among the `dev_measures`. A finished run's seed is always chosen by the whole parser's FN.
-    main_measure: ClassVar[str] = "FN"
-    dev_measures: ClassVar[tuple[str, ...]] = ("arcs", *MEASURES)  # What each epoch reports.
     network_class: ClassVar[type[Trunk]]
 
     def __post_init__(self) -> None:
@@ -248,7 +246,18 @@ class Model(ABC):
         """The network, ready to be applied to weights."""
         architecture = self.encoder.architecture if self.encoder else None
         indexes = self.vocabulary.indexes
-        return self.network_class(self.settings, indexes, architecture, self.lstm_tuning)
+        return self.network_class(
+            self.settings, indexes, architecture, self.lstm_tuning, self.labels
+        )
+
+    @property
+    def signature(self) -> tuple[object, ...]:
+        """All that the network's compiled programs depend on, besides their arguments."""
+        sizes = tuple((name, len(index)) for name, index in self.vocabulary.indexes.items())
+        encoder = self.encoder.architecture if self.encoder else None
+        layer = registered_layers.get(self.settings.graph_layer)
+        inputs = sizes, self.vectors.table.shape, encoder
+        return type(self), self.settings, inputs, layer, self.precision, self.labels
 
     def for_training(self, corpus: Corpus, ids: np.ndarray) -> tuple[Trunk, int]:
         """Returns the network to train, and how many items its loss sums over in these rows."""
@@ -276,19 +285,12 @@ class Model(ABC):
         """Chooses the labels from the outputs, [B, ...]. This runs on the device."""
 
     @abstractmethod
-    def negations(self, decision: Decision, row: Sentence) -> Iterable[Negation]:
-        """Decodes one row's labels into negations. This runs on the host."""
-
     def decode(self, decision: Decision, row: Sentence) -> Any:
-        """Returns what has been found in one row, in the form that `annotate` takes."""
-        negations = self.negations(decision, row)
-        if self.settings.cue_lexicon and not self.settings.gold_cues:
-            return [x for x in negations if self.vocabulary.may_begin_cue(x.cue[0], row.forms)]
-        return list(negations)
+        """Returns what has been found in one row, for `annotate`. This runs on the host."""
 
+    @abstractmethod
     def annotate(self, sentence: Sentence, decoded: Sequence[Any]) -> Sentence:
         """Returns a sentence with what `decode` has found in each of its rows."""
-        return sentence.with_negations(negation for row in decoded for negation in row)
 
     def example_batch(self) -> Batch:
         """Returns the smallest batch, which is enough to give the weights their shapes."""
@@ -303,3 +305,26 @@ class Model(ABC):
                 "params"
             ]
         return jax.tree.map(lambda x: jax.ShapeDtypeStruct((seeds, *x.shape), x.dtype), one)
+
+
+class NegationModel(Model):
+    """A model that finds negations, or a part of them."""
+
+    # The development measures that each epoch reports. The last one chooses the best epoch, unless
+    # `--select_by=arcs` and "arcs" is among them.
+    dev_measures: ClassVar[tuple[str, ...]] = ("arcs", *MEASURES)
+
+    @abstractmethod
+    def negations(self, decision: Decision, row: Sentence) -> Iterable[Negation]:
+        """Decodes one row's labels into negations."""
+
+    def decode(self, decision: Decision, row: Sentence) -> list[Negation]:
+        """Returns those of a row's negations that any lexicon of cues allows."""
+        negations = self.negations(decision, row)
+        if self.settings.cue_lexicon and not self.settings.gold_cues:
+            return [x for x in negations if self.vocabulary.may_begin_cue(x.cue[0], row.forms)]
+        return list(negations)
+
+    def annotate(self, sentence: Sentence, decoded: Sequence[list[Negation]]) -> Sentence:
+        """Returns a sentence with the negations of its rows."""
+        return sentence.with_negations(negation for row in decoded for negation in row)

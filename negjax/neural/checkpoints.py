@@ -22,9 +22,9 @@ from orbax.checkpoint import v1 as ocp
 
 from negjax import stored, upgrade
 from negjax.errors import NegjaxError
+from negjax.models import own_files
 from negjax.neural.forked import SubprocessProxy
 from negjax.neural.parallel import Tree
-from negjax.runs import own_files
 
 # TensorStore, through which Orbax reads arrays, raises a `ValueError` for every failure. These are
 # its words for those that come from the system. Error code 2 is a missing file.
@@ -35,7 +35,7 @@ _SYSTEM_FAILURE = re.compile(
 # What Orbax raises for a file that is missing or that it cannot parse.
 _CONTENT_ERRORS = (ValueError, LookupError, TypeError, AttributeError, FileNotFoundError)
 _READ_BYTES = 2**20
-_VERSION = 2  # The format version. A checkpoint of version 1 does not record it.
+_VERSION = 2  # The format version.
 Name = dict[str, Any]  # A checkpoint's number and checksum, as a manifest lists them.
 
 _log = logging.getLogger(__name__)
@@ -145,8 +145,8 @@ class Checkpoints:
 
     def _why_foreign(self, path: Path, record: dict[str, Any]) -> str | None:
         """Takes the checksum and the run out of a record, and says if they are not ours."""
-        name = {"checkpoint": int(path.name), "crc32": record.pop("crc32", None)}
-        run_id = record.pop("run", None)
+        name = {"checkpoint": int(path.name), "crc32": record.pop("crc32")}
+        run_id = record.pop("run")
         if self._named and name not in self._named():
             return "these are not the weights that the model's manifest names. Restore those."
         if run_id != self._run_id():
@@ -173,13 +173,15 @@ class Checkpoints:
 def _as_current(
     path: Path, arrays: dict[str, Any], record: dict[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Upgrades a checkpoint of version 1, and broadcasts the arrays that were stored once."""
+    """Upgrades an earlier checkpoint, and broadcasts the arrays that were stored once."""
     version = record.pop("format_version", 1)
     if version > _VERSION:
         raise stored.too_new(path, version, _VERSION)
-    for name, count in record.pop("repeats", {}).items():
+    if version < _VERSION:
+        arrays, record = upgrade.checkpoint(arrays), upgrade.record(record)
+    for name, count in record.pop("repeats").items():
         arrays[name] = np.broadcast_to(arrays[name], (count, *arrays[name].shape[1:]))
-    return upgrade.checkpoint(arrays) if version == 1 else arrays, record
+    return arrays, record
 
 
 def _read(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -22,16 +22,13 @@ from negjax.annotation.affixes import Affixes, stem_of
 from negjax.annotation.needs import graph_of
 from negjax.annotation.sentence import ROOT, Arc, Negation, Sentence
 from negjax.config import NetworkSettings
-from negjax.neural.base import Decision, Model, Trunk, word_mask
+from negjax.neural.base import Decision, NegationModel, Trunk, word_mask
 from negjax.neural.data.corpus import Batch, Corpus
 from negjax.neural.data.ragged import Graphs
 from negjax.neural.layers.biaffine import PairScorer, cross_entropy
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.parallel import Tree
 from negjax.neural.predict import NeuralResolver
-from negjax.neural.training.run import NeuralTraining
-from negjax.neural.training.stages import Stage
-from negjax.runs.settings import Settings
 
 NONE = 0  # The label of a pair of nodes with no arc. Those of `graph.LABELS` follow it.
 NUM_LABELS = 1 + len(graph.LABELS)
@@ -254,7 +251,7 @@ def _cues(
 # ---- The system ----
 
 
-class GraphModel(Model):
+class GraphModel(NegationModel):
     """The graph parser without its weights. A row of a batch is a sentence."""
 
     system = "graph_parser"
@@ -282,15 +279,6 @@ class GraphModel(Model):
     def negations(self, decision: Decision, row: Sentence) -> Iterable[Negation]:
         """Decodes one sentence's graph into negations."""
         return to_sentence(decision.labels, row, self.vocabulary.affixes).negations or ()
-
-
-class Training(NeuralTraining):
-    """Trains the graph parser, which is a single model."""
-
-    @staticmethod
-    def stages_of(settings: Settings) -> list[Stage]:
-        """Returns the one stage."""
-        return [Stage("", GraphModel, settings.network, settings.training)]
 
 
 def load(folder: Path, ensemble: bool, precision: str) -> NeuralResolver:

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,9 +11,8 @@ from typing import Any
 import jax
 
 from negjax.errors import NegjaxError
+from negjax.machine import cpu_info, expects_accelerator
 from negjax.neural.layers.recurrence import LstmTuning
-from negjax.neural.process import expects_accelerator
-from negjax.runs.results import cpu_info
 
 _BFLOAT16_INSTRUCTIONS = frozenset({"avx512_bf16", "amx_bf16", "bf16"})  # As Linux names them.
 _AMPERE = 8  # The compute capability of NVIDIA's first GPUs with bfloat16.
@@ -107,3 +107,17 @@ def explaining_out_of_memory(remedy: str) -> Iterator[None]:
         if not is_out_of_memory(error):
             raise
         raise NegjaxError(f"The device ran out of memory. {remedy}") from error
+
+
+def start_jax_without_reserving_memory() -> None:
+    """Keeps JAX from reserving 75% of a GPU as it starts, unless the user has said what to do.
+
+    XLA reads this only from the environment, which is left as it was.
+    """
+    name = "XLA_PYTHON_CLIENT_PREALLOCATE"
+    if not {name, "XLA_PYTHON_CLIENT_MEM_FRACTION", "XLA_CLIENT_MEM_FRACTION"} & set(os.environ):
+        os.environ[name] = "false"
+        try:
+            jax.devices()
+        finally:
+            os.environ.pop(name, None)

@@ -11,7 +11,7 @@ is a function that is compiled with `pmap` for arguments of one shape.
 
 import contextlib
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any
 
@@ -21,13 +21,28 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from negjax.config import HardwareSettings
 from negjax.errors import SettingsError
+from negjax.machine import count_cores, environment
 from negjax.neural.data.corpus import NO_SENTENCE, Batch, Corpus, Shape
 from negjax.neural.hardware import Tuning, has_bfloat16, tuning_for, warn_of_cpu_fallback
 from negjax.neural.hosts import Hosts
-from negjax.runs.results import count_cores, environment
 
 Tree = Any  # Nested containers of arrays.
 _AXIS = "devices"
+_shared_caches: list[dict[Hashable, Any]] = []
+
+
+@contextlib.contextmanager
+def sharing_programs(cache: dict[Hashable, Any]) -> Iterator[None]:
+    """Within the block, all new `Devices` keep their programs in this cache, and reuse them.
+
+    JAX's persistent cache saves only the compiling, and not the tracing, which for a small model
+    takes as long. A cache keeps its models alive, so by default each `Devices` has its own.
+    """
+    _shared_caches.append(cache)
+    try:
+        yield
+    finally:
+        _shared_caches.pop()
 
 
 def load_batches(corpus: Corpus, ids: np.ndarray, shape: Shape) -> Batch:
@@ -150,6 +165,7 @@ class Devices:
         self.shards = self.total // self.groups
         self._num_seeds = num_seeds if self.groups > 1 else None
 
+        self._cache = _shared_caches[-1] if _shared_caches else {}
         mesh = Mesh(self._devices, (_AXIS,))
         self._sharding = NamedSharding(mesh, PartitionSpec(_AXIS))
         self._replicate = jax.jit(
@@ -196,6 +212,13 @@ class Devices:
             seeds = f"{count} of the {num_seeds} seed(s) and " if self.groups > 1 else ""
             text += f", each with {seeds}{batch} of every batch"
         return text
+
+    def cached(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        """Returns `make()`, or the result for an equal key. The key must have all it depends on."""
+        key = key, tuple(self._devices), self.groups, repr(self.tuning)
+        if key not in self._cache:
+            self._cache[key] = make()
+        return self._cache[key]
 
     # ---- Within a program ----
 

@@ -23,11 +23,10 @@ from negjax.neural.base import Decision, Model, split_frozen
 from negjax.neural.data.buckets import Step, prediction_steps
 from negjax.neural.data.corpus import NO_SENTENCE, Batch, Corpus, Shape
 from negjax.neural.forked import SubprocessProxy, jax_may_hang
-from negjax.neural.hardware import explaining_out_of_memory
+from negjax.neural.hardware import explaining_out_of_memory, start_jax_without_reserving_memory
 from negjax.neural.layers.graphs import registered_layers
 from negjax.neural.layers.products import precision_scope
 from negjax.neural.parallel import Compilation, Program, Tree
-from negjax.neural.process import allocate_gpu_memory_on_demand
 from negjax.neural.storage import ParserFolder
 
 _STEPS_AHEAD = 8
@@ -54,7 +53,7 @@ class Predictor:
         self.model = replace(model, precision=precision, lstm_tuning=devices.tuning.lstm)
         self.devices = devices
         self._ensemble = ensemble
-        self._programs: dict[tuple[Shape, int], Program] = {}
+        self._signature = self.model.signature
 
     def prepare(self, sentences: Sequence[Sentence]) -> EncodedInput:
         """Removes the annotation that is to be predicted, and encodes and batches sentences."""
@@ -84,9 +83,7 @@ class Predictor:
 
     def as_ensemble(self) -> "Predictor":
         """Returns a predictor that averages the seeds' outputs, and runs the same programs."""
-        ensemble = Predictor(self.model, self.devices, ensemble=True)
-        ensemble._programs = self._programs
-        return ensemble
+        return Predictor(self.model, self.devices, ensemble=True)
 
     def decide(self, params: Tree, shape: Shape, batch: Batch) -> Decision:
         """Dispatches the network on a placed batch, and returns each seed's placed `Decision`.
@@ -105,13 +102,18 @@ class Predictor:
         """Returns a list of predicted sentences for each seed, or one list for the ensemble."""
         parallel.compile_all(self.compilations(params, encoded))
         count = 1 if self._ensemble else self.devices.count_seeds(params)
+        decisions = map(self.devices.fetch_sharded, self._decisions(params, encoded))
+        return self.decode(encoded, decisions, count)
+
+    def decode(
+        self, encoded: EncodedInput, by_step: Iterable[Decision], count: int
+    ) -> list[list[Sentence]]:
+        """Turns each step's fetched decisions into the sentences of the first `count` seeds."""
         decoded_by_seed: list[dict[int, Any]] = [{} for _ in range(count)]
-        for step, placed in self._decisions(params, encoded):
-            decisions = self.devices.fetch_sharded(placed)
+        for step, decisions in zip(encoded.steps, by_step, strict=True):
             for position, row in rows_of(step):
                 for seed, by_row in enumerate(decoded_by_seed):
-                    decision = decisions.at(seed, position)
-                    by_row[row] = self.model.decode(decision, encoded.rows[row])
+                    by_row[row] = self.model.decode(decisions.at(seed, position), encoded.rows[row])
         return [self._join_rows(encoded, by_row) for by_row in decoded_by_seed]
 
     def _join_rows(self, encoded: EncodedInput, by_row: dict[int, Any]) -> list[Sentence]:
@@ -125,10 +127,8 @@ class Predictor:
         return self.devices.broadcast(np.array(self._ensemble))
 
     def _program(self, params: Tree, shape: Shape) -> Program:
-        key = shape, parallel.seeds_per_device(params)
-        if key not in self._programs:
-            self._programs[key] = self.devices.program(self._decide)
-        return self._programs[key]
+        key = self._signature, shape, parallel.seeds_per_device(params)
+        return self.devices.cached(key, lambda: self.devices.program(self._decide))
 
     def _decide(self, params: Tree, batch: Batch, is_ensemble: jax.Array) -> Decision:
         with precision_scope(self.model.precision):
@@ -137,12 +137,12 @@ class Predictor:
             outputs = jnp.where(is_ensemble, jnp.mean(outputs, axis=0), outputs)
         return parallel.over_seeds(self.model.decide)(outputs, batch=batch)
 
-    def _decisions(self, params: Tree, encoded: EncodedInput) -> Iterator[tuple[Step, Decision]]:
+    def _decisions(self, params: Tree, encoded: EncodedInput) -> Iterator[Decision]:
         """Yields each step's decisions, running ahead so that devices work as the host decodes."""
-        in_flight: deque[tuple[Step, Decision]] = deque()
+        in_flight: deque[Decision] = deque()
         for step in encoded.steps:
             batch = self.devices.send(self.batch(encoded, step))
-            in_flight.append((step, self.decide(params, step.shape, batch)))
+            in_flight.append(self.decide(params, step.shape, batch))
             if len(in_flight) > _STEPS_AHEAD:
                 yield in_flight.popleft()
         yield from in_flight
@@ -172,7 +172,7 @@ class NeuralResolver:
             )
             vars(self).update(self._proxy.call("__getstate__"))
             return
-        allocate_gpu_memory_on_demand()
+        start_jax_without_reserving_memory()
         self._graph_layers = graph_layers
         self.needs = parser.needs
         self.pass_names = [folder.path.name for folder in parser.passes if folder.path != path]
@@ -206,7 +206,7 @@ class NeuralResolver:
     @functools.cached_property
     def _passes(self) -> list[tuple[Predictor, Tree]]:
         # An unpickled resolver has done neither of these two things yet.
-        allocate_gpu_memory_on_demand()
+        start_jax_without_reserving_memory()
         registered_layers.update(self._graph_layers | registered_layers)
         devices = parallel.Devices()
         passes = []

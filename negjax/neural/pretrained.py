@@ -17,8 +17,8 @@ import numpy as np
 from negjax import files, stored
 from negjax.datasets.encoders import CONFIG, REMEDY, TOKENIZER, WEIGHTS, encoder_file
 from negjax.errors import NegjaxError
+from negjax.models.manifest import MODEL_VERSION
 from negjax.neural.layers.transformer import Architecture
-from negjax.runs.manifest import MODEL_VERSION
 
 # Each supported `model_type`, and whether its positions are counted from after the padding id.
 _FAMILIES = {"bert": False, "roberta": True, "xlm-roberta": True, "camembert": True}

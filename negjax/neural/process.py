@@ -5,13 +5,12 @@ Only the commands tune the memory allocator. The Python API leaves its caller's 
 
 import ctypes
 import gc
-import importlib.util
 import mmap
 import os
 import platform
 
 from negjax.compilation_cache import cache_compilations
-from negjax.runs.results import count_cores
+from negjax.machine import count_cores, expects_accelerator
 from negjax.runs.settings import Settings
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # From glibc's malloc.h.
@@ -101,15 +100,3 @@ def return_freed_memory() -> None:
         ctypes.CDLL(None).malloc_trim(0)
     if _uses_huge_pages:  # The marked block was among those pages.
         use_huge_pages()
-
-
-def expects_accelerator() -> bool:
-    """Whether JAX has an accelerator plugin to use. Asking JAX would start its threads too soon."""
-    plugins = any(importlib.util.find_spec(name) for name in ("jax_plugins", "libtpu"))
-    return plugins and os.environ.get("JAX_PLATFORMS") != "cpu"
-
-
-def allocate_gpu_memory_on_demand() -> None:
-    """Keeps JAX from reserving 75% of a GPU at start-up, unless the user has set a fraction."""
-    if not {"XLA_PYTHON_CLIENT_MEM_FRACTION", "XLA_CLIENT_MEM_FRACTION"} & set(os.environ):
-        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

@@ -10,14 +10,7 @@ import numpy as np
 from negjax import files, stored
 from negjax.config import PRECISIONS, NetworkSettings
 from negjax.errors import NegjaxError, SettingsError
-from negjax.neural.base import Model
-from negjax.neural.checkpoints import Checkpoints, Name
-from negjax.neural.data.vectors import Vectors
-from negjax.neural.data.vocabulary import Vocabulary
-from negjax.neural.layers.graphs import check_graph_layer
-from negjax.neural.parallel import Tree
-from negjax.neural.pretrained import Encoder
-from negjax.runs.manifest import (
+from negjax.models.manifest import (
     MANIFEST,
     MODEL_VERSION,
     WEIGHTS_FOLDER,
@@ -26,6 +19,13 @@ from negjax.runs.manifest import (
     update_manifest,
     write_manifest,
 )
+from negjax.neural.base import Model
+from negjax.neural.checkpoints import Checkpoints, Name
+from negjax.neural.data.vectors import Vectors
+from negjax.neural.data.vocabulary import Vocabulary
+from negjax.neural.layers.graphs import check_graph_layer
+from negjax.neural.parallel import Tree
+from negjax.neural.pretrained import Encoder
 
 
 @dataclass(frozen=True)
@@ -36,14 +36,14 @@ class BestEpoch:
         seed: The random seed.
         epoch: The best epoch, counted from 1.
         score: The measure that selected this epoch, which `--select_by` names.
-        fn: The full-negation F1 (FN), which selects among the seeds. For a model that finds only
-            cues, this is the cue F1.
+        main: The task's main measure, which selects among the seeds of an unfinished run. For a
+            model that finds only cues, this is the cue F1.
     """
 
     seed: int
     epoch: int
     score: float
-    fn: float
+    main: float
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ class BestWeights:
 
     @property
     def chosen(self) -> int:
-        """The index of the seed with the best development FN. The first seed wins a tie."""
-        return int(np.argmax([choice.fn for choice in self.choices]))
+        """The index of the seed with the best main measure. The first seed wins a tie."""
+        return int(np.argmax([choice.main for choice in self.choices]))
 
     @classmethod
     def join(cls, parts: Sequence["BestWeights"]) -> "BestWeights":
@@ -102,6 +102,7 @@ class ModelFolder:
             "needs": model.settings.needs,
             "seeds": list(seeds),
             "settings": asdict(model.settings),
+            "labels": model.labels,
             "precision": model.precision,
             "contents": ["vectors.npy", "vocabulary.json", *["encoder"] * bool(model.encoder)],
             "sha256": self._digests(bool(model.encoder)),
@@ -118,10 +119,7 @@ class ModelFolder:
         strings = stored.read_json(self.path / "vocabulary.json", MODEL_VERSION, "vectors")
         try:
             # The checksums come first, because NumPy has many ways to fail on a damaged header.
-            if manifest.get("sha256") not in (
-                None,
-                self._digests("encoder" in manifest["contents"]),
-            ):
+            if manifest["sha256"] != self._digests("encoder" in manifest["contents"]):
                 raise ValueError("its .npy files have changed or are missing")
             vectors = Vectors.load(strings["vectors"], self.path / "vectors.npy")
             if unknown := set(manifest["settings"]) - {f.name for f in fields(NetworkSettings)}:
@@ -135,7 +133,8 @@ class ModelFolder:
             if (precision := manifest["precision"]) not in PRECISIONS:
                 raise ValueError(f"its precision is {precision!r}")
             vocabulary = Vocabulary.from_json(strings)
-            return by_system[system](settings, vocabulary, vectors, encoder, precision)
+            labels = tuple(manifest["labels"])
+            return by_system[system](settings, vocabulary, vectors, encoder, precision, labels)
         except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
             raise stored.load_error(self.path, error) from error
 
@@ -230,13 +229,8 @@ class ParserFolder:
 
 
 def write_passes(
-    path: Path,
-    system: str,
-    passes: Sequence[str],
-    needs: Sequence[str],
-    chosen_seed: int | None = None,
+    path: Path, system: str, passes: Sequence[str], needs: Sequence[str], language: str
 ) -> None:
     """Writes the manifest of a parser whose passes have model folders of their own."""
-    manifest = {"system": system, "needs": needs, "passes": passes, "chosen_seed": chosen_seed}
-    earlier = read_manifest(path)["contents"] if stored.exists(path / MANIFEST) else []
-    write_manifest(path, manifest | {"contents": sorted({*earlier, *passes})})
+    manifest = {"system": system, "needs": needs, "language": language}
+    write_manifest(path, manifest | {"passes": passes, "contents": passes})

@@ -4,7 +4,6 @@ Both label the words of a row with a CRF. `annotation/word_labels.py` defines th
 sequences of them are allowed.
 """
 
-import logging
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -18,7 +17,6 @@ from jax import Array
 
 from negjax.annotation.affixes import stem_of
 from negjax.annotation.hints import MAX_HINTS, Hints
-from negjax.annotation.needs import check_needs
 from negjax.annotation.sentence import Negation, Sentence
 from negjax.annotation.word_labels import (
     CUES,
@@ -29,21 +27,15 @@ from negjax.annotation.word_labels import (
     read_cues,
     read_scope,
 )
-from negjax.config import HardwareSettings, NetworkSettings, TwoPassSettings
-from negjax.errors import NegjaxError, SettingsError
-from negjax.neural.base import Decision, Model, Trunk, word_mask
+from negjax.config import NetworkSettings
+from negjax.errors import NegjaxError
+from negjax.models.manifest import read_manifest
+from negjax.neural.base import Decision, NegationModel, Trunk, word_mask
 from negjax.neural.data.corpus import Batch, Corpus
 from negjax.neural.data.vocabulary import HINTS, UNKNOWN_ID, Index
 from negjax.neural.layers import crf
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.predict import NeuralResolver
-from negjax.neural.storage import ModelFolder, ParserFolder
-from negjax.neural.training.folder import StageFolder, find_reusable
-from negjax.neural.training.run import NeuralTraining
-from negjax.neural.training.stages import Stage
-from negjax.runs.folder import RunFolder
-from negjax.runs.manifest import find_model, read_manifest
-from negjax.runs.settings import Settings
 
 # How the scope model's input marks each word: as no cue, as a cue, or as having an affixal cue.
 UNMARKED, CUE_WORD, AFFIXED_WORD = CUE_MARKS = range(3)
@@ -53,8 +45,6 @@ _HINT_SIZE = 32
 # Adam moves a weight by about the learning rate in a step, and most hints occur in only a few
 # steps. Their weights are scaled up so that those few steps are enough.
 _HINT_GAIN = 10
-
-_log = logging.getLogger(__name__)
 
 
 class Labeller(Trunk):
@@ -110,12 +100,11 @@ class CueNetwork(Labeller):
         return self.score(states, batch, dropout) + linear_scores[:, :, None]
 
 
-class CueModel(Model):
+class CueModel(NegationModel):
     """The cue model without its weights. A row is a sentence, and its negations have only cues."""
 
     system = "cue_finder"
-    main_measure = "CUE"
-    dev_measures = (main_measure,)
+    dev_measures = ("CUE",)
     network_class = CueNetwork
 
     def extended(
@@ -155,7 +144,7 @@ class CueModel(Model):
             return
         words = slice(1, len(row.tokens) + 1)
         labels = decision.labels[words].tolist()
-        marginals = decision.confidence[words].tolist()
+        marginals = decision.scores[words].tolist()
         threshold = self.settings.cue_threshold
         for cue in read_cues(labels, row.forms, self.vocabulary.affixes):
             confidence = min(math.prod(marginals[piece.token] for piece in cue), 1.0)
@@ -225,7 +214,7 @@ class ScopeNetwork(Labeller):
         return super().active(batch) & (batch.token_features["marks"] != CUE_WORD)
 
 
-class ScopeModel(Model):
+class ScopeModel(NegationModel):
     """The scope model without its weights. A row is a sentence with one of its cues."""
 
     system = "scope_finder"
@@ -261,86 +250,9 @@ class ScopeModel(Model):
     def negations(self, decision: Decision, row: Sentence) -> Iterator[Negation]:
         """Yields the row's negation, with the probability of its scope and event given the cue."""
         labels = decision.labels[1 : len(row.tokens) + 1].tolist()
-        confidence = min(float(decision.confidence), 1.0)
+        confidence = min(float(decision.scores), 1.0)
         for given in row.negations or ():
             yield replace(read_scope(labels, given.cue, row.forms), confidence=confidence)
-
-
-# ---- The system ----
-
-
-class Training(NeuralTraining):
-    """Trains the cue model, unless cues are given, and then the scope model."""
-
-    @staticmethod
-    def stages_of(settings: Settings) -> list[Stage]:
-        """Returns the passes. Pass two learns from gold cues, with or without `--gold_cues`."""
-        network, training = settings.network, settings.training
-        options: TwoPassSettings = settings.options
-        scope_network = replace(
-            network, gold_cues=True, cue_threshold=NetworkSettings.cue_threshold, cue_lexicon=False
-        )
-        scopes = Stage("scopes", ScopeModel, scope_network, replace(training, unnegated_share=1.0))
-        if network.gold_cues:
-            return [scopes]
-        cue_network = replace(
-            network,
-            forms=True,
-            encoder=options.cue_encoder,
-            lstm_layers=1,
-            lstm_size=options.cue_lstm_size,
-            syntax=False,
-            semantics=False,
-            distance_to_cue=False,
-        )
-        cue_training = replace(
-            training,
-            epochs=options.cue_epochs,
-            learning_rate=options.cue_learning_rate,
-            encoder_learning_rate=options.cue_encoder_learning_rate,
-        )
-        return [Stage("cues", CueModel, cue_network, cue_training), scopes]
-
-    @classmethod
-    def check_settings(cls, settings: Settings, hardware: HardwareSettings) -> None:
-        """Refuses two sources of cues, and copying a pass on several hosts."""
-        super().check_settings(settings, hardware)
-        if settings.options.cue_checkpoint and settings.network.gold_cues:
-            raise SettingsError("--gold_cues and --cue_checkpoint both give the cues. Give one.")
-        for flag in ("reuse", "cue_checkpoint"):
-            if getattr(settings.options, flag) and hardware.num_hosts > 1:
-                raise SettingsError(f"--{flag} works in one process. Leave out --num_hosts.")
-
-    def stages_to_copy(self) -> dict[str, dict[str, str]]:
-        """Checks and returns the passes of `--reuse` and `--cue_checkpoint`."""
-        options: TwoPassSettings = self.settings.options
-        passes = find_reusable(RunFolder(options.reuse), self.settings) if options.reuse else {}
-        if checkpoint := options.cue_checkpoint:
-            folder = ModelFolder(find_model(checkpoint) / "cues")
-            if not folder.has_weights():
-                raise NegjaxError(
-                    f"{checkpoint}: this model has no pass for cues. Give a --cue_checkpoint that "
-                    "is a whole two-pass parser, trained without --gold_cues."
-                )
-            model = folder.load_model(CueModel)
-            folder.load_best(model)
-            for split in ("dev", "test"):
-                check_needs(self.data.splits.get(split, []), model.settings.needs)
-                model.check_tags(self.data.splits.get(split, []))
-            passes["cues"] = {"sentences": f"the data of {checkpoint}", "train": ""}
-        return passes
-
-    def copy_stage(self, name: str, folder: StageFolder) -> None:
-        """Copies a pass from `--cue_checkpoint` or `--reuse`."""
-        options: TwoPassSettings = self.settings.options
-        if name == "cues" and options.cue_checkpoint:
-            _log.info(
-                "The pass for cues is that of %s, and is not trained.", options.cue_checkpoint
-            )
-            parser = ParserFolder.find(options.cue_checkpoint)
-            folder.copy_for_seeds(parser, self.settings.training.seeds)
-        else:
-            folder.copy(StageFolder(RunFolder(options.reuse), name))
 
 
 def load(folder: Path, ensemble: bool, precision: str) -> NeuralResolver:

@@ -1,6 +1,5 @@
 """Compares any two systems, each given as a finished run or as a file of predictions."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,12 +9,9 @@ from negjax.annotation.sentence import Sentence
 from negjax.errors import NegjaxError, SettingsError
 from negjax.reports.systems import Run, read_run
 from negjax.runs.folder import RunFolder
-from negjax.runs.results import cue_setting, split_name
+from negjax.runs.results import NEGATION, Results, chosen_seed, cue_setting, is_results, split_name
 from negjax.scoring.bootstrap import Difference, paired_bootstrap
 from negjax.scoring.report import score
-
-# This key tells a `results.json` under any name from a file of predictions.
-_RESULTS_KEY = re.compile(r'(^|[{,])\s*"chosen_seed"\s*:')
 
 
 class Side(NamedTuple):
@@ -67,11 +63,11 @@ def _as_run(system: files.PathLike) -> Run | None:
     if path.is_dir():
         if not (path / stored.RESULTS).exists():
             raise NegjaxError(f"{system}: there is no finished run here. Wait for training to end.")
-    elif not (path.is_file() and any(map(_RESULTS_KEY.search, files.read_lines(path)))):
+    elif not (path.is_file() and is_results(path)):
         return None
     run = read_run(path)
-    if run.results["system"] == "status":
-        raise NegjaxError(f"{path}: this run trained statuses, so it has no scores for negations.")
+    if (task := run.results["task"]) != NEGATION:
+        raise NegjaxError(f"{path}: this run's task is {task}, so it has no scores for negations.")
     return run
 
 
@@ -86,11 +82,11 @@ def _of_run(
     name: str, run: Run, gold: _Gold | None, split: str | None
 ) -> tuple[Side, dict[str, Any]]:
     results = run.results
-    cues = cue_setting(results["settings"])
+    cues = cue_setting(results)
     if (split or not gold) and (split or "test") not in results["summary"]:
         choices = " or ".join(f"--split={x}" for x in results["summary"])
         raise NegjaxError(f"{name}: this run has no {split or 'test'!r} scores. Choose {choices}.")
-    chosen = next(seed for seed in results["seeds"] if seed["seed"] == results["chosen_seed"])
+    chosen = chosen_seed(results)
     if not gold:
         return Side(name, split_name(results, split or "test"), cues), chosen[split or "test"]
 
@@ -109,6 +105,6 @@ def _of_run(
     )
 
 
-def _predictions(folder: Path, split: str, results: dict[str, Any]) -> list[Sentence]:
+def _predictions(folder: Path, split: str, results: Results) -> list[Sentence]:
     path = RunFolder(folder).predictions_path(split, results)
     return formats.read(path) if path else []

@@ -19,10 +19,11 @@ def learning_curves(tables: Tables) -> list[Panel]:
     panels = []
     for system in tables.systems:
         place = system.place
-        name = f"{place.data}, {place.cues} cues\n{place.system}, {tables.recipe_of(system)}"
+        data = f"{place.data}, {place.cues} cues" if place.cues else place.data
+        name = f"{data}\n{place.system}, {tables.recipe_of(system)}"
         for stage, histories in _histories(system).items():
             title = f"{name}: {stage}" if stage else name
-            measure = "CUE" if stage == "cues" else "FN"
+            measure = "CUE" if stage == "cues" else system.main_measure
             losses = [[(x["epoch"], x["loss"]) for x in lines] for lines in histories]
             scores = [[(x["epoch"], x["dev"][measure]) for x in y if x["dev"]] for y in histories]
             panels += [
@@ -46,13 +47,18 @@ def _histories(system: System) -> dict[str, list[list[dict[str, Any]]]]:
 def axis_panels(runs: Sequence[Run]) -> list[Panel]:
     """Returns a panel for each setting in which some runs differ, and in nothing else.
 
-    A line joins the mean development FN of such runs, and a bar shows the range of their seeds.
+    A line joins the mean development score of such runs, and a bar shows the range of their seeds.
     """
+    measures = dict.fromkeys(run.results["main_measure"] for run in runs)
+    return [panel for measure in measures for panel in _axis_panels(runs, measure)]
+
+
+def _axis_panels(runs: Sequence[Run], measure: str) -> list[Panel]:
     scores: dict[tuple[tuple[str, Any], ...], list[float]] = defaultdict(list)
-    for run in runs:
+    for run in (run for run in runs if run.results["main_measure"] == measure):
         settings = defaults() | run.results["settings"]
         key = tuple((name, value) for name, value in settings.items() if name not in _NOT_AXES)
-        scores[key] += (seed["dev"]["measures"]["FN"] for seed in run.results["seeds"])
+        scores[key] += (seed["dev"]["measures"][measure] for seed in run.results["seeds"])
     points = [(dict(key), values) for key, values in scores.items()]
     axes = {name: lines for name in defaults() if (lines := list(_lines_along(name, points)))}
     panels = []
@@ -67,7 +73,7 @@ def axis_panels(runs: Sequence[Run]) -> list[Panel]:
                     [(min(seeds), max(seeds)) for _, seeds in by_value],
                 )
             )
-        panels.append(Panel("", axis, "development FN", labelled, marks_values=True))
+        panels.append(Panel("", axis, f"development {measure}", labelled, marks_values=True))
     return panels
 
 

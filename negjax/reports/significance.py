@@ -87,11 +87,11 @@ def _pairs(systems: Sequence[System]) -> Iterator[tuple[System, System] | Omissi
     They are the best two-pass parser against the best graph parser; with gold cues, the best graph
     parser against SHERLOCK; and with predicted cues, the GCN over syntax against no syntax.
     """
-    for cues, data in dict.fromkeys((s.place.cues, s.place.data) for s in systems):
+    for cues, data in dict.fromkeys((s.place.cues, s.place.data) for s in systems if s.place.cues):
         # Systems are ranked by dev FN, except that those without test scores come last.
         best_first = sorted(
             (s for s in systems if (s.place.cues, s.place.data) == (cues, data)),
-            key=lambda s: (s.fingerprint("test") is None, -s.dev_fn),
+            key=lambda s: (s.fingerprint("test") is None, -s.dev_score),
         )
         baselines = [s for s in best_first if s.is_a(SHERLOCK)]
         two_pass = [s for s in best_first if s.is_a(TWO_PASS)]

@@ -14,7 +14,15 @@ from negjax.datasets.hub import without_commit
 from negjax.errors import NegjaxError
 from negjax.runs.folder import REPLACEMENT, RUN, fold_name
 from negjax.runs.inputs import DATA, INPUTS
-from negjax.runs.results import cue_setting, data_name
+from negjax.runs.results import (
+    Results,
+    Seed,
+    best_on_dev,
+    cue_setting,
+    is_results,
+    read_results,
+    training_data,
+)
 from negjax.runs.settings import non_default
 
 SPLITS = ("dev", "test")
@@ -25,21 +33,20 @@ TWO_PASS = "two-pass"
 # setting that differs from its default is part of the system's recipe.
 _NOT_IN_RECIPE = {
     *("system", "score_test", *DATA),
-    *("speculation", "folds", "fold"),
+    *("language", "speculation", "folds", "fold"),
     *("gold_cues", "syntax", "learn_syntax", "semantics", "graph_layer"),
     *("seed", "num_seeds", "reuse", "precision"),
 }
 _GRAPHS = {"syntax": "syntax", "learn_syntax": "learned syntax", "semantics": "semantics"}
-_REQUIRED_KEYS = (
-    *("system", "settings", "sources", "fingerprints", "inputs", "predictions"),
-    *("environment", "seeds", "chosen_seed", "summary"),
-)
 
 _log = logging.getLogger(__name__)
 
 
 class Place(NamedTuple):
-    """The key of a table row: `gold` or `predicted` cues, the dataset's name and the system's."""
+    """The key of a table row: the cue setting, the dataset's name and the system's.
+
+    `cues` is `gold` or `predicted`, or empty if the task is not negation.
+    """
 
     cues: str
     data: str
@@ -54,8 +61,8 @@ class Run:
     """
 
     folder: Path
-    results: dict[str, Any]
-    as_stored: dict[str, Any]
+    results: Results
+    as_stored: Results
 
     @property
     def vectors(self) -> str:
@@ -84,17 +91,27 @@ class System:
     place: Place
     recipe: str
     runs: tuple[Run, ...]
-    seeds: tuple[dict[str, Any], ...]
+    seeds: tuple[Seed, ...]
 
     @property
-    def chosen(self) -> dict[str, Any]:
-        """The results of the seed with the best development FN. The lowest seed wins a tie."""
-        return max(self.seeds, key=lambda seed: seed["dev"]["measures"]["FN"])
+    def main_measure(self) -> str:
+        """The measure that chooses among seeds and systems."""
+        return self.runs[0].results["main_measure"]
 
     @property
-    def dev_fn(self) -> float:
-        """The chosen seed's full negation F1 (FN) on the development set."""
-        return float(self.chosen["dev"]["measures"]["FN"])
+    def measures(self) -> list[str]:
+        """The names of the task's measures."""
+        return list(self.seeds[0]["dev"]["measures"]) + ["FN B"] * bool(self.place.cues)
+
+    @property
+    def chosen(self) -> Seed:
+        """The results of the seed with the best development score. The lowest seed wins a tie."""
+        return best_on_dev(self.seeds, self.main_measure)
+
+    @property
+    def dev_score(self) -> float:
+        """The chosen seed's main measure on the development set."""
+        return score_of(self.chosen["dev"], self.main_measure)
 
     def is_a(self, kind: str) -> bool:
         """Whether the system is of a kind such as `SHERLOCK` or `TWO_PASS`, whatever its inputs."""
@@ -110,16 +127,18 @@ class System:
 
 
 def score_of(scores: Mapping[str, Any], measure: str) -> float:
-    """Returns the F1 for one of the paper's measures, or for the strict `FN B`."""
-    strict = scores["rows"]["full_negation_b"]["f1"]
-    return float(strict if measure == "FN B" else scores["measures"][measure])
+    """Returns one of a task's measures, or the strict `FN B` of negation."""
+    is_strict = measure == "FN B"
+    return float(
+        scores["rows"]["full_negation_b"]["f1"] if is_strict else scores["measures"][measure]
+    )
 
 
 def read_run(path: files.PathLike) -> Run:
     """Reads a run, given its training folder or its `results.json`."""
     file = files.expanded(path)
     file = file / stored.RESULTS if file.is_dir() else file
-    results = stored.read_json(file, stored.RUN_VERSION, *_REQUIRED_KEYS)
+    results = read_results(file)
     return Run(file.parent, results, results)
 
 
@@ -134,7 +153,7 @@ def find_runs(paths: Sequence[files.PathLike], may_lack: Callable[[Path], bool])
         for folder, subfolders, names in os.walk(path, followlinks=True):
             subfolders[:] = sorted(set(subfolders) - {REPLACEMENT})
             file = Path(folder, stored.RESULTS)
-            if file.name in names and (RUN in names or b'"chosen_seed"' in file.read_bytes()):
+            if file.name in names and (RUN in names or is_results(file)):
                 result_files.append(file)
             elif file.name in names:
                 _log.warning("%s is not from a run of negjax, and is left out.", file)
@@ -150,13 +169,7 @@ def find_runs(paths: Sequence[files.PathLike], may_lack: Callable[[Path], bool])
         for run in runs
         if not (run.results["settings"].get("fold") and run.folder.resolve().parent in pooled)
     ]
-    for run in runs:
-        if run.results["system"] == "status":
-            _log.warning("%s has no scores for negations, and is left out.", run.folder)
-    parsers = [run for run in runs if run.results["system"] != "status"]
-    if runs and not parsers:
-        raise NegjaxError(f"{paths[0]}: there is no finished run of a parser here.")
-    return _named_by_content(parsers)
+    return _named_by_content(runs)
 
 
 def _named_by_content(runs: Sequence[Run]) -> list[Run]:
@@ -165,7 +178,7 @@ def _named_by_content(runs: Sequence[Run]) -> list[Run]:
     first_with: dict[object, Run] = {}  # A corpus's own name is preferred to a path.
     digests_of: dict[object, set[str]] = defaultdict(set)
 
-    def canonical(run: Run, name: str, digest: object) -> dict[str, Any]:
+    def canonical(run: Run, name: str, digest: object) -> Results:
         return first_with.setdefault((_data_version(run), name, digest), run).results
 
     def input_name(run: Run, name: str) -> str:
@@ -177,7 +190,9 @@ def _named_by_content(runs: Sequence[Run]) -> list[Run]:
         canonical(run, "data", run.results["fingerprints"].get("test"))
         for name in set(INPUTS).intersection(run.results["inputs"]):
             digest = run.results["inputs"][name]
-            digests_of[_data_version(run), name, input_name(run, name)] |= {digest} - {None}
+            digests_of[_data_version(run), name, input_name(run, name)] |= (
+                {digest} if digest else set()
+            )
     renamed = []
     for run in runs:
         own = run.results
@@ -185,14 +200,20 @@ def _named_by_content(runs: Sequence[Run]) -> list[Run]:
         settings = own["settings"] | {x: data["settings"][x] for x in DATA if x in own["settings"]}
         for name in set(INPUTS).intersection(settings):
             settings[name] = label = input_name(run, name)
-            if len(digests_of[_data_version(run), name, label]) > 1 and own["inputs"].get(name):
-                settings[name] += f" ({own['inputs'][name][:6]})"
+            if len(digests_of[_data_version(run), name, label]) > 1 and (
+                digest := own["inputs"].get(name)
+            ):
+                settings[name] += f" ({digest[:6]})"
         source = tuple(own["inputs"].get(name) for name in ("vectors", "init_from"))
         vectors = (own if None in source else canonical(run, "source", source))["sources"][
             "vectors"
         ]
-        sources = own["sources"] | {"sentences": data["sources"]["sentences"], "vectors": vectors}
-        renamed.append(Run(run.folder, own | {"settings": settings, "sources": sources}, own))
+        sources = (
+            own["sources"]
+            | {x: data["sources"][x] for x in ("sentences", "is_altered")}
+            | {"vectors": vectors}
+        )
+        renamed.append(Run(run.folder, {**own, "settings": settings, "sources": sources}, own))
     return renamed
 
 
@@ -233,12 +254,14 @@ def pool(runs: Iterable[Run]) -> list[System]:
 def _recipe(run: Run) -> str:
     """Lists a run's non-default flags, and any pass that it reused from other training data."""
     changed = non_default(run.results["settings"])
+    if changed.get("lstm_layers") == 0:
+        changed = {n: x for n, x in changed.items() if n == "lstm_layers" or n[:5] != "lstm_"}
     if changed.get("gold_cues"):
         # With gold cues, sentences without a negation are skipped and there is no cue pass, so
         # the settings for those have no effect.
         changed = {n: x for n, x in changed.items() if not n.startswith(("unnegated_", "cue_"))}
     flags = describe({name: value for name, value in changed.items() if name not in _NOT_IN_RECIPE})
-    if changed.get("schedule"):  # A decaying schedule makes an extended run a different one.
+    if run.results["settings"].get("schedule") == "linear":  # Then extending changes a run.
         for earlier in run.results["sources"].get("extended_from", ()):
             flags += f" (extended from {describe(earlier)})"
     for name, origin in run.results["sources"].get("reused", {}).items():
@@ -260,7 +283,7 @@ def _test_set(run: Run) -> str:
     return f"{name} ({fingerprint[:6]})" if fingerprint else ""
 
 
-def _place(results: Mapping[str, Any]) -> Place:
+def _place(results: Results) -> Place:
     settings = results["settings"]
     graphs = " and ".join(name for flag, name in _GRAPHS.items() if settings.get(flag))
     if results["system"] == SHERLOCK:
@@ -268,12 +291,13 @@ def _place(results: Mapping[str, Any]) -> Place:
     elif results["system"] == "two_pass":
         system = f"{TWO_PASS}, {Path(settings['encoder']).name or 'BiLSTM'}"
         system += f", {settings['graph_layer']}, {graphs}" if graphs else ""
+    elif results["system"] != "graph_parser":
+        system = results["system"]
     elif graphs or settings["gold_cues"]:
         system = f"{settings['graph_layer']}, {graphs or NO_SYNTAX}"
     else:
         system = NO_SYNTAX
-    data = data_name(settings, results["sources"]["sentences"])
-    return Place(cue_setting(settings), data, system)
+    return Place(cue_setting(results), training_data(results), system)
 
 
 def _distinct_seeds(runs: Iterable[Run]) -> tuple[dict[str, Any], ...]:

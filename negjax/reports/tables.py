@@ -60,7 +60,15 @@ class Tables:
         for cues in CUES:
             systems = [system for system in self.systems if system.place.cues == cues]
             if systems:
-                tables += [self._chosen_seed_table(cues, systems), self._mean_table(cues, systems)]
+                several = [system for system in systems if len(system.seeds) > 1]
+                means = self._mean_table(
+                    f"{cues.title()} cues, over seeds", several, _measures(cues)
+                )
+                tables += [self._chosen_seed_table(cues, systems), means]
+        others = [system for system in self.systems if not system.place.cues]
+        for task in dict.fromkeys(system.runs[0].results["task"] for system in others):
+            own = [system for system in others if system.runs[0].results["task"] == task]
+            tables.append(self._mean_table(f"The {task} task", own, own[0].measures))
         tables += [
             self._two_pass_table(),
             self._significance_table(samples, seed),
@@ -74,7 +82,7 @@ class Tables:
         """Returns the table for `scores.csv`, in long format: one row for each score."""
         rows: list[Sequence[str | float]] = []
         for system in self.systems:
-            for split, measure in ((s, m) for s in SPLITS for m in (*MEASURES, "FN B")):
+            for split, measure in ((s, m) for s in SPLITS for m in system.measures):
                 if scores := system.scores(split, measure):
                     sd = round(statistics.stdev(scores), 4) if len(scores) > 1 else ""
                     chosen = score_of(system.chosen[split], measure)
@@ -128,17 +136,15 @@ class Tables:
             our_fn = mean if paper.seeds == "mean" else score_of(chosen["test"], "FN")
         yield f"{our_fn - published_fn:+.2f}" if published_fn else ""
 
-    def _mean_table(self, cues: str, systems: Sequence[System]) -> Table:
-        columns = [(split, measure) for split in SPLITS for measure in _measures(cues)]
+    def _mean_table(self, title: str, systems: Sequence[System], measures: list[str]) -> Table:
+        columns = [(split, measure) for split in SPLITS for measure in measures]
         rows = [
             [*system.place[1:], self.recipe_of(system), str(len(system.seeds))]
             + [_mean_and_sd(system.scores(*column)) for column in columns]
             for system in systems
-            if len(system.seeds) > 1
         ]
         heading = ["Data", "System", "Recipe", "Seeds", *_headings(columns)]
         note = "The mean and sample standard deviation, for systems with several seeds."
-        title = f"{cues.title()} cues, over seeds"
         return Table(title, note, heading, _without_repeats(rows), labels=3)
 
     def _two_pass_table(self) -> Table:
@@ -198,7 +204,9 @@ class Tables:
 
     def _recipe_table(self) -> Table:
         rows = [[name, recipe] for recipe, name in self._recipes.items()]
-        note = "The flags that differ from the defaults, which for the parser are the paper's."
+        note = (
+            "The flags that differ from the system's defaults. The graph parser's are the paper's."
+        )
         return Table("Recipes", note, ["Recipe", "Flags"], rows, labels=2)
 
     def _run_table(self) -> Table:
@@ -228,7 +236,8 @@ def _headings(columns: Sequence[tuple[str, str]]) -> list[str]:
 
 
 def _mean_and_sd(scores: Sequence[float]) -> str:
-    return f"{statistics.fmean(scores):.2f} ± {statistics.stdev(scores):.2f}" if scores else ""
+    sd = f" ± {statistics.stdev(scores):.2f}" if len(scores) > 1 else ""
+    return f"{statistics.fmean(scores):.2f}{sd}" if scores else ""
 
 
 def _without_repeats(rows: Sequence[list[str]]) -> list[list[str]]:

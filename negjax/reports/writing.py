@@ -7,13 +7,13 @@ from pathlib import Path
 
 from negjax import datasets, files, formats, stored, upgrade
 from negjax.errors import NegjaxError, SettingsError
+from negjax.models import own_files
 from negjax.reports.curves import axis_panels, learning_curves
 from negjax.reports.matrix import find_evaluations, matrix_tables
 from negjax.reports.published import published_beside
 from negjax.reports.significance import compare_all
 from negjax.reports.systems import SPLITS, Run, find_runs, pool, read_run
 from negjax.reports.tables import CUES, Tables
-from negjax.runs import own_files
 from negjax.runs.folder import RunFolder
 from negjax.runs.settings import Settings
 from negjax.views import table_formats
@@ -120,7 +120,7 @@ def _error_page_of_best(runs: Sequence[Run], split: str) -> str | None:
         _log.info("No run has its %s.starsem, so there is no error analysis.", split)
         return None
     try:
-        return _error_page_of(max(candidates, key=lambda run: pool([run])[0].dev_fn), split)
+        return _error_page_of(max(candidates, key=lambda run: pool([run])[0].dev_score), split)
     except NegjaxError as error:
         _log.warning("There is no error analysis. %s", error)
         return None

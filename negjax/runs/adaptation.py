@@ -6,73 +6,74 @@ after.
 """
 
 import random
-from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
 
-from negjax.annotation.sentence import Sentence
 from negjax.datasets import Dataset
-from negjax.runs import own_files
-from negjax.runs.folder import RunFolder
-from negjax.runs.manifest import STATUS_FOLDER, copy_model, find_model, has, set_content
+from negjax.models import own_files
+from negjax.models.manifest import (
+    STATUS_FOLDER,
+    copy_model,
+    find_model,
+    has,
+    load_system,
+    set_content,
+)
 from negjax.runs.settings import Settings
+from negjax.tasks import Task
 
 REPLAY_FOLDER = "replay"
 REPLAY_FILES = {split: f"{REPLAY_FOLDER}/{split}.jsonl.xz" for split in ("train", "dev")}
-# Given a model's folder and some splits, as sentences or as a file, it gives a score for each.
-Scorer = Callable[[Path, dict[str, Any]], Mapping[str, float]]
 
 
-def with_replay(
-    data: Dataset, settings: Settings, read: Callable[[Path], list[Sentence]], subfolder: str = ""
-) -> Dataset:
+def with_replay(data: Dataset, settings: Settings, task: Task) -> Dataset:
     """Adds `--replay` of the initial model's own training sentences to the training set."""
-    path = _replay_file(settings, subfolder, "train")
+    path = _replay_files(settings).get("train")
     if not (path and settings.training.replay):
         return data
-    sentences = read(path)
+    sentences = task.read(path, settings.data)
     sample = random.Random(0).sample(sentences, min(settings.training.replay, len(sentences)))
     source = f"{data.source}, and {len(sample):,} sentences of {settings.training.init_from}'s own"
-    return Dataset(data.splits | {"train": data.splits["train"] + sample}, source)
+    return Dataset(data.splits | {"train": data.splits["train"] + sample}, source, is_altered=True)
 
 
-def inherit_replay(settings: Settings, model: Path, subfolder: str = "") -> None:
-    """Gives a warm-started model, or its part in a subfolder, the initial model's replay files."""
-    if paths := [x for split in REPLAY_FILES if (x := _replay_file(settings, subfolder, split))]:
-        own_files.copy(paths, paths[0].parents[1], model / subfolder)
-        set_content(model / subfolder, REPLAY_FOLDER)
-
-
-def inherit_statuses(settings: Settings, model: Path) -> None:
-    """Gives a warm-started parser the initial model's status tagger, if that has one."""
-    if _keeps_task(settings) and has(
-        initial := find_model(settings.training.init_from), STATUS_FOLDER
-    ):
+def inherit(settings: Settings, model: Path) -> None:
+    """Gives a warm-started model what the initial one has besides: replay files and statuses."""
+    if paths := list(_replay_files(settings).values()):
+        own_files.copy(paths, paths[0].parents[1], model)
+        set_content(model, REPLAY_FOLDER)
+    if (initial := _initial_model(settings)) and has(initial, STATUS_FOLDER):
         copy_model(initial / STATUS_FOLDER, model / STATUS_FOLDER)
         set_content(model, STATUS_FOLDER)
 
 
 def compare(
-    settings: Settings, data: Dataset, folder: RunFolder, score: Scorer, subfolder: str = ""
-) -> dict[str, Any]:
-    """Returns the entry of `results.json` that has the scores before and after a warm start."""
-    if not settings.training.init_from:
+    settings: Settings, data: Dataset, model: Path, task: Task
+) -> dict[str, dict[str, float]]:
+    """Returns the main measure before and after a warm start, on the user's and on general text."""
+    splits = {"dev": data.splits["dev"]}
+    if general := _replay_files(settings).get("dev"):
+        splits["general"] = task.read(general, settings.data)
+    initial = find_model(settings.training.init_from) / settings.spec.subfolder
+    systems = {"before": load_system(initial), "after": load_system(model)}
+    return {
+        when: {
+            name: task.score(gold, system.resolve(gold))["measures"][task.main_measure]
+            for name, gold in splits.items()
+        }
+        for when, system in systems.items()
+    }
+
+
+def _initial_model(settings: Settings) -> Path | None:
+    """Returns the model of a warm start, unless that is for speculation, which it never learned."""
+    if settings.training.init_from and not settings.data.speculation:
+        return find_model(settings.training.init_from) / settings.spec.subfolder
+    return None
+
+
+def _replay_files(settings: Settings) -> dict[str, Path]:
+    if not ((initial := _initial_model(settings)) and has(initial, REPLAY_FOLDER)):
         return {}
-    splits: dict[str, Any] = {"dev": data.splits["dev"]}
-    if general := _replay_file(settings, subfolder, "dev"):
-        splits["general"] = general
-    models = {"before": find_model(settings.training.init_from), "after": folder.model_path}
-    return {"adaptation": {name: score(x / subfolder, splits) for name, x in models.items()}}
-
-
-def _keeps_task(settings: Settings) -> bool:
-    """Whether this is a warm start for negation, for which replayed sentences are labelled."""
-    return bool(settings.training.init_from) and not settings.data.speculation
-
-
-def _replay_file(settings: Settings, subfolder: str, split: str) -> Path | None:
-    if not _keeps_task(settings):
-        return None
-    model = find_model(settings.training.init_from) / subfolder
-    path = model / REPLAY_FILES[split]
-    return path if path.is_file() and has(model, REPLAY_FOLDER) else None
+    return {
+        split: initial / name for split, name in REPLAY_FILES.items() if (initial / name).is_file()
+    }

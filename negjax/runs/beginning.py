@@ -6,19 +6,20 @@ extends it trains in a subfolder, `RunFolder.replacement`.
 
 import logging
 import uuid
-from typing import Any
 
 from negjax import datasets
 from negjax.errors import NegjaxError
 from negjax.runs import inputs, leaks
 from negjax.runs.folder import RunFolder
 from negjax.runs.request import Change, Request, other_settings
+from negjax.runs.results import Description, Results
 from negjax.runs.training import Training
+from negjax.text.words import check_language
 
 _log = logging.getLogger(__name__)
 
 
-def begin_or_resume(training: Training, overwrite: bool, extend: bool) -> dict[str, Any] | None:
+def begin_or_resume(training: Training, overwrite: bool, extend: bool) -> Results | None:
     """Gets a run ready to train, or returns its results if it has finished."""
     settings, folder = training.settings, training.folder
     folder.take_files_of(folder.replacement)
@@ -32,7 +33,7 @@ def begin_or_resume(training: Training, overwrite: bool, extend: bool) -> dict[s
     elif not folder.is_finished():
         _resume(training, request)
     elif folder.replacement.has_run() and request.is_for(folder.replacement.description()):
-        training.work_in(folder.replacement)
+        training.folder = folder.replacement
         _resume(training, request)
     else:
         results = folder.results()
@@ -43,28 +44,34 @@ def begin_or_resume(training: Training, overwrite: bool, extend: bool) -> dict[s
     return None
 
 
-def _begin(training: Training, request: Request, earlier: dict[str, Any] | None = None) -> None:
+def _begin(training: Training, request: Request, earlier: Description | None = None) -> None:
     """Starts a run. All its inputs are checked before anything in the folder is removed.
 
     `earlier` is the description of this same run, if it began before but has saved nothing.
     """
     settings, folder = training.settings, training.folder
-    sources = {"sentences": training.data.source} | training.prepare()
+    check_language(settings.data.language)
+    sources = {"sentences": training.data.source, "is_altered": training.data.is_altered}
+    sources |= training.prepare()
     folder.check_free(request.fingerprints, inputs.paths_of(settings))
     if not earlier or earlier["fingerprints"] != request.fingerprints:
-        leaks.check_splits(settings, training.data)
+        leaks.check_splits(settings, training.data, training.task.name)
     folder.discard_replacement()
     if folder.is_finished():
-        training.work_in(folder := folder.replacement)
+        training.folder = folder = folder.replacement
     folder.clear()
-    description = {
-        "id": uuid.uuid4().hex,
-        "sources": sources,
-        "fingerprints": request.fingerprints,
-        "inputs": request.digests,
-        "predictions": {},
-    }
-    folder.describe(settings, description)
+    description = Description(
+        id=uuid.uuid4().hex,
+        task=training.task.name,
+        main_measure=training.task.main_measure,
+        settings=settings.flat(),
+        given=sorted(settings.given),
+        sources=sources,
+        fingerprints=request.fingerprints,
+        inputs=request.digests,
+        predictions={},
+    )
+    folder.describe(description)
     leaks.record_training_data(folder, settings, training.data.splits["train"])
     training.begin()
 
@@ -79,10 +86,10 @@ def _resume(training: Training, request: Request) -> None:
         return
     _check_change(training, request, change)
     training.resume()
-    folder.describe(request.settings, request.continuing(run))
+    folder.describe(request.continuing(run))
 
 
-def _reopen(training: Training, request: Request, change: Change, results: dict[str, Any]) -> None:
+def _reopen(training: Training, request: Request, change: Change, results: Results) -> None:
     """Gets a finished run ready for more epochs, or for its test scores."""
     folder = training.folder
     if not training.can_rescore():
@@ -91,10 +98,10 @@ def _reopen(training: Training, request: Request, change: Change, results: dict[
             remedy = "go on. Restore it, or start a new run from the model with --init_from"
         raise NegjaxError(f"{folder.latest_path}: this is gone, and the run needs it to {remedy}.")
     _check_change(training, request, change)
-    run = folder.description() | {key: results[key] for key in ("settings", "sources")}
+    run = folder.description() | {"settings": results["settings"], "sources": results["sources"]}
     if Change.MORE_EPOCHS not in change and training.can_resume():
         training.resume()  # Its weights stay as they are, so its results hold in the meantime.
-        folder.describe(request.settings, request.continuing(run))
+        folder.describe(request.continuing(run))
         return
 
     _check_no_other_replacement(folder)
@@ -108,8 +115,8 @@ def _reopen(training: Training, request: Request, change: Change, results: dict[
     training.resume()  # This checks the model and the data, before anything is written.
     folder.discard_replacement()
     folder.copy_to_replacement()
-    folder.replacement.describe(request.settings, request.continuing(run) | {"predictions": {}})
-    training.work_in(folder.replacement)
+    folder.replacement.describe(request.continuing(run) | {"predictions": {}})
+    training.folder = folder.replacement
     training.resume()
 
 
@@ -117,7 +124,7 @@ def _check_change(training: Training, request: Request, change: Change) -> None:
     folder = training.folder
     folder.check_free(request.fingerprints)
     if Change.TEST_SCORES in change:
-        leaks.check_splits(training.settings, training.data)
+        leaks.check_splits(training.settings, training.data, training.task.name)
     if Change.MORE_EPOCHS in change and "reused" in folder.description()["sources"]:
         raise NegjaxError(
             f"{folder.path}: this run reused another's passes, so it cannot be extended. Extend "

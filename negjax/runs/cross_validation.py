@@ -4,59 +4,62 @@ import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from negjax import files
 from negjax.config import HardwareSettings
 from negjax.errors import NegjaxError, SettingsError
-from negjax.runs import own_files
+from negjax.models import own_files
 from negjax.runs.folder import RunFolder, fold_name
-from negjax.runs.request import other_settings
-from negjax.runs.results import summary_of
-from negjax.runs.run import run
+from negjax.runs.request import as_recorded, other_settings
+from negjax.runs.results import Description, Results, assemble
+from negjax.runs.run import train_runs
 from negjax.runs.settings import Settings
-from negjax.scoring.report import pooled
 from negjax.stored import RESULTS
-
-_SPLITS = ("dev", "test")
+from negjax.tasks import Task
 
 _log = logging.getLogger(__name__)
 
 
-def cross_validate(
-    settings: Settings,
-    hardware: HardwareSettings,
-    output_dir: files.PathLike,
-    overwrite: bool,
-    extend: bool,
-) -> dict[str, Any]:
+def train(
+    settings: Settings, hardware: HardwareSettings, path: Path, overwrite: bool, extend: bool
+) -> Results | None:
+    """Trains a run, or with `--folds` a run for each fold. Only host 0 gets the results."""
+    if settings.data.folds and not settings.data.fold:
+        return _cross_validate(settings, hardware, RunFolder(path), overwrite, extend)
+    outcome = train_runs({path: settings}, hardware, overwrite, extend).get(path)
+    assert not isinstance(outcome, NegjaxError)
+    return outcome
+
+
+def _cross_validate(
+    settings: Settings, hardware: HardwareSettings, folder: RunFolder, overwrite: bool, extend: bool
+) -> Results:
     """Trains or resumes each fold's run, and returns their pooled results.
 
     The `test` scores are those of the held-out folds, in which each training sentence occurs once.
     """
     if hardware.num_hosts > 1:
         raise SettingsError("Several hosts train one fold at a time. Choose it with --fold.")
-    folder = RunFolder(output_dir)
-    replacement = folder.replacement
     _take_replacement(folder)
     _check_free(folder, overwrite)
-    first = _fold_folder(replacement, 1)
-    differences = other_settings(first.description(), settings) if first.has_run() else None
-    is_resuming = differences is not None and differences.keys() <= {"fold", "precision"}
-    is_replacing = is_resuming or (overwrite and _fold_folder(folder, 1).has_run())
-    target = replacement if is_replacing else folder
-    folds = settings.data.folds
+    settings = replace(settings, given=settings.given | {"fold"})
+    is_replacing = overwrite and _fold_folder(folder, 1).has_run()
+    if not overwrite and (first := _fold_folder(folder.replacement, 1)).has_run():
+        run = first.description()
+        is_replacing = not other_settings(run, as_recorded(settings.changed(fold=1), run))
+    target = folder.replacement if is_replacing else folder
     by_fold = []
-    for fold in range(1, folds + 1):
-        _log.info("Fold %d of %d, which is scored as the test set.", fold, folds)
-        own = replace(settings, data=replace(settings.data, fold=fold))
-        subfolder = _fold_folder(target, fold)
-        can_extend = extend and (fold == 1 or subfolder.has_run())
-        by_fold.append(run(own, hardware, subfolder.path, overwrite, can_extend))
-        settings = settings.with_precision(by_fold[0]["settings"].get("precision", "auto"))
-    results = target.finish(_pool(by_fold) | {"settings": by_fold[0]["settings"] | {"fold": 0}})
+    for fold in range(1, settings.data.folds + 1):
+        _log.info("Fold %d of %d, which is scored as the test set.", fold, settings.data.folds)
+        path = _fold_folder(target, fold).path
+        results = train(settings.changed(fold=fold), hardware, path, overwrite, extend)
+        assert results
+        by_fold.append(results)
+        settings = as_recorded(settings, by_fold[0])
+    pooled = target.finish(_pool(by_fold, settings.spec.training_class().task))
     _take_replacement(folder)
-    return results
+    return pooled
 
 
 def _fold_folder(folder: RunFolder, fold: int) -> RunFolder:
@@ -87,28 +90,25 @@ def _check_free(folder: RunFolder, overwrite: bool) -> None:
         )
 
 
-def _pool(by_fold: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    def scores(parts: Sequence[dict[str, Any]]) -> dict[str, Any]:
-        return {split: pooled([x[split] for x in parts]).with_counts() for split in _SPLITS}
+def _pool(by_fold: Sequence[Results], task: Task) -> Results:
+    def scores(parts: Sequence[Any]) -> dict[str, Any]:
+        return {split: task.pool([part[split] for part in parts]) for split in ("dev", "test")}
 
     def fingerprint(split: str) -> str:
         joined = "".join(results["fingerprints"][split] for results in by_fold)
         return hashlib.sha256(joined.encode()).hexdigest()
 
     first = by_fold[0]
-    seeds: list[dict[str, Any]] = [
-        {"seed": parts[0]["seed"], "epoch": None} | scores(parts)
-        for parts in zip(*(results["seeds"] for results in by_fold), strict=True)
-    ]
-    return {
-        **{key: first[key] for key in ("system", "settings", "sources", "inputs", "environment")},
-        "id": None,
-        "predictions": {},
-        "fingerprints": {split: fingerprint(split) for split in first["fingerprints"]},
-        "training_seconds": sum(results["training_seconds"] for results in by_fold),
-        "chosen_seed": max(seeds, key=lambda seed: seed["dev"]["measures"]["FN"])["seed"],
-        "summary": summary_of(seeds, _SPLITS),
-        "fold_scores": [results["summary"]["test"] for results in by_fold],
-        "seeds": seeds,
-        "ensemble": first["ensemble"] and scores([results["ensemble"] for results in by_fold]),
-    }
+    description: Any = {key: first.get(key) for key in Description.__annotations__}
+    description |= {"id": None, "predictions": {}, "settings": first["settings"] | {"fold": 0}}
+    description["fingerprints"] = {split: fingerprint(split) for split in first["fingerprints"]}
+    by_seed = zip(*(results["seeds"] for results in by_fold), strict=True)
+    return assemble(
+        description,
+        [{"seed": parts[0]["seed"], "epoch": None} | scores(parts) for parts in by_seed],
+        first["ensemble"] and scores([results["ensemble"] for results in by_fold]),
+        model=None,
+        environment=first["environment"],
+        training_seconds=sum(results["training_seconds"] for results in by_fold),
+        fold_scores=[results["summary"]["test"] for results in by_fold],
+    )

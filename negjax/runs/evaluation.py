@@ -13,9 +13,9 @@ from negjax.annotation.sentence import Sentence
 from negjax.annotation.system import System
 from negjax.config import DataSettings
 from negjax.errors import NegjaxError, SettingsError
+from negjax.models.manifest import BUNDLED, find_model, model_digest
 from negjax.runs.folder import EVALUATION_PATTERN, EVALUATIONS, RunFolder
-from negjax.runs.manifest import BUNDLED, find_model, model_digest
-from negjax.runs.results import data_name
+from negjax.runs.results import data_name, training_data
 from negjax.scoring.report import Report, score
 
 VERSION = 2  # The format version of a file of scores.
@@ -43,7 +43,7 @@ class Gold(NamedTuple):
             raise SettingsError(f"--split is {split!r}. Choose {', '.join(_SPLITS)}.")
         settings = DataSettings(dataset=dataset, speculation=speculation)
         data = datasets.named(settings, [split])
-        name = data_name(vars(settings), data.source)
+        name = data_name(vars(settings), data.is_altered)
         return cls(data.splits[split], name, split, datasets.conventions_of(settings.datasets))
 
 
@@ -93,7 +93,7 @@ def keep_scores(
     record: dict[str, Any] = {
         "model": run.path.as_posix() if run else str(checkpoint),
         "digest": model_digest(find_model(checkpoint)),
-        "trained_on": results and data_name(results["settings"], results["sources"]["sentences"]),
+        "trained_on": results and training_data(results),
         "data": gold.name,
         "fingerprint": datasets.fingerprint(gold.sentences),
         "split": gold.split,

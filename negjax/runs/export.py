@@ -5,18 +5,19 @@ from pathlib import Path
 
 from negjax import files, stored
 from negjax.errors import NegjaxError, SettingsError
-from negjax.runs import own_files
-from negjax.runs.calibration import remove_calibration
-from negjax.runs.folder import RunFolder
-from negjax.runs.manifest import (
+from negjax.models import own_files
+from negjax.models.calibration import remove_calibration
+from negjax.models.manifest import (
     copy_model,
     find_model,
     model_digest,
     read_manifest,
     system_of,
-    write_manifest,
+    update_manifest,
 )
+from negjax.runs.folder import RunFolder
 from negjax.runs.model_card import model_card
+from negjax.systems import find_system
 
 _CARD = "README.md"
 
@@ -33,37 +34,34 @@ def export(
     `keep_only(folder, seed)` removes a neural model's other seeds, and returns the one left.
     """
     source = find_model(checkpoint)
-    is_neural = system_of(source).is_neural
+    run = RunFolder.of_model(checkpoint)
+    if run and not run.is_finished():
+        raise NegjaxError(f"{checkpoint}: this run has not finished. Run its command again.")
+    results = run.results() if run else None
+    # A run's seeds are those of the model that it trained, which may lie within a parser's folder.
+    part = find_system(results["system"]).subfolder if results else ""
+    is_neural = system_of(source / part).is_neural
     if ensemble and seed is not None:
         raise SettingsError("--ensemble keeps every seed, and --seed only one. Give one of them.")
     if not is_neural and (ensemble or seed is not None):
         raise SettingsError(f"{checkpoint}: this system has no seeds. Leave out that flag.")
     if files.expanded(output_dir).resolve().is_relative_to(source.resolve()):
         raise SettingsError(f"{output_dir}: this is within the model. Choose another --output_dir.")
-    results = None
-    if run := RunFolder.of_model(checkpoint):
-        if not run.is_finished():
-            raise NegjaxError(f"{checkpoint}: this run has not finished. Run its command again.")
-        results = run.results()
-
     with files.new_folder(output_dir) as folder:
         copy_model(source, folder)
-        manifest = read_manifest(folder)
-        chosen = results["chosen_seed"] if results else manifest.get("chosen_seed")
-        manifest.pop("ensemble", None)
-        write_manifest(folder, manifest | ({"ensemble": True} if ensemble else {}))
-        # A status run's seeds are those of its tagger, and the parser beside it is only a copy.
-        scored = None if results and results["system"] == "status" else results
+        update_manifest(folder, ensemble=ensemble)
+        if part and system_of(folder).is_neural and not ensemble:
+            keep_only(folder, None)
         if is_neural and not ensemble:
-            wanted = chosen if seed is None and scored else seed
-            kept = keep_only(folder, wanted)
+            chosen = results["chosen_seed"] if results else read_manifest(folder).get("chosen_seed")
+            kept = keep_only(folder / part, chosen if seed is None else seed)
             if seed is not None and kept != chosen:  # Only the chosen seed was calibrated.
-                remove_calibration(folder)
+                remove_calibration(folder / part)
             seed = kept
         is_same = model_digest(folder) == model_digest(source)
         if is_same and not results and stored.exists(source / _CARD):  # It was exported before.
             own_files.copy([source / _CARD], source, folder)
             return files.expanded(output_dir)
         name = files.expanded(output_dir).resolve().name
-        files.write_text(folder / _CARD, model_card(name, read_manifest(folder), scored, seed))
+        files.write_text(folder / _CARD, model_card(name, read_manifest(folder), results, seed))
     return files.expanded(output_dir)

@@ -3,23 +3,24 @@
 import contextlib
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import filelock
 
-from negjax import files, formats, stored
+from negjax import files, stored
 from negjax.errors import BusyError, NegjaxError
-from negjax.runs import events, own_files
-from negjax.runs.manifest import (
+from negjax.models import own_files
+from negjax.models.manifest import (
     IN_RUN,
     check_results_are_of_model,
     copy_model,
     find_model,
     missing_files,
 )
-from negjax.runs.results import Splits
+from negjax.runs import events
+from negjax.runs.results import Description, Results, read_description, read_results
 from negjax.runs.settings import Settings
 from negjax.stored import RESULTS, RUN_VERSION
 
@@ -35,7 +36,6 @@ _LOCK = ".lock"
 _LATEST = "latest"
 _PREDICTIONS = {split: f"{split}.starsem" for split in ("dev", "test")}
 _METRICS_VERSION = 1
-_DESCRIPTION = ("settings", "fingerprints", "sources", "id", "inputs", "predictions")
 
 
 def fold_name(fold: int) -> str:
@@ -98,25 +98,24 @@ class RunFolder:
         """Whether there are results."""
         return stored.exists(self.path / RESULTS)
 
-    def description(self) -> dict[str, Any]:
+    def description(self) -> Description:
         """Reads `run.json`, which records the settings and identifies the data and other inputs."""
-        return stored.read_json(self.path / RUN, RUN_VERSION, *_DESCRIPTION)
+        return read_description(self.path / RUN)
 
     def run_id(self) -> str | None:
         """Returns the random id that ties the run's checkpoints and results to its description."""
         return self.description()["id"] if self.has_run() else None
 
-    def describe(self, settings: Settings, description: dict[str, Any]) -> None:
-        """Writes `run.json` with these settings, and the settings as a flagfile."""
-        stored.write_json(self.path / RUN, RUN_VERSION, description | {"settings": settings.flat()})
-        files.write_text(self.path / _FLAGS, settings.to_flagfile())
+    def describe(self, description: Description) -> None:
+        """Writes `run.json`, and its settings as a flagfile."""
+        stored.write_json(self.path / RUN, RUN_VERSION, description)
+        files.write_text(self.path / _FLAGS, Settings.of(**description["settings"]).to_flagfile())
 
-    def stored_results(self) -> dict[str, Any]:
+    def stored_results(self) -> Results:
         """Reads `results.json`, whichever run it is from."""
-        keys = *_DESCRIPTION, "seeds", "chosen_seed", "summary"
-        return stored.read_json(self.path / RESULTS, RUN_VERSION, *keys)
+        return read_results(self.path / RESULTS)
 
-    def results(self) -> dict[str, Any]:
+    def results(self) -> Results:
         """Reads the finished run's results, and checks that their model is there."""
         results = self.stored_results()
         if results["id"] != self.run_id():
@@ -133,10 +132,10 @@ class RunFolder:
         check_results_are_of_model(self.path)
         return results
 
-    def finish(self, results: dict[str, Any]) -> dict[str, Any]:
+    def finish(self, results: Results) -> Results:
         """Writes the results, which marks the run as finished, and returns them as stored."""
         stored.write_json(self.path / RESULTS, RUN_VERSION, results)
-        return stored.read_json(self.path / RESULTS, RUN_VERSION)
+        return self.stored_results()
 
     # ---- Metrics and predictions ----
 
@@ -155,22 +154,20 @@ class RunFolder:
         except ValueError:
             raise NegjaxError(f"{path}: this file is damaged. Restore it from a copy.") from None
 
-    def write_predictions(self, predicted: Splits) -> None:
+    def write_predictions(self, texts: Mapping[str, str]) -> None:
         """Writes a *SEM file for each split, after recording the hash by which it is known."""
-        self.check_free(predicted)
-        # `formats.write` would warn of the syntax that *SEM leaves out, which is intended.
-        texts = {split: formats.render(x, "starsem") for split, x in predicted.items()}
+        self.check_free(texts)
         hashes = {
             split: hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
             for split, text in texts.items()
         }
         stored.write_json(
-            self.path / RUN, RUN_VERSION, self.description() | {"predictions": hashes}
+            self.path / RUN, RUN_VERSION, {**self.description(), "predictions": hashes}
         )
         for split, text in texts.items():
             files.write_text(self.path / _PREDICTIONS[split], text)
 
-    def predictions_path(self, split: str, description: dict[str, Any]) -> Path | None:
+    def predictions_path(self, split: str, description: Description) -> Path | None:
         """Returns the file of a split's predictions, if it is the one that a run's record names."""
         path = self.path / _PREDICTIONS[split]
         hashes = description["predictions"]
@@ -205,7 +202,7 @@ class RunFolder:
                 "since. Move it, or choose another --output_dir."
             )
 
-    def _own(self, read: Callable[[], dict[str, Any]], name: str) -> dict[str, Any]:
+    def _own(self, read: Callable[[], Description], name: str) -> Description:
         try:
             return read()
         except NegjaxError as error:
@@ -227,7 +224,7 @@ class RunFolder:
 
     def _remove_evaluations(self, successor: str) -> None:
         """Removes the model's scores on other corpora, unless its successor is the same model."""
-        own = self.stored_results().get("model") if self.is_finished() else successor
+        own = self.stored_results()["model"] if self.is_finished() else successor
         for path in evaluation_files(self.path / EVALUATIONS) if own != successor else ():
             digest = stored.read_json(path, RUN_VERSION, "digest")["digest"]
             if own is None or digest in (None, own):
@@ -264,7 +261,7 @@ class RunFolder:
         if replacement.has_run():
             results = replacement.stored_results()
             self.check_free(results["predictions"])
-            self._remove_evaluations(results["model"])
+            self._remove_evaluations(results["model"] or "")
             self.clear()
             own_files.move([replacement.path / RUN], replacement.path, self.path)
         last = [replacement.path / name for name in (*_PREDICTIONS.values(), RESULTS)]

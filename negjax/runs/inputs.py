@@ -9,8 +9,9 @@ from typing import Any
 from negjax import datasets, files
 from negjax.datasets import encoders, glove, hub
 from negjax.errors import NegjaxError
-from negjax.runs.manifest import find_model, model_digest
-from negjax.runs.settings import Settings, defaults
+from negjax.models.manifest import find_model, model_digest
+from negjax.runs.results import Description
+from negjax.runs.settings import Settings
 
 DATA = ("dataset", "train_file", "dev_file", "test_file")  # Fingerprints identify what they name.
 MODELS = ("init_from", "cue_checkpoint", "reuse", "parser")
@@ -45,10 +46,10 @@ def pinned(settings: Settings, recorded: Mapping[str, Any]) -> Settings:
             pins[name] = encoders.pinned_encoder(value)
         elif hub.SCHEME.match(value):
             pins[name] = hub.at_commit(value, find_model(value))
-    return Settings.of(**settings.flat() | pins)
+    return settings.changed(**pins)
 
 
-def digests(settings: Settings, recorded: Mapping[str, Any] | None = None) -> Digests:
+def digests(settings: Settings, recorded: Description | None = None) -> Digests:
     """Hashes each input. Given a run's description, it spares the download of what that pinned."""
     found: dict[str, str | None] = {name: "" for name in INPUTS if name in settings.flat()}
     for name, value in _in_use(settings).items():
@@ -76,14 +77,14 @@ def _digest(name: str, value: str, settings: Settings) -> str | None:
     return files.content_sha256(path, zip_member=glove.ZIP_MEMBER) if is_file else None
 
 
-def changed_inputs(run: Mapping[str, Any], settings: Settings, given: Digests) -> dict[str, str]:
+def changed_inputs(run: Description, settings: Settings, given: Digests) -> dict[str, str]:
     """Returns the flags of a run's description whose content differs from the `given` inputs.
 
     Where either hash is unknown, the names decide.
     """
     changed = {}
     for name, digest in given.items():
-        earlier = run["settings"].get(name, defaults()[name])
+        earlier = run["settings"].get(name, "")
         if digest is None or run["inputs"].get(name) is None:
             is_same = os.path.normpath(str(earlier)) == os.path.normpath(str(settings.flat()[name]))
         else:

@@ -11,13 +11,14 @@ from negjax.annotation.sentence import Sentence
 from negjax.datasets.overlap import HASH_SIZE, leaked, sentence_hash
 from negjax.errors import NegjaxError
 from negjax.runs.folder import TRAINED_ON, RunFolder
+from negjax.runs.results import NEGATION
 from negjax.runs.settings import Settings
 
 _LEARNED_FROM = ("init_from", "cue_checkpoint", "reuse")
 _FLATTERS = "A score on those would flatter the model."
 
 
-def check_splits(settings: Settings, data: datasets.Dataset) -> None:
+def check_splits(settings: Settings, data: datasets.Dataset, task: str) -> None:
     """Refuses a run whose splits share sentences, with each other or with an initial model."""
     if settings.data.allow_overlap:
         return
@@ -25,7 +26,7 @@ def check_splits(settings: Settings, data: datasets.Dataset) -> None:
     for split in ("dev", "test"):
         sentences = data.splits.get(split, [])
         shared = {place: leaked(sentences, hashes) for place, hashes in seen.items()}
-        for flag, run in _earlier_runs(settings).items():
+        for flag, run in _earlier_runs(settings, task).items():
             shared[f"in the training data of --{flag}"] = _learned_by(run, sentences)
         for place, own in shared.items():
             if own:
@@ -40,10 +41,10 @@ def check_splits(settings: Settings, data: datasets.Dataset) -> None:
 
 def check_gold(checkpoint: files.PathLike, gold: Sequence[Sentence]) -> None:
     """Refuses gold sentences that a run's model has learned from."""
-    run = _run_of(checkpoint, is_status=False)
+    run = _run_of(checkpoint, NEGATION)
     if not run or not (shared := _learned_by(run, gold)):
         return
-    if len(shared) == len(gold) or not run.description()["settings"].get("allow_overlap"):
+    if len(shared) == len(gold) or not run.description()["settings"]["allow_overlap"]:
         raise NegjaxError(
             f"{shared[0].where}: this is one of {len(shared):,} sentences, of {len(gold):,}, that "
             f"are in the training data of {checkpoint}. {_FLATTERS} Give other data. To see how "
@@ -53,7 +54,8 @@ def check_gold(checkpoint: files.PathLike, gold: Sequence[Sentence]) -> None:
 
 def record_training_data(folder: RunFolder, settings: Settings, train: Sequence[Sentence]) -> None:
     """Writes the hashes of all that a new run's model will have learned from."""
-    hashes = set(map(sentence_hash, train)).union(*map(_hashes, _earlier_runs(settings).values()))
+    earlier = _earlier_runs(settings, folder.description()["task"]).values()
+    hashes = set(map(sentence_hash, train)).union(*map(_hashes, earlier))
     with files.atomic_write(folder.path / TRAINED_ON) as stream:
         stream.write(b"".join(sorted(hashes)))
 
@@ -65,17 +67,15 @@ def _learned_by(run: RunFolder, sentences: Sequence[Sentence]) -> list[Sentence]
     return list(sentences) if is_training_set else []
 
 
-def _earlier_runs(settings: Settings) -> dict[str, RunFolder]:
+def _earlier_runs(settings: Settings, task: str) -> dict[str, RunFolder]:
     given = {flag: value for flag in _LEARNED_FROM if (value := settings.flat().get(flag))}
-    runs = {flag: _run_of(value, settings.system == "status") for flag, value in given.items()}
+    runs = {flag: _run_of(value, task) for flag, value in given.items()}
     return {flag: run for flag, run in runs.items() if run}
 
 
-def _run_of(checkpoint: files.PathLike, is_status: bool) -> RunFolder | None:
-    """Returns a model's run, if that trained statuses or negations as `is_status` says."""
+def _run_of(checkpoint: files.PathLike, task: str) -> RunFolder | None:
     run = RunFolder.of_model(checkpoint)
-    is_for_task = run and (run.description()["settings"]["system"] == "status") == is_status
-    return run if is_for_task else None
+    return run if run and run.description()["task"] == task else None
 
 
 def _hashes(run: RunFolder) -> set[bytes]:

@@ -3,16 +3,15 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from importlib.metadata import version
 from pathlib import Path, PurePath
 from typing import Any
 
 from negjax.checked import items
 from negjax.config import DataSettings, as_flag
 from negjax.datasets.catalogue import CATALOGUE
-from negjax.runs.results import cue_setting
+from negjax.runs.results import Results, cue_setting
 from negjax.runs.settings import non_default
-from negjax.scoring.report import MEASURES
+from negjax.version import VERSION
 from negjax.views.table_formats import Table, markdown_table, markdown_text
 
 # These may name the trainer's own files. The card is public, so it shows only their last part.
@@ -25,7 +24,7 @@ _FOR_SENTENCES = 'predicted = resolve.resolve(negjax.read("story.conllu"))'
 
 
 def model_card(
-    name: str, manifest: Mapping[str, Any], results: Mapping[str, Any] | None, seed: int | None
+    name: str, manifest: Mapping[str, Any], results: Results | None, seed: int | None
 ) -> str:
     """Returns the card as Markdown. `results` are those of the run, if they are known."""
     settings = results["settings"] if results else {}
@@ -38,7 +37,7 @@ def model_card(
         _METADATA.format(phenomenon),
         f"# {markdown_text(name)}",
         f"This model finds the cues and scopes of {phenomenon}. Its system is "
-        f"`{manifest['system']}`, and negjax {version('negjax')} exported it.{weights} "
+        f"`{manifest['system']}`, and negjax {VERSION} exported it.{weights} "
         + (
             f"Besides words, its input must have: {', '.join(needs)}."
             if needs
@@ -64,7 +63,7 @@ def model_card(
     return "\n\n".join(blocks) + "\n"
 
 
-def _scores(results: Mapping[str, Any], seed: int | None, is_ensemble: bool) -> list[str]:
+def _scores(results: Results, seed: int | None, is_ensemble: bool) -> list[str]:
     by_seed = {scores["seed"]: scores for scores in results["seeds"]}
     own = (is_ensemble and results["ensemble"]) or by_seed.get(seed) or results["seeds"][0]
     rows: list[Sequence[str]] = []
@@ -75,8 +74,7 @@ def _scores(results: Mapping[str, Any], seed: int | None, is_ensemble: bool) -> 
             rows.append([split, f"Mean of {len(by_seed)} seeds", *means])
     measures = list(results["summary"]["dev"])
     note = "The model was chosen on the development set, which flatters its scores there."
-    if measures == list(MEASURES):
-        cues = cue_setting(results["settings"])
+    if cues := cue_setting(results):
         note += (
             f" These are F1 scores by the \\*SEM 2012 scorer, with {cues} cues: for cues (CUE), "
             "whole scopes (SM), scope tokens (ST), event tokens (ET) and full negation (FN)."
@@ -84,7 +82,7 @@ def _scores(results: Mapping[str, Any], seed: int | None, is_ensemble: bool) -> 
     return [note, markdown_table(Table("", "", ["Split", "Of", *measures], rows, labels=2))]
 
 
-def _training(results: Mapping[str, Any]) -> list[str]:
+def _training(results: Results) -> list[str]:
     settings = results["settings"]
     if settings["train_file"]:
         data = "The training data was the trainer's own."

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from negjax.config import describe
-from negjax.errors import NegjaxError
+from negjax.errors import NegjaxError, SettingsError
 from negjax.runs import inputs
+from negjax.runs.folder import RunFolder, fold_name
+from negjax.runs.results import Description
 from negjax.runs.settings import Settings, defaults
 
 _EXTENDABLE = ("epochs", "cue_epochs", "patience")
@@ -27,13 +29,27 @@ class Change(enum.Flag):
     TEST_SCORES = enum.auto()
 
 
-def other_settings(run: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
+def other_settings(run: Description, settings: Settings) -> dict[str, Any]:
     """Returns those of a run's settings that differ from the given ones, apart from its inputs."""
-    given = settings.flat()
-    # A setting that did not exist when the run began was in effect at its default.
-    recorded = {name: value for name, value in defaults().items() if name in given}
-    recorded |= run["settings"]
-    return {n: x for n, x in recorded.items() if n not in _NOT_COMPARED and given.get(n) != x}
+    recorded = defaults() | run["settings"]  # The run may be older than some setting.
+    compared = {name: x for name, x in settings.flat().items() if name not in _NOT_COMPARED}
+    return {name: x for name, x in recorded.items() if compared.get(name, x) != x}
+
+
+def as_recorded(settings: Settings, run: Description) -> Settings:
+    """Gives each setting that is left at its default the value that it had in a run.
+
+    So a run keeps its precision on other hardware, and its settings if a default has changed. Its
+    scores also stay marked if its splits were allowed to overlap.
+    """
+    recorded = run["settings"]
+    if recorded["system"] != settings.system:
+        return settings
+    is_kept = recorded.keys() & settings.flat().keys() - settings.given - set(run["given"])
+    kept = {name: recorded[name] for name in is_kept}
+    if settings.flat().get("precision") == "auto":
+        kept["precision"] = recorded["precision"]
+    return settings.changed(**kept | ({"allow_overlap": True} if recorded["allow_overlap"] else {}))
 
 
 def is_extension(earlier: Mapping[str, Any], settings: Settings) -> bool:
@@ -54,7 +70,7 @@ class Request(NamedTuple):
     digests: inputs.Digests
     extend: bool
 
-    def change_to(self, run: Mapping[str, Any], path: Path) -> Change:
+    def change_to(self, run: Description, path: Path) -> Change:
         """Returns what this request adds to the run with this description, which lies at `path`.
 
         Raises:
@@ -89,7 +105,7 @@ class Request(NamedTuple):
         adds_test = self.fingerprints.keys() != run["fingerprints"].keys()
         return change | Change.TEST_SCORES if adds_test else change
 
-    def is_for(self, run: Mapping[str, Any]) -> bool:
+    def is_for(self, run: Description) -> bool:
         """Whether this request goes on with the run that has this description."""
         try:
             self.change_to(run, Path())
@@ -97,9 +113,24 @@ class Request(NamedTuple):
             return False
         return True
 
-    def continuing(self, run: Mapping[str, Any]) -> dict[str, Any]:
+    def continuing(self, run: Description) -> Description:
         """Returns the description that a run has once this request has gone on with it."""
         sources = dict(run["sources"])
         if earlier := other_settings(run, self.settings):
             sources["extended_from"] = [*sources.get("extended_from", ()), earlier]
-        return {**run, "sources": sources, "fingerprints": self.fingerprints}
+        return run | {
+            "settings": self.settings.flat(),
+            "given": sorted(self.settings.given.union(run["given"])),
+            "sources": sources,
+            "fingerprints": self.fingerprints,
+        }
+
+
+def check_extendable(settings: Settings, path: Path, overwrite: bool) -> None:
+    """Refuses `--extend` where there is nothing that it could extend."""
+    if overwrite:
+        raise SettingsError("--extend keeps the run that --overwrite discards. Give one of them.")
+    if "epochs" not in settings.flat():
+        raise SettingsError(f"--system={settings.system} has no epochs. Leave out --extend.")
+    if not any(RunFolder(x).has_run() for x in (path, path / fold_name(1))):
+        raise NegjaxError(f"{path}: there is no run here to --extend. Check the path.")

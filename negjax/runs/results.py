@@ -1,18 +1,48 @@
-"""Scores a finished run: every seed, their mean and spread, and their ensemble."""
+"""What `run.json` and `results.json` hold: a run's description, and the scores of its seeds."""
 
-import os
-import platform
+import json
 import statistics
-from collections.abc import Iterable, Mapping, Sequence
-from importlib import metadata
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
+from negjax import files, stored
 from negjax.annotation.sentence import Sentence
-from negjax.scoring.confidence import confidence_scores
-from negjax.scoring.report import score
+from negjax.version import VERSION
 
 Splits = Mapping[str, Sequence[Sentence]]
+Seed = dict[str, Any]  # Its `seed`, its best `epoch`, and the task's scores for each split.
+NEGATION = "negation"  # The task that has cues, official tables and significance tests.
+
+
+class Description(TypedDict):
+    """Identifies a run. docs/training.md describes the keys."""
+
+    id: str | None  # It is random, and ties the run's checkpoints and results to this description.
+    task: str
+    main_measure: str
+    settings: dict[str, Any]
+    given: list[str]  # The settings that were not left at their defaults.
+    sources: dict[str, Any]
+    fingerprints: dict[str, str]
+    inputs: Mapping[str, str | None]
+    predictions: dict[str, str | None]  # The hash of each split's file.
+
+
+class Results(Description):
+    """The results of a finished run, or the pooled ones of a cross-validation."""
+
+    negjax_version: str | None
+    system: str
+    model: str | None  # The digest of the model that was scored.
+    environment: dict[str, Any]
+    training_seconds: int
+    chosen_seed: int | None
+    summary: dict[str, dict[str, dict[str, Any]]]
+    seeds: list[Seed]
+    ensemble: dict[str, Any] | None
+    adaptation: NotRequired[dict[str, dict[str, float]]]
+    fold_scores: NotRequired[list[dict[str, Any]]]
 
 
 class SeedPredictions(NamedTuple):
@@ -30,40 +60,47 @@ class Predictions(NamedTuple):
     ensemble: Splits | None = None
 
 
-def best_on_dev(gold: Splits, predictions: Predictions) -> SeedPredictions:
-    """Returns the seed with the best development FN, or the first of several that are equal."""
-    return max(
-        predictions.by_seed,
-        key=lambda seed: score(gold["dev"], seed.sentences["dev"]).measures["FN"],
-    )
+def read_description(path: Path) -> Description:
+    """Reads a `run.json`."""
+    keys = Description.__required_keys__
+    return cast(Description, stored.read_json(path, stored.RUN_VERSION, *keys))
 
 
-def summarise(gold: Splits, predictions: Predictions, chosen_seed: int | None) -> dict[str, Any]:
-    """Returns the scores that `results.json` holds."""
+def read_results(path: Path) -> Results:
+    """Reads a `results.json`."""
+    return cast(Results, stored.read_json(path, stored.RUN_VERSION, *Results.__required_keys__))
 
-    def score_splits(predicted: Splits) -> dict[str, Any]:
-        return {split: _scores(gold[split], predicted[split]) for split in gold}
 
-    seeds: list[dict[str, Any]] = [
-        {"seed": seed, "epoch": epoch} | score_splits(sentences)
-        for seed, epoch, sentences in predictions.by_seed
-    ]
-    return {
-        "chosen_seed": chosen_seed,
-        "summary": summary_of(seeds, gold),
-        "seeds": seeds,
-        "ensemble": None if predictions.ensemble is None else score_splits(predictions.ensemble),
+def is_results(path: Path) -> bool:
+    """Whether a file, under any name, is one JSON object with a run's seeds and their scores."""
+    try:
+        return "chosen_seed" in dict(json.loads("\n".join(files.read_lines(path))))
+    except (ValueError, TypeError, RecursionError):
+        return False
+
+
+def best_on_dev(seeds: Sequence[Seed], measure: str) -> Seed:
+    """Returns the seed with the best development score, or the first of several that are equal."""
+    return max(seeds, key=lambda seed: seed["dev"]["measures"][measure])
+
+
+def chosen_seed(results: Results) -> Seed:
+    """Returns the scores of the seed that a run's model predicts with."""
+    return next(seed for seed in results["seeds"] if seed["seed"] == results["chosen_seed"])
+
+
+def assemble(
+    description: Description, seeds: list[Seed], ensemble: dict[str, Any] | None, **rest: Any
+) -> Results:
+    """Puts results together. `rest` has the keys that do not follow from the other arguments."""
+    splits = [split for split in description["fingerprints"] if split != "train"]
+    derived = {
+        "negjax_version": VERSION,
+        "system": description["settings"]["system"],
+        "chosen_seed": best_on_dev(seeds, description["main_measure"])["seed"],
+        "summary": {x: _mean_and_sd([seed[x]["measures"] for seed in seeds]) for x in splits},
     }
-
-
-def summary_of(seeds: Sequence[Mapping[str, Any]], splits: Iterable[str]) -> dict[str, Any]:
-    """Returns the mean and spread of each measure over the seeds, for each split."""
-    return {split: _mean_and_sd([seed[split]["measures"] for seed in seeds]) for split in splits}
-
-
-def _scores(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, Any]:
-    confidence = confidence_scores(gold, predicted)
-    return score(gold, predicted).with_counts() | ({"confidence": confidence} if confidence else {})
+    return cast(Results, {**description, **rest, **derived, "seeds": seeds, "ensemble": ensemble})
 
 
 def _mean_and_sd(seeds: Sequence[Mapping[str, float]]) -> dict[str, Any]:
@@ -78,48 +115,30 @@ def _mean_and_sd(seeds: Sequence[Mapping[str, float]]) -> dict[str, Any]:
     }
 
 
-def data_name(settings: Mapping[str, Any], source: str) -> str:
-    """Names a run's data for a table, given its settings and the description of its sentences."""
-    name = settings["train_file"] or settings["dataset"]
+def data_name(settings: Mapping[str, Any], is_altered: bool) -> str:
+    """Names some data for a table, given its settings and `Dataset.is_altered`."""
     folds, fold = settings.get("folds"), settings.get("fold")
-    is_altered = "not the pinned ones" in source or source.startswith(f"{name}, ")
     remarks = {
         "altered": is_altered and not settings["train_file"],
         "speculation": settings.get("speculation"),
         f"fold {fold} of {folds}" if fold else f"{folds} folds": folds,
     }
+    name = settings["train_file"] or settings["dataset"]
     return name + "".join(f" ({remark})" for remark, applies in remarks.items() if applies)
 
 
-def split_name(results: Mapping[str, Any], split: str) -> str:
+def training_data(run: Description) -> str:
+    """Names the data that a run was trained on."""
+    return data_name(run["settings"], run["sources"]["is_altered"])
+
+
+def split_name(run: Description, split: str) -> str:
     """Names the data of a run's `dev` or `test` scores."""
-    settings = results["settings"]
-    name = settings[f"{split}_file"] or data_name(settings, results["sources"]["sentences"])
-    return f"{name} ({split})"
+    return f"{run['settings'][f'{split}_file'] or training_data(run)} ({split})"
 
 
-def cue_setting(settings: Mapping[str, Any]) -> str:
-    """Whether a run's cues are `gold` or `predicted`."""
-    return "gold" if settings.get("gold_cues") else "predicted"
-
-
-def count_cores() -> int:
-    """How many processor cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def cpu_info(*keys: str) -> str:
-    """Returns what Linux says of the processor under the first of these keys, or else nothing."""
-    path = Path("/proc/cpuinfo")
-    lines = path.read_text().splitlines() if path.exists() else []
-    return next((line.partition(":")[2].strip() for line in lines if line.startswith(keys)), "")
-
-
-def environment(*packages: str) -> dict[str, Any]:
-    """The hardware and versions that a figure was measured with."""
-    return {
-        "processor": cpu_info("model name") or platform.processor() or platform.machine(),
-        "cores": count_cores(),
-        "python": platform.python_version(),
-        **{package: metadata.version(package) for package in packages},
-    }
+def cue_setting(run: Description) -> str:
+    """Whether a run's cues are `gold` or `predicted`. It is empty for a task without cues."""
+    if run["task"] != NEGATION:
+        return ""
+    return "gold" if run["settings"].get("gold_cues") else "predicted"

@@ -3,136 +3,138 @@
 import contextlib
 import time
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from negjax import files
+from negjax import machine
+from negjax.annotation.needs import LEARNED_SYNTAX, check_needs
 from negjax.config import HardwareSettings
-from negjax.errors import NegjaxError, SettingsError
-from negjax.runs import inputs, results
+from negjax.datasets import Dataset
+from negjax.errors import NegjaxError
+from negjax.models.calibration import write_calibration
+from negjax.models.manifest import model_digest, update_manifest
+from negjax.runs import adaptation, inputs
 from negjax.runs.beginning import begin_or_resume
 from negjax.runs.folder import RunFolder
 from negjax.runs.interrupts import PostponedInterrupt
-from negjax.runs.manifest import model_digest
-from negjax.runs.request import other_settings
+from negjax.runs.request import as_recorded, other_settings
+from negjax.runs.results import Predictions, Results, Splits, assemble, best_on_dev
 from negjax.runs.settings import Settings
 from negjax.runs.training import Training
+from negjax.tasks import Task
 
 
-def run(
-    settings: Settings,
-    hardware: HardwareSettings,
-    output_dir: files.PathLike,
-    overwrite: bool,
-    extend: bool = False,
-) -> dict[str, Any]:
-    """Trains or resumes the run in a folder, and returns the contents of its `results.json`.
+def train_runs(
+    runs: Mapping[Path, Settings], hardware: HardwareSettings, overwrite: bool, extend: bool
+) -> dict[Path, Results | NegjaxError]:
+    """Trains or resumes the run in each folder. A finished run is not trained again.
 
-    A finished run is not trained again. On any host but host 0, the result is empty.
-    """
-    training_class: type[Training] = settings.spec.import_module().Training
-    training_class.check_settings(settings, hardware)
-    folder = RunFolder(output_dir)
-    data = training_class.load_data(settings)
-    if hardware.host == 0:
-        settings = _as_recorded(settings, None if overwrite else folder)
-    training = training_class(settings, hardware, data, folder)
-    if hardware.host > 0:
-        training.follow_first_host()
-        return {}
-
-    if extend:
-        _check_extendable(settings, folder, overwrite)
-    with training.context(), folder.locked():
-        if finished := begin_or_resume(training, overwrite, extend):
-            return finished
-        try:
-            start = time.perf_counter()
-            training.train()
-            return _score(training, folder, time.perf_counter() - start)
-        except KeyboardInterrupt:
-            advice = "The run has no checkpoint, so the same command starts it from the beginning."
-            if training.can_resume():
-                caveat = ", without --overwrite," if overwrite else ""
-                advice = f"Run the same command{caveat} to go on from here."
-            if training.folder is not folder:
-                advice += f" Until it ends, {folder.path} keeps the finished run that it had."
-            raise KeyboardInterrupt(advice) from None
-
-
-def run_together(
-    runs: Mapping[Path, Settings], hardware: HardwareSettings, extend: bool = False
-) -> dict[Path, dict[str, Any] | NegjaxError]:
-    """Like `run`, for points of a grid that differ only in `VMAPPED_SETTINGS`.
-
-    Each point's folder holds an ordinary run, which can also be resumed alone. The result has, for
-    each folder, the contents of its `results.json` or the error that ended that point.
+    Several runs must differ only in traced settings, and then train as one compiled program. The
+    result has each one's results, or the error that ended it. A single run's error is raised. On
+    any host but host 0, the result is empty.
     """
     first = next(iter(runs.values()))
-    training_class: type[Training] = first.spec.import_module().Training
+    training_class: type[Training] = first.spec.training_class()
     training_class.check_settings(first, hardware)
-    data = training_class.load_data(first)
-    outcomes: dict[Path, dict[str, Any] | NegjaxError] = {}
+    data = _load_data(first, training_class.task)
+    if hardware.host > 0:
+        training_class(first, hardware, data, RunFolder(next(iter(runs)))).follow_first_host()
+        return {}
+
+    outcomes: dict[Path, Results | NegjaxError] = {}
     unfinished: dict[Training, Path] = {}
     with contextlib.ExitStack() as stack:
         for path, settings in runs.items():
             try:
                 folder = RunFolder(path)
-                training = training_class(_as_recorded(settings, folder), hardware, data, folder)
+                training = training_class(
+                    _settled(settings, folder, overwrite), hardware, data, folder
+                )
                 training.peer = next(reversed(unfinished), None)
                 stack.enter_context(training.context())
                 stack.enter_context(folder.locked())
-                if finished := begin_or_resume(training, False, extend):
+                if finished := begin_or_resume(training, overwrite, extend):
                     outcomes[path] = finished
                 else:
                     unfinished[training] = path
             except NegjaxError as error:
                 outcomes[path] = error
         start = time.perf_counter()
-        for training, failure in training_class.train_together(list(unfinished)):
-            seconds = (time.perf_counter() - start) / len(unfinished)
-            path = unfinished[training]
-            outcomes[path] = failure or _score(training, RunFolder(path), seconds)
+        try:
+            for training, outcome in training_class.train_together(list(unfinished)):
+                path, seconds = (
+                    unfinished[training],
+                    (time.perf_counter() - start) / len(unfinished),
+                )
+                if isinstance(outcome, NegjaxError):
+                    outcomes[path] = outcome
+                else:
+                    outcomes[path] = _finish(training, outcome, RunFolder(path), seconds)
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt(_how_to_go_on(unfinished, overwrite)) from None
+        # It is raised within the run's context, which tells any other hosts.
+        if len(runs) == 1 and isinstance(only := outcomes[next(iter(runs))], NegjaxError):
+            raise only
     return outcomes
 
 
-def _as_recorded(settings: Settings, resumed: RunFolder | None) -> Settings:
-    """Settles what the flags leave open: the commits of inputs on the hub, and the precision.
-
-    Both are those of the run that is resumed, or else reused, if there is one.
-    """
-    reused = settings.flat().get("reuse")
-    folders = [resumed, RunFolder(reused) if reused else None]
-    if resumed and resumed.replacement.has_run():
-        differences = other_settings(resumed.replacement.description(), settings)
-        if differences.keys() <= {"precision"}:
-            folders.insert(0, resumed.replacement)
-    run = next((x for x in folders if x and x.has_run()), None)
-    recorded = run.description()["settings"] if run else {}
-    if "precision" in settings.flat():
-        settings = settings.with_precision(recorded.get("precision", "auto"))
-    if resumed and resumed.has_run() and recorded.get("allow_overlap"):  # Its scores say so still.
-        settings = replace(settings, data=replace(settings.data, allow_overlap=True))
-    return inputs.pinned(settings, recorded)
+def _load_data(settings: Settings, task: Task) -> Dataset:
+    data = task.load(settings.data)
+    for sentences in data.splits.values():
+        check_needs(sentences, settings.network.needs)
+    if settings.network.learn_syntax:
+        check_needs(data.splits["train"], [LEARNED_SYNTAX])
+    return adaptation.with_replay(data, settings, task)
 
 
-def _check_extendable(settings: Settings, folder: RunFolder, overwrite: bool) -> None:
-    if overwrite:
-        raise SettingsError("--extend keeps the run that --overwrite discards. Give one of them.")
-    if "epochs" not in settings.flat():
-        raise SettingsError(f"--system={settings.system} has no epochs. Leave out --extend.")
-    if not folder.has_run():
-        raise NegjaxError(f"{folder.path}: there is no run here to --extend. Check the path.")
+def _settled(settings: Settings, folder: RunFolder, overwrite: bool) -> Settings:
+    """Settles what the flags leave open, as it is in the run that is resumed or else reused."""
+    folders = [] if overwrite else [folder.replacement, folder]
+    folders += map(RunFolder, filter(None, [settings.flat().get("reuse")]))
+    for candidate in filter(RunFolder.has_run, folders):
+        run = candidate.description()
+        own = as_recorded(settings, run)
+        if candidate.path != folder.replacement.path or not other_settings(run, own):
+            return inputs.pinned(own, run["settings"])
+    return inputs.pinned(settings, {})
 
 
-def _score(training: Training, folder: RunFolder, seconds: float) -> dict[str, Any]:
-    """Evaluates a trained run, writes the results, and lets it replace any run in `folder`."""
-    scores = {"environment": results.environment(), "training_seconds": round(seconds)}
-    scores |= training.evaluate()
-    summary = {"system": training.settings.system} | training.folder.description()
-    summary["model"] = model_digest(training.folder.model_path)
-    finished = training.folder.finish(summary | scores)
+def _finish(
+    training: Training, predictions: Predictions, folder: RunFolder, seconds: float
+) -> Results:
+    """Scores a trained run, completes its model, and lets it replace any run in `folder`."""
+    task, gold, model = training.task, training.gold, training.model_path
+
+    def score(predicted: Splits) -> dict[str, Any]:
+        return {split: task.score(gold[split], predicted[split]) for split in gold}
+
+    seeds = [{"seed": x.seed, "epoch": x.epoch} | score(x.sentences) for x in predictions.by_seed]
+    chosen = predictions.by_seed[seeds.index(best_on_dev(seeds, task.main_measure))]
+    texts = {split: task.render(sentences) for split, sentences in chosen.sentences.items()}
+    training.folder.write_predictions({split: text for split, text in texts.items() if text})
+    update_manifest(model, chosen_seed=chosen.seed, language=training.settings.data.language)
+    if calibration := task.calibrate(gold["dev"], chosen.sentences["dev"]):
+        write_calibration(model, **calibration)
+    rest = {"environment": machine.environment(), "training_seconds": round(seconds)}
+    rest |= training.finish()
+    if training.settings.training.init_from:
+        adaptation.inherit(training.settings, model)
+        rest["adaptation"] = adaptation.compare(training.settings, training.data, model, task)
+    rest["model"] = model_digest(training.folder.model_path)
+    ensemble = score(predictions.ensemble) if predictions.ensemble else None
+    results = training.folder.finish(
+        assemble(training.folder.description(), seeds, ensemble, **rest)
+    )
     with PostponedInterrupt(lambda: True):
         folder.take_files_of(folder.replacement)
-    return finished
+    return results
+
+
+def _how_to_go_on(unfinished: Mapping[Training, Path], overwrite: bool) -> str:
+    advice = "The run has no checkpoint, so the same command starts it from the beginning."
+    if any(training.can_resume() for training in unfinished):
+        advice = f"Run the same command{', without --overwrite,' * overwrite} to go on from here."
+    for training, path in unfinished.items():
+        if training.folder.path != path:
+            advice += f" Until it ends, {path} keeps the finished run that it had."
+    return advice

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from negjax.checked import items
-from negjax.config import VMAPPED_SETTINGS, DataSettings, SweepSettings
+from negjax.config import DataSettings, SweepSettings
 from negjax.datasets import check_name
 from negjax.errors import SettingsError
 from negjax.runs.settings import Settings, defaults
-from negjax.runs.warm_start import with_initial_model
+from negjax.runs.warm_start import settings_from
+from negjax.systems import find_system
 
 # Each flag that the paper's experiments vary, and the sweep's flag that lists its values.
 _PAPER_AXES = {
@@ -68,10 +69,14 @@ def list_runs(
         **for_sherlock: Flags that apply only to the SHERLOCK baseline.
     """
     sweep = SweepSettings(**sweep_flags)
+    system = find_system(flags.get("system", defaults()["system"]))
     varied = {
         name: x
         for name, x in _PAPER_AXES.items()
         if x in sweep_flags or not (axes or name in flags)
+    }
+    varied = {
+        name: x for name, x in varied.items() if name in system.settings() or x in sweep_flags
     }
     for name, axis in varied.items():
         if name in axes or flags.get(name, defaults()[name]) != defaults()[name]:
@@ -88,7 +93,7 @@ def list_runs(
     for cell, point in combinations if sweep.sherlock else ():
         shared = {name: value for name, value in (cell | point).items() if name in _FOR_SHERLOCK}
         own = {"system": "sherlock", "syntax": True, "gold_cues": True}
-        settings = Settings.of(**shared, **own, **for_sherlock)
+        settings = settings_from(shared | own | for_sherlock)
         # The corpus is in the name already.
         point = {name: x for name, x in point.items() if name in _FOR_SHERLOCK - {"dataset"}}
         runs[_run_name(settings, "sherlock", point)] = settings
@@ -102,7 +107,7 @@ def list_runs(
         )
     for (settings, point), reads_graph in zip(parsers, has_graph, strict=True):
         if not reads_graph and (varies_layer or any(has_graph)):
-            settings = Settings.of(**settings.flat() | {"graph_layer": defaults()["graph_layer"]})
+            settings = settings.changed(graph_layer=defaults()["graph_layer"])
         name = _run_name(settings, _system_name(settings), point)
         if runs.setdefault(name, settings) != settings:
             raise SettingsError(f"Two different runs would share the folder {name}. Use --grid.")
@@ -110,12 +115,11 @@ def list_runs(
 
 
 def group_runs(runs: Mapping[str, Settings], max_points: int) -> list[list[str]]:
-    """Groups the names of runs that differ only in `VMAPPED_SETTINGS`, up to any maximum."""
+    """Groups the names of runs that differ only in traced settings, up to any maximum."""
     groups: dict[object, list[str]] = {}
     for name, settings in runs.items():
-        fixed = tuple(item for item in settings.flat().items() if item[0] not in VMAPPED_SETTINGS)
         is_several_runs = settings.data.folds and not settings.data.fold
-        groups.setdefault(name if is_several_runs else fixed, []).append(name)
+        groups.setdefault(name if is_several_runs else settings.untraced(), []).append(name)
     size = max_points or len(runs)
     return [names[i : i + size] for names in groups.values() for i in range(0, len(names), size)]
 
@@ -138,11 +142,9 @@ def _cells(
 
 
 def _parser_settings(flags: dict[str, Any]) -> Settings:
-    settings = Settings.of(**with_initial_model(flags))
+    settings = settings_from(flags)
     if not settings.spec.is_neural:
         raise SettingsError("A sweep is over a neural --system. Add SHERLOCK with --sherlock.")
-    if settings.system == "status":
-        raise SettingsError("A sweep is over parsers. Train --system=status with train.")
     return settings
 
 
@@ -160,6 +162,8 @@ def _data_name(settings: Settings) -> str:
 
 def _system_name(settings: Settings) -> str:
     network = settings.network
+    if "gold_cues" not in settings.flat():
+        return settings.system
     name = f"{'gold' if network.gold_cues else 'predicted'}_cues"
     name += "-syntax" if network.syntax else "-no_syntax"
     return f"{name}-{network.graph_layer}" if network.reads_graph(settings.system) else name

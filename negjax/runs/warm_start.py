@@ -1,47 +1,41 @@
 """The settings of a warm start: a run that begins from a trained model, with `--init_from`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from negjax import files, stored
+from negjax import datasets
+from negjax.checked import marked
 from negjax.config import NetworkSettings, describe
 from negjax.datasets.hub import without_commit
 from negjax.errors import SettingsError
-from negjax.runs.folder import RUN, RunFolder
-from negjax.runs.manifest import COPIED, STATUS_FOLDER, find_model, has, read_manifest
-from negjax.runs.settings import defaults
-from negjax.systems import SYSTEMS
+from negjax.models.manifest import COPIED, find_model, has, language_of, read_manifest
+from negjax.runs.settings import Settings, defaults
+from negjax.systems import SYSTEMS, find_system
 
 # Fine-tuning takes few epochs at a low learning rate, so that the model does not forget what it has
-# learned. Any flag that the user gives overrides these defaults.
+# learned. These replace the system's defaults, and any flag that the user gives overrides them.
 _FINE_TUNING_DEFAULTS = {
-    "epochs": 10,
-    "batch_size": 8,
-    "num_buckets": 2,
-    "learning_rate": 5e-4,
-    "encoder_learning_rate": 2e-5,
-    "schedule": "linear",
-    "adam_beta1": 0.9,
-    "select_by": "fn",
-    "replay": 1000,
+    **{"epochs": 10, "batch_size": 8, "num_buckets": 2, "replay": 1000, "unnegated_share": 1.0},
+    **{
+        "learning_rate": 5e-4,
+        "encoder_learning_rate": 2e-5,
+        "schedule": "linear",
+        "averaging": 0.0,
+    },
+    **{"adam_beta1": 0.9, "adam_beta2": 0.95, "select_by": "fn", "score_every": 1},
+    **{"cue_epochs": 10, "cue_learning_rate": 2e-3, "cue_encoder_learning_rate": 2e-5},
 }
-_CUE_FINE_TUNING_DEFAULTS = {"cue_learning_rate": 2e-3, "cue_encoder_learning_rate": 2e-5}
-# Like the dropout rates, these decide the shape of no weight, so a warm start may change them.
-_CHANGEABLE = ("finetune", "cue_threshold", "syntax_weight")
 
 
-def with_initial_model(
-    flags: Mapping[str, Any], output_dir: files.PathLike | None = None
-) -> dict[str, Any]:
-    """Completes the flags with the network settings of the `init_from` model, if any.
-
-    If `output_dir` holds a run from before `--replay` existed, the run goes on without replay.
-    """
+def settings_from(flags: Mapping[str, Any]) -> Settings:
+    """Builds a run's settings from the user's flags, and from any model of `init_from`."""
     if not (source := flags.get("init_from")):
-        return dict(flags)
-    # A setting that did not exist when the model was trained was in effect at its default.
-    network = vars(NetworkSettings()) | _read_network_flags(source, flags.get("system"))
-    fixed = {n: v for n, v in network.items() if "dropout" not in n and n not in _CHANGEABLE}
+        settings = Settings.of(**flags)
+        return settings.changed(language=flags.get("language") or _default_language(settings))
+    network = _read_network_flags(source, flags.get("system"))
+    adjustable = marked("adjustable", NetworkSettings)
+    fixed = {name: value for name, value in network.items() if name not in adjustable}
     fixed |= {name: defaults()[name] for name in ("vectors", "max_vectors", "reuse")}
     changed = {n: flags[n] for n in fixed if n in flags and not _is_same(flags[n], fixed[n])}
     if changed:
@@ -49,13 +43,18 @@ def with_initial_model(
             f"--init_from takes its network and vectors from {source}, which {describe(changed)} "
             "would change. Leave that out."
         )
-    return (
-        _FINE_TUNING_DEFAULTS
-        | (_CUE_FINE_TUNING_DEFAULTS if "cue_encoder" in network else {})
-        | ({"replay": 0} if output_dir and _predates_replay(RunFolder(output_dir)) else {})
-        | network
-        | {name: value for name, value in flags.items() if name not in fixed}
-    )
+    own = find_system(network["system"]).settings()
+    inherited = {n: x for n, x in (_FINE_TUNING_DEFAULTS | network).items() if n in own}
+    chosen = {name: value for name, value in flags.items() if name not in fixed}
+    settings = Settings.of(**inherited | chosen, system=network["system"])
+    language = flags.get("language") or _default_language(settings)
+    return replace(settings, given=frozenset(flags)).changed(language=language)
+
+
+def _default_language(settings: Settings) -> str:
+    if model := settings.flat().get("parser") or settings.training.init_from:
+        return language_of(find_model(model))
+    return datasets.language_of(settings.data)
 
 
 def _is_same(given: object, stored_value: object) -> bool:
@@ -63,20 +62,15 @@ def _is_same(given: object, stored_value: object) -> bool:
     return given in (stored_value, without_commit(str(stored_value)))
 
 
-def _predates_replay(run: RunFolder) -> bool:
-    return stored.exists(run.path / RUN) and "replay" not in run.description()["settings"]
-
-
 def _read_network_flags(source: str, wanted_system: object) -> dict[str, Any]:
     folder = find_model(source)
-    if wanted_system == "status":
-        if not has(folder, STATUS_FOLDER):
+    if part := find_system(wanted_system or SYSTEMS[0].name).subfolder:
+        if not has(folder, part):
             raise SettingsError(
-                f"{source}: this model has no status tagger to start from. Give "
+                f"{source}: this model has no {wanted_system} model to start from. Give "
                 f"--init_from=bundled --parser={source}."
             )
-        settings = read_manifest(folder / STATUS_FOLDER, "settings")["settings"]
-        return settings | {"system": "status"} | {x: defaults()[x] for x in ("lemmas", "tags")}
+        return read_manifest(folder / part, "settings")["settings"] | {"system": wanted_system}
     manifest = read_manifest(folder)
     system = manifest["system"]
     if not any(spec.name == system and spec.is_neural for spec in SYSTEMS):

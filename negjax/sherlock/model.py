@@ -9,7 +9,7 @@ from negjax import files, stored
 from negjax.annotation.needs import as_sentences, check_needs, check_tag_set, graph_of, tag_of
 from negjax.annotation.sentence import Sentence, Token
 from negjax.annotation.system import System
-from negjax.runs.manifest import load_system, read_manifest, write_manifest
+from negjax.models.manifest import load_system, read_manifest, write_manifest
 from negjax.sherlock.crf import Crf
 from negjax.sherlock.features import features
 from negjax.sherlock.rebuilding import rebuild

@@ -7,29 +7,29 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from negjax import files, stored
+from negjax import files, machine, stored
 from negjax.annotation.affixes import stem_of
 from negjax.annotation.needs import check_needs, check_tag_set, tag_of
 from negjax.annotation.sentence import Sentence
 from negjax.annotation.system import System
 from negjax.config import HardwareSettings
 from negjax.errors import NegjaxError, SettingsError
-from negjax.runs import own_files, results, training
-from negjax.runs.manifest import copy_model, find_model, load_system
+from negjax.models import own_files
+from negjax.models.manifest import copy_model, find_model, load_system
 from negjax.runs.settings import Settings
+from negjax.runs.training import Training
 from negjax.scoring.report import score
 from negjax.sherlock.crf import Crf
 from negjax.sherlock.labels import labels_by_model
 from negjax.sherlock.model import CUE_MODEL, MODELS, Sherlock, features_of, with_only_cues
 from negjax.sherlock.rebuilding import rebuild
 
-load = Sherlock.load
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 _log = logging.getLogger(__name__)
 
 
-class Training(training.Training):
+class SherlockTraining(Training):
     """Trains a scope CRF and an event CRF for each penalty, and keeps the best pair on dev."""
 
     _cue_finder: System | None = None
@@ -82,12 +82,12 @@ class Training(training.Training):
         model.save(self.folder.model_path)
         self.folder.write_metrics(self._metrics)
 
-    def finish(self, chosen_seed: int | None) -> dict[str, Any]:
+    def finish(self) -> dict[str, Any]:
         """Removes the search's CRFs, and returns the environment and the chosen penalties."""
         saved = own_files.own_files(self.folder.latest_path, own_files.OF_CHECKPOINTS)
         own_files.remove(saved, self.folder.path)
         return {
-            "environment": results.environment("python-crfsuite"),
+            "environment": machine.environment("python-crfsuite"),
             "regularisation": max(self._metrics, key=_rank)["regularisation"],
         }
 

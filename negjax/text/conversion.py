@@ -9,8 +9,8 @@ from dataclasses import replace
 from negjax.annotation.sentence import Negation, Piece, Sentence, Token
 from negjax.annotation.spans import pieces_in
 from negjax.limits import MAX_TOKENS
-from negjax.text.document import Document
-from negjax.text.sentences import WINDOW, sentences_of
+from negjax.text.document import Document, analysis_of
+from negjax.text.sentences import WINDOW, Segmented
 from negjax.text.spans import Span, TextNegation
 from negjax.text.words import Words, tokenise
 
@@ -57,12 +57,13 @@ def sentences_in(document: Document, name: str | None = None) -> list[Sentence]:
     more than `MAX_TOKENS` tokens. There, a negation that is cut keeps only the words in its cue's
     sentence, and a warning is logged. `name` becomes each sentence's `document`.
     """
-    words = tokenise(document.text)
+    segmented = analysis_of(document).segmented
+    words = segmented.words
     negations = sorted(document.negations, key=lambda negation: (negation.cue, negation.extent()))
     cue_starts = [negation.cue[0].start for negation in negations]
     sentences = []
     num_cut = 0
-    for number, indexes in enumerate(_sentence_ranges(document.text, words, negations), start=1):
+    for number, indexes in enumerate(_sentence_ranges(segmented, negations), start=1):
         start, end = words.starts[indexes[0]], words.end(indexes[-1])
         tokens = tuple(
             replace(words.tokens[i], start=words.starts[i], end=words.end(i)) for i in indexes
@@ -100,7 +101,7 @@ def to_token_negation(negation: TextNegation, tokens: Sequence[Token]) -> Negati
     return Negation(cue, scope, event, negation.confidence)
 
 
-def _sentence_ranges(text: str, words: Words, negations: Sequence[TextNegation]) -> Iterator[range]:
+def _sentence_ranges(text: Segmented, negations: Sequence[TextNegation]) -> Iterator[range]:
     """Yields the token indexes of each sentence.
 
     Two sentences are joined if a negation crosses their boundary. A sentence that reaches `WINDOW`
@@ -109,11 +110,12 @@ def _sentence_ranges(text: str, words: Words, negations: Sequence[TextNegation])
     Overlapping negations can join a whole text in this way. *SEM has three columns for each
     negation in every row of a sentence, so its size would be quadratic. Such a sentence is split.
     """
+    words = text.words
     crossings = _count_crossings((negation.extent() for negation in negations), words)
     cue_extents = [(n.cue[0].start, n.cue[-1].end) for n in negations]
     cue_crossings = _count_crossings(cue_extents, words)
     cue_starts = sorted(start for start, _ in cue_extents)
-    sentence_ends = {sentence.stop for sentence in sentences_of(text, words)}
+    sentence_ends = {sentence.stop for sentence in text.sentences}
 
     def damage(boundary: int) -> tuple[int, int, bool]:
         return cue_crossings[boundary], crossings[boundary], boundary not in sentence_ends

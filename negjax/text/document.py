@@ -4,19 +4,18 @@ import bisect
 import functools
 import json
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from negjax.annotation.statuses import ABSENT, PRESENT, STATUSES
+from negjax.annotation.statuses import ABSENT, PRESENT
 from negjax.errors import NegjaxError
 from negjax.text import display
+from negjax.text.sentences import Segmented
 from negjax.text.spans import Mention, Span, TextNegation
-from negjax.text.terms import TermMatcher, matcher_for
-from negjax.text.words import tokenise
+from negjax.text.terms import Match, TermMatcher, matcher_for
 
-if TYPE_CHECKING:  # These import NumPy, which the commands that run no model do without.
-    from negjax.text.status_batch import StatusBatch
+if TYPE_CHECKING:  # It imports NumPy, which the commands that run no model do without.
     from negjax.text.word_scores import WordScores
 
 VERSION = 1  # The format version that `Document.to_dict` writes.
@@ -26,12 +25,54 @@ NO_STATUSES = (
 )
 
 
+class Analysis:
+    """What a document answers from: its one tokenisation, and any scores of a status model.
+
+    A resolver gives a document a subclass, which runs the models when a result is first wanted.
+    """
+
+    def __init__(
+        self, segmented: Segmented, scores: "Callable[[], WordScores] | None" = None
+    ) -> None:
+        self.segmented = segmented
+        self._scores = scores
+
+    def negations(self) -> tuple[TextNegation, ...]:
+        """Predicts the negations."""
+        raise NotImplementedError
+
+    @functools.cached_property
+    def word_scores(self) -> "WordScores":
+        """The status model's scores for all words."""
+        if self._scores is None:
+            raise NegjaxError(NO_STATUSES)
+        return self._scores()
+
+    def search(self, matcher: TermMatcher) -> "tuple[list[Match], WordScores]":
+        """Returns the matches of some terms, and the scores of at least their passages."""
+        return list(matcher.find(self.segmented.text)), self.word_scores
+
+    def for_pickle(self) -> "Analysis":
+        """Returns an equivalent that holds neither other texts nor a model's weights."""
+        return self
+
+
+class _PredictedNegations:
+    """Stands in for the `negations` of a document until they are first read."""
+
+    def __get__(self, document: "Document | None", _: type) -> tuple[TextNegation, ...]:
+        if document is None:
+            return ()  # The field's default.
+        return vars(document).setdefault("negations", document._analysis.negations())
+
+
 @dataclass(frozen=True)
 class Document:
     """A raw text with its negations, as a `Resolver` returns it.
 
     Printing a document shows the text and a line for each negation. A notebook displays it as
-    highlighted text with a table.
+    highlighted text with a table. Negations and statuses are each computed when they are first
+    wanted, for the document's whole batch at once.
 
     Attributes:
         text: The text, exactly as it was given.
@@ -47,7 +88,7 @@ class Document:
     """
 
     text: str
-    negations: tuple[TextNegation, ...] = ()
+    negations: tuple[TextNegation, ...] = cast(Any, _PredictedNegations())
 
     def is_negated(self, start: int, end: int) -> bool:
         """Says whether `text[start:end]` is negated.
@@ -126,7 +167,9 @@ class Document:
             >>> document.status(0, 5), document.status(10, 14), document.status(25, 32)
             ('present', 'absent', 'uncertain')
         """
-        probabilities, _ = self._probabilities(*self._checked(start, end), self._word_scores)
+        probabilities, _ = self._probabilities(
+            *self._checked(start, end), self._analysis.word_scores
+        )
         return max(probabilities, key=probabilities.__getitem__)
 
     def mention(self, start: int, end: int) -> Mention:
@@ -149,7 +192,7 @@ class Document:
             ('uncertain', 'possibly', ['present', 'absent', 'uncertain'])
         """
         start, end = self._checked(start, end)
-        return self._mention(self.text[start:end], start, end, self._word_scores)
+        return self._mention(self.text[start:end], start, end, self._analysis.word_scores)
 
     def find(self, terms: Iterable[str]) -> list[Mention]:
         """Finds every mention of some terms, and gives each its status.
@@ -176,11 +219,7 @@ class Document:
             matcher = terms
         else:
             matcher = matcher_for((terms,) if isinstance(terms, str) else tuple(terms))
-        if "_batch" in vars(self):
-            batch, index = vars(self)["_batch"]
-            matches, scores = batch.search(index, matcher)
-        else:
-            matches, scores = matcher.find(self.text), self._word_scores
+        matches, scores = self._analysis.search(matcher)
         return [self._mention(term, start, end, scores) for term, start, end in matches]
 
     def to_dict(self) -> dict[str, Any]:
@@ -218,12 +257,8 @@ class Document:
         return display.as_html(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds neither the other texts of the batch, nor a model's weights."""
-        state = {name: value for name, value in vars(self).items() if name != "_batch"}
-        if "_batch" in vars(self):
-            batch, index = vars(self)["_batch"]
-            state["_stored_scores"] = batch.for_pickle(index)
-        return state
+        analysis = self._analysis.for_pickle()
+        return {"text": self.text, "negations": self.negations, "_analysis": analysis}
 
     def _checked(self, start: int, end: int) -> tuple[int, int]:
         start, end = operator.index(start), operator.index(end)
@@ -235,20 +270,16 @@ class Document:
         return start, end
 
     @functools.cached_property
-    def _word_scores(self) -> "WordScores":
-        if "_batch" in vars(self):
-            batch, index = vars(self)["_batch"]
-            return batch.scores(index)
-        if (stored := vars(self).get("_stored_scores")) is None:
-            raise NegjaxError(NO_STATUSES)
-        return stored() if callable(stored) else stored
+    def _analysis(self) -> Analysis:
+        """It is not a field, so it never affects equality."""
+        return Analysis(Segmented(self.text))
 
     def _probabilities(
         self, start: int, end: int, scores: "WordScores"
     ) -> tuple[dict[str, float], Span | None]:
         """Returns each status's probability, and the affixal cue if the span is that cue's stem."""
         words = scores.words_in(start, end)
-        probabilities = dict(zip(STATUSES, scores.probabilities(words).tolist(), strict=True))
+        probabilities = scores.probabilities(words)
         if not words or (start <= scores.starts[words[0]] and scores.ends[words[-1]] <= end):
             return probabilities, None
         # The model scores whole words. If *nontender* is present, then *tender* is absent.
@@ -266,7 +297,7 @@ class Document:
         passage = [start, end, *(scores.passage_around(words) if words else ())]
         cue = None
         if status != PRESENT:
-            cue = affix or scores.cue_of(words, STATUSES.index(status))
+            cue = affix or scores.cue_of(words, status)
         edges = [start, end, *(cue or ())]
         return Mention(
             term=term,
@@ -289,7 +320,7 @@ class Document:
 
         They hold each word's start, its end, and the indexes of the negations with it in scope.
         """
-        words = tokenise(self.text)
+        words = self._analysis.segmented.words
         starts = words.starts
         ends = list(map(words.end, range(len(starts))))
 
@@ -318,16 +349,20 @@ class Document:
         )
 
 
-def attach_batch(document: Document, batch: "StatusBatch", index: int) -> None:
-    """Lets a document give statuses. Its batch is not a field, so it never affects equality."""
-    vars(document)["_batch"] = batch, index
+def analysed(analysis: Analysis, negations: Iterable[TextNegation] | None = None) -> Document:
+    """Makes a document that answers from an analysis, which predicts `negations` if it is None."""
+    document = Document(analysis.segmented.text, tuple(negations or ()))
+    vars(document)["_analysis"] = analysis
+    if negations is None:
+        del vars(document)["negations"]
+    return document
 
 
-def attach_word_scores(document: Document, scores: "WordScores") -> None:
-    """Lets a document give statuses from scores that were stored."""
-    vars(document)["_stored_scores"] = scores
+def in_language(language: str, text: str, negations: Iterable[TextNegation]) -> Document:
+    """Makes a document that is split by the rules of a language."""
+    return analysed(Analysis(Segmented(text, language)), negations)
 
 
-def word_scores_of(document: Document) -> "WordScores | None":
-    """The scores from which a document gives statuses, if it has any."""
-    return document._word_scores if vars(document).keys() & {"_batch", "_stored_scores"} else None
+def analysis_of(document: Document) -> Analysis:
+    """Returns what a document answers from."""
+    return document._analysis

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from negjax.annotation.sentence import Token
 from negjax.annotation.statuses import ABSENT, PRESENT, LabelledSpan, LabelledText, Passage
-from negjax.text.sentences import sentences_of, windows_of
-from negjax.text.words import Words, tokenise
+from negjax.text.sentences import Segmented, windows_of
+from negjax.text.words import ENGLISH, Words
 
 _LINE_BREAK = Token("\n")
 # A hyphen within a word, and a minus sign before one, mean other things than a dash or a bullet.
@@ -47,15 +47,11 @@ class PassageWindow(NamedTuple):
 
 
 def split_passages(
-    text: str,
-    words: Words,
-    sentences: list[range],
+    segmented: Segmented,
     is_wanted: Callable[[int, int], bool] = lambda start, end: True,
 ) -> Iterator[PassageWindow]:
-    """Splits a text, given its words and the indexes of each sentence's words.
-
-    A passage is left out unless `is_wanted` is true of its start and end offsets.
-    """
+    """Splits a text. A passage is left out unless `is_wanted` is true of its start and end."""
+    text, words, sentences = segmented.text, segmented.words, segmented.sentences
     first = 0
     for stop, sentence in enumerate(sentences, start=1):
         if stop == len(sentences) or _ends_passage(
@@ -144,10 +140,11 @@ def clear_cache() -> None:
     _parts.cache_clear()
 
 
-def labelled_passages(labelled: LabelledText, where: str) -> Iterator[Passage]:
+def labelled_passages(
+    labelled: LabelledText, where: str, language: str = ENGLISH
+) -> Iterator[Passage]:
     """Yields the passages of a text that have a labelled term, for training or for scoring."""
-    words = tokenise(labelled.text)
-    for window in split_passages(labelled.text, words, sentences_of(labelled.text, words)):
+    for window in split_passages(Segmented(labelled.text, language)):
         spans = (_as_whole_words(labelled.text, term) for term in labelled.terms)
         terms = [x for x in _token_spans(window, spans) if x.start in window.core]
         if terms:

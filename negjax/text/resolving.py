@@ -1,17 +1,12 @@
-"""Runs a system that reads tokenised sentences on raw texts."""
+"""Splits raw texts into the windows that a parser reads, and groups texts into batches."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from negjax.annotation.sentence import Sentence
-from negjax.annotation.system import System
-from negjax.text.conversion import to_text_negation
-from negjax.text.document import Document
 from negjax.text.sentences import Segmented, windows_of
-from negjax.text.spans import TextNegation
 
 _T = TypeVar("_T")
-_WORDS_PER_CALL = 50_000  # This many words fill a model's batches at every sentence length.
 _CHARACTERS_PER_BATCH = 200_000
 _MIN_ITEM_SIZE = 50  # An item counts as at least this many characters, as even "" takes memory.
 
@@ -42,23 +37,6 @@ def split_text(text: Segmented) -> Iterator[Window]:
                 words.starts[first:end],
                 range(core.start - first, core.stop - first),
             )
-
-
-def resolve_texts(
-    system: System, texts: Sequence[str], windows_by_text: Iterable[Iterable[Window]]
-) -> list[Document]:
-    """Runs a system on the windows of each text, and returns a document for each text."""
-    negations: list[list[TextNegation]] = [[] for _ in texts]
-    indexed = ((i, window) for i, windows in enumerate(windows_by_text) for window in windows)
-    for group in groups(indexed, lambda pair: len(pair[1].starts), _WORDS_PER_CALL):
-        predictions = system.resolve(window.sentence for _, window in group)
-        for (index, window), predicted in zip(group, predictions, strict=True):
-            negations[index] += (
-                to_text_negation(negation, predicted, texts[index], window.starts)
-                for negation in predicted.negations or ()
-                if negation.cue[0].token in window.core
-            )
-    return [Document(text, tuple(negations[index])) for index, text in enumerate(texts)]
 
 
 def batches(items: Iterable[_T], characters: Callable[[_T], int]) -> Iterator[list[_T]]:

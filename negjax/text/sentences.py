@@ -4,13 +4,13 @@ import bisect
 import functools
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 from negjax.annotation.forms import mend_characters
 from negjax.text.lines import SENTENCE_OPENER, sentence_breaks
 from negjax.text.mending import mend
-from negjax.text.words import Words, tokenise
+from negjax.text.words import ENGLISH, Words, tokenise
 
 # The most words of raw text that a model reads at once. With the root, they fill a row of a batch.
 WINDOW = 127
@@ -23,30 +23,29 @@ _LETTERED_NOUNS = frozenset(
 _NEGATIVE_ANSWERS = frozenset({"no", "none", "nil", "never", "negative", "denied"})
 
 
-class Segmented(NamedTuple):
-    """A raw text, its words, and the indexes of each sentence's words."""
+@dataclass(frozen=True)
+class Segmented:
+    """A raw text, which is split into words and sentences once, when they are first wanted."""
 
     text: str
-    words: Words
-    sentences: list[range]
+    language: str = ENGLISH
 
-    @classmethod
-    def of(cls, text: str) -> "Segmented":
-        """Splits a text into words and sentences."""
-        words = tokenise(text)
-        return cls(text, words, sentences_of(text, words))
+    @functools.cached_property
+    def words(self) -> Words:
+        """The text's tokens."""
+        return tokenise(self.text, self.language)
 
-
-def sentences_of(text: str, words: Words) -> list[range]:
-    """Splits a text into sentences, and returns the token indexes of each."""
-    mended = mend(text)
-    forms = [token.form for token in words.tokens]
-    if mended.ends:
-        forms = [mend_characters(form) or form for form in forms]
-    boundaries = {0, len(forms), *_punctuation_boundaries(words, forms)}
-    for offset in sentence_breaks(mended.text):
-        boundaries.add(bisect.bisect_left(words.starts, mended.original_start(offset)))
-    return [range(first, end) for first, end in pairwise(sorted(boundaries))]
+    @functools.cached_property
+    def sentences(self) -> list[range]:
+        """The token indexes of each sentence."""
+        mended, words = mend(self.text), self.words
+        forms = [token.form for token in words.tokens]
+        if mended.ends:
+            forms = [mend_characters(form) or form for form in forms]
+        boundaries = {0, len(forms), *_punctuation_boundaries(words, forms)}
+        for offset in sentence_breaks(mended.text):
+            boundaries.add(bisect.bisect_left(words.starts, mended.original_start(offset)))
+        return [range(first, end) for first, end in pairwise(sorted(boundaries))]
 
 
 def windows_of(sentence: range) -> Iterator[tuple[range, range]]:

@@ -6,19 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from negjax.annotation.statuses import CUE_SCORES, STATUS_SCORES
+from negjax import upgrade
+from negjax.annotation.statuses import cue_scores, status_scores
 
 _MIN_CUE_PROBABILITY = 0.1
 _CONTEXT_WORDS = 127  # A model reads no further than this many words.
 
 
 def span_scores(scores: np.ndarray) -> np.ndarray:
-    """Pools the scores of a span's words into a score for each status: [words, 6] -> [3].
+    """Pools the scores of a span's words into a score for each status: [words, 2 L] -> [L].
 
     A word counts less the likelier it is to be a cue, so *no fever* has the status of *fever*.
     """
-    weights = np.exp(scores[:, CUE_SCORES.start], dtype=float) + 1e-6
-    return weights @ scores[:, STATUS_SCORES] / weights.sum()
+    weights = np.exp(cue_scores(scores)[:, 0], dtype=float) + 1e-6
+    return weights @ status_scores(scores) / weights.sum()
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,10 @@ class WordScores:
     Attributes:
         starts: The offset of each word.
         ends: The offset after each word.
-        scores: Each word's scores, [words, 6], with those of the statuses already calibrated.
+        scores: Each word's scores, [words, 2 L], with those of the statuses already calibrated.
         passage_starts: The index of each passage's first word.
         sentence_starts: The offset of each sentence.
+        labels: The model's L statuses.
     """
 
     starts: list[int]
@@ -38,36 +40,38 @@ class WordScores:
     scores: np.ndarray
     passage_starts: list[int]
     sentence_starts: list[int]
+    labels: list[str]
 
     def words_in(self, start: int, end: int) -> range:
         """The indexes of the words that overlap a span."""
         first = bisect.bisect_right(self.ends, start)
         return range(first, bisect.bisect_left(self.starts, end) if start < end else first)
 
-    def probabilities(self, words: range) -> np.ndarray:
+    def probabilities(self, words: range) -> dict[str, float]:
         """The probability of each status for these words. Without any word, it is `present`."""
-        if not words:
-            return np.array([1.0, 0.0, 0.0])
-        odds = np.exp(span_scores(self.scores[words.start : words.stop]))
-        return odds / odds.sum()
+        odds = np.eye(len(self.labels))[0]
+        if words:
+            odds = np.exp(span_scores(self.scores[words.start : words.stop]))
+        return dict(zip(self.labels, (odds / odds.sum()).tolist(), strict=True))
 
-    def cue_of(self, words: range, status: int) -> tuple[int, int] | None:
+    def cue_of(self, words: range, label: str) -> tuple[int, int] | None:
         """The offsets of the cue that gives these words their status, if there is one.
 
         It is the nearest cue for that status in the passage. A later cue is passed over if it has a
         term of its own after it, as the second *no* has in *no pain or fever, no rash*.
         """
+        status = self.labels.index(label)
         context = self._context(words)
         first = context.start
         scores = self.scores[first : context.stop]
-        likelihoods = np.exp(scores[:, CUE_SCORES.start + status], dtype=float)
+        likelihoods = np.exp(cue_scores(scores)[:, status], dtype=float)
         threshold = max(min(0.5, likelihoods.max()), _MIN_CUE_PROBABILITY)
         edges = np.flatnonzero(np.diff(likelihoods >= threshold, prepend=False, append=False))
 
         def distance(cue: range) -> tuple[bool, int]:
             if cue.start < words.stop:
                 return False, max(words.start - cue.stop, 0)
-            following = scores[cue.stop - first : cue.stop - first + 1, STATUS_SCORES]
+            following = status_scores(scores[cue.stop - first : cue.stop - first + 1])
             is_adjacent = cue.stop < len(self.starts) and self._is_before_word(cue.stop)
             has_own_term = is_adjacent and len(following) > 0 and following.argmax() == status
             return bool(has_own_term), cue.start - words.stop
@@ -113,5 +117,6 @@ class WordScores:
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "WordScores":
         """Rebuilds the scores from the result of `to_data`."""
-        offsets = {name: list(values) for name, values in data.items() if name != "scores"}
-        return cls(scores=np.frombuffer(data["scores"], "<f4").reshape(-1, 6), **offsets)
+        lists = {name: list(x) for name, x in upgrade.word_scores(data).items() if name != "scores"}
+        scores = np.frombuffer(data["scores"], "<f4").reshape(-1, 2 * len(lists["labels"]))
+        return cls(scores=scores, **lists)

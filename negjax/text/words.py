@@ -1,7 +1,7 @@
-"""Tokenises text with spaCy's English rules.
+"""Tokenises text with spaCy's rules for its language.
 
-The rules are adjusted to match the training corpus, and to cope with hastily typed text in which
-spaces and apostrophes are missing.
+The English rules are adjusted to match the training corpus, and to cope with hastily typed text
+in which spaces and apostrophes are missing.
 """
 
 import functools
@@ -10,8 +10,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from negjax.annotation.sentence import Token
+from negjax.errors import SettingsError
 from negjax.text.mending import mend
 
+ENGLISH = "en"
 # spaCy's rules take quadratic time in a run without spaces, so a very long run is split.
 _CHUNK = re.compile(r"[^\s\x00-\x1f\x7f-\x9f\u200b\ufeff]{1,100}")
 _URL_OR_EMAIL = re.compile(r"://|www\.|\w@\w")
@@ -51,14 +53,14 @@ class Words(NamedTuple):
         return self.starts[index] + len(self.tokens[index].form)
 
 
-def tokenise(text: str) -> Words:
+def tokenise(text: str, language: str = ENGLISH) -> Words:
     """Tokenises a text. A token's form is an exact slice of it.
 
     Each character is in one token, except blanks, control characters, HTML tags and the marks of
     quoted mail. Entities and mojibake are split as the characters that they stand for would be.
     """
     mended = mend(text)
-    words = _tokenise_mended(mended.text)
+    words = _tokenise_mended(mended.text, language)
     if not mended.ends:
         return words
     starts = list(map(mended.original_start, words.starts))
@@ -66,16 +68,22 @@ def tokenise(text: str) -> Words:
     return Words([Token(text[start:end]) for start, end in zip(starts, ends, strict=True)], starts)
 
 
-def _tokenise_mended(text: str) -> Words:
+def _tokenise_mended(text: str, language: str) -> Words:
     tokens = []
     starts = []
     for chunk in _CHUNK.finditer(text):
         start = chunk.start()
-        for token in _split(chunk[0]):
+        for token in _split(chunk[0], language):
             tokens.append(token)
             starts.append(start)
             start += len(token.form)
     return Words(tokens, starts)
+
+
+def check_language(language: str) -> None:
+    """Raises an error unless raw text in this language can be tokenised."""
+    if language != ENGLISH:
+        _tokenizer(language)
 
 
 def clear_cache() -> None:
@@ -84,7 +92,9 @@ def clear_cache() -> None:
 
 
 @functools.lru_cache(2**16)
-def _split(chunk: str) -> tuple[Token, ...]:
+def _split(chunk: str, language: str) -> tuple[Token, ...]:
+    if language != ENGLISH:
+        return tuple(map(Token, _spacy_forms(chunk, language)))
     parts = [chunk] if _URL_OR_EMAIL.search(chunk) else filter(None, _SEPARATOR.split(chunk))
     return tuple(Token(form) for part in parts for form in _forms(part))
 
@@ -97,12 +107,16 @@ def _forms(part: str) -> Iterator[str]:
     if part[-1] == "." and part[:-1].isalpha() and len(part) > 4 and part not in _rules():
         yield from (*_forms(part[:-1]), ".")
         return
-    for token in _tokenizer()(_SURROGATE.sub("?", part)):
-        form = part[token.idx : token.idx + len(token)]
+    for form in _spacy_forms(part, ENGLISH):
         contraction = _CONTRACTION.fullmatch(form)
         yield from contraction.groups() if contraction else (form,)
-    if len(_tokenizer().vocab) > 2**17:  # spaCy's vocabulary would grow without bound.
+
+
+def _spacy_forms(part: str, language: str) -> list[str]:
+    doc = _tokenizer(language)(_SURROGATE.sub("?", part))
+    if len(doc.vocab) > 2**17:  # spaCy's vocabulary would grow without bound.
         _tokenizer.cache_clear()
+    return [part[token.idx : token.idx + len(token)] for token in doc]
 
 
 @functools.cache
@@ -118,12 +132,22 @@ def _rules() -> dict[str, Any]:
 
 
 @functools.cache
-def _tokenizer() -> Any:
+def _tokenizer(language: str) -> Any:
+    import spacy
     from spacy.lang.en import English
     from spacy.tokenizer import Tokenizer
     from spacy.util import compile_infix_regex, compile_prefix_regex, compile_suffix_regex
     from spacy.vocab import Vocab
 
+    if language != ENGLISH:
+        try:
+            return spacy.blank(language).tokenizer
+        except ImportError as error:
+            reason = " ".join(str(error).split())
+            raise SettingsError(
+                f"spaCy cannot tokenise the language {language!r}. Give one of its codes as "
+                f"--language, or xx for rules that suit most languages. spaCy says: {reason}"
+            ) from None
     english: Any = English.Defaults
     # The corpus keeps hyphenated words whole.
     infixes = [rule for rule in english.infixes if "-|\u2013|\u2014" not in rule]

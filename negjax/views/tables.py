@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from negjax.scoring.official import COLUMNS
-from negjax.scoring.report import LEVEL, MEASURES
+from negjax.scoring.report import LEVEL
 from negjax.views.markup import printable
 
 # The official scorer's layout, uneven rules included, so that scripts written for it still work.
@@ -94,88 +94,3 @@ def comparison_table(
         )
     lines.append(f"* the first is better, at p < {LEVEL} (one-sided, {samples:,} resamples)")
     return "\n".join(lines) + "\n"
-
-
-def sweep_line(name: str, results: Mapping[str, Any]) -> str:
-    """Formats a run's full negation F1 (FN) on each split: mean and deviation over its seeds."""
-    line = f"{name:46}"
-    for split, summary in results["summary"].items():
-        fn = summary["FN"]
-        line += f"  {split} FN {fn['mean']:5.2f}" + (
-            "" if fn["sd"] is None else f" sd {fn['sd']:4.2f}"
-        )
-    return line + "\n"
-
-
-def ranking_table(runs: Mapping[str, Mapping[str, Any]]) -> str:
-    """Ranks runs by their mean development FN. It leaves out test scores, which must not decide."""
-    scores = {name: results["summary"]["dev"]["FN"] for name, results in runs.items()}
-    lines = [f"{'rank':>4}{'dev FN':>9}{'sd':>7}  run"]
-    for rank, name in enumerate(sorted(scores, key=lambda x: -scores[x]["mean"]), start=1):
-        sd = "" if scores[name]["sd"] is None else f"{scores[name]['sd']:.2f}"
-        lines.append(f"{rank:4}{scores[name]['mean']:9.2f}{sd:>7}  {name}")
-    return "\n".join(lines) + "\n"
-
-
-def run_tables(results: Mapping[str, Any]) -> str:
-    """Formats a `results.json`: the chosen seed's official tables, then a line for each seed.
-
-    After a warm start, the scores before and after it follow.
-    """
-    tables = _status_table(results) if results["system"] == "status" else _parser_tables(results)
-    if folds := results.get("fold_scores"):
-        scores = ", ".join(f"{fold['FN']['mean']:.2f}" for fold in folds)
-        tables += f"The test scores pool the {len(folds)} held-out folds, whose FN is {scores}.\n"
-    return tables + _adaptation_table(results)
-
-
-def _status_table(results: Mapping[str, Any]) -> str:
-    lines = [f"{'':30}{'accuracy':>10}{'absent F1':>12}{'uncertain F1':>14}"]
-    for split in results["summary"]:
-        for seed in results["seeds"]:
-            accuracy, absent, uncertain = seed[split]["measures"].values()
-            title = f"{split}: seed {seed['seed']}, epoch {seed['epoch']}"
-            lines.append(f"{title:30}{accuracy:10.2f}{absent:12.2f}{uncertain:14.2f}")
-    return "\n".join(lines) + "\n"
-
-
-def _adaptation_table(results: Mapping[str, Any]) -> str:
-    if not (scores := results.get("adaptation")):
-        return ""
-    measure = "Accuracy" if results["system"] == "status" else "Full negation F1"
-    titles = {"dev": "Your development set", "general": "General text"}
-    lines = ["", f"{measure:22}{'before':>8}{'after':>8}"]
-    for split, before in scores["before"].items():
-        lines.append(f"{titles[split]:22}{before:8.2f}{scores['after'][split]:8.2f}")
-    return "\n".join(lines) + "\n"
-
-
-def _parser_tables(results: Mapping[str, Any]) -> str:
-    splits = list(results["summary"])
-    chosen = next(seed for seed in results["seeds"] if seed["seed"] == results["chosen_seed"])
-
-    def name(seed: Mapping[str, Any]) -> str:
-        if seed["seed"] is None:
-            return str(results["system"])
-        return f"seed {seed['seed']}" + (f", epoch {seed['epoch']}" if seed["epoch"] else "")
-
-    tables = [f"{split}: {name(chosen)}\n{official_table(chosen[split])}" for split in splits]
-
-    def line(title: str, groups: list[list[float]]) -> str:
-        return f"{title:22}" + "  ".join("".join(f"{x:7.2f}" for x in xs) for xs in groups) + "\n"
-
-    def measures(scored: Mapping[str, Any]) -> list[list[float]]:
-        return [list(scored[split]["measures"].values()) for split in splits]
-
-    names = "".join(f"{measure:>7}" for measure in MEASURES)
-    summary = " " * 22 + "  ".join(f"{split:>{len(names)}}" for split in splits) + "\n"
-    summary += " " * 22 + "  ".join([names] * len(splits)) + "\n"
-    for seed in results["seeds"]:
-        mark = " *" if seed is chosen and results["ensemble"] else ""
-        summary += line(name(seed) + mark, measures(seed))
-    if results["ensemble"]:
-        for statistic in ("mean", "sd"):
-            groups = [[m[statistic] for m in results["summary"][s].values()] for s in splits]
-            summary += line(statistic, groups)
-        summary += line("ensemble", measures(results["ensemble"])) + "* chosen by dev FN\n"
-    return "\n".join([*tables, summary])

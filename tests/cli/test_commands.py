@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import negjax
-from negjax.cli.train import COMMAND, SETTINGS_FLAGS
+from negjax.cli.train import COMMAND
 from negjax.datasets import SAMPLE
-from negjax.runs.settings import Settings
+from negjax.runs.settings import Settings, defaults
 from tests.helpers import annotated
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
@@ -17,7 +17,7 @@ DEV = SAMPLE / "dev.conllup"
 
 def settings_of(*arguments):
     values = COMMAND.parse(arguments)
-    return Settings.of(**{f.name: values[f.name] for g in SETTINGS_FLAGS.values() for f in g})
+    return Settings.of(**{name: x for name, x in values.items() if name in defaults()})
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_a_bad_flag_gets_one_line(cli, tmp_path, line, message):
 )
 def test_a_flagfile_line_is_applied_as_it_was_meant(tmp_path, text, expected):
     (tmp_path / "my.flags").write_text(text)
-    assert COMMAND.parse([f"--flagfile={tmp_path}/my.flags"], only_given=True) == expected
+    assert COMMAND.parse([f"--flagfile={tmp_path}/my.flags"]) == expected
 
 
 @pytest.mark.parametrize("line", ["negjax train --syntax", "Run with --syntax", "syntax gold_cues"])
@@ -150,3 +150,19 @@ def test_convert_works_in_a_pipe():
     command = [sys.executable, "-m", "negjax", "convert", "--input=-"]
     result = subprocess.run(command, input=DEV.read_bytes(), capture_output=True, check=True)
     assert result.stdout == DEV.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["train", "sweep"])
+def test_help_is_short_and_helpfull_has_every_setting(cli, name):
+    assert len(cli(name, "--help").out.splitlines()) <= 70
+    full = cli(name, "--helpfull").out.replace("[no]", "")
+    assert [setting for setting in defaults() if f"  --{setting}" not in full] == []
+
+
+def test_fit_takes_the_flagfiles_of_the_command_and_arguments_override_them(tmp_path):
+    lines = ["--system=sherlock --gold_cues --dataset=sample", "--regularisation=0:1"]
+    lines += ["--crf_iterations=50", f"--output_dir={tmp_path}/run"]
+    (tmp_path / "my.flags").write_text("\n".join(lines))
+    settings = negjax.fit(flagfile=tmp_path / "my.flags", crf_iterations=2)["settings"]
+    assert (settings["system"], settings["crf_iterations"]) == ("sherlock", 2)
+    assert (tmp_path / "run/results.json").exists()

@@ -2,10 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from negjax import NegjaxError, api
-from negjax.cli.train import COMMAND, SETTINGS_FLAGS
+from negjax import NegjaxError
+from negjax.cli.train import COMMAND
+from negjax.runs.cross_validation import train
 from negjax.runs.folder import RunFolder
-from negjax.runs.settings import Settings
+from negjax.runs.settings import Settings, defaults
 from negjax.runs.sweep import group_runs, list_runs, parse_grid
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
@@ -35,7 +36,7 @@ def test_a_two_pass_parser_without_syntax_has_no_graph_layer_to_vary():
 )
 def test_a_cell_has_the_settings_of_its_own_flagfile(name, flagfile, more):
     values = COMMAND.parse([f"--flagfile={EXPERIMENTS / flagfile}.flags", *more])
-    alone = Settings.of(**{f.name: values[f.name] for g in SETTINGS_FLAGS.values() for f in g})
+    alone = Settings.of(**{name: x for name, x in values.items() if name in defaults()})
     assert (
         list_runs({"word_min_count": 7}, {"sherlock": True}, {})[f"stanford_paris/{name}"] == alone
     )
@@ -44,15 +45,15 @@ def test_a_cell_has_the_settings_of_its_own_flagfile(name, flagfile, more):
 @pytest.fixture
 def parsers(monkeypatch):
     """Lets SHERLOCK train, and has every parser diverge. Lists the flags of those."""
-    fit, asked = api.fit, []
+    asked = []
 
-    def diverging(folder, **flags):
-        if flags["system"] == "sherlock":
-            return fit(folder, **flags)
-        asked.append(flags)
+    def diverging(settings, *arguments):
+        if settings.system == "sherlock":
+            return train(settings, *arguments)
+        asked.append(settings.flat())
         raise NegjaxError("The loss is not finite.")
 
-    monkeypatch.setattr(api, "fit", diverging)
+    monkeypatch.setattr("negjax.cli.sweep.train", diverging)
     return asked
 
 

@@ -9,9 +9,9 @@ import negjax
 from negjax import datasets
 from negjax.config import DataSettings
 from negjax.datasets.folds import with_fold_held_out
-from negjax.runs.run import Training
-from negjax.runs.settings import Settings
-from negjax.runs.warm_start import with_initial_model
+from negjax.runs.adaptation import with_replay
+from negjax.runs.warm_start import settings_from
+from negjax.tasks.negation import NegationTask
 from tests.formats.test_standoff_and_tags import REVIEW
 from tests.helpers import sample
 
@@ -73,8 +73,11 @@ def test_the_splits_of_the_pinned_parts_are_fixed(corpora, monkeypatch, name, ne
 
 def test_a_warm_start_for_speculation_replays_no_negations(reviews):
     def train(**flags):
-        flags = with_initial_model({"init_from": "bundled", "dataset": "sfu"} | flags)
-        return len(Training.load_data(Settings.of(**flags)).splits["train"])
+        settings, task = (
+            settings_from({"init_from": "bundled", "dataset": "sfu"} | flags),
+            NegationTask(),
+        )
+        return len(with_replay(task.load(settings.data), settings, task).splits["train"])
 
     assert train() - train(speculation=True) == 1000
 

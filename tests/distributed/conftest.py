@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from negjax.cli import main
-from negjax.runs.manifest import BUNDLED, find_model
+from negjax.models.manifest import BUNDLED, find_model
 from tests.helpers import sample
 
 os.environ |= {"HF_DATASETS_OFFLINE": "1", "SPARK_LOCAL_IP": "127.0.0.1"}

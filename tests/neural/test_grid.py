@@ -98,7 +98,7 @@ def test_a_grid_resumes_and_each_point_ends_by_itself(cli, grid, flags, tmp_path
     run_steps, epochs = Trainer.run_steps, []
 
     def interrupted(trainer, *arguments):
-        epochs.append(len(trainer.points))
+        epochs.append(len(trainer.groups))
         if len(epochs) == 4:
             raise KeyboardInterrupt
         return run_steps(trainer, *arguments)

@@ -3,8 +3,8 @@ import os
 import pytest
 from jax._src.lru_cache import LRUCache
 
-from negjax.neural import process
-from negjax.neural.process import allocate_gpu_memory_on_demand, cache_compilations
+from negjax.neural import hardware, process
+from negjax.neural.process import cache_compilations
 from negjax.runs.settings import Settings
 
 
@@ -49,10 +49,16 @@ def test_a_cache_that_cannot_be_made_is_done_without(environment, tmp_path):
         ({"XLA_PYTHON_CLIENT_MEM_FRACTION": "0.1"}, None),
     ],
 )
-def test_a_gpus_memory_is_not_reserved_unless_the_user_asks(environment, chosen, preallocate):
+def test_a_gpus_memory_is_not_reserved_unless_the_user_asks(
+    environment, monkeypatch, chosen, preallocate
+):
     environment |= chosen
-    allocate_gpu_memory_on_demand()
-    assert environment.get("XLA_PYTHON_CLIENT_PREALLOCATE") == preallocate
+    at_start = dict(environment)
+    monkeypatch.setattr(hardware.jax, "devices", lambda: at_start.update(environment))
+    before = dict(environment)
+    hardware.start_jax_without_reserving_memory()
+    assert at_start.get("XLA_PYTHON_CLIENT_PREALLOCATE") == preallocate
+    assert environment == before
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """What a run writes to a log file."""
 
 import logging
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -20,7 +21,8 @@ def log(monkeypatch):
 
 
 def test_a_long_epoch_gets_a_line_each_minute_with_the_step_and_the_time_left(log):
-    with Progress(done=1, epochs=3, steps_per_epoch=10) as shown:
+    with closing(Progress(epochs=3, steps_per_epoch=10)) as shown:
+        shown.skip(1)
         shown.start_training()
         for _ in range(7):
             log.now += 20
@@ -38,6 +40,6 @@ def test_a_long_epoch_gets_a_line_each_minute_with_the_step_and_the_time_left(lo
 )
 def test_the_best_score_stands_beside_its_own_measure(log, scores, selected_by, expected):
     lines = [{"epoch": 1, "loss": 0.5, "dev": x and {"arcs": x[0], "FN": x[1]}} for x in scores]
-    with Progress(done=0, epochs=2, steps_per_epoch=10) as shown:
+    with closing(Progress(epochs=2, steps_per_epoch=10)) as shown:
         shown.finish_epoch(lines, "FN", selected_by, best=40)
     assert log.lines == [f"epoch 1/2, {expected}, loss 0.50000, 00:00 left"]

@@ -17,7 +17,6 @@ from negjax.datasets import SAMPLE
 from negjax.neural.checkpoints import Checkpoints
 from negjax.neural.graph_parser import GraphModel, choose_labels, to_sentence
 from negjax.neural.storage import ModelFolder
-from negjax.neural.training.loop import TrainingLoop
 from negjax.neural.training.progress import Progress
 from negjax.neural.training.trainer import Trainer
 from negjax.runs.folder import RunFolder
@@ -299,7 +298,7 @@ def test_a_full_device_gives_one_line_with_the_flags_to_lower(train, tmp_path, m
     def run_out(*_):
         raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory allocating 9 bytes.")
 
-    monkeypatch.setattr(TrainingLoop, "compile", run_out)
+    monkeypatch.setattr("negjax.neural.training.loop.compile_all", run_out)
     result = train(tmp_path / "run")
     assert result.status == 1
     assert "Devices: 2 x cpu, each with 1 of the 2 seed(s)" in result.err

@@ -1,7 +1,5 @@
 """What the loop keeps of each epoch, and the development scores that it chooses by."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
@@ -10,41 +8,34 @@ from negjax.config import HardwareSettings
 from negjax.neural.base import Decision
 from negjax.neural.parallel import Devices, Program
 from negjax.neural.predict import Predictor
-from negjax.neural.training.dev_scores import DevScorer
-from negjax.neural.training.loop import Start, TrainingLoop
+from negjax.neural.training.dev_scores import NegationDevScorer
+from negjax.neural.training.selection import Epoch, Selection, Start
 from negjax.neural.training.stages import new_models
-from negjax.neural.training.step import State
+from negjax.neural.training.trainer import Trainer
 from negjax.runs.settings import Settings
+from negjax.tasks.negation import NegationTask
 from tests.helpers import TINY, sample
 
 
 def test_seeds_keep_their_own_epochs_and_fn_chooses_among_them():
-    """Each epoch adds 1 to the weight, so a kept weight tells its epoch."""
-    devices = Devices(HardwareSettings(split="seeds"), 3)
+    """Each weight is the number of its epoch, so a kept weight tells which that was."""
+    settings = Settings.of(**TINY, num_seeds=3, epochs=3)
+    gold, devices = sample("dev", 4), Devices(HardwareSettings(split="seeds"), 3)
+    (model,), _ = new_models(settings, gold)
+    dev = NegationDevScorer(Predictor(model, devices), gold, NegationTask())
+    selection = Selection(Trainer(model, settings.training, gold, devices), Start([0]), dev)
     arcs_and_fn = [[(5, 1), (5, 8), (5, 2)], [(6, 3), (4, 9), (5, 9)], [(0, 9)] * 3]
-    scores = iter([[{"arcs": a, "FN": fn} for a, fn in epoch] for epoch in arcs_and_fn])
-    step = devices.program(lambda s: (s._replace(params=s.params + 1), s.params), donate=[0])
-    trainer = SimpleNamespace(
-        devices=devices,
-        settings=Settings.of(num_seeds=3, epochs=3).training,
-        seeds=[1, 2, 3],
-        points=[slice(3)],
-        batch_plan=SimpleNamespace(epoch=lambda _: None),
-        run_steps=lambda state, _: [step(state)],
-        with_frozen=lambda weights: weights,
-    )
-    dev = SimpleNamespace(
-        model=SimpleNamespace(main_measure="FN", dev_measures=("arcs", "FN")),
-        predict=lambda x: [x],
-        score=lambda _: next(scores),
-    )
-    start = Start(state=State(np.zeros(3, np.float32), (None,), None))
-    _, second, third = TrainingLoop(trainer, dev, start).epochs(lambda epoch: epoch == 2)
-    epochs = [choice.epoch for choice in third.best.choices]
-    assert epochs == devices.fetch(third.best.params).tolist() == [2, 1, 1]
-    assert third.best.chosen == 1
-    assert third.best is second.best
-    assert (devices.fetch(second.state).params.tolist(), third.state) == ([2, 2, 2], None)
+    kept = []
+    for number, pairs in enumerate(arcs_and_fn, start=1):
+        scores = [{"arcs": arcs, "FN": fn} for arcs, fn in pairs]
+        weights = devices.place(np.full(3, number, np.float32))
+        selection.update(Epoch(number, np.zeros((3, 1)), scores, 0.0, weights, None))
+        kept.append(selection.best)
+    epochs = [choice.epoch for choice in kept[2].choices]
+    assert epochs == devices.fetch(kept[2].params).tolist() == [2, 1, 1]
+    assert kept[2].chosen == 1
+    assert kept[2] is kept[1]
+    assert not selection.running
 
 
 @pytest.mark.parametrize("gold_cues", [False, True])
@@ -53,7 +44,7 @@ def test_development_scores_are_the_official_ones_however_answers_repeat(monkeyp
     (model,), _ = new_models(Settings.of(**TINY, gold_cues=gold_cues), gold)
     devices = Devices(HardwareSettings(split="batch"), 3)
     predictor = Predictor(model, devices)
-    dev = DevScorer(predictor, gold)
+    dev = NegationDevScorer(predictor, gold, NegationTask())
     corpus = model.encode([row for s in gold for row in model.rows(s, model.settings)])
 
     def flawed(step):

@@ -10,6 +10,7 @@ import pytest
 import negjax
 from negjax import NegjaxError
 from negjax.annotation.word_labels import AFFIXED, WORD
+from negjax.models.manifest import load_system
 from negjax.neural import parallel
 from negjax.neural.base import Decision
 from negjax.neural.checkpoints import Checkpoints
@@ -21,9 +22,8 @@ from negjax.neural.training.stages import new_models, stages_of
 from negjax.neural.training.trainer import Trainer
 from negjax.neural.two_pass import offsets_from_cue
 from negjax.runs.folder import RunFolder
-from negjax.runs.manifest import load_system
 from negjax.runs.settings import Settings
-from negjax.runs.warm_start import with_initial_model
+from negjax.runs.warm_start import settings_from
 from tests.helpers import ENCODERS, annotated, export_step, random_like, sample, with_chain
 
 pytestmark = pytest.mark.usefixtures("shared_programs")
@@ -165,7 +165,7 @@ def test_the_bundled_cue_pass_serves_every_seed_and_survives_a_warm_start(run, f
     jax.tree.map(np.testing.assert_array_equal, weights_in(tmp_path / "run")[1], weights_in(run)[1])
 
     data = {name: flags[name] for name in ("train_file", "dev_file")}
-    warm = Settings.of(**with_initial_model(data | {"init_from": str(tmp_path / "run")}))
+    warm = settings_from(data | {"init_from": str(tmp_path / "run")})
     assert warm.options.cue_checkpoint == str(tmp_path / "run")
     # Nor is that pass offered to a run whose record would say that it had trained it.
     offered = find_reusable(RunFolder(tmp_path / "run"), Settings.of(**results_in(run)["settings"]))
@@ -206,7 +206,7 @@ def test_confidence_is_that_of_the_cue_times_that_of_the_rest(resolver, flags):
     def confidences(sentences):
         return np.array([n.confidence for s in sentences for n in s.negations])
 
-    dev, (first, second) = negjax.read(flags["dev_file"]), resolver._system._passes
+    dev, (first, second) = negjax.read(flags["dev_file"]), resolver._models.parser._passes
     (cues,) = first[0].predict(first[1], first[0].prepare(dev))
     (rest,) = second[0].predict(second[1], second[0].prepare(cues))
     expected = confidences(cues) * confidences(rest)

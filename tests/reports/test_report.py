@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 
 import negjax
-from negjax import datasets
+from negjax import datasets, machine
 from negjax.reports.matrix import find_evaluations, matrix_tables
 from negjax.runs import results
 from negjax.runs.folder import RunFolder
 from negjax.runs.settings import Settings
+from negjax.tasks.negation import NegationTask
 from tests.helpers import sample
 
 ROOT = Path(__file__).parents[2]
@@ -29,15 +30,18 @@ def make_run(folder, wrong_by_seed, **flags):
         }
         for wrong in wrong_by_seed.values()
     ]
-    seeds = [results.SeedPredictions(s, 1, x) for s, x in zip(wrong_by_seed, by_seed, strict=True)]
-    run = RunFolder(folder)
-    sources = {"sentences": data.source, "vectors": "none"}
-    description = {"sources": sources, "fingerprints": data.fingerprints(), "predictions": {}}
-    run.describe(settings, description | {"id": None, "inputs": {}})
-    run.write_predictions(by_seed[0])
-    metadata = {"environment": results.environment(), "training_seconds": 1, **run.description()}
-    scores = results.summarise(gold, results.Predictions(seeds), seeds[0].seed)
-    return run.finish({"system": settings.system, **metadata, **scores})
+    task, run = NegationTask(), RunFolder(folder)
+    description = {"id": None, "task": task.name, "main_measure": "FN", "settings": settings.flat()}
+    description |= {"given": [], "fingerprints": data.fingerprints(), "inputs": {}}
+    sources = {"sentences": data.source, "is_altered": False, "vectors": "none"}
+    run.describe(description | {"sources": sources, "predictions": {}})
+    run.write_predictions({split: task.render(x) for split, x in by_seed[0].items()})
+    seeds = [
+        {"seed": seed, "epoch": 1} | {x: task.score(gold[x], predicted[x]) for x in predicted}
+        for seed, predicted in zip(wrong_by_seed, by_seed, strict=True)
+    ]
+    rest = {"environment": machine.environment(), "training_seconds": 1, "model": None}
+    return run.finish(results.assemble(run.description(), seeds, None, **rest))
 
 
 def scores_in(folder, measure="FN"):

@@ -73,10 +73,10 @@ def test_no_real_corpus_is_taken_for_a_leak(corpora, monkeypatch, name):
     monkeypatch.setenv("NEGJAX_DATA", str(corpora))
     settings = Settings.of(dataset=name)
     data = datasets.load(settings.data)
-    leaks.check_splits(settings, data)
+    leaks.check_splits(settings, data, "negation")
     data.splits["train"] += data.splits["test"][:40]
     with pytest.raises(negjax.NegjaxError, match="also in the training data"):
-        leaks.check_splits(settings, data)
+        leaks.check_splits(settings, data, "negation")
 
 
 def test_a_model_is_not_scored_on_what_it_or_its_initial_model_learned(cli, train):

@@ -94,6 +94,7 @@ def folder(tmp_path):
         for seed, system in ((1, SECOND), (2, FIRST))
     ]
     results = {"seeds": seeds, "chosen_seed": 2, "summary": {"dev": {}}, "environment": {}}
+    results |= {"ensemble": None, "training_seconds": 1}
     results |= {"system": "graph_parser", "settings": {"dev_file": "gold.jsonl"}, "sources": {}}
     results |= {"fingerprints": Dataset({"dev": GOLD}, "").fingerprints()}
     stored.write_json(tmp_path / "run/results.json", 1, results)

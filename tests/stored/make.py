@@ -21,7 +21,14 @@ from tests.helpers import ENCODERS, TINY, as_flags, sample
 FILES = {"train_file": "train.jsonl", "dev_file": "dev.jsonl"}
 QUICK = FILES | {"epochs": 8, "learning_rate": 0.02, "adam_beta1": 0.9, "num_devices": 1}
 SIZES = {name: value for name, value in TINY.items() if name != "scorer_size"}
+# The graph parser's defaults, which the other systems had too in format version 1.
+PAPER = {"characters": True, "lstm_input_dropout": 0.4, "batch_size": 50, "num_buckets": 14}
+PAPER |= {"schedule": "constant", "averaging": 0.0, "adam_beta1": 0.0, "adam_beta2": 0.95}
 TWO_PASS = {
+    "score_every": 1,
+    "select_by": "arcs",
+    "unnegated_share": 1.0,
+    "cue_epochs": 10,
     "system": "two_pass",
     "encoder": "encoder",
     "cue_lstm_size": 8,
@@ -30,13 +37,15 @@ TWO_PASS = {
 }
 SYSTEMS = {
     "graph_parser": QUICK | TINY | {"syntax": True, "vectors": "vectors.txt", "num_seeds": 2},
-    "two_pass": QUICK | SIZES | TWO_PASS,
+    "two_pass": PAPER | QUICK | SIZES | TWO_PASS,
     "sherlock": FILES | {"system": "sherlock", "gold_cues": True, "regularisation": "0.5:0.1"},
 }
 FROZEN = QUICK | TINY | {"encoder": "encoder", "frozen_layers": 1, "averaging": 0.1, "num_seeds": 2}
 FROZEN |= {"epochs": 2, "lemmas": False, "tags": False, "characters": False}
 SINGLE = QUICK | TINY | {"syntax": True, "epochs": 14}
-STATUS = SIZES | {"system": "status", "parser": "two_pass", "epochs": 4, "learning_rate": 0.05}
+STATUS = PAPER | SIZES | {"embedding_dropout": 0.2, "lstm_recurrent_dropout": 0.2}
+STATUS |= {"label_layer_dropout": 0.3}
+STATUS |= {"system": "status", "parser": "two_pass", "epochs": 4, "learning_rate": 0.05}
 STATUS |= {"train_file": "terms_train.csv", "dev_file": "terms_dev.csv", "num_devices": 1}
 GRID = "--grid=lstm_input_dropout=0.1,0.2"
 POINT = "grid/own/predicted_cues-syntax-gcn/lstm_input_dropout=0.1"

@@ -7,6 +7,7 @@ import pytest
 
 import negjax
 from distillation import status_texts
+from negjax.annotation.statuses import STATUSES
 from negjax.formats.terms import read_labelled, read_term_list, render_labelled
 from negjax.scoring.calibration import PlattScaling, calibration_error, fit_temperature, reliability
 from negjax.scoring.statuses import status_measures
@@ -52,7 +53,7 @@ def test_a_term_without_a_word_is_refused(term):
     ],
 )
 def test_a_passage_keeps_an_answer_or_a_list_with_what_it_belongs_to(text, expected):
-    passages = (" ".join(x.passage.forms) for x in split_passages(*Segmented.of(text)))
+    passages = (" ".join(x.passage.forms) for x in split_passages(Segmented(text)))
     assert " | ".join(passages) == expected
 
 
@@ -61,8 +62,8 @@ def test_labels_go_from_the_notation_through_a_file_to_the_tokens(tmp_path):
     (tmp_path / "a.jsonl").write_text(render_labelled(text))
     assert [x for _, x in read_labelled(tmp_path / "a.jsonl")] == [text]
     first, second = labelled_passages(text, "a")
-    assert first.labels() == [(0, 0, 1), (-1, 0, 1)]
-    statuses, cues, sizes = zip(*second.labels(), strict=True)
+    assert first.labels(STATUSES) == [(0, 0, 1), (-1, 0, 1)]
+    statuses, cues, sizes = zip(*second.labels(STATUSES), strict=True)
     assert statuses == (-1, -1, -1, 1, 1, -1, -1, 2)
     assert (cues, sizes[3:5]) == ((0, 0, 1, 0, 0, 0, 2, 0), (2, 2))
 
@@ -70,7 +71,7 @@ def test_labels_go_from_the_notation_through_a_file_to_the_tokens(tmp_path):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"term": "tea", "status": "negated"}, "Write present, absent or uncertain"),
+        ({"term": "tea", "status": "negated"}, "Write one of present, absent, uncertain"),
         ({"term": "milk", "status": "absent"}, "'milk' is not in the text"),
         ({"start": 3, "end": 9, "label": "absent"}, "holds no word"),
         ({"start": 0, "end": 2, "term": "tea", "label": "absent"}, "is 'No', not 'tea'"),

@@ -4,14 +4,14 @@ import textwrap
 import pytest
 
 from negjax.annotation.forms import normalise
-from negjax.text.sentences import WINDOW, sentences_of, windows_of
+from negjax.text.sentences import WINDOW, Segmented, windows_of
 from negjax.text.words import tokenise
 from tests.helpers import any_text
 
 
 def cut(text):
     words = tokenise(text)
-    sentences = sentences_of(text, words)
+    sentences = Segmented(text).sentences
     return " / ".join(" ".join(words.tokens[i].form for i in sentence) for sentence in sentences)
 
 
@@ -93,7 +93,7 @@ def test_any_text_is_covered_by_words_that_slice_back():
         assert [edge for span in spans for edge in span] == sorted(sum(spans, ()))
         letters = sum(map(str.isalnum, text.replace("<b>", "")))
         assert letters == sum(c.isalnum() for a, b in spans for c in text[a:b])
-        sentences = sentences_of(text, words)
+        sentences = Segmented(text).sentences
         assert [i for sentence in sentences for i in sentence] == list(range(len(spans)))
 
 

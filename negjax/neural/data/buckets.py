@@ -86,7 +86,7 @@ class BatchPlan:
         settings: TrainingSettings,
         shard: Callable[[np.ndarray], np.ndarray],
         nodes_per_compilation: float = 0,
-        points: int = 1,
+        seeds: Sequence[int] = (),
     ) -> None:
         """Assigns the sampler's slots to buckets, and chooses a shape for each bucket.
 
@@ -97,13 +97,13 @@ class BatchPlan:
         buckets are padded to the same shape wherever that makes the whole run quicker. This never
         changes which sentences are in a batch.
 
-        The `points` of a grid repeat the seeds, and all get the batches of a single run.
+        `seeds` has each member's seed, if those are not the seeds of the settings.
         """
         self._corpus = corpus
         self._sampler = sampler
         self._shard = shard
-        self._seeds = settings.seeds
-        self._points = points
+        self._members = seeds or settings.seeds
+        self._seeds = set(self._members)
         self._epochs = settings.epochs
         widths = corpus.widths[sampler.longest]
         is_wide = widths > _MAX_BATCHED_WIDTH
@@ -121,7 +121,9 @@ class BatchPlan:
         ]
         if batched and nodes_per_compilation:
             steps = [len(members) for members in batched]
-            seeds_per_device = max(self._draw(0, 1).shape[2] / points, 1)
+            # A grid is padded as each of its runs would be alone.
+            runs = len(self._members) / len(self._seeds)
+            seeds_per_device = max(self._draw(0, 1).shape[2] / runs, 1)
             shape_cost = nodes_per_compilation / (settings.epochs * seeds_per_device)
             self.shapes[: len(batched)] = _cheapest_shapes(
                 self.shapes[: len(batched)], steps, shape_cost
@@ -151,12 +153,12 @@ class BatchPlan:
     def _draw(self, bucket: int, epoch: int) -> np.ndarray:
         """Draws and shuffles a bucket's sentences for each seed: [steps, devices, seeds, rows]."""
         members = self._buckets[bucket]
-        by_seed = []
+        by_seed = {}
         for seed in self._seeds:
             rng = np.random.default_rng([seed, epoch, bucket])
             slots = rng.permutation(members.ravel()).reshape(members.shape)
-            by_seed.append(np.where(slots == NO_SENTENCE, slots, self._sampler.fill(slots, rng)))
-        return self._shard(np.stack(by_seed * self._points, axis=1)).astype(np.int32)
+            by_seed[seed] = np.where(slots == NO_SENTENCE, slots, self._sampler.fill(slots, rng))
+        return self._shard(np.stack([by_seed[x] for x in self._members], axis=1)).astype(np.int32)
 
 
 def _cheapest_shapes(

@@ -125,5 +125,5 @@ class Vocabulary:
         affixes = Affixes(
             **{kind: tuple(strings) for kind, strings in dict(stored["affixes"]).items()}
         )
-        cues = tuple(map(tuple, stored.get("cues", ())))
+        cues = tuple(map(tuple, stored["cues"]))
         return cls({name: Index(stored[name]) for name in names}, affixes, cues)

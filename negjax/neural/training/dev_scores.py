@@ -1,7 +1,4 @@
-"""Scores the development set during training, while the weights stay on the devices.
-
-A prediction for a sentence is *empty* if all of its labels are zero.
-"""
+"""Scores the development set during training, while the weights stay on the devices."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from negjax.annotation.sentence import Negation, Sentence
-from negjax.neural.base import Decision
+from negjax.neural.base import Decision, NegationModel
 from negjax.neural.data.buckets import Step
 from negjax.neural.data.corpus import NO_SENTENCE, Batch
 from negjax.neural.parallel import Compilation, Tree
@@ -17,39 +14,34 @@ from negjax.neural.predict import Predictor, rows_of
 from negjax.scoring import official
 from negjax.scoring.arcs import arc_f1, count_arcs
 from negjax.scoring.report import measures_of
+from negjax.tasks import Task
 
 _CACHE_SIZE = 50_000  # The counts of about this many distinct predictions are cached.
 
 
 class DevScorer:
-    """Computes each seed's official scores. `predict` runs on the devices, `score` on the host.
+    """Computes each seed's measures for a task. `predict` runs on the devices, `score` on the host.
 
-    Most predictions repeat between seeds and between epochs, so each distinct prediction for a
-    sentence is decoded and counted only once. Empty predictions are the commonest, and are found
-    for a whole batch at once.
+    Attributes:
+        main_measure: The measure that chooses the best epoch, unless `--select_by` names another.
     """
 
     def __init__(
-        self, predictor: Predictor, gold: Sequence[Sentence], stream_corpus: bool = False
+        self,
+        predictor: Predictor,
+        gold: Sequence[Sentence],
+        task: Task,
+        stream_corpus: bool = False,
     ) -> None:
         """The batches stay on the devices, or with `stream_corpus` are sent afresh each time."""
         self.model = predictor.model
         self.predictor = predictor
-        self._gold = gold
-        self._stream_corpus = stream_corpus
         self.encoded = predictor.prepare(gold)
+        self.main_measure = task.main_measure
+        self._gold = gold
+        self._task = task
+        self._stream_corpus = stream_corpus
         self._placed_batches: dict[int, Batch] = {}
-        self._cache: dict[tuple[int, tuple[bytes, ...]], np.ndarray] = {}
-        self._empty_counts = np.zeros((len(gold), 2 + len(official.CELLS)), int)
-        self._has_empty_counts = np.zeros(len(gold), bool)
-        row_counts = [len(rows) for rows in self.encoded.rows_by_sentence]
-        self._sentence_of_row = np.repeat(np.arange(len(gold)), row_counts)
-        # For each row: its step, its position in that step, and the slice that excludes padding.
-        self._row_locations = {
-            row: (index, position, slice(len(self.encoded.rows[row].tokens) + 1))
-            for index, step in enumerate(self.encoded.steps)
-            for position, row in rows_of(step)
-        }
 
     def compilations(self, weights: Tree) -> Iterator[Compilation]:
         """Returns the programs that `predict` runs, for `compile_all`."""
@@ -62,6 +54,52 @@ class DevScorer:
             for index, step in enumerate(self.encoded.steps)
         ]
         return self.predictor.devices.all_gather(decisions, sharded=True)
+
+    def score(self, decisions: list[Decision]) -> list[dict[str, float]]:
+        """Fetches the result of `predict`, and returns each seed's measures."""
+        fetched = self.predictor.devices.fetch_sharded(decisions)
+        by_seed = self.predictor.decode(self.encoded, fetched, len(fetched[0].labels))
+        return [self._task.score(self._gold, predicted)["measures"] for predicted in by_seed]
+
+    def _batch(self, index: int, step: Step) -> Batch:
+        batch = self._placed_batches.get(index)
+        if batch is None:
+            batch = self.predictor.devices.send(self.predictor.batch(self.encoded, step))
+            if not self._stream_corpus:
+                self._placed_batches[index] = batch
+        return batch
+
+
+class NegationDevScorer(DevScorer):
+    """Computes the official scores quickly enough for an accelerator's epochs.
+
+    Most predictions repeat between seeds and between epochs, so each distinct prediction for a
+    sentence is decoded and counted only once. The commonest are *empty*, with only zeros as their
+    labels, and those are found for a whole batch at once.
+    """
+
+    model: NegationModel
+
+    def __init__(
+        self,
+        predictor: Predictor,
+        gold: Sequence[Sentence],
+        task: Task,
+        stream_corpus: bool = False,
+    ) -> None:
+        super().__init__(predictor, gold, task, stream_corpus)
+        self.main_measure = self.model.dev_measures[-1]
+        self._cache: dict[tuple[int, tuple[bytes, ...]], np.ndarray] = {}
+        self._empty_counts = np.zeros((len(gold), 2 + len(official.CELLS)), int)
+        self._has_empty_counts = np.zeros(len(gold), bool)
+        row_counts = [len(rows) for rows in self.encoded.rows_by_sentence]
+        self._sentence_of_row = np.repeat(np.arange(len(gold)), row_counts)
+        # For each row: its step, its position in that step, and the slice that excludes padding.
+        self._row_locations = {
+            row: (index, position, slice(len(self.encoded.rows[row].tokens) + 1))
+            for index, step in enumerate(self.encoded.steps)
+            for position, row in rows_of(step)
+        }
 
     def score(self, decisions: list[Decision]) -> list[dict[str, float]]:
         """Fetches the result of `predict`, and returns each seed's measures."""
@@ -82,14 +120,6 @@ class DevScorer:
             measures["arcs"] = round(arc_f1(matched_arcs, all_arcs), 4)
             scores.append({name: measures[name] for name in self.model.dev_measures})
         return scores
-
-    def _batch(self, index: int, step: Step) -> Batch:
-        batch = self._placed_batches.get(index)
-        if batch is None:
-            batch = self.predictor.devices.send(self.predictor.batch(self.encoded, step))
-            if not self._stream_corpus:
-                self._placed_batches[index] = batch
-        return batch
 
     def _find_empty_predictions(self, decisions: list[Decision]) -> np.ndarray:
         """Returns whether each seed's prediction for each sentence is empty, [S, sentences]."""

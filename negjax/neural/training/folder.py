@@ -7,12 +7,12 @@ from typing import Any
 from negjax import stored
 from negjax.config import describe
 from negjax.errors import NegjaxError, SettingsError
+from negjax.models.manifest import COPIED, copy_model, find_model, update_manifest
 from negjax.neural.checkpoints import Checkpoints
 from negjax.neural.storage import BestWeights, ModelFolder, ParserFolder
 from negjax.neural.training.stages import stages_of
 from negjax.runs import events, inputs
 from negjax.runs.folder import RunFolder
-from negjax.runs.manifest import COPIED, copy_model, find_model, update_manifest
 from negjax.runs.settings import Settings
 from negjax.stored import RESULTS
 

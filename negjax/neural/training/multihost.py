@@ -4,10 +4,10 @@ All hosts run the same training loop. Wherever host 0 decides something, or may 
 others a message. So they need no shared disk, and they stop when it does.
 """
 
+import contextlib
 import hashlib
 import json
-import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any, Self
 
@@ -18,15 +18,11 @@ from negjax.errors import NegjaxError
 from negjax.neural.base import Model
 from negjax.neural.hosts import Hosts
 from negjax.neural.storage import BestEpoch, BestWeights
-from negjax.neural.training.dev_scores import DevScorer
-from negjax.neural.training.loop import Start, TrainingLoop
+from negjax.neural.training.selection import Start
 from negjax.neural.training.trainer import Trainer
-from negjax.runs.interrupts import PostponedInterrupt
 
 _FINISHED, _FAILED, _COMPARE = "finished", "failed", "compare"
 _INTERRUPTED = "interrupted"
-
-_log = logging.getLogger(__name__)
 
 
 def digest(models: Sequence[Model], description: Any) -> bytes:
@@ -40,7 +36,7 @@ def digest(models: Sequence[Model], description: Any) -> bytes:
 
 
 class HostCoordinator:
-    """Sends host 0's messages. Leaving the `with` block tells the other hosts how the run ended."""
+    """Passes on host 0's decisions. Leaving the `with` block tells the others how the run ended."""
 
     def __init__(self, hosts: Hosts) -> None:
         self._hosts = hosts
@@ -66,66 +62,44 @@ class HostCoordinator:
                 "every host the same files, and the same flags but for --host."
             )
 
-    def start_stage(self, index: int, start: Start) -> None:
-        """Tells the other hosts which stage is trained next, and sends them its starting point."""
-        self._is_training = True
-        choices = start.best and [asdict(choice) for choice in start.best.choices]
-        self._hosts.broadcast_json({"pass": index, "epoch": start.epoch, "choices": choices})
-        self._hosts.broadcast((start.state, start.best and start.best.params))
-
-    def end_stage(self) -> None:
-        """Notes that the other hosts have left the training loop, and are waiting for a message."""
-        self._is_training = False
-
-    def announce_checkpoint(self, is_wanted: bool) -> bool:
-        """Tells the others whether the epoch that is ending gets a checkpoint."""
-        self._hosts.broadcast_json(is_wanted)
-        return is_wanted
-
-    def announce_epoch_recorded(self) -> None:
-        """Lets the others go on after an epoch's results."""
-        self._hosts.broadcast_json(True)
-
-
-def follow(
-    hosts: Hosts, prepare_stage: Callable[[int], tuple[Trainer, DevScorer]], local_digest: bytes
-) -> None:
-    """Trains as host 0 directs, until the run ends. Every other host calls this.
-
-    An interrupt is passed on to host 0 at the end of the epoch, so that all hosts stop together.
-    """
-
-    def receive() -> Any:
-        if (message := hosts.broadcast_json(None)) == _FAILED:
+    def agree(self, decision: Any) -> Any:
+        """Returns host 0's decision on every host, or raises an error if host 0 has stopped."""
+        message = self._hosts.broadcast_json(decision)
+        if message == _FAILED:
             raise NegjaxError("Host 0 has stopped the run. Its message says why.")
         if message == _INTERRUPTED:
             raise KeyboardInterrupt("Host 0 says how to go on.")
         return message
 
-    _log.info("Training with host 0, which shows the progress and writes the results.")
-    with PostponedInterrupt(lambda: True) as interrupt:
+    def share_start(self, start: Start, trainer: Trainer) -> Start:
+        """Returns host 0's starting point on every host."""
+        if self._hosts.count == 1:
+            return start
+        choices = start.best and [asdict(choice) for choice in start.best.choices]
+        groups, epoch, choices = self.agree([start.groups, start.epoch, choices])
+        if not epoch:
+            return Start(groups)
+        arrays = start.state, start.best and start.best.params
+        if not start.state:
+            shapes = trainer.state_shapes, trainer.weight_shapes
+            arrays = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes)
+        state, weights = self._hosts.broadcast(arrays)
+        return Start(
+            groups, epoch, state, BestWeights(weights, tuple(BestEpoch(**x) for x in choices))
+        )
 
-        def should_stop() -> bool:
-            return hosts.any(interrupt.is_pending)
+    @contextlib.contextmanager
+    def leading(self, stage: int) -> Iterator[None]:
+        """Has the other hosts train a stage, while host 0 does so within the block."""
+        self.agree({"stage": stage})
+        self._is_training = True
+        yield
+        self._is_training = False
 
-        while (message := receive()) != _FINISHED:
+    def stages_to_follow(self, local_digest: bytes) -> Iterator[int]:
+        """On any other host, yields each stage that host 0 leads, until the run ends."""
+        while (message := self.agree(None)) != _FINISHED:
             if message == _COMPARE:
-                hosts.mismatched_hosts(local_digest)
-                continue
-            trainer, dev = prepare_stage(message["pass"])
-            loop = TrainingLoop(trainer, dev, _receive_start(hosts, message, trainer))
-            loop.compile()
-            for _ in loop.epochs(wants_checkpoint=lambda _: receive(), should_stop=should_stop):
-                receive()
-
-
-def _receive_start(hosts: Hosts, message: dict[str, Any], trainer: Trainer) -> Start:
-    expected = (
-        trainer.state_shapes if message["epoch"] else None,
-        trainer.weight_shapes if message["choices"] else None,
-    )
-    state, weights = hosts.broadcast(jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), expected))
-    best = weights and BestWeights(
-        weights, tuple(BestEpoch(**choice) for choice in message["choices"])
-    )
-    return Start(message["epoch"], state, best)
+                self._hosts.mismatched_hosts(local_digest)
+            else:
+                yield message["stage"]

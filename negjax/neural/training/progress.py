@@ -1,10 +1,11 @@
 """Shows how training is going: a bar in a terminal, and lines in a log."""
 
+import functools
 import logging
 import statistics
 import time
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NoReturn
 
 from tqdm import tqdm
 
@@ -15,29 +16,37 @@ _log = logging.getLogger(__name__)
 
 
 class Progress:
-    """Reports the progress of one stage, of which `done` epochs were trained earlier."""
+    """Reports the progress of one stage. Of several hosts, only the first shows it."""
 
-    def __init__(self, done: int, epochs: int, steps_per_epoch: int) -> None:
+    def __init__(self, epochs: int, steps_per_epoch: int, is_shown: bool = True) -> None:
         self._epochs = epochs
         self._steps_per_epoch = steps_per_epoch
-        self._first_step = self._steps = done * steps_per_epoch
+        self._is_shown = is_shown
+        self._has_announced_stop = False
+        self._first_step = self._steps = 0
         self._started_at = time.monotonic()
         self._logged_at: float | None = None
-        self._bar = tqdm(
+
+    @functools.cached_property
+    def _bar(self) -> "tqdm[NoReturn]":
+        return tqdm(
             desc="compiling",
             initial=self._steps,
-            total=epochs * steps_per_epoch,
+            total=self._epochs * self._steps_per_epoch,
             bar_format="{desc} |{bar}| {elapsed}, {remaining} left",
-            smoothing=min(1 / steps_per_epoch, 0.3),
+            smoothing=min(1 / self._steps_per_epoch, 0.3),
             dynamic_ncols=True,
-            disable=None,  # The bar is shown only if standard error is a terminal.
+            disable=None if self._is_shown else True,  # With None, only a terminal gets the bar.
         )
 
-    def __enter__(self) -> Self:
-        return self
+    def skip(self, epochs: int) -> None:
+        """Notes that so many epochs were trained earlier."""
+        self._first_step = self._steps = epochs * self._steps_per_epoch
 
-    def __exit__(self, *_: object) -> None:
-        self._bar.close()
+    def close(self) -> None:
+        """Ends the bar, if there is one."""
+        if "_bar" in vars(self):
+            self._bar.close()
 
     def compiling(self, done: int, total: int) -> None:
         """Shows how many of the programs have been compiled."""
@@ -59,8 +68,11 @@ class Progress:
             self._bar.unpause()  # The time left is then estimated from steps alone.
         self._started_at = time.monotonic()
 
-    def step(self) -> None:
+    def step(self, is_stopping: bool = False) -> None:
         """Counts one step, and logs it if no line has been logged for a minute."""
+        if is_stopping and not self._has_announced_stop:
+            self._write("Stopping at the next checkpoint. Press Ctrl-C to stop without it.")
+            self._has_announced_stop = True
         epochs_done, steps_done = divmod(self._steps, self._steps_per_epoch)
         self._steps += 1
         self._bar.update()
@@ -105,5 +117,6 @@ class Progress:
         return self._logged_at is None or time.monotonic() - self._logged_at >= seconds
 
     def _write(self, line: str) -> None:
-        _log.info("%s", line)
+        if self._is_shown:
+            _log.info("%s", line)
         self._logged_at = time.monotonic()

@@ -1,30 +1,36 @@
 """What every neural system contributes to a run: it builds, stores and trains its models."""
 
 import contextlib
+import functools
 import json
 import logging
-from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from negjax import stored
 from negjax.config import HardwareSettings, describe
 from negjax.datasets import Dataset
 from negjax.errors import NegjaxError, SettingsError
-from negjax.neural.base import Model
+from negjax.models.manifest import MANIFEST, update_manifest
+from negjax.neural.base import Model, NegationModel
 from negjax.neural.hardware import explaining_out_of_memory
 from negjax.neural.layers.graphs import check_graph_layer, registered_layers
 from negjax.neural.parallel import Devices
+from negjax.neural.predict import Predictor
 from negjax.neural.storage import write_passes
-from negjax.neural.training.dev_scores import DevScorer
+from negjax.neural.training.dev_scores import DevScorer, NegationDevScorer
+from negjax.neural.training.final_predictions import predict_best_weights
 from negjax.neural.training.folder import StageFolder, reused_stages
-from negjax.neural.training.group import Point, RunGroup
-from negjax.neural.training.multihost import HostCoordinator, digest, follow
-from negjax.neural.training.stages import Stage, new_models
+from negjax.neural.training.loop import train_stage
+from negjax.neural.training.multihost import HostCoordinator, digest
+from negjax.neural.training.recorder import Recorder
+from negjax.neural.training.stages import Stage, members_of, new_models
+from negjax.neural.training.trainer import Trainer
 from negjax.runs.folder import RunFolder
-from negjax.runs.manifest import MANIFEST, update_manifest
-from negjax.runs.results import Predictions, Splits
+from negjax.runs.interrupts import PostponedInterrupt
+from negjax.runs.results import Predictions
 from negjax.runs.settings import Settings, defaults, non_default
 from negjax.runs.training import Training
 
@@ -37,36 +43,38 @@ _log = logging.getLogger(__name__)
 
 
 class NeuralTraining(Training):
-    """The `Training` of every neural system. A subclass only has to list its stages."""
+    """The `Training` of every neural system. A subclass names its model, or lists its stages."""
 
-    dev_scorer_class: ClassVar[type[DevScorer]] = DevScorer
-    _group: RunGroup  # The group in which this run trains, and its index there.
-    _point: int
+    model_class: ClassVar[type[Model]]
 
     def __init__(
         self, settings: Settings, hardware: HardwareSettings, data: Dataset, folder: RunFolder
     ) -> None:
         with explaining_out_of_memory(_OUT_OF_MEMORY):
             self._devices = Devices(hardware, settings.training.num_seeds)
-        # Only host 0 knows the precision of a run that resumes, so the others follow it.
-        own = self._devices.precision_for(settings.training.precision)
-        settings = settings.with_precision(self._devices.hosts.broadcast_json(own))
-        super().__init__(settings, hardware, data, folder)
-        self._stages = self.stages_of(settings)
-        self.work_in(folder)
         self._coordinator = HostCoordinator(self._devices.hosts)
+        # Only host 0 knows the precision of a run that resumes, so the others follow it.
+        precision = self._coordinator.agree(
+            self._devices.precision_for(settings.training.precision)
+        )
+        super().__init__(settings.changed(precision=precision), hardware, data, folder)
+        self._stages = self.stages_of(self.settings)
+        self._folders_at: dict[Path, list[StageFolder]] = {}
         self._models: list[Model] = []
         self._vectors = ""  # Their description, once `prepare` has read them.
 
-    def work_in(self, folder: RunFolder) -> None:
-        """Gives each stage its part of the folder."""
-        super().work_in(folder)
-        self._folders = [StageFolder(folder, stage.name) for stage in self._stages]
-
-    @staticmethod
-    @abstractmethod
-    def stages_of(settings: Settings) -> list[Stage]:
+    @classmethod
+    def stages_of(cls, settings: Settings) -> list[Stage]:
         """Returns the models to train, in the order in which they are applied to a sentence."""
+        name = settings.spec.subfolder
+        return [Stage(name, cls.model_class, settings.network, settings.training)]
+
+    @property
+    def _folders(self) -> list[StageFolder]:
+        """Each stage's part of the folder. It is kept, as it remembers any damaged checkpoint."""
+        if (path := self.folder.path) not in self._folders_at:
+            self._folders_at[path] = [StageFolder(self.folder, x.name) for x in self._stages]
+        return self._folders_at[path]
 
     def stages_to_copy(self) -> dict[str, dict[str, str]]:
         """Checks the stages that are copied and not trained, and returns their `reused_stages`."""
@@ -80,12 +88,6 @@ class NeuralTraining(Training):
     def check_settings(cls, settings: Settings, hardware: HardwareSettings) -> None:
         """Refuses an unknown graph layer."""
         check_graph_layer(settings.network.graph_layer)
-
-    @explaining_out_of_memory(_OUT_OF_MEMORY)
-    def follow_first_host(self) -> None:
-        """Trains whichever stages host 0 announces."""
-        self._models, _ = new_models(self.settings, self.data.splits["train"])
-        follow(self._devices.hosts, self._form_group([self]).prepare_stage, self._digest())
 
     @contextlib.contextmanager
     def context(self) -> Iterator[None]:
@@ -145,45 +147,109 @@ class NeuralTraining(Training):
                 self._models[index] = self._load_model(stage, folder)
             else:
                 folder.model.save_model(self._models[index], self.settings.training.seeds)
-        self._write_passes(chosen_seed=None)
-
-    def train(self) -> None:
-        """Trains each stage in turn."""
-        if failures := self._train_group([self]):
-            raise failures[self]
+            update_manifest(folder.model.path, language=self.settings.data.language)
+        if self._folders[0].model.path != self.model_path:
+            # A first pass that was copied from another parser may have needs of its own.
+            needs = [*dict.fromkeys(self.settings.network.needs + self._models[0].settings.needs)]
+            passes = [stage.name for stage in self._stages]
+            write_passes(
+                self.model_path, self.settings.system, passes, needs, self.settings.data.language
+            )
 
     @classmethod
-    def train_together(cls, runs: Sequence[Self]) -> Iterator[tuple[Self, NegjaxError | None]]:
+    def train_together(
+        cls, runs: Sequence[Self]
+    ) -> Iterator[tuple[Self, Predictions | NegjaxError]]:
         """Trains as one program those of the runs that have come equally far."""
-        groups: dict[object, list[Self]] = {}
+        alike: dict[object, list[Self]] = {}
         for run in runs:
-            progress = [folder.epochs_saved() for folder in run._folders]
-            key = json.dumps(
-                [progress, run.folder.description()["sources"], run.settings.training.precision]
-            )
-            groups.setdefault(key, []).append(run)
-        for group in groups.values():
-            failures = group[0]._train_group(group)
-            yield from ((run, failures.get(run)) for run in group)
+            progress = [folder.epochs_saved() for folder in run._folders if len(runs) > 1]
+            key = progress, run.folder.description()["sources"], run.settings.untraced()
+            alike.setdefault(json.dumps(key), []).append(run)
+        for own in alike.values():
+            yield from zip(own, own[0]._train(own), strict=True)
 
-    def predict(self, gold: Splits) -> Predictions:
-        """Predicts with each seed's best weights as they were saved, and with their ensemble."""
-        return self._group.predictions(self._point, gold)
+    def _train(self, runs: Sequence[Self]) -> list[Predictions | NegjaxError]:
+        """Trains each stage of some runs, of which this is the first, and then predicts."""
+        seeds = len(runs) * self.settings.training.num_seeds
+        devices = self._devices if len(runs) == 1 else Devices(self.hardware, seeds)
+        precision, sources = self.settings.training.precision, self.folder.description()["sources"]
+        _log.info("Devices: %s. Precision: %s.", devices.describe(seeds), precision)
+        _log.info("Sentences: %(sentences)s. Vectors: %(vectors)s.", sources)
+        predictors = [Predictor(model, devices) for model in self._models]
+        folders = {group: run._folders for group, run in enumerate(runs)}
+        failures: dict[int, NegjaxError] = {}
+        for index, stage in enumerate(self._stages):
+            if stage.name in reused_stages(self.folder) or not folders:
+                continue
+            if len(self._stages) > 1:
+                _log.info("Training the pass for %s.", stage.name)
+            trainer, dev = self._prepare_stage([x._stages[index] for x in runs], predictors[index])
+            own = {group: by_stage[index] for group, by_stage in folders.items()}
+            failures |= self._lead_stage(index, trainer, dev, own)
+            folders = {group: x for group, x in folders.items() if group not in failures}
+        for run in runs:
+            run._devices = devices
+        predictions = predict_best_weights(predictors, folders, len(runs), self.gold, self.hardware)
+        return [failures.get(group) or predictions[group] for group in range(len(runs))]
 
-    def finish(self, chosen_seed: int | None) -> dict[str, Any]:
-        """Records the chosen seed, and returns the environment and the training time.
+    def _prepare_stage(
+        self, stages: Sequence[Stage], predictor: Predictor
+    ) -> tuple[Trainer, DevScorer]:
+        """Returns what the loop needs to train the same stage of some runs."""
+        model, stream_corpus = predictor.model, self.hardware.stream_corpus
+        trainer = Trainer(
+            model,
+            stages[0].training,
+            self.data.splits["train"],
+            predictor.devices,
+            functools.partial(stages[0].initial_weights, model),
+            stream_corpus,
+            members_of(stages),
+        )
+        scorer_class = NegationDevScorer if isinstance(model, NegationModel) else DevScorer
+        return trainer, scorer_class(predictor, self.data.splits["dev"], self.task, stream_corpus)
 
-        It also removes the earlier checkpoints, which a finished run has no need to fall back on.
+    def _lead_stage(
+        self, index: int, trainer: Trainer, dev: DevScorer, folders: dict[int, StageFolder]
+    ) -> dict[int, NegjaxError]:
+        """Runs the loop on host 0, and returns the error of each run that diverged."""
+        recorder = Recorder(folders, trainer, dev.model, self.hardware.save_seconds)
+        must_wait = trainer.devices.hosts.count > 1
+        with (
+            PostponedInterrupt(lambda: must_wait or recorder.has_unsaved_epochs) as interrupt,
+            recorder,
+        ):
+            with self._coordinator.leading(index):
+                is_interrupted = train_stage(trainer, dev, recorder, self._coordinator, interrupt)
+            if is_interrupted:
+                raise KeyboardInterrupt
+        return recorder.failures
+
+    @explaining_out_of_memory(_OUT_OF_MEMORY)
+    def follow_first_host(self) -> None:
+        """Runs the loop for whichever stages host 0 leads. An interrupt is passed on to host 0."""
+        self._models, _ = new_models(self.settings, self.data.splits["train"])
+        _log.info("Training with host 0, which shows the progress and writes the results.")
+        with PostponedInterrupt(lambda: True) as interrupt:
+            for index in self._coordinator.stages_to_follow(self._digest()):
+                predictor = Predictor(self._models[index], self._devices)
+                trainer, dev = self._prepare_stage([self._stages[index]], predictor)
+                recorder = Recorder({}, trainer, dev.model, self.hardware.save_seconds)
+                train_stage(trainer, dev, recorder, self._coordinator, interrupt)
+
+    def finish(self) -> dict[str, Any]:
+        """Removes the earlier checkpoints, and returns the environment and the training time.
+
         `training_seconds` is the time of all epochs, across resumes. Each seed has a line with the
         time of the whole epoch.
         """
-        self._write_passes(chosen_seed)
         for folder in self._folders:
             folder.model.remove_earlier_weights()
             folder.latest.remove_earlier()
         seconds = sum(line["seconds"] for folder in self._folders for line in folder.metrics())
         return {
-            "environment": self._group.devices.environment(),
+            "environment": self._devices.environment(),
             "training_seconds": round(seconds / self.settings.training.num_seeds),
         }
 
@@ -194,40 +260,11 @@ class NeuralTraining(Training):
             update_manifest(folder.model.path, precision=precision)
         return replace(model, precision=precision)
 
-    def _form_group(self, runs: Sequence[Self]) -> RunGroup:
-        """Makes a group of some runs, of which this is the first."""
-        seeds = len(runs) * self.settings.training.num_seeds
-        devices = self._devices if len(runs) == 1 else Devices(self.hardware, seeds)
-        points = [Point(run._stages, run._folders) for run in runs]
-        group = RunGroup(
-            points, self._models, self.data, devices, self.hardware, self.dev_scorer_class
-        )
-        for point, run in enumerate(runs):
-            run._group, run._point = group, point
-        return group
-
-    def _train_group(self, runs: Sequence[Self]) -> dict[Self, NegjaxError]:
-        group = self._form_group(runs)
-        seeds = len(runs) * self.settings.training.num_seeds
-        precision = self.settings.training.precision
-        _log.info("Devices: %s. Precision: %s.", group.devices.describe(seeds), precision)
-        sources = self.folder.description()["sources"]
-        _log.info("Sentences: %(sentences)s. Vectors: %(vectors)s.", sources)
-        failures = group.train(self._coordinator, reused_stages(self.folder))
-        return {runs[point]: error for point, error in failures.items()}
-
     def _digest(self) -> bytes:
         """Hashes all that the hosts must agree on. Their files may be in different places."""
         paths = {"encoder": None, "init_from": None}
         settings = [vars(s.network) | vars(s.training) | paths for s in self._stages]
         return digest(self._models, [settings, self.data.fingerprints(), self.hardware.split])
-
-    def _write_passes(self, chosen_seed: int | None) -> None:
-        """Writes the manifest of the whole parser, unless that is its single model's manifest."""
-        if names := [stage.name for stage in self._stages if stage.name]:
-            # A first pass that was copied from another parser may have needs of its own.
-            needs = [*dict.fromkeys(self.settings.network.needs + self._models[0].settings.needs)]
-            write_passes(self.folder.model_path, self.settings.system, names, needs, chosen_seed)
 
 
 def _refuse_idle_flags(settings: Settings) -> None:
@@ -244,7 +281,7 @@ def _refuse_idle_flags(settings: Settings) -> None:
         ("replay", False, "has no initial model", "--init_from"),
     ]
     for name, is_met, lack, remedy in requirements:
-        if not is_met and (given := non_default({name: values[name]})):
+        if not is_met and (given := non_default({name: values.get(name, defaults()[name])})):
             raise SettingsError(
                 f"{describe(given)} would have no effect, because this run {lack}. Add {remedy}, "
                 f"or else give {describe({name: defaults()[name]})}."

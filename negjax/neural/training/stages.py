@@ -10,12 +10,14 @@ from negjax.annotation.sentence import Sentence
 from negjax.config import DataSettings, NetworkSettings, TrainingSettings
 from negjax.datasets.glove import find_vectors
 from negjax.errors import FormatError
+from negjax.models.manifest import find_model, read_manifest
 from negjax.neural.base import ENCODER, FROZEN_LAYERS, Model
 from negjax.neural.data.vectors import Vectors, read_vectors
 from negjax.neural.data.vocabulary import UNKNOWN_ID, Vocabulary
 from negjax.neural.parallel import Tree
 from negjax.neural.pretrained import Pretrained
 from negjax.neural.storage import ModelFolder, ParserFolder
+from negjax.neural.training.trainer import Member
 from negjax.runs.settings import Settings
 
 
@@ -39,17 +41,19 @@ class Stage:
         """
         vocabulary = Vocabulary.empty()
         encoder = None
+        labels: tuple[str, ...] = ()
         if self.training.init_from:
             folder = ModelFolder(ParserFolder.find(self.training.init_from).path / self.name)
             initial = folder.load_model(self.model_class)
             folder.load_best(initial)
             vocabulary, vectors, encoder = initial.vocabulary, initial.vectors, initial.encoder
+            labels = initial.labels
         elif self.network.encoder:
             pretrained = Pretrained(self.network.encoder)
             pretrained.weights()
             encoder = pretrained.encoder()
         model = self.model_class(
-            self.network, vocabulary, vectors, encoder, self.training.precision
+            self.network, vocabulary, vectors, encoder, self.training.precision, labels
         )
         return model.extended(sentences, self.training.min_count, self.training.word_min_count)
 
@@ -68,8 +72,10 @@ class Stage:
 
     def _warm_start_weights(self, model: Model) -> Tree:
         """Returns the weights of `--init_from`. New words get the unknown word's vector."""
-        parser = ParserFolder.find(self.training.init_from)
-        folder = ModelFolder(parser.path / self.name)
+        folder = ModelFolder(find_model(self.training.init_from) / self.name)
+        # A model that records a chosen seed is whole, and any other is a pass of the one above it.
+        is_whole = "chosen_seed" in read_manifest(folder.path)
+        parser = ParserFolder(folder.path if is_whole else find_model(self.training.init_from))
         best = folder.load_best(folder.load_model(self.model_class))
 
         def extend_table(old: np.ndarray, new: jax.ShapeDtypeStruct) -> np.ndarray:
@@ -85,7 +91,7 @@ class Stage:
 
 def stages_of(settings: Settings) -> list[Stage]:
     """Returns the stages of the neural system that the settings name."""
-    return settings.spec.import_module().Training.stages_of(settings)
+    return settings.spec.training_class().stages_of(settings)
 
 
 def load_vectors(settings: DataSettings, sentences: Sequence[Sentence]) -> tuple[Vectors, str]:
@@ -113,3 +119,14 @@ def new_models(settings: Settings, sentences: Sequence[Sentence]) -> tuple[list[
     else:
         vectors, description = load_vectors(settings.data, sentences)
     return [stage.new_model(sentences, vectors) for stage in stages_of(settings)], description
+
+
+def members_of(stages: Sequence[Stage]) -> list[Member]:
+    """Returns the seeds of the same stage of some runs, with a group for each run."""
+    settings = [vars(stage.network) | vars(stage.training) for stage in stages]
+    differing = [name for name in settings[0] if len({values[name] for values in settings}) > 1]
+    return [
+        Member(seed, group, {name: settings[group][name] for name in differing})
+        for group, stage in enumerate(stages)
+        for seed in stage.training.seeds
+    ]

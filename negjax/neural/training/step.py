@@ -62,8 +62,8 @@ class Learner:
         """The optimiser that the settings describe."""
         return make_optimiser(self.settings, self.steps, self.network.settings)
 
-    def at_point(self, values: Mapping[str, Array]) -> Self:
-        """Returns the learner for one point of a vmapped grid, given its traced settings."""
+    def with_traced(self, values: Mapping[str, Array]) -> Self:
+        """Returns the learner for one member, given its values of the traced settings."""
         if not values:
             return self
         network = self.network.clone(settings=self.network.settings.with_unchecked(values))

@@ -2,11 +2,14 @@
 
 import functools
 import math
+from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from negjax.annotation.sentence import Sentence
@@ -19,6 +22,20 @@ from negjax.neural.parallel import Compilation, Devices, Program, Tree, load_bat
 from negjax.neural.training.step import Learner, State
 
 
+class Member(NamedTuple):
+    """One of the models that train together, as one index of the seed axis.
+
+    Attributes:
+        seed: Its random seed.
+        group: The members of a group are neighbours, and stop together. A group is one run.
+        values: Its values of the traced settings in which the members differ.
+    """
+
+    seed: int
+    group: int = 0
+    values: Mapping[str, float] = {}
+
+
 class Trainer:
     """Runs the training steps of all of a model's seeds at once.
 
@@ -27,8 +44,8 @@ class Trainer:
     compiled only once.
 
     Attributes:
-        seeds: The seed at each index of the seed axis. In a grid, every point repeats the seeds.
-        points: Each point's slice of that axis. An ordinary run is a single point.
+        seeds: The seed of each member.
+        groups: Each group's slice of the members.
         weight_shapes: The shapes of all the weights on the host, [S, ...].
     """
 
@@ -40,24 +57,27 @@ class Trainer:
         devices: Devices,
         initial_weights: Callable[[], Tree] = dict,
         stream_corpus: bool = False,
-        grid: Sequence[Mapping[str, float]] = ({},),
+        members: Sequence[Member] = (),
     ) -> None:
         """Encodes the sentences, plans the batches and builds the optimiser.
 
         `initial_weights` returns the weights of any modules that are not initialised at random, by
         module name. With `stream_corpus`, the corpus stays on the host, which gathers and sends
-        every batch. `grid` has each point's values of the settings in which the points differ.
+        every batch. The `members` are by default the seeds of the settings, as one group.
         """
         model = replace(model, lstm_tuning=devices.tuning.lstm)
         settings = replace(settings, precision=devices.precision_for(settings.precision))
         self.devices = devices
         self.settings = settings
-        count = settings.num_seeds
-        self.seeds = [*settings.seeds] * len(grid)
-        self.points = [slice(start, start + count) for start in range(0, len(self.seeds), count)]
-        self._grid = {
-            name: np.repeat([point[name] for point in grid], count).astype(np.float32)
-            for name in grid[0]
+        members = members or list(map(Member, settings.seeds))
+        self.seeds = [member.seed for member in members]
+        groups = [member.group for member in members]
+        self.groups = [
+            slice(bisect_left(groups, x), bisect_right(groups, x)) for x in range(groups[-1] + 1)
+        ]
+        self._traced = {
+            name: np.array([x.values[name] for x in members], np.float32)
+            for name in members[0].values
         }
         self._initial_weights = initial_weights
         self._stream_corpus = stream_corpus
@@ -71,7 +91,8 @@ class Trainer:
         # have far fewer steps than in the paper.
         rows = math.ceil(settings.batch_size * len(sampler.longest) / len(sentences))
         # For each node, a weight takes part in about one multiply-add forwards and two backwards.
-        self.weight_shapes = model.weight_shapes(len(self.seeds))
+        key = model.signature, len(self.seeds)
+        self.weight_shapes = devices.cached(key, lambda: model.weight_shapes(len(self.seeds)))
         flops_per_node = 6 * sum(
             math.prod(x.shape[1:]) for x in jax.tree.leaves(self.weight_shapes)
         )
@@ -81,7 +102,7 @@ class Trainer:
             replace(settings, batch_size=rows),
             devices.shard,
             nodes_per_compilation=devices.tuning.flops_per_compilation / flops_per_node,
-            points=len(grid),
+            seeds=self.seeds,
         )
         network, items = model.for_training(self.corpus, sampler.longest)
         steps = self.batch_plan.steps_per_epoch
@@ -92,18 +113,26 @@ class Trainer:
             items_per_step=items / steps,
         )
         self._seeds = np.array(self.seeds, np.uint32)
+        shapes = tuple(leaf.shape for leaf in jax.tree.leaves(self.corpus.arrays))
+        prior = getattr(network, "label_counts", None)
+        self._key = key, settings, *self._traced, stream_corpus, shapes, steps, items, prior
         self._initialise = functools.partial(self.learner.initial_state, model.example_batch())
-        self._initialise_program = devices.program(over_seeds(self._initialise))
-        self._gradient_programs: dict[Shape, Program] = {}
+        self._initialise_program = self._program("initialise", over_seeds(self._initialise))
         # An encoder's state is too large to hold more than once, on any device.
         is_in_place = devices.tuning.updates_in_place or bool(model.encoder)
-        self.update_program = devices.program(self._update, donate=[0] if is_in_place else [])
+        update = functools.partial(_update, self.learner, devices)
+        self.update_program = self._program("update", update, donate=[0] if is_in_place else [])
+        # Each step donates its state's buffers, so whatever outlives the step has to be a copy.
+        self.copy_state = self._program("copy state", _copy)
+        self.copy_weights = self._program("copy weights", _copy)
+        self.choose_weights = self._program("choose weights", over_seeds(_choose))
 
     @functools.cached_property
     def state_shapes(self) -> State:
         """The shapes of the training state on the host, [S, ...]."""
+        shapes = functools.partial(jax.eval_shape, jax.vmap(self._initialise), self._seeds)
         with jax.enable_x64(False):
-            return jax.eval_shape(jax.vmap(self._initialise), self._seeds)
+            return self.devices.cached(self._key, shapes)
 
     def initial_state(self) -> State:
         """Returns every seed's initial state, placed on the devices."""
@@ -147,14 +176,23 @@ class Trainer:
             yield self.gradient_compilation(step)
         yield self.update_compilation()
 
+    def copy_compilations(self) -> Iterator[Compilation]:
+        """Yields the programs that keep weights and states between epochs."""
+        state = self.devices.placed_shapes(self.state_shapes)
+        yield self.copy_state, (state,)
+        yield self.copy_weights, (state.weights,)
+        if self.settings.epochs > 1:
+            is_first = self.devices.placed_shapes(np.zeros(len(self.seeds), bool))
+            yield self.choose_weights, (is_first, state.weights, state.weights)
+
     def gradient_compilation(self, step: Step) -> Compilation:
         """Returns a step's gradient program, and example arguments to compile it for."""
         state = self.devices.placed_shapes(self.state_shapes)
-        grid = self.devices.placed_shapes(self._grid)
+        traced = self.devices.placed_shapes(self._traced)
         corpus = jax.tree.map(lambda leaf: leaf[None], self.corpus.arrays)
         inputs = self._host_inputs(step), None if self._stream_corpus else corpus
         return self._gradient_program(step.shape), (
-            grid,
+            traced,
             self.placed_weight_shapes(),
             state.key,
             *inputs,
@@ -168,7 +206,7 @@ class Trainer:
             state,
             losses,
             state.params,
-            self.devices.placed_shapes(self._grid),
+            self.devices.placed_shapes(self._traced),
         )
 
     def gradient(self, state: State, step: Step) -> tuple[jax.Array, Tree]:
@@ -176,7 +214,7 @@ class Trainer:
         inputs = self.devices.send(self._host_inputs(step))
         weights = self.with_frozen(state.params)
         program = self._gradient_program(step.shape)
-        return program(self._placed_grid, weights, state.key, inputs, self._placed_corpus)
+        return program(self._placed_traced, weights, state.key, inputs, self._placed_corpus)
 
     def run_steps(self, state: State, steps: Sequence[Step]) -> Iterator[tuple[State, jax.Array]]:
         """Dispatches the steps asynchronously, and yields the state and the losses after each.
@@ -187,7 +225,7 @@ class Trainer:
         in_flight: deque[jax.Array] = deque()
         for step in steps:
             state, losses = self.update_program(
-                state, *self.gradient(state, step), self._placed_grid
+                state, *self.gradient(state, step), self._placed_traced
             )
             in_flight.append(losses)
             if len(in_flight) > self.devices.tuning.steps_in_flight:
@@ -195,8 +233,8 @@ class Trainer:
             yield state, losses
 
     @functools.cached_property
-    def _placed_grid(self) -> Tree:
-        return self.devices.place(self._grid)
+    def _placed_traced(self) -> Tree:
+        return self.devices.place(self._traced)
 
     @functools.cached_property
     def _placed_corpus(self) -> CorpusArrays | None:
@@ -208,25 +246,49 @@ class Trainer:
         return load_batches(self.corpus, ids, step.shape) if self._stream_corpus else ids
 
     def _gradient_program(self, shape: Shape) -> Program:
-        def gradient_of_seed(
-            grid: Tree, params: Tree, key: Tree, inputs: Tree, corpus: Tree
-        ) -> Tree:
-            batch = inputs if corpus is None else corpus.batch(inputs, shape)
-            return self.learner.at_point(grid).gradient(
-                params, batch, self.learner.dropout_key(key)
-            )
+        return self._program(shape, functools.partial(_gradient, self.learner, shape))
 
-        def gradient(grid: Tree, params: Tree, key: Tree, inputs: Tree, corpus: Tree) -> Tree:
-            return over_seeds(gradient_of_seed)(grid, params, key, inputs, corpus=corpus)
-
-        if shape not in self._gradient_programs:
-            self._gradient_programs[shape] = self.devices.program(gradient)
-        return self._gradient_programs[shape]
-
-    def _update(self, state: State, losses: jax.Array, gradients: Tree, grid: Tree) -> Tree:
-        def update_of_seed(state: State, loss: jax.Array, gradients: Tree, grid: Tree) -> Tree:
-            return self.learner.at_point(grid).update(state, loss, gradients)
-
-        return over_seeds(update_of_seed)(
-            state, *self.devices.all_reduce((losses, gradients)), grid
+    def _program(
+        self, name: Hashable, function: Callable[..., Tree], donate: Sequence[int] = ()
+    ) -> Program:
+        return self.devices.cached(
+            (name, self._key), lambda: self.devices.program(function, donate)
         )
+
+
+def _gradient(
+    learner: Learner,
+    shape: Shape,
+    traced: Tree,
+    params: Tree,
+    key: Tree,
+    inputs: Tree,
+    corpus: Tree,
+) -> Tree:
+    def of_seed(traced: Tree, params: Tree, key: Tree, inputs: Tree) -> Tree:
+        batch = inputs if corpus is None else corpus.batch(inputs, shape)
+        return learner.with_traced(traced).gradient(params, batch, learner.dropout_key(key))
+
+    return over_seeds(of_seed)(traced, params, key, inputs)
+
+
+def _update(
+    learner: Learner,
+    devices: Devices,
+    state: State,
+    losses: jax.Array,
+    gradients: Tree,
+    traced: Tree,
+) -> Tree:
+    def of_seed(state: State, loss: jax.Array, gradients: Tree, traced: Tree) -> Tree:
+        return learner.with_traced(traced).update(state, loss, gradients)
+
+    return over_seeds(of_seed)(state, *devices.all_reduce((losses, gradients)), traced)
+
+
+def _copy(tree: Tree) -> Tree:
+    return jax.tree.map(jnp.copy, tree)
+
+
+def _choose(is_first: jax.Array, first: Tree, second: Tree) -> Tree:
+    return jax.tree.map(lambda a, b: jnp.where(is_first, a, b), first, second)

@@ -1,0 +1,175 @@
+"""Predicts for a file, a folder or a stream, and writes the results."""
+
+import itertools
+import logging
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
+from typing import Any
+
+from negjax import api, files, formats
+from negjax.annotation.sentence import Sentence
+from negjax.bulk.outputs import MENTION_FORMATS, as_text
+from negjax.bulk.parts import Part, job_digest
+from negjax.bulk.resolving import (
+    RecordCounts,
+    resolve_records,
+    with_advice_to_skip,
+    with_mentions,
+    with_probabilities,
+)
+from negjax.bulk.sources import Item, Source
+from negjax.bulk.writing import output_format_for, refuse_to_replace, write
+from negjax.config import HostSettings, ReadingSettings
+from negjax.errors import NegjaxError, SettingsError
+from negjax.formats.terms import read_term_list
+from negjax.formats.texts import TEXT, Text
+from negjax.models.manifest import BUNDLED, find_model, language_of
+from negjax.text.document import NO_STATUSES, Document
+from negjax.text.terms import TermMatcher
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Job:
+    """What is done with each record of a source."""
+
+    source: Source
+    output_format: str
+    checkpoint: str
+    loading: dict[str, Any]
+    matcher: TermMatcher | None
+    probabilities: bool
+    skip_bad: bool
+
+    def run(self, records: Iterator[Item | NegjaxError], output: str) -> RecordCounts:
+        matcher = self.matcher
+        if matcher:  # The status tagger reads raw text, so tokenised sentences are joined.
+            records = (as_text(x) if isinstance(x, Sentence) else x for x in records)
+        # Reading one record detects the format, and reports a missing file before a model loads.
+        first = list(itertools.islice(records, 1))
+        if not first:
+            _log.warning("There are no records to resolve.")
+        elif isinstance(first[0], NegjaxError) and not self.skip_bad:
+            raise with_advice_to_skip(first[0])
+        format = self.output_format or _default_output_format(self.source, first, bool(matcher))
+        resolver = api.load(self.checkpoint, **self.loading)
+        if matcher and not resolver.gives_statuses:
+            raise NegjaxError(f"{self.checkpoint}: {NO_STATUSES}")
+        counts = RecordCounts()
+        resolved = resolve_records(resolver, itertools.chain(first, records), self.skip_bad, counts)
+        if self.probabilities:
+            resolved = map(with_probabilities, resolved)
+        if matcher:
+            resolved = with_mentions(resolved, matcher, counts)
+        delimiter = "," if self.source.delimiter == "\t" else self.source.delimiter
+        colour = not output and _wants_colour()
+        write(
+            resolved, output, format, colour=colour, delimiter=delimiter, by_mention=bool(matcher)
+        )
+        if self.source.path:
+            _log.log(logging.WARNING if counts.skipped else logging.INFO, "%s", counts)
+            if counts.mentions == 0:
+                _log.warning("No term was found. A file of terms must have one term on each line.")
+        return counts
+
+    def run_part(self, hosts: HostSettings, output: str) -> RecordCounts:
+        """Does one host's part of the job, unless that is finished already."""
+        part = Part(output, hosts.host, hosts.num_hosts)
+        part.check_input(self.source)
+        options = self.output_format, self.skip_bad, self.probabilities, list(self.matcher or ())
+        job = job_digest(self.source, find_model(self.checkpoint), (*options, self.loading))
+        if hosts.coordinator:
+            _check_hosts_agree(hosts, job)
+        if part.is_finished(job):
+            _log.info("%s is finished already.", part.path)
+            return RecordCounts()
+        counts = self.run(part.shard(self.source), str(part.path))
+        part.mark_finished(job)
+        return counts
+
+
+def predict(
+    input: str,
+    output: str,
+    *,
+    text: str | None = None,
+    input_format: str = "",
+    column: str = "",
+    encoding: str = "",
+    skip_bad: bool = False,
+    terms: files.PathLike | Iterable[str] = "",
+    probabilities: bool = False,
+    output_format: str = "",
+    checkpoint: files.PathLike = BUNDLED,
+    ensemble: bool = False,
+    gold_cues: bool = False,
+    precision: str = "auto",
+    **flags: Any,
+) -> RecordCounts:
+    """Does what `negjax.predict_file` describes, for an input or else for one `text`."""
+    output_format = output_format_for(output, output_format)
+    hosts = HostSettings(
+        **{x.name: flags.pop(x.name) for x in fields(HostSettings) if x.name in flags}
+    )
+    if "language" in flags:
+        raise SettingsError("A model splits text by its own language. Leave out --language.")
+    if gold_cues:  # Only then is raw text split as it is read.
+        flags["language"] = language_of(find_model(checkpoint))
+    source = Source(input, input_format, column, encoding, ReadingSettings.of(**flags), gold_cues)
+    terms_file = ""
+    if isinstance(terms, str | os.PathLike):
+        terms_file = os.fspath(terms)
+        terms = read_term_list(terms_file) if terms_file else ()
+    elif not (terms := list(terms)):
+        raise SettingsError("The list of terms is empty. Give some terms, or leave it out.")
+    matcher = TermMatcher(terms) if terms else None
+    if matcher and output_format not in ("", *MENTION_FORMATS):
+        raise SettingsError(
+            f"With --terms, the output must be one of {', '.join(MENTION_FORMATS)}."
+        )
+    loading = {"ensemble": ensemble, "gold_cues": gold_cues, "precision": precision}
+    output_format = output_format or ("" if text is None else "terminal")
+    job = _Job(
+        source, output_format, os.fspath(checkpoint), loading, matcher, probabilities, skip_bad
+    )
+    if hosts.num_hosts > 1:
+        return job.run_part(hosts, output)
+    refuse_to_replace(output, terms_file, input)
+    if text is None:
+        return job.run(source.items(), output)
+    return job.run(iter([Text(Document(text), {TEXT: text}, TEXT, "text")]), output)
+
+
+def _check_hosts_agree(settings: HostSettings, job: str) -> None:
+    """Connects to the other hosts, and raises an error unless all have the same job digest."""
+    from negjax.neural.hosts import Hosts
+
+    hosts = Hosts(settings)
+    mismatched = hosts.mismatched_hosts(job.encode())
+    hosts.shutdown()
+    if mismatched:
+        raise NegjaxError(
+            f"Host {mismatched[0]} has another input, model or format than host 0. Give every host "
+            "the same files, and the same flags except for --host."
+        )
+
+
+def _default_output_format(source: Source, first: list[Item | NegjaxError], has_terms: bool) -> str:
+    """The input's format if it can be written, or else JSON Lines.
+
+    Raw text that is printed to a terminal gets the `terminal` format instead.
+    """
+    if sys.stdout.isatty() and not (first and isinstance(first[0], Sentence)):
+        return "terminal"
+    if source.delimiter == "\t":
+        return "tsv"
+    is_writable = source.detected_format in (("csv",) if has_terms else (*formats.WRITERS, "csv"))
+    return source.detected_format if is_writable else "jsonl"
+
+
+def _wants_colour() -> bool:
+    is_terminal = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+    return not os.environ.get("NO_COLOR") and (is_terminal or bool(os.environ.get("FORCE_COLOR")))

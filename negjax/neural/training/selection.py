@@ -1,0 +1,114 @@
+"""Chooses each seed's best epoch on the development set, and decides when a run has ended."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from negjax.config import TrainingSettings
+from negjax.neural.base import NegationModel
+from negjax.neural.parallel import Tree
+from negjax.neural.storage import BestEpoch, BestWeights
+from negjax.neural.training.dev_scores import DevScorer
+from negjax.neural.training.step import State
+from negjax.neural.training.trainer import Trainer
+
+
+class Start(NamedTuple):
+    """The point from which training starts, as arrays on the host."""
+
+    groups: Sequence[int]  # The groups of members that have epochs left.
+    epoch: int = 0  # The number of epochs that are done.
+    state: State | None = None
+    best: BestWeights | None = None
+
+
+class Epoch(NamedTuple):
+    """An epoch that has been scored. Its weights and its state are still on the devices."""
+
+    number: int
+    losses: np.ndarray  # [S, steps]
+    scores: list[dict[str, float]] | None  # By member, if this epoch was scored.
+    finished_at: float  # By `time.perf_counter`.
+    weights: Tree  # Present if it was scored, and without any frozen weights.
+    state: State | None  # Present if it is to be saved.
+
+
+def is_scored(settings: TrainingSettings, epoch: int) -> bool:
+    """Whether the development set is scored after this epoch."""
+    return epoch in (1, settings.epochs) or epoch % settings.score_every == 0
+
+
+def is_last_epoch(settings: TrainingSettings, epoch: int, best: Sequence[BestEpoch]) -> bool:
+    """Whether a run ends with this epoch, if its seeds have these best epochs."""
+    waited = epoch - max(choice.epoch for choice in best)
+    is_out_of_patience = 0 < settings.patience <= waited and is_scored(settings, epoch)
+    return epoch == settings.epochs or is_out_of_patience
+
+
+class Selection:
+    """Keeps each member's best weights on the devices.
+
+    Attributes:
+        running: The groups that have neither diverged nor had their last epoch.
+        best: The best weights so far, ready for `Trainer.fetch_weights`.
+        selected_by: The development measure that chooses the best epoch.
+    """
+
+    def __init__(self, trainer: Trainer, start: Start, dev: DevScorer) -> None:
+        self.running = set(start.groups)
+        self.best: BestWeights | None = None
+        self.main_measure = dev.main_measure
+        has_arcs = isinstance(dev.model, NegationModel) and "arcs" in dev.model.dev_measures
+        by_arcs = has_arcs and trainer.settings.select_by == "arcs"
+        self.selected_by = "arcs" if by_arcs else dev.main_measure
+        self._trainer = trainer
+        self._weights: Tree = None
+        if start.best:
+            self._keep(trainer.place_weights(start.best.params), start.best.choices)
+
+    def may_end_a_group(self, number: int) -> bool:
+        """Whether this epoch is the last of some group, unless one of its seeds improves."""
+        is_last = number == self._trainer.settings.epochs
+        return is_last or any(self._ends(group, number) for group in self.running)
+
+    def update(self, epoch: Epoch) -> tuple[list[int], list[int]]:
+        """Takes in an epoch, and returns the groups that completed it and those that diverged."""
+        members = self._trainer.groups
+        completed = [x for x in sorted(self.running) if np.isfinite(epoch.losses[members[x]]).all()]
+        diverged = sorted(self.running.difference(completed))
+        if epoch.scores:
+            self._select(epoch, epoch.scores, completed)
+        self.running = {group for group in completed if not self._ends(group, epoch.number)}
+        return completed, diverged
+
+    def _ends(self, group: int, number: int) -> bool:
+        choices = self.best.choices[self._trainer.groups[group]] if self.best else ()
+        return bool(choices) and is_last_epoch(self._trainer.settings, number, choices)
+
+    def _select(self, epoch: Epoch, scores: list[dict[str, float]], groups: list[int]) -> None:
+        """Makes this the best epoch of each member of these groups whose score has improved.
+
+        A score must be strictly higher to count, so the earlier epoch wins a tie.
+        """
+        trainer = self._trainer
+        candidates = [
+            BestEpoch(seed, epoch.number, own[self.selected_by], own[self.main_measure])
+            for seed, own in zip(trainer.seeds, scores, strict=True)
+        ]
+        if self.best is None:
+            self._keep(epoch.weights, candidates)
+            return
+        pairs = list(zip(candidates, self.best.choices, strict=True))
+        improved = np.zeros(len(pairs), bool)
+        for members in (trainer.groups[group] for group in groups):
+            improved[members] = [new.score > old.score for new, old in pairs[members]]
+        if improved.any():
+            weights = trainer.choose_weights(
+                trainer.devices.place(improved), epoch.weights, self._weights
+            )
+            self._keep(weights, [new if improved[i] else old for i, (new, old) in enumerate(pairs)])
+
+    def _keep(self, weights: Tree, choices: Sequence[BestEpoch]) -> None:
+        self._weights = weights
+        self.best = BestWeights(self._trainer.devices.all_gather(weights), tuple(choices))
