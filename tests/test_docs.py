@@ -94,8 +94,8 @@ def test_the_tutorial_runs(run_page):
     [
         ("text.md", ["python"]),
         ("statuses.md", ["python"]),
-        ("nn.md", ["python"]),
-        ("glossary.md", ["sh"]),
+        ("systems.md", ["python"]),
+        ("bundled.md", ["sh"]),
     ],
 )
 def test_examples_print_what_is_shown(run_page, page, languages):
