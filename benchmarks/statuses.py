@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 import negjax
 from negjax import files
-from negjax.annotation.statuses import ABSENT, PRESENT, UNCERTAIN, LabelledSpan
+from negjax.annotation.statuses import ABSENT, PRESENT, STATUSES, UNCERTAIN, LabelledSpan
 from negjax.cli.command import Command
 from negjax.cli.status import exit_status
 from negjax.flags import Flag
@@ -98,7 +98,7 @@ def _run(labelled: str, checkpoint: str, output_dir: str) -> None:
         Table(
             "Scores",
             f"The model {checkpoint}, on {len(terms):,} terms of {Path(labelled).name}.",
-            ["System", "Accuracy", "F1 for absent", "F1 for uncertain"],
+            ["System", "Accuracy", *(f"F1 for {status}" for status in STATUSES[1:])],
             rows,
         ),
         Table(

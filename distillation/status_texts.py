@@ -9,9 +9,9 @@ from distillation import HERE
 from negjax import files
 from negjax.annotation.statuses import ABSENT, PRESENT, UNCERTAIN, LabelledSpan, LabelledText
 
-_MARK = re.compile(r"\{([-+?!~])([^{}]+)\}")
 _TERMS = {"+": PRESENT, "-": ABSENT, "?": UNCERTAIN}
 _CUES = {"!": ABSENT, "~": UNCERTAIN}
+_MARK = re.compile(rf"\{{([{re.escape(''.join(_TERMS | _CUES))}])([^{{}}]+)\}}")
 _VARIATIONS = 2
 _HELD_OUT_SHARE = 25  # One text in so many is never trained on.
 # A term is taken for a noun phrase, and so can change places with another, if it follows one of

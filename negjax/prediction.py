@@ -39,4 +39,5 @@ def predict_file(
     """
     from negjax.bulk.prediction import predict
 
-    return vars(predict(os.fspath(input), os.fspath(output), terms=terms, **flags))
+    counts = predict(os.fspath(input), os.fspath(output), terms=terms, **flags)
+    return {name: getattr(counts, name) for name in ("read", "written", "skipped", "mentions")}

@@ -182,10 +182,10 @@ def documents_of(
     resolver: Resolver, texts: Iterable[str], windows: Iterable[Iterable[Window]] | None = None
 ) -> list[Document]:
     """Makes one batch of documents. Give `windows` if another tool has tagged or parsed them."""
-    from negjax.text.batch import Batch
+    from negjax.text.batch import TextBatch
 
     segmented = [Segmented(text, resolver._language) for text in texts]
-    return Batch(resolver._models, segmented, windows).documents()
+    return TextBatch(resolver._models, segmented, windows).documents()
 
 
 def _checked(text: object, name: str) -> str:

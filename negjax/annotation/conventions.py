@@ -1,6 +1,6 @@
 """Brings negations that follow the conventions of different corpora onto common ground.
 
-docs/corpora.md states these rules for users.
+docs/scoring.md states these rules for users.
 """
 
 from collections.abc import Iterable

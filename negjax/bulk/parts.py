@@ -22,6 +22,7 @@ class Part:
     def __init__(self, output: str, host: int, num_hosts: int) -> None:
         if output in ("", files.STANDARD_STREAM):
             raise SettingsError("With several hosts, each one writes to a file. Give --output.")
+        self.has_good_input = False  # Whether any host has a good record, once `shard` has begun.
         self._host = host
         self._num_hosts = num_hosts
         output_path = files.expanded(output)
@@ -40,7 +41,10 @@ class Part:
 
     def shard(self, source: Source) -> Iterator[Item | NegjaxError]:
         """Yields this host's consecutive records. Every host gets about the same amount of text."""
-        total_size = sum(map(_size, source.items()))
+        total_size = 0
+        for record in source.items():
+            total_size += _size(record)
+            self.has_good_input |= not isinstance(record, NegjaxError)
         size_so_far = 0
         for record in source.items():
             if (host := size_so_far * self._num_hosts // total_size) > self._host:

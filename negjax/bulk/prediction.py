@@ -44,7 +44,9 @@ class _Job:
     probabilities: bool
     skip_bad: bool
 
-    def run(self, records: Iterator[Item | NegjaxError], output: str) -> RecordCounts:
+    def run(
+        self, records: Iterator[Item | NegjaxError], output: str, part: Part | None = None
+    ) -> RecordCounts:
         matcher = self.matcher
         if matcher:  # The status tagger reads raw text, so tokenised sentences are joined.
             records = (as_text(x) if isinstance(x, Sentence) else x for x in records)
@@ -56,9 +58,15 @@ class _Job:
             raise with_advice_to_skip(first[0])
         format = self.output_format or _default_output_format(self.source, first, bool(matcher))
         resolver = api.load(self.checkpoint, **self.loading)
+        if matcher and resolver.needs:
+            raise NegjaxError(
+                f"--terms searches raw text, but {self.checkpoint} would need "
+                f"{' and '.join(resolver.needs)} too. Leave out --gold_cues, and use a model whose "
+                "parser needs only words, such as the bundled one."
+            )
         if matcher and not resolver.gives_statuses:
             raise NegjaxError(f"{self.checkpoint}: {NO_STATUSES}")
-        counts = RecordCounts()
+        counts = RecordCounts(is_of_part=bool(part and part.has_good_input))
         resolved = resolve_records(resolver, itertools.chain(first, records), self.skip_bad, counts)
         if self.probabilities:
             resolved = map(with_probabilities, resolved)
@@ -86,7 +94,7 @@ class _Job:
         if part.is_finished(job):
             _log.info("%s is finished already.", part.path)
             return RecordCounts()
-        counts = self.run(part.shard(self.source), str(part.path))
+        counts = self.run(part.shard(self.source), str(part.path), part)
         part.mark_finished(job)
         return counts
 

@@ -29,6 +29,7 @@ class RecordCounts:
     written: int = 0
     skipped: int = 0
     mentions: int | None = None
+    is_of_part: bool = False  # Whether other hosts have good records of the same input.
 
     def __str__(self) -> str:
         records = f"Records read: {self.read}, written: {self.written}, skipped: {self.skipped}."
@@ -127,7 +128,7 @@ def _valid_records(
             first_error = first_error or error
         else:
             yield record
-    if first_error and counts.skipped == counts.read:
+    if first_error and counts.skipped == counts.read and not counts.is_of_part:
         raise NegjaxError(
             f"Every record was skipped, so nothing is written. {counts} The first error was: "
             f"{first_error}"

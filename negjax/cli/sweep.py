@@ -115,8 +115,8 @@ COMMAND = Command(
                 "grid",
                 (),
                 "An axis for any setting, as NAME=A,B. Repeat the flag for more axes. Points that "
-                "differ only in learning rates, dropout, --l2 or --gradient_clip train as one "
-                "compiled program. With a grid, the four axes below are varied only if given.",
+                "differ only in numbers that shape nothing, such as learning rates and dropout, "
+                "train as one compiled program. With a grid, the four axes below are varied only if given.",
             ),
             Flag(
                 "max_points",

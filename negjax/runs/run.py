@@ -66,10 +66,12 @@ def train_runs(
                     unfinished[training],
                     (time.perf_counter() - start) / len(unfinished),
                 )
-                if isinstance(outcome, NegjaxError):
-                    outcomes[path] = outcome
-                else:
+                try:
+                    if isinstance(outcome, NegjaxError):
+                        raise outcome
                     outcomes[path] = _finish(training, outcome, RunFolder(path), seconds)
+                except NegjaxError as error:
+                    outcomes[path] = error
         except KeyboardInterrupt:
             raise KeyboardInterrupt(_how_to_go_on(unfinished, overwrite)) from None
         # It is raised within the run's context, which tells any other hosts.
@@ -94,6 +96,8 @@ def _settled(settings: Settings, folder: RunFolder, overwrite: bool) -> Settings
     for candidate in filter(RunFolder.has_run, folders):
         run = candidate.description()
         own = as_recorded(settings, run)
+        if candidate.path not in (folder.path, folder.replacement.path):  # It had other splits.
+            own = own.changed(allow_overlap=settings.data.allow_overlap)
         if candidate.path != folder.replacement.path or not other_settings(run, own):
             return inputs.pinned(own, run["settings"])
     return inputs.pinned(settings, {})

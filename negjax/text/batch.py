@@ -53,7 +53,7 @@ class Models(NamedTuple):
     is_bundled: bool = False
 
 
-class Batch:
+class TextBatch:
     """Some texts, with the results that have been computed for them so far."""
 
     def __init__(
@@ -65,7 +65,7 @@ class Batch:
         """`windows` has each text's input to the parser, if another tool has split the texts."""
         self.models = models
         self.texts = texts
-        self._windows = windows
+        self._windows = list(map(list, windows or ()))
         self._search: tuple[TermMatcher, list[list[Match]], list[WordScores]] | None = None
         self.all_scores: list[WordScores] = []
 
@@ -121,7 +121,7 @@ class Batch:
 
 
 class _InBatch(Analysis):
-    def __init__(self, batch: Batch, index: int) -> None:
+    def __init__(self, batch: TextBatch, index: int) -> None:
         super().__init__(batch.texts[index], partial(batch.scores, index))
         self._batch = batch
         self._index = index

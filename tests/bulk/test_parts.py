@@ -84,3 +84,10 @@ def test_more_hosts_than_records_lose_and_repeat_none(cli, job, tmp_path):
 def test_what_cannot_be_shared_is_refused(cli, flags, message):
     result = cli("predict", "--num_hosts=2", *flags)
     assert (result.status, message in result.err) == (2, True)
+
+
+def test_a_host_that_gets_only_bad_records_still_writes_its_part(cli, tmp_path):
+    (tmp_path / "in.jsonl").write_text('{"text": "It never came."}\n{"text": 5 6}\n')
+    flags = f"--input={tmp_path}/in.jsonl", f"--output={tmp_path}/out.jsonl", "--skip_bad"
+    assert cli("predict", *flags, "--num_hosts=2", "--host=1").status == 0
+    assert [path.read_text() for path in parts(tmp_path)] == [""]

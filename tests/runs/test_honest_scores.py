@@ -14,6 +14,8 @@ from negjax import datasets
 from negjax.config import DataSettings
 from negjax.datasets.catalogue import CATALOGUE
 from negjax.runs import leaks
+from negjax.runs.folder import RunFolder
+from negjax.runs.run import _settled
 from negjax.runs.settings import Settings
 from tests.helpers import annotated, sample, with_chain
 
@@ -228,3 +230,12 @@ def test_the_same_gold_is_one_column_at_any_path(cli, train):
 def test_a_sweep_has_every_requested_run_or_is_refused(cli, flags, expected):
     result = cli("sweep", *flags.split(), "--dry_run")
     assert (result.out.split(), result.status) == (expected, 0 if expected else 2)
+
+
+def test_reusing_a_run_that_allowed_overlap_does_not_allow_it_again(tmp_path):
+    run = json.loads((Path(__file__).parents[1] / "stored/version_2/two_pass/run.json").read_text())
+    run["settings"]["allow_overlap"] = True
+    run["given"].append("allow_overlap")
+    (tmp_path / "run.json").write_text(json.dumps(run))
+    settings = Settings.of(system="two_pass", reuse=str(tmp_path), vectors="none")
+    assert not _settled(settings, RunFolder(tmp_path / "new"), overwrite=False).data.allow_overlap

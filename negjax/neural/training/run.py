@@ -282,7 +282,9 @@ def _refuse_idle_flags(settings: Settings) -> None:
     ]
     for name, is_met, lack, remedy in requirements:
         if not is_met and (given := non_default({name: values.get(name, defaults()[name])})):
+            can_add = remedy.rpartition("--")[2] in values
             raise SettingsError(
-                f"{describe(given)} would have no effect, because this run {lack}. Add {remedy}, "
-                f"or else give {describe({name: defaults()[name]})}."
+                f"{describe(given)} would have no effect, because this run {lack}. "
+                f"{f'Add {remedy}, or else give' if can_add else 'Give'} "
+                f"{describe({name: defaults()[name]})}."
             )
