@@ -24,7 +24,7 @@ def write_json(path: Path, version: int, content: Mapping[str, Any]) -> None:
 def read_json(path: Path, version: int, *keys: str) -> dict[str, Any]:
     """Reads a file that `write_json` wrote, upgrades it to this version, and checks its keys."""
     try:
-        content = json.loads("\n".join(files.read_lines(path)))
+        content = json.loads(files.read_bytes(path))
     except (ValueError, RecursionError):
         content = None
     file_version = content.get("format_version") if isinstance(content, dict) else None

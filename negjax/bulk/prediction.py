@@ -58,7 +58,7 @@ class _Job:
             raise with_advice_to_skip(first[0])
         format = self.output_format or _default_output_format(self.source, first, bool(matcher))
         resolver = api.load(self.checkpoint, **self.loading)
-        if matcher and resolver.needs:
+        if matcher and resolver.needs and (resolver.gives_statuses or self.loading["gold_cues"]):
             raise NegjaxError(
                 f"--terms searches raw text, but {self.checkpoint} would need "
                 f"{' and '.join(resolver.needs)} too. Leave out --gold_cues, and use a model whose "

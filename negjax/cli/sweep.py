@@ -116,7 +116,8 @@ COMMAND = Command(
                 (),
                 "An axis for any setting, as NAME=A,B. Repeat the flag for more axes. Points that "
                 "differ only in numbers that shape nothing, such as learning rates and dropout, "
-                "train as one compiled program. With a grid, the four axes below are varied only if given.",
+                "train as one compiled program. With a grid, the four axes below are varied only "
+                "if given.",
             ),
             Flag(
                 "max_points",

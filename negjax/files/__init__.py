@@ -1,7 +1,15 @@
 """Reads files however they were encoded or compressed, and writes files atomically."""
 
 from negjax.files.archives import Content, contents, visible_files
-from negjax.files.paths import COMPRESSIONS, STANDARD_STREAM, PathLike, expanded, extension, sha256
+from negjax.files.paths import (
+    COMPRESSIONS,
+    STANDARD_STREAM,
+    PathLike,
+    expanded,
+    extension,
+    read_bytes,
+    sha256,
+)
 from negjax.files.reading import (
     CHUNK_SIZE,
     as_lines,
@@ -32,6 +40,7 @@ __all__ = [
     "new_folder",
     "note_title",
     "nul_error",
+    "read_bytes",
     "read_chunks",
     "read_lines",
     "read_text",

@@ -39,6 +39,14 @@ def extension(path: PathLike) -> str:
     return parts[-1].rstrip("+")
 
 
+def read_bytes(path: PathLike) -> bytes:
+    """A file's bytes, as they are stored."""
+    try:
+        return expanded(path).read_bytes()
+    except OSError as error:
+        raise unreadable(path, error) from None
+
+
 def sha256(path: PathLike) -> str:
     """The SHA-256 digest of a file's bytes, in hexadecimal."""
     try:

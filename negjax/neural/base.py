@@ -31,6 +31,7 @@ from negjax.scoring.report import MEASURES
 # The names of the pretrained encoder among a network's parameters. With `--frozen_layers`, its
 # lower layers are a module of their own, so that no gradient is computed for them.
 ENCODER, FROZEN_LAYERS = "encoder", "frozen_layers"
+_weight_shapes: dict[object, Tree] = {}  # By `Model.signature`, since finding them takes a trace.
 
 
 def split_frozen(settings: NetworkSettings, params: Tree) -> tuple[Tree, Tree]:
@@ -300,10 +301,10 @@ class Model(ABC):
 
     def weight_shapes(self, seeds: int) -> Tree:
         """Returns the shapes of the weights of so many seeds, [S, ...], without computing any."""
-        with jax.enable_x64(False):
-            one = jax.eval_shape(self.network.init, jax.random.key(0), self.example_batch())[
-                "params"
-            ]
+        if (one := _weight_shapes.get(signature := self.signature)) is None:
+            with jax.enable_x64(False):
+                shapes = jax.eval_shape(self.network.init, jax.random.key(0), self.example_batch())
+            one = _weight_shapes[signature] = shapes["params"]
         return jax.tree.map(lambda x: jax.ShapeDtypeStruct((seeds, *x.shape), x.dtype), one)
 
 

@@ -65,6 +65,9 @@ class _PredictedNegations:
             return ()  # The field's default.
         return vars(document).setdefault("negations", document._analysis.negations())
 
+    def __repr__(self) -> str:
+        return "()"
+
 
 @dataclass(frozen=True)
 class Document:

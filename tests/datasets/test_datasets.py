@@ -12,6 +12,8 @@ from negjax import datasets
 from negjax.config import DataSettings
 from negjax.datasets import catalogue, local
 from negjax.datasets.glove import find_vectors
+from negjax.runs import leaks
+from negjax.runs.settings import Settings
 from tests.helpers import sample
 
 NAME = "conan_doyle/stanford_paris"
@@ -127,9 +129,13 @@ def test_tfds_users_get_the_corpus(served, tmp_path, monkeypatch, name):
         ("conan_doyle/turku", [3774, 805, 1119], [984, 173, 263]),
         ("bioscope", [11740, 1336, 1465], [1717, 200, 178]),
         ("norec_neg", [8543, 1531, 1272], [2025, 342, 305]),
+        ("sfu", [2801, 299, 625], [620, 62, 111]),
+        ("nubes", [4486, 849, 621], [1434, 158, 133]),
     ],
 )
-def test_the_real_corpora_match_their_pins(corpora, monkeypatch, name, sentences, negations):
+def test_the_real_corpora_match_their_pins_and_do_not_leak(
+    corpora, monkeypatch, name, sentences, negations
+):
     if not (corpora / name).is_dir():
         pytest.skip(f"needs {name} in NEGJAX_DATA")
     monkeypatch.setenv("NEGJAX_DATA", str(corpora))
@@ -137,6 +143,12 @@ def test_the_real_corpora_match_their_pins(corpora, monkeypatch, name, sentences
     assert data.source == name
     assert [len(split) for split in data.splits.values()] == sentences
     assert [sum(len(s.negations) for s in split) for split in data.splits.values()] == negations
+
+    settings = Settings.of(dataset=name)
+    leaks.check_splits(settings, data, "negation")
+    data.splits["train"] += data.splits["test"][:40]
+    with pytest.raises(negjax.NegjaxError, match="also in the training data"):
+        leaks.check_splits(settings, data, "negation")
 
 
 def test_a_corpus_without_splits_is_shared_out_by_document(tmp_path):

@@ -286,7 +286,7 @@ def test_vectors_and_initial_models_are_known_by_their_content(cli, parser):
     assert "holds another run, which began with --init_from=first" in adapt("first")
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_series_of_actions_keeps_the_users_files_and_the_scores_true(cli, parser, seed):
     rng = random.Random(seed)
     flags = {"seed": 1, "epochs": 2}

@@ -12,8 +12,6 @@ import pytest
 import negjax
 from negjax import datasets
 from negjax.config import DataSettings
-from negjax.datasets.catalogue import CATALOGUE
-from negjax.runs import leaks
 from negjax.runs.folder import RunFolder
 from negjax.runs.run import _settled
 from negjax.runs.settings import Settings
@@ -68,17 +66,6 @@ def test_a_few_stock_sentences_are_no_leak(train):
     negjax.write([with_chain(annotated(line)) for line in stock], "stock.jsonl")
     flags = (f"--{split}_file={split}.conllup,stock.jsonl" for split in ("train", "dev", "test"))
     assert train("run", *flags).status == 0
-
-
-@pytest.mark.parametrize("name", CATALOGUE)
-def test_no_real_corpus_is_taken_for_a_leak(corpora, monkeypatch, name):
-    monkeypatch.setenv("NEGJAX_DATA", str(corpora))
-    settings = Settings.of(dataset=name)
-    data = datasets.load(settings.data)
-    leaks.check_splits(settings, data, "negation")
-    data.splits["train"] += data.splits["test"][:40]
-    with pytest.raises(negjax.NegjaxError, match="also in the training data"):
-        leaks.check_splits(settings, data, "negation")
 
 
 def test_a_model_is_not_scored_on_what_it_or_its_initial_model_learned(cli, train):

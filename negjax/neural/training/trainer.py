@@ -91,8 +91,7 @@ class Trainer:
         # have far fewer steps than in the paper.
         rows = math.ceil(settings.batch_size * len(sampler.longest) / len(sentences))
         # For each node, a weight takes part in about one multiply-add forwards and two backwards.
-        key = model.signature, len(self.seeds)
-        self.weight_shapes = devices.cached(key, lambda: model.weight_shapes(len(self.seeds)))
+        self.weight_shapes = model.weight_shapes(len(self.seeds))
         flops_per_node = 6 * sum(
             math.prod(x.shape[1:]) for x in jax.tree.leaves(self.weight_shapes)
         )
@@ -115,7 +114,8 @@ class Trainer:
         self._seeds = np.array(self.seeds, np.uint32)
         shapes = tuple(leaf.shape for leaf in jax.tree.leaves(self.corpus.arrays))
         prior = getattr(network, "label_counts", None)
-        self._key = key, settings, *self._traced, stream_corpus, shapes, steps, items, prior
+        constants = len(self.seeds), *self._traced, stream_corpus, steps, items, prior
+        self._key = model.signature, settings, shapes, constants
         self._initialise = functools.partial(self.learner.initial_state, model.example_batch())
         self._initialise_program = self._program("initialise", over_seeds(self._initialise))
         # An encoder's state is too large to hold more than once, on any device.
