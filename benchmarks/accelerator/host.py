@@ -120,7 +120,8 @@ class _NoisyGoldScorer(NegationDevScorer):
         super().__init__(Predictor(model, devices), gold, NegationTask())
         self._devices = devices
         self._ready_at = deque[float]()
-        self.epoch_ends: list[tuple[float, Counter[str]]] = []  # The time, and the bytes so far.
+        self.copied: list[Counter[str]] = []  # The bytes up to each epoch's last step.
+        self.scored_at: list[float] = []
         rng = np.random.default_rng(0)
         corpus = model.encode([row for s in gold for row in model.rows(s, model.settings)])
 
@@ -140,14 +141,16 @@ class _NoisyGoldScorer(NegationDevScorer):
         self._epochs = [[decision(x.ids[0], x.shape) for x in steps] for _ in range(epochs)]
 
     def predict(self, weights: Tree) -> list[Decision]:
-        self.epoch_ends.append((time.perf_counter(), Counter(dict(self._devices.copied))))
+        self.copied.append(Counter(dict(self._devices.copied)))
         super().predict(weights)
         self._ready_at.append(self._devices.busy_until)
         return self._epochs.pop()
 
     def score(self, decisions: list[Decision]) -> list[dict[str, float]]:
         _sleep_until(self._ready_at.popleft())
-        return super().score(decisions)
+        scores = super().score(decisions)
+        self.scored_at.append(time.perf_counter())
+        return scores
 
 
 def measure(settings: Settings, quick: bool) -> dict[str, Any]:
@@ -193,9 +196,8 @@ def _train(
     dev = _NoisyGoldScorer(work, devices, trainer.settings.epochs)
     with jax.transfer_guard_host_to_device("disallow"):
         run_loop(trainer, dev)
-    times, copied = zip(*dev.epoch_ends, strict=True)
-    seconds = (times[-1] - times[0]) / (len(times) - 1)
-    return seconds, [after - before for before, after in itertools.pairwise(copied)]
+    seconds = (dev.scored_at[-1] - dev.scored_at[0]) / (len(dev.scored_at) - 1)
+    return seconds, [after - before for before, after in itertools.pairwise(dev.copied)]
 
 
 def _sleep_until(moment: float) -> None:

@@ -118,6 +118,7 @@ class Trainer:
         self._key = model.signature, settings, shapes, constants
         self._initialise = functools.partial(self.learner.initial_state, model.example_batch())
         self._initialise_program = self._program("initialise", over_seeds(self._initialise))
+        self._gradient_programs: dict[Shape, Program] = {}
         # An encoder's state is too large to hold more than once, on any device.
         is_in_place = devices.tuning.updates_in_place or bool(model.encoder)
         update = functools.partial(_update, self.learner, devices)
@@ -246,7 +247,10 @@ class Trainer:
         return load_batches(self.corpus, ids, step.shape) if self._stream_corpus else ids
 
     def _gradient_program(self, shape: Shape) -> Program:
-        return self._program(shape, functools.partial(_gradient, self.learner, shape))
+        if shape not in self._gradient_programs:  # This is quicker to look up in every step.
+            gradient = functools.partial(_gradient, self.learner, shape)
+            self._gradient_programs[shape] = self._program(shape, gradient)
+        return self._gradient_programs[shape]
 
     def _program(
         self, name: Hashable, function: Callable[..., Tree], donate: Sequence[int] = ()
