@@ -12,6 +12,7 @@ import json
 import logging
 import lzma
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -144,6 +145,22 @@ def _table_growth(folder: Path, words: int) -> Iterator[list[str]]:
             yield [" ".join(command), f"{size:,}", *_measure(folder, command)]
 
 
+def _transcript_growth(folder: Path, words: int) -> Iterator[list[str]]:
+    """Searches the novels for common words, as they are and as one line without punctuation."""
+    files.write_text(folder / "terms.txt", "man\ndoor\nroom\nhand\ntime\nhouse\nface\nnight\n")
+    for size in (words, 10 * words):
+        book = "".join(_books(size))
+        texts = {"punctuated": book, "transcript": " ".join(re.findall(r"\w+", book.lower()))}
+        for name, text in texts.items():
+            files.write_text(folder / f"{name}.txt", text)
+            command = ["predict", f"--input={name}.txt", "--terms=terms.txt", "--output=out.csv"]
+            if size == words:  # This fills the compilation cache.
+                _measure(folder, command)
+            figures = _measure(folder, command)
+            megabytes = (folder / "out.csv").stat().st_size / _MEGABYTE
+            yield [f"{' '.join(command)}, which writes {megabytes:.2f} MB", f"{size:,}", *figures]
+
+
 def _write_bombs(folder: Path) -> Iterator[str]:
     """Writes small files that expand to a gigabyte, and yields their names."""
     import pyarrow as pa
@@ -187,6 +204,7 @@ def _run(words: int, most_words: int, output: str) -> None:
     with tempfile.TemporaryDirectory() as root:
         refusals = list(_refusals(Path(root)))
         rows = [*_growth(Path(root), words, most_words), *_table_growth(Path(root), words)]
+        rows += _transcript_growth(Path(root), words)
     growth = sorted(rows, key=lambda row: row[0])
     growth_note = f"Whole commands on novels, with the bundled model, once each, {hardware}."
     refusal_note = (

@@ -82,7 +82,7 @@ def _run(labelled: str, checkpoint: str, output_dir: str) -> None:
     pairs = [(document, term[:2]) for document, (_, term) in zip(documents, terms, strict=True)]
     mentions = [document.mention(*span) for document, span in pairs]
     predictions = {
-        "negjax, status": [mention.status for mention in mentions],
+        "negjax, status": [mention.status or PRESENT for mention in mentions],
         "negjax, is_negated": [ABSENT if doc.is_negated(*x) else PRESENT for doc, x in pairs],
     }
     for name, predict in _RIVALS.items():
@@ -93,7 +93,7 @@ def _run(labelled: str, checkpoint: str, output_dir: str) -> None:
         for name, predicted in predictions.items()
     ]
     is_right = [mention.status == status for mention, status in zip(mentions, gold, strict=True)]
-    bins = reliability([mention.probability for mention in mentions], is_right, _BINS)
+    bins = reliability([mention.probability or 0 for mention in mentions], is_right, _BINS)
     tables = [
         Table(
             "Scores",

@@ -20,6 +20,7 @@ from negjax.formats.terms import render_labelled
 from negjax.models.calibration import write_calibration
 from negjax.models.manifest import (
     BUNDLED,
+    REPLAY_FOLDER,
     STATUS_FOLDER,
     copy_model,
     find_model,
@@ -27,7 +28,7 @@ from negjax.models.manifest import (
     set_content,
 )
 from negjax.neural.process import tune_process
-from negjax.runs.adaptation import REPLAY_FILES, REPLAY_FOLDER
+from negjax.runs.adaptation import REPLAY_FILES
 from negjax.scoring.calibration import fit_temperature
 from negjax.scoring.confidence import fit_calibration
 from negjax.scoring.statuses import term_scores

@@ -16,6 +16,7 @@ from negjax.flags import parse
 from negjax.models.calibration import read_calibration
 from negjax.models.manifest import (
     BUNDLED,
+    REPLAY_FOLDER,
     STATUS_FOLDER,
     find_model,
     has,
@@ -28,6 +29,7 @@ from negjax.models.manifest import (
 from negjax.neural import forked  # noqa: F401 - its hook must be registered before any fork.
 from negjax.resolver import Resolver
 from negjax.scoring.calibration import PlattScaling
+from negjax.text.words import ENGLISH
 
 if TYPE_CHECKING:
     from negjax.annotation.projection import Projection
@@ -91,6 +93,8 @@ def load(
     return Resolver(
         parser,
         language=language_of(folder),
+        # Only the bundled model, and those that were adapted from it, carry sentences to replay.
+        reads_english=language_of(folder) == ENGLISH and has(folder, REPLAY_FOLDER),
         calibration=calibration,
         load_status_model=load_status_model,
     )

@@ -42,7 +42,8 @@ def spark_mapper(
     Each Python worker loads the model once. Use `spark_schema` for the schema of the result.
 
     Args:
-        column: The column that contains the text. A null text has no negations.
+        column: The column that contains the text. A null text has no negations, and a text that
+            gets no answer, such as one in another language, gets a null.
         output_column: The name of the column to add.
         checkpoint: A training folder or a model folder, which every worker must see at the same
             path as the driver. The default is the model that comes with negjax.
@@ -114,7 +115,8 @@ def huggingface_mapper(
     files and on the release of negjax, so `map` never reuses what another model has cached.
 
     Args:
-        column: The column that contains the text. A null text has no negations.
+        column: The column that contains the text. A null text has no negations, and a text that
+            gets no answer, such as one in another language, gets a null.
         output_column: The name of the column to add.
         checkpoint: A training folder or a model folder. The default is the model that comes with
             negjax.
@@ -249,13 +251,15 @@ class _Mapper:
             )
         _check_is_new(self.output_column, names)
 
-    def _negations(self, cells: Iterable[object]) -> list[list[dict[str, Any]]]:
+    def _negations(self, cells: Iterable[object]) -> list[list[dict[str, Any]] | None]:
         texts = [self._text(cell) for cell in cells]
         if not texts:
             return []
         return [
             # `to_dict` leaves out a missing confidence, but the schema has a field for it.
-            [found.to_dict() | {"confidence": found.confidence} for found in document.negations]
+            None
+            if document.no_answer
+            else [x.to_dict() | {"confidence": x.confidence} for x in document.negations]
             for document in _load(self.model).pipe(texts)
         ]
 

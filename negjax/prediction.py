@@ -17,14 +17,15 @@ def predict_file(
     Args:
         input: A file of text, a table, a corpus, or a folder of such files.
         output: The file to write. Its extension names the format.
-        terms: Some terms, or the path of a file of them. The output then has a row for each
+        terms: Some terms or concepts, as for `Document.find`, or the path of a file of them.
+            The output then has a row for each
             mention of a term, with its status.
         **flags: Any other flag of `negjax predict`, without its dashes, such as `column="body"`,
             `checkpoint="runs/parser"` or `skip_bad=True`.
 
     Returns:
-        How many records were `"read"`, `"written"` and `"skipped"`, and how many `"mentions"` were
-        found, which is `None` without `terms`.
+        How many records were `"read"`, `"written"`, `"skipped"` and `"unanswered"`, and how many
+        `"mentions"` were found, which is `None` without `terms`.
 
     Raises:
         NegjaxError: If a flag, a record or the model is invalid, or the output cannot be written.
@@ -35,9 +36,12 @@ def predict_file(
         >>> from pathlib import Path
         >>> _ = Path("notes.csv").write_text("id,text\n1,No fever.\n2,A rash and a fever.\n")
         >>> negjax.predict_file("notes.csv", "mentions.csv", terms=["fever", "rash"])
-        {'read': 2, 'written': 2, 'skipped': 0, 'mentions': 3}
+        {'read': 2, 'written': 2, 'skipped': 0, 'unanswered': 0, 'mentions': 3}
     """
     from negjax.bulk.prediction import predict
 
     counts = predict(os.fspath(input), os.fspath(output), terms=terms, **flags)
-    return {name: getattr(counts, name) for name in ("read", "written", "skipped", "mentions")}
+    return {
+        name: getattr(counts, name)
+        for name in ("read", "written", "skipped", "unanswered", "mentions")
+    }

@@ -1,5 +1,6 @@
 """The `Resolver`, which `negjax.load` returns."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -8,13 +9,14 @@ from negjax.annotation.system import System
 from negjax.errors import NegjaxError
 from negjax.scoring.calibration import PlattScaling
 from negjax.text.document import Document
-from negjax.text.language import EnglishCheck
 from negjax.text.resolving import Window, batches
 from negjax.text.sentences import Segmented
 from negjax.text.words import ENGLISH
 
 if TYPE_CHECKING:
     from negjax.text.batch import StatusModel
+
+_log = logging.getLogger(__name__)
 
 
 class Resolver:
@@ -46,8 +48,8 @@ class Resolver:
             reload: A function that loads this resolver again. If it is given, a pickle of the
                 resolver stores this function instead of the weights.
             language: The spaCy code of the language by whose rules raw text is split.
-            reads_english: Whether the system is known to read only English. The resolver then logs
-                one warning if it is given text in another language.
+            reads_english: Whether the system is known to read only English. A text in another
+                language then gets no answer, and the first such text a warning too.
             calibration: What turns a negation's `confidence` into its `probability`.
             load_status_model: A function that returns the model for statuses, if there is one. It
                 is called for each batch of texts in which a status is asked for.
@@ -55,10 +57,10 @@ class Resolver:
         from negjax.text.batch import Models
 
         calibrate = calibration.probability if calibration else None
-        self._models = Models(system, calibrate, load_status_model, is_bundled=bool(reload))
+        self._models = Models(system, calibrate, load_status_model, bool(reload), reads_english)
         self._language = language
         self._reload = reload
-        self._check_language = EnglishCheck() if reads_english else None
+        self._has_warned = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         rebuilt = Resolver, (self._models.parser,), vars(self)
@@ -173,9 +175,11 @@ class Resolver:
                 "CoNLL-U, or add it to a spaCy pipeline that tags and parses: "
                 'nlp.add_pipe("negjax", config={"checkpoint": FOLDER}).'
             )
-        if self._check_language:
-            self._check_language(texts)
-        return documents_of(self, texts)
+        documents = documents_of(self, texts)
+        if not self._has_warned and (first := next((x for x in documents if x.no_answer), None)):
+            self._has_warned = True
+            _log.warning("There is no answer for %r. %s", first.text[:40], first.no_answer)
+        return documents
 
 
 def documents_of(

@@ -1,66 +1,33 @@
-"""The spaCy component, `nlp.add_pipe("negjax")`. spaCy imports it through an entry point.
+"""The spaCy component, `nlp.add_pipe("negjax")`. spaCy imports it through an entry point."""
 
-A `Doc` stores its negations as plain data in `user_data`, so they survive `DocBin` and `to_disk`.
-"""
-
-import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
+from spacy.util import raise_error
 
 from negjax import api
 from negjax.annotation.sentence import ROOT, Arc, Sentence, Token, sorted_arcs
+from negjax.annotation.statuses import ABSENT, PRESENT
 from negjax.errors import NegjaxError
-from negjax.formats.records import Record
-from negjax.formats.texts import read_negations
 from negjax.models import own_files
 from negjax.models.manifest import IN_RUN, MANIFEST, copy_model, find_model
 from negjax.resolver import Resolver, documents_of
-from negjax.text.document import Analysis, Document, analysed, analysis_of
+from negjax.spacy_storage import EXTENSION, JsonNegation, document_of, no_answer_at, store
+from negjax.text.document import Document
 from negjax.text.resolving import Window, batches
-from negjax.text.sentences import Segmented, windows_of
+from negjax.text.sentences import windows_of
 from negjax.text.spans import Mention, TextNegation
-from negjax.text.word_scores import WordScores
-from negjax.text.words import ENGLISH
 
-_KEY = "negjax"
-_PROBABILITIES_KEY = "negjax_probabilities"
-_LANGUAGE_KEY = "negjax_language"
-_SCORES_KEY = "negjax_word_scores"
 # For each kind of annotation that a model may need, the spaCy attribute that supplies it.
 _ANNOTATIONS = {"lemmas": "LEMMA", "tags": "TAG", "upos": "POS", "syntax": "DEP"}
-# A cache of each `Doc`'s `Document`, with the `user_data` entry that it corresponds to.
-_documents: "weakref.WeakKeyDictionary[Doc, tuple[object, Document]]" = weakref.WeakKeyDictionary()
-
-
-def _document(doc: Doc) -> Document:
-    stored = doc.user_data.get(_KEY)
-    if stored is None:
-        raise NegjaxError(
-            'This Doc has not been through negjax. Use nlp.add_pipe("negjax"), and to keep the '
-            "results, DocBin(store_user_data=True)."
-        )
-    if doc not in _documents or _documents[doc][0] is not stored:
-        # spaCy serialises with msgpack, which returns lists as tuples.
-        items = [{k: list(v) if isinstance(v, tuple) else v for k, v in n.items()} for n in stored]
-        negations = read_negations(Record({"negations": items}, "this Doc"), doc.text)
-        if probabilities := doc.user_data.get(_PROBABILITIES_KEY):
-            pairs = zip(negations, probabilities, strict=True)
-            negations = tuple(replace(negation, probability=p) for negation, p in pairs)
-        text = Segmented(doc.text, doc.user_data.get(_LANGUAGE_KEY, ENGLISH))
-        scores = doc.user_data.get(_SCORES_KEY)
-        analysis = Analysis(text, partial(WordScores.from_data, scores) if scores else None)
-        _documents[doc] = stored, analysed(analysis, negations)
-    return _documents[doc][1]
 
 
 def _negations(doc: Doc) -> tuple[TextNegation, ...]:
-    return _document(doc).negations
+    return tuple(JsonNegation(**vars(negation)) for negation in document_of(doc).negations)
 
 
 def _is_negated(span: Span) -> bool:
@@ -68,15 +35,17 @@ def _is_negated(span: Span) -> bool:
 
 
 def _covering(span: Span) -> tuple[TextNegation, ...]:
-    return _document(span.doc).covering(span.start_char, span.end_char)
+    return document_of(span.doc).covering(span.start_char, span.end_char)
 
 
-def _status(span: Span) -> str:
-    return _document(span.doc).status(span.start_char, span.end_char)
+def _status(span: Span) -> str | None:
+    status = document_of(span.doc).status(span.start_char, span.end_char)
+    return None if status == PRESENT and no_answer_at(span.doc, span.start_char) else status
 
 
 def _mention(span: Span) -> Mention:
-    return _document(span.doc).mention(span.start_char, span.end_char)
+    mention = document_of(span.doc).mention(span.start_char, span.end_char)
+    return mention if _status(span) else replace(mention, status=None, probabilities={})
 
 
 def _cue(span: Span) -> str | None:
@@ -93,6 +62,7 @@ def _add_extensions() -> None:
     the program uses negjax.
     """
     Doc.set_extension("negations", getter=_negations, force=True)
+    Doc.set_extension("no_answer", getter=lambda doc: document_of(doc).no_answer, force=True)
     Span.set_extension("negations", getter=_covering, force=True)
     Span.set_extension("negated", getter=_is_negated, force=True)
     Span.set_extension("negation_cue", getter=_cue, force=True)
@@ -110,10 +80,12 @@ class Negjax:
     The model is loaded on first use, so that `from_disk` can still change which model that is.
     """
 
-    def __init__(self, checkpoint: str | None, ensemble: bool) -> None:
+    def __init__(self, checkpoint: str | None, ensemble: bool, name: str) -> None:
         self._checkpoint = checkpoint
         self._ensemble = ensemble
         self._resolver: Resolver | None = None
+        self._name = name
+        self._error_handler: Callable[..., Any] = raise_error
         _add_extensions()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -133,7 +105,7 @@ class Negjax:
         Raises:
             NegjaxError: If the model cannot be loaded, or needs annotation that the `Doc` lacks.
         """
-        return next(self.pipe([doc]))
+        return self._annotate([doc])[0]
 
     def pipe(self, docs: Iterable[Doc], batch_size: int | None = None) -> Iterator[Doc]:
         """Annotates a stream of `Doc` objects in place.
@@ -149,17 +121,25 @@ class Negjax:
             NegjaxError: If the model cannot be loaded, or needs annotation that a `Doc` lacks.
         """
         for batch in batches(docs, lambda doc: len(doc.text)):
-            for doc, document in zip(batch, self._resolve(batch), strict=True):
-                doc.user_data[_KEY] = [negation.to_dict() for negation in document.negations]
-                doc.user_data[_PROBABILITIES_KEY] = [x.probability for x in document.negations]
-                analysis = analysis_of(document)
-                doc.user_data[_LANGUAGE_KEY] = analysis.segmented.language
-                has_scores = self._resolver and self._resolver.gives_statuses
-                doc.user_data[_SCORES_KEY] = analysis.word_scores.to_data() if has_scores else None
-                _documents[doc] = doc.user_data[_KEY], document
-                for entity in doc.ents:
-                    entity._.negex = document.is_negated(entity.start_char, entity.end_char)
-                yield doc
+            try:
+                annotated = self._annotate(batch)
+            except Exception:
+                annotated = []
+                for doc in batch:  # One bad Doc must not cost the others their answers.
+                    try:
+                        annotated += self._annotate([doc])
+                    except Exception as error:
+                        self._error_handler(self._name, self, [doc], error)
+            yield from annotated
+
+    def set_error_handler(self, error_handler: Callable[..., Any]) -> None:
+        """Sets what is called for a `Doc` that fails. `nlp.set_error_handler` calls this.
+
+        Args:
+            error_handler: Takes the component's name, the component, the `Doc` in a list, and the
+                exception.
+        """
+        self._error_handler = error_handler
 
     def to_disk(self, path: str | Path, **_: Any) -> None:
         """Copies the `checkpoint` model, if there is one, so the saved pipeline is self-contained.
@@ -191,13 +171,29 @@ class Negjax:
             self._resolver = None
         return self
 
-    def _resolve(self, docs: list[Doc]) -> Iterable[Document]:
-        self._resolver = self._resolver or api.load(self._checkpoint, ensemble=self._ensemble)
-        texts = [doc.text for doc in docs]
-        needs = self._resolver.needs
-        if not needs or "cues" in needs:
-            return self._resolver.pipe(texts)
-        return documents_of(self._resolver, texts, (_split_doc(doc, needs) for doc in docs))
+    def _annotate(self, docs: list[Doc]) -> list[Doc]:
+        resolver = self._resolver or api.load(self._checkpoint, ensemble=self._ensemble)
+        self._resolver, texts = resolver, [doc.text for doc in docs]
+        documents: Iterable[Document] = resolver.pipe(texts)
+        if resolver.needs and "cues" not in resolver.needs:
+            documents = documents_of(resolver, texts, (_split_doc(x, resolver.needs) for x in docs))
+        for doc, document in zip(docs, documents, strict=True):
+            store(doc, document, resolver.gives_statuses)
+            for entity in doc.ents:
+                _store_for_entity(entity, document, resolver.gives_statuses)
+        return docs
+
+
+def _store_for_entity(entity: Span, document: Document, has_statuses: bool) -> None:
+    """Sets `negex`, and stores the getters' values, since `Doc.to_json` does not call them."""
+    edges = entity.start_char, entity.end_char
+    values: dict[str, Any] = {"negated": _is_negated(entity), "negation_cue": _cue(entity)}
+    status = document.status(*edges) if has_statuses else None
+    entity._.negex = (status and status == ABSENT) if has_statuses else values["negated"]
+    if has_statuses and Span.get_extension("status")[2] is _status:
+        values["status"] = status
+    user_data: dict[Any, Any] = entity.doc.user_data
+    user_data.update({(EXTENSION, name, *edges): x for name, x in values.items()})
 
 
 def _split_doc(doc: Doc, needs: Iterable[str]) -> Iterator[Window]:
@@ -246,8 +242,10 @@ def make_component(nlp: Language, name: str, checkpoint: str | None, ensemble: b
     - `span._.negated`: whether the span is negated, as `Document.is_negated` defines that.
     - `span._.negations`: the negations that make the span negated.
     - `span._.negation_cue`: the text of the nearest of their cues, or `None`.
-    - `span._.negex`: negspacy's name for `negated`. It is set only on the entities that earlier
-      components have found.
+    - `span._.negex`: negspacy's attribute, which says whether the status is `"absent"`. It is set
+      only on the entities that earlier components have found. With a model that gives no statuses,
+      it is `negated`.
+    - `doc._.no_answer`: as `Document.no_answer`. If it is set, every status and `negex` is `None`.
 
     Args:
         nlp: The pipeline, which spaCy supplies.
@@ -269,4 +267,4 @@ def make_component(nlp: Language, name: str, checkpoint: str | None, ensemble: b
         >>> lamp.text, lamp._.negated, lamp._.negation_cue
         ('lamp', True, 'not')
     """
-    return Negjax(checkpoint, ensemble)
+    return Negjax(checkpoint, ensemble, name)

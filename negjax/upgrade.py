@@ -122,9 +122,18 @@ def _bytes_of(path: Path) -> bytes:
         return b""
 
 
-def word_scores(data: dict[str, Any]) -> dict[str, Any]:
-    """Upgrades the status scores in a spaCy `Doc`, which did not name their labels."""
-    return {"labels": _STATUSES} | data
+def spacy_data(user_data: dict[Any, Any], key_start: tuple[Any, ...]) -> None:
+    """Moves the results in a spaCy `Doc` from their three keys to the one that begins so."""
+    if (negations := user_data.pop("negjax", None)) is not None:
+        scores = user_data.pop("negjax_word_scores", None)
+        user_data[*key_start, 0] = {
+            "negations": negations,
+            "probabilities": user_data.pop("negjax_probabilities", None) or [None] * len(negations),
+            "scores": scores and scores | {"labels": _STATUSES},
+            "checksums": None,
+            "language": "en",
+            "no_answer": None,
+        }
 
 
 def record(content: dict[str, Any]) -> dict[str, Any]:

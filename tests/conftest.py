@@ -31,7 +31,15 @@ _CORPORA = os.environ.get("NEGJAX_DATA")
 # The files of a group use the same models, so one worker runs them all and compiles once. The
 # longest groups go first, so that no worker is left with one at the end.
 _GROUPS = [
-    ["test_runs", "test_docs", "test_bundled", "test_statuses", "test_reference", "test_predict"],
+    [
+        "test_runs",
+        "test_docs",
+        "test_bundled",
+        "test_statuses",
+        "test_raw_text",
+        "test_reference",
+        "test_predict",
+    ],
     ["test_two_pass"],
     ["test_grid"],
     ["test_folders"],

@@ -42,6 +42,7 @@ ORDER = [
         "bulk",
         "prediction",
         "distributed",
+        "spacy_storage",
         "spacy_component",
     ),
     *("__init__", "cli"),
@@ -51,7 +52,7 @@ HOMES = {
     **dict.fromkeys(("datasets", "pandas", "pyspark"), ("distributed",)),
     "absl": ("flags",),
     "pycrfsuite": ("sherlock",),
-    "spacy": ("text", "spacy_component"),
+    "spacy": ("text", "spacy_storage", "spacy_component"),
     "tensorflow_datasets": ("datasets",),
 }
 

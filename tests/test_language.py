@@ -9,6 +9,8 @@ from spacy.tokens import DocBin
 
 import negjax
 from negjax.runs.warm_start import settings_from
+from negjax.spacy_storage import document_of
+from negjax.text.document import analysis_of
 from tests.helpers import TINY
 
 pytestmark = pytest.mark.usefixtures("shared_programs")
@@ -70,7 +72,7 @@ def test_a_document_keeps_its_tokenisation_wherever_it_is_stored(model):
     nlp.add_pipe("negjax", config={"checkpoint": str(model)})
     stored = DocBin(docs=[nlp(TEXT)], store_user_data=True).to_bytes()
     (doc,) = DocBin().from_bytes(stored).get_docs(nlp.vocab)
-    assert doc.user_data["negjax_language"] == "es"
+    assert analysis_of(document_of(doc)).segmented.language == "es"
     assert doc[5:6]._.negated
     assert pickle.loads(pickle.dumps(negjax.load(model)(TEXT))).is_negated(19, 25)
 

@@ -24,7 +24,7 @@ _TERMS = ("crime", "danger", "door", "doubt", "fear", "letter", "light", "money"
 _USES: dict[str, Callable[[negjax.Document], int]] = {
     "negjax, negations": lambda document: len(document.negations),
     "negjax, the statuses of ten terms": lambda document: len(document.find(_TERMS)),
-    "negjax, the status of every word": lambda document: len(document.status(0, 0)),
+    "negjax, the status of every word": lambda document: bool(document.status(0, 0)),
 }
 
 

@@ -20,7 +20,7 @@ from negjax.views.markup import marked_up, printable
 from negjax.views.table_formats import csv_line
 
 NAMES = (*formats.WRITERS, formats.BRAT, "csv", "tsv", "parquet", "html", "terminal", "markup")
-_MENTIONS_VERSION = 1
+_MENTIONS_VERSION = 2
 MENTION_FORMATS = ("csv", "tsv", "parquet", "jsonl", "html", "terminal")
 _LOSS_CHECK_BATCH_SIZE = 200
 

@@ -4,7 +4,7 @@ import itertools
 import logging
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -78,7 +78,11 @@ class _Job:
             resolved, output, format, colour=colour, delimiter=delimiter, by_mention=bool(matcher)
         )
         if self.source.path:
-            _log.log(logging.WARNING if counts.skipped else logging.INFO, "%s", counts)
+            _log.log(
+                logging.WARNING if counts.skipped or counts.unanswered else logging.INFO,
+                "%s",
+                counts,
+            )
             if counts.mentions == 0:
                 _log.warning("No term was found. A file of terms must have one term on each line.")
         return counts
@@ -87,7 +91,12 @@ class _Job:
         """Does one host's part of the job, unless that is finished already."""
         part = Part(output, hosts.host, hosts.num_hosts)
         part.check_input(self.source)
-        options = self.output_format, self.skip_bad, self.probabilities, list(self.matcher or ())
+        options = (
+            self.output_format,
+            self.skip_bad,
+            self.probabilities,
+            str(self.matcher and self.matcher.pairs),
+        )
         job = job_digest(self.source, find_model(self.checkpoint), (*options, self.loading))
         if hosts.coordinator:
             _check_hosts_agree(hosts, job)
@@ -131,7 +140,7 @@ def predict(
     if isinstance(terms, str | os.PathLike):
         terms_file = os.fspath(terms)
         terms = read_term_list(terms_file) if terms_file else ()
-    elif not (terms := list(terms)):
+    elif not (terms := terms if isinstance(terms, Mapping) else list(terms)):
         raise SettingsError("The list of terms is empty. Give some terms, or leave it out.")
     matcher = TermMatcher(terms) if terms else None
     if matcher and output_format not in ("", *MENTION_FORMATS):

@@ -28,11 +28,13 @@ class RecordCounts:
     read: int = 0
     written: int = 0
     skipped: int = 0
+    unanswered: int = 0
     mentions: int | None = None
     is_of_part: bool = False  # Whether other hosts have good records of the same input.
 
     def __str__(self) -> str:
         records = f"Records read: {self.read}, written: {self.written}, skipped: {self.skipped}."
+        records += f" Without an answer: {self.unanswered}." * bool(self.unanswered)
         return records if self.mentions is None else f"{records} Mentions: {self.mentions}."
 
 
@@ -58,7 +60,9 @@ def resolve_records(
             resolved_sentences = iter(sentences and resolver.resolve(sentences))
             for item in group:
                 if isinstance(item, Text):
-                    yield item._replace(document=next(documents))
+                    document = next(documents)
+                    counts.unanswered += bool(document.no_answer)
+                    yield item._replace(document=document)
                 else:
                     yield next(resolved_sentences)
                 counts.written += 1

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from negjax.annotation.sentence import ROLES
 from negjax.formats.texts import Text
 from negjax.text.display import span_text
+from negjax.text.document import NO_ANSWER
 from negjax.text.spans import Mention
 
 OVERFLOW_COLUMN = "other_fields"
@@ -14,6 +15,7 @@ NEGATION_COLUMNS = {
     "negation_count": "int64",
     **{f"negation_{role}s": "string" for role in ROLES},
     "negation_spans": "negations",
+    NO_ANSWER: "string",
 }
 MENTION_COLUMNS = {
     "id": "string",
@@ -26,6 +28,8 @@ MENTION_COLUMNS = {
     "end": "int64",
     "passage": "string",
     "passage_start": "int64",
+    "concept": "string",
+    NO_ANSWER: "string",
 }
 
 
@@ -70,13 +74,15 @@ def record_rows(records: Iterable[Text]) -> Rows:
 def _record_row(record: Text) -> Row:
     negations = record.document.negations
     parts = (" | ".join(span_text(x.parts()[role]) for x in negations) for role in ROLES)
-    values = [len(negations), *parts, [negation.to_dict() for negation in negations]]
+    values: list[Any] = [len(negations), *parts, [x.to_dict() for x in negations], None]
+    if cause := record.document.no_answer:
+        values = [*[None] * (len(values) - 1), cause]
     fields = {k: v for k, v in record.user_fields().items() if k not in NEGATION_COLUMNS}
     return Row(dict(zip(NEGATION_COLUMNS, values, strict=True)), fields, record.types)
 
 
 def mention_rows(records: Iterable[Text]) -> Rows:
-    """Gives each mention a row. The record's other fields follow, except for its text."""
+    """Gives each mention a row, and so any record that got no answer. Its other fields follow."""
     rows = (row for record in records for row in _mention_rows(record, record.mentions or ()))
     return Rows(rows, MENTION_COLUMNS, {})
 
@@ -91,9 +97,17 @@ def _mention_rows(record: Text, mentions: Sequence[Mention]) -> Iterator[Row]:
         while new_name in MENTION_COLUMNS or (new_name != name and new_name in metadata):
             new_name += "_input"
         fields[new_name] = value
+    record_id = record.where if record_id in (None, "") else record_id
+    cause = record.document.no_answer
+    if cause and not mentions:
+        yield Row(
+            dict.fromkeys(MENTION_COLUMNS) | {"id": record_id, NO_ANSWER: cause},
+            fields,
+            record.types,
+        )
     for mention in mentions:
         values = [
-            record.where if record_id in (None, "") else record_id,
+            record_id,
             mention.term,
             mention.status,
             mention.probability,
@@ -103,5 +117,7 @@ def _mention_rows(record: Text, mentions: Sequence[Mention]) -> Iterator[Row]:
             mention.end,
             mention.passage.text,
             mention.passage.start,
+            mention.concept,
+            cause,
         ]
         yield Row(dict(zip(MENTION_COLUMNS, values, strict=True)), fields, record.types)

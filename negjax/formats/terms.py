@@ -100,7 +100,7 @@ def _spans(record: Record, text: str, shift: int) -> Iterator[LabelledSpan]:
         term = record.required("term", str)
         if not (mentions := list(TermMatcher([term]).find(text))):
             raise record.error(f'{term!r} is not in the text. Mend it, or give "start" and "end"')
-        yield from (LabelledSpan(start, end, status) for _, start, end in mentions)
+        yield from (LabelledSpan(start, end, status) for _, start, end, _ in mentions)
         return
     start, end = start - shift, end - shift
     if not 0 <= start < end <= len(text) or not text[start:end].strip():

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 from negjax.annotation.sentence import ROLES, Sentence
 from negjax.formats.records import Record, as_extra, to_json
 from negjax.text.conversion import sentences_in
-from negjax.text.document import VERSION, Document, in_language
+from negjax.text.document import NO_ANSWER, VERSION, Document, answer_of, in_language
 from negjax.text.spans import Mention, Span, TextNegation
 from negjax.text.words import tokenise
 
 TEXT = "text"
 SOURCE_FILE = "source_file"  # The field that says which of several files a row came from.
 _TEXT_COLUMN_KEY = "text_column"  # Its value is the key of the text, if that is not `TEXT`.
-_RESERVED_KEYS = ("format_version", _TEXT_COLUMN_KEY, "negations")
+_RESERVED_KEYS = ("format_version", _TEXT_COLUMN_KEY, "negations", NO_ANSWER)
 
 
 class Text(NamedTuple):
@@ -56,11 +56,15 @@ class Text(NamedTuple):
     def user_fields(self) -> dict[str, Any]:
         """The record's fields, without those that negjax writes.
 
-        A "negations" field that is not a list must be the user's, so it is renamed and kept.
+        A "negations" field that is not a list must be the user's, so it is renamed and kept. So is
+        a "no_answer" field in a record that negjax has not written.
         """
         fields = {key: value for key, value in self.fields.items() if key not in _RESERVED_KEYS}
         if not isinstance(negations := self.fields.get("negations"), list | None):
             fields["negations_input"] = negations
+        is_from_negjax = not self.fields.keys().isdisjoint({"format_version", "negation_spans"})
+        if NO_ANSWER in self.fields and not is_from_negjax:
+            fields[f"{NO_ANSWER}_input"] = self.fields[NO_ANSWER]
         return fields
 
     def metadata(self) -> dict[str, Any]:
@@ -146,11 +150,11 @@ def as_sentences(text: Text) -> Iterator[Sentence]:
     name = " ".join(text.name.split()).lstrip("#") or text.where
     extras = as_extra("jsonl", {"record": text.metadata()} if text.metadata() else {})
     for sentence in sentences_in(text.document, name):
-        yield replace(sentence, extras=extras, source=text.where)
+        negations = None if text.document.no_answer else sentence.negations
+        yield replace(sentence, negations=negations, extras=extras, source=text.where)
 
 
 def render(text: Text) -> str:
     """Renders the user's fields and the text's negations as one line of JSON."""
     fields = text.user_fields() | ({} if text.column == TEXT else {_TEXT_COLUMN_KEY: text.column})
-    negations = [negation.to_dict() for negation in text.document.negations]
-    return to_json({"format_version": VERSION, **fields, "negations": negations}) + "\n"
+    return to_json({"format_version": VERSION, **fields, **answer_of(text.document)}) + "\n"

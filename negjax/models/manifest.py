@@ -26,6 +26,7 @@ IN_RUN = "model"  # The model folder's name within a training folder.
 MANIFEST = "manifest.json"
 WEIGHTS_FOLDER = "best"
 STATUS_FOLDER = "statuses"  # The subfolder of a model that holds its status tagger, if any.
+REPLAY_FOLDER = "replay"  # The subfolder with some of the bundled model's training sentences.
 BUNDLED = "bundled"  # The name of the model that comes with the package.
 COPIED = "copied"  # This key marks the manifest of a pass that came from `--cue_checkpoint`.
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from negjax.datasets import Dataset
 from negjax.models import own_files
 from negjax.models.manifest import (
+    REPLAY_FOLDER,
     STATUS_FOLDER,
     copy_model,
     find_model,
@@ -21,7 +22,6 @@ from negjax.models.manifest import (
 from negjax.runs.settings import Settings
 from negjax.tasks import Task
 
-REPLAY_FOLDER = "replay"
 REPLAY_FILES = {split: f"{REPLAY_FOLDER}/{split}.jsonl.xz" for split in ("train", "dev")}
 
 

@@ -18,6 +18,7 @@ from negjax.annotation.system import System
 from negjax.errors import NegjaxError
 from negjax.text.conversion import to_text_negation
 from negjax.text.document import NO_STATUSES, Analysis, Document, analysed
+from negjax.text.language import why_not_english
 from negjax.text.passages import PassageWindow, split_passages
 from negjax.text.resolving import Window, groups, split_text
 from negjax.text.sentences import Segmented
@@ -45,12 +46,14 @@ class Models(NamedTuple):
         calibrate: Turns a negation's `confidence` into its `probability`.
         load_status_model: Returns the model for statuses, if there is one.
         is_bundled: Whether `load_status_model` can be pickled by name, for any process to call.
+        reads_english: Whether the models give no answer for text in another language.
     """
 
     parser: System
     calibrate: Callable[[float], float] | None = None
     load_status_model: Callable[[], StatusModel] | None = None
     is_bundled: bool = False
+    reads_english: bool = False
 
 
 class TextBatch:
@@ -65,6 +68,9 @@ class TextBatch:
         """`windows` has each text's input to the parser, if another tool has split the texts."""
         self.models = models
         self.texts = texts
+        self.causes = [why_not_english(x.text) if models.reads_english else None for x in texts]
+        # The models are given nothing of a text that gets no answer.
+        self._inputs = [Segmented("") if y else x for x, y in zip(texts, self.causes, strict=True)]
         self._windows = list(map(list, windows or ()))
         self._search: tuple[TermMatcher, list[list[Match]], list[WordScores]] | None = None
         self.all_scores: list[WordScores] = []
@@ -77,7 +83,7 @@ class TextBatch:
     def negations(self) -> list[list[TextNegation]]:
         """The negations of each text."""
         found: list[list[TextNegation]] = [[] for _ in self.texts]
-        by_text = self._windows or map(split_text, self.texts)
+        by_text = self._windows or map(split_text, self._inputs)
         indexed = ((index, window) for index, own in enumerate(by_text) for window in own)
         for group in groups(indexed, lambda pair: len(pair[1].starts), _WORDS_PER_CALL):
             predictions = self.models.parser.resolve(window.sentence for _, window in group)
@@ -100,15 +106,15 @@ class TextBatch:
         """Returns the status model's scores for all words of one of the texts."""
         if not self.all_scores:
             self.all_scores = _score(
-                self.models.load_status_model, self.texts, map(split_passages, self.texts)
+                self.models.load_status_model, self.texts, map(split_passages, self._inputs)
             )
         return self.all_scores[index]
 
     def search(self, index: int, matcher: TermMatcher) -> tuple[list[Match], WordScores]:
         """Returns the matches in one of the texts, and the scores of at least their passages."""
         if not (self._search or self.all_scores):
-            matches = [list(matcher.find(text.text)) for text in self.texts]
-            windows = map(_windows_with, self.texts, matches)
+            matches = [matcher.find(text.text) for text in self.texts]
+            windows = map(_windows_with, self._inputs, matches)
             self._search = (
                 matcher,
                 matches,
@@ -117,12 +123,12 @@ class TextBatch:
         if self._search and self._search[0] is matcher:
             return self._search[1][index], self._search[2][index]
         # A program that searches for other terms too may well come to need every passage.
-        return list(matcher.find(self.texts[index].text)), self.scores(index)
+        return matcher.find(self.texts[index].text), self.scores(index)
 
 
 class _InBatch(Analysis):
     def __init__(self, batch: TextBatch, index: int) -> None:
-        super().__init__(batch.texts[index], partial(batch.scores, index))
+        super().__init__(batch.texts[index], partial(batch.scores, index), batch.causes[index])
         self._batch = batch
         self._index = index
 
@@ -135,10 +141,13 @@ class _InBatch(Analysis):
     def for_pickle(self) -> Analysis:
         models, text = self._batch.models, replace(self.segmented)  # The copy has no tokens yet.
         if not models.load_status_model:
-            return Analysis(text)
-        if models.is_bundled and not self._batch.all_scores:  # They may never be needed.
+            return Analysis(text, no_answer=self.no_answer)
+        if models.is_bundled and not (self._batch.all_scores or self.no_answer):
+            # The scores may never be needed.
             return Analysis(text, partial(_score_alone, models.load_status_model, text))
-        return Analysis(text, partial(WordScores.from_data, self.word_scores.to_data()))
+        return Analysis(
+            text, partial(WordScores.from_data, self.word_scores.to_data()), self.no_answer
+        )
 
 
 def _score(

@@ -28,6 +28,8 @@ class _Document(Protocol):
     def text(self) -> str: ...
     @property
     def negations(self) -> Sequence[TextNegation]: ...
+    @property
+    def no_answer(self) -> str | None: ...
 
 
 def span_text(spans: Iterable[Span]) -> str:
@@ -47,6 +49,8 @@ def for_terminal(
         return "\n".join(f"\x1b[{_ANSI[role]}m{line}\x1b[0m" for line in text.split("\n"))
 
     lines = ["".join(highlight(role, text) for role, text in _segments(document)).strip("\n")]
+    if document.no_answer:
+        return f"{lines[0]}\n  no answer: {document.no_answer}\n"
     if mentions is not None:
         rows = (_escape_controls(_mention_line(mention)) for mention in mentions)
         return "\n  ".join([*lines, *(rows if mentions else ["no mention"])]) + "\n"
@@ -56,8 +60,8 @@ def for_terminal(
             for role, spans in negation.parts().items()
             if spans
         ]
-        if confidence := _format_confidence(negation):
-            cells.append(f"confidence: {confidence}")
+        if negation.probability is not None:
+            cells.append(f"probability: {_two_places(negation.probability)}")
         lines.append("  " + " | ".join(cells))
     return "\n".join(lines if document.negations else [*lines, "  no negation"]) + "\n"
 
@@ -65,15 +69,15 @@ def for_terminal(
 def _mention_line(mention: Mention) -> str:
     cells = [f"{' '.join(mention.text.split())}: {mention.status}"]
     cells += [f"cue: {span_text(mention.cue)}"] if mention.cue else []
-    return " | ".join([*cells, f"probability: {mention.probability:.2f}"])
+    return " | ".join([*cells, f"probability: {_two_places(mention.probability)}"])
 
 
 def mentions_as_html(mentions: Sequence[Mention]) -> str:
     """Renders a table with a row for each mention."""
     rows = [_html_row("th", ["Term", "Status", "Probability", "Cue", "Sentence"])]
     for mention in mentions:
-        probability = f"{mention.probability:.2f}"
-        cells = mention.term, mention.status, probability, span_text(mention.cue)
+        probability = _two_places(mention.probability)
+        cells = mention.term, mention.status or "", probability, span_text(mention.cue)
         texts = map(_escape_controls, (*cells, mention.sentence.text))
         rows.append(_html_row("td", map(html.escape, texts)))
     return f"<table>{''.join(rows)}</table>" if mentions else "<p>No term is mentioned.</p>"
@@ -93,12 +97,14 @@ def as_html(document: _Document) -> str:
 
     def negation_row(negation: TextNegation) -> str:
         cells = [highlight(role, span_text(spans)) for role, spans in negation.parts().items()]
-        return _html_row("td", [*cells, _format_confidence(negation)])
+        return _html_row("td", [*cells, _two_places(negation.probability)])
 
     text = "".join(highlight(role, text) for role, text in _segments(document))
     rows = "".join(map(negation_row, document.negations))
-    heading = _html_row("th", map(str.title, (*ROLES, "confidence")))
+    heading = _html_row("th", map(str.title, (*ROLES, "probability")))
     table = rows and f"<table>{heading}{rows}</table>"
+    if document.no_answer:
+        table = f"<p>No answer. {html.escape(document.no_answer)}</p>"
     # The classes keep a notebook from reading dollar signs as mathematics.
     return (
         '<div class="negjax tex2jax_ignore mathjax_ignore">'
@@ -114,8 +120,8 @@ def _escape_controls(text: str) -> str:
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], re.sub(r"\r\n?", "\n", text))
 
 
-def _format_confidence(negation: TextNegation) -> str:
-    return "" if negation.confidence is None else f"{negation.confidence:.2f}"
+def _two_places(probability: float | None) -> str:
+    return "" if probability is None else f"{probability:.2f}"
 
 
 def _segments(document: _Document) -> Iterator[tuple[str, str]]:

@@ -13,12 +13,13 @@ from negjax.errors import NegjaxError
 from negjax.text import display
 from negjax.text.sentences import Segmented
 from negjax.text.spans import Mention, Span, TextNegation
-from negjax.text.terms import Match, TermMatcher, matcher_for
+from negjax.text.terms import Match, TermMatcher, Terms, matcher_for
 
 if TYPE_CHECKING:  # It imports NumPy, which the commands that run no model do without.
     from negjax.text.word_scores import WordScores
 
 VERSION = 1  # The format version that `Document.to_dict` writes.
+NO_ANSWER = "no_answer"  # The key or column that says why a record has no answer.
 NO_STATUSES = (
     "Statuses need a model that has a status tagger, as the bundled one does. To give your own "
     "model one, train with --system=status --init_from=bundled --parser=FOLDER."
@@ -32,8 +33,12 @@ class Analysis:
     """
 
     def __init__(
-        self, segmented: Segmented, scores: "Callable[[], WordScores] | None" = None
+        self,
+        segmented: Segmented,
+        scores: "Callable[[], WordScores] | None" = None,
+        no_answer: str | None = None,
     ) -> None:
+        self.no_answer = no_answer
         self.segmented = segmented
         self._scores = scores
 
@@ -50,7 +55,7 @@ class Analysis:
 
     def search(self, matcher: TermMatcher) -> "tuple[list[Match], WordScores]":
         """Returns the matches of some terms, and the scores of at least their passages."""
-        return list(matcher.find(self.segmented.text)), self.word_scores
+        return matcher.find(self.segmented.text), self.word_scores
 
     def for_pickle(self) -> "Analysis":
         """Returns an equivalent that holds neither other texts nor a model's weights."""
@@ -92,6 +97,20 @@ class Document:
 
     text: str
     negations: tuple[TextNegation, ...] = cast(Any, _PredictedNegations())
+
+    @property
+    def no_answer(self) -> str | None:
+        """Why the model has given no answer for this text, or `None` if it has given one.
+
+        The bundled model gives none for a text that is clearly not English. The document then has
+        no negations, and each of its statuses is `None`.
+
+        Example:
+            >>> import negjax
+            >>> negjax.load()("La paciente no tiene fiebre ni dolor en el pecho.").no_answer
+            'The text is not in English, but seems to be in the language es.'
+        """
+        return self._analysis.no_answer
 
     def is_negated(self, start: int, end: int) -> bool:
         """Says whether `text[start:end]` is negated.
@@ -147,7 +166,7 @@ class Document:
             return ()
         return tuple(self.negations[index] for index in sorted(set().union(*overlapped)))
 
-    def status(self, start: int, end: int) -> str:
+    def status(self, start: int, end: int) -> str | None:
         """Says whether the text asserts, denies or leaves open the thing at `text[start:end]`.
 
         This is not the same as being in a negation's scope. In *no change in the crack*, the crack
@@ -159,6 +178,7 @@ class Document:
 
         Returns:
             `"present"`, `"absent"` or `"uncertain"`. A span without any word counts as present.
+            The status is `None` if the document has `no_answer`.
 
         Raises:
             NegjaxError: If the offsets are not a span of the text, or if the document did not come
@@ -170,6 +190,9 @@ class Document:
             >>> document.status(0, 5), document.status(10, 14), document.status(25, 32)
             ('present', 'absent', 'uncertain')
         """
+        if self.no_answer:
+            self._checked(start, end)
+            return None
         probabilities, _ = self._probabilities(
             *self._checked(start, end), self._analysis.word_scores
         )
@@ -195,19 +218,24 @@ class Document:
             ('uncertain', 'possibly', ['present', 'absent', 'uncertain'])
         """
         start, end = self._checked(start, end)
-        return self._mention(self.text[start:end], start, end, self._analysis.word_scores)
+        text = self.text[start:end]
+        return self._mention(Match(text, start, end, text), self._analysis.word_scores)
 
-    def find(self, terms: Iterable[str]) -> list[Mention]:
+    def find(self, terms: Terms | TermMatcher) -> list[Mention]:
         """Finds every mention of some terms, and gives each its status.
 
-        A term matches whole words, whatever their case, and whatever blanks or hyphens are between
-        them. It does not match other forms of a word, so list a plural separately.
+        A term matches whole words, whatever their case and accents, and whatever blanks or hyphens
+        are between them. It also matches their English singulars, plurals and possessives, and the
+        words closed up. A `*` stands for any letters within a word. An acronym that is also a
+        common word, such as *AIDS*, matches only in capitals.
 
         Args:
-            terms: The terms to look for, or a single term.
+            terms: The terms to look for, a single term, or a dictionary that gives each concept its
+                terms. A term may also be a compiled regular expression.
 
         Returns:
-            The mentions, in text order. The mentions of different terms may overlap.
+            The mentions, in text order. Those of different terms may overlap, but the same words
+            are reported once, or once for each concept.
 
         Raises:
             NegjaxError: If a term is not a string or has no word in it, or as for `status`.
@@ -218,27 +246,23 @@ class Document:
             >>> [(m.text, m.status) for m in document.find(["rash", "sore throat", "cough"])]
             [('Sore throat', 'present'), ('rash', 'absent')]
         """
-        if isinstance(terms, TermMatcher):
-            matcher = terms
-        else:
-            matcher = matcher_for((terms,) if isinstance(terms, str) else tuple(terms))
-        matches, scores = self._analysis.search(matcher)
-        return [self._mention(term, start, end, scores) for term, start, end in matches]
+        matches, scores = self._analysis.search(matcher_for(terms))
+        return [self._mention(match, scores) for match in matches]
 
     def to_dict(self) -> dict[str, Any]:
         """Converts the document to plain lists and dictionaries, ready for JSON.
 
         Returns:
             A dictionary with the keys `"format_version"`, `"text"` and `"negations"`, as in a line
-            of the JSON Lines that `negjax predict` writes.
+            of the JSON Lines that `negjax predict` writes. If there is `no_answer`, it has that key
+            too, and its negations are `None`.
 
         Example:
             >>> import negjax
             >>> negjax.Document("It rained.").to_dict()
             {'format_version': 1, 'text': 'It rained.', 'negations': []}
         """
-        negations = [negation.to_dict() for negation in self.negations]
-        return {"format_version": VERSION, "text": self.text, "negations": negations}
+        return {"format_version": VERSION, "text": self.text} | answer_of(self)
 
     def to_json(self) -> str:
         """Serialises the document as JSON.
@@ -293,7 +317,11 @@ class Document:
                 return probabilities | swapped, cue
         return probabilities, None
 
-    def _mention(self, term: str, start: int, end: int, scores: "WordScores") -> Mention:
+    def _mention(self, match: Match, scores: "WordScores") -> Mention:
+        term, start, end, concept = match
+        if self.no_answer:
+            span = self._span(start, end)
+            return Mention(term, start, end, span.text, None, {}, (), span, span, concept)
         probabilities, affix = self._probabilities(start, end, scores)
         status = max(probabilities, key=probabilities.__getitem__)
         words = scores.words_in(start, end)
@@ -312,6 +340,7 @@ class Document:
             cue=(self._span(*cue),) if cue else (),
             sentence=self._span(*scores.sentence_around(min(edges), max(edges))),
             passage=self._span(min(passage), max(passage)),
+            concept=concept,
         )
 
     def _span(self, start: int, end: int) -> Span:
@@ -369,3 +398,10 @@ def in_language(language: str, text: str, negations: Iterable[TextNegation]) -> 
 def analysis_of(document: Document) -> Analysis:
     """Returns what a document answers from."""
     return document._analysis
+
+
+def answer_of(document: Document) -> dict[str, Any]:
+    """Returns a document's negations for JSON, or why it has none."""
+    if document.no_answer:
+        return {"negations": None, NO_ANSWER: document.no_answer}
+    return {"negations": [negation.to_dict() for negation in document.negations]}

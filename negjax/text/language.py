@@ -1,67 +1,92 @@
-"""Warns when a model for English is given text in another language."""
+"""Recognises text that is clearly not English.
+
+A language identifier alone takes terse English, and medical English, for many other languages. So
+its verdict counts only if the text has that language's function words, or another script.
+"""
 
 import functools
-import itertools
-import logging
 import re
-from collections.abc import Iterable
+import unicodedata
 from typing import Any
 
 _WORD = re.compile(r"[^\W\d_]+")
-# Frequent English words that other languages lack. A text with several needs no closer look.
+# Frequent English words that the other languages of the Latin script lack.
 _ENGLISH_WORD = re.compile(
-    r"\b(the|and|with|without|not|that|this|it|you|are|have|has|or|but|is|of|to|be|she|they|any"
-    r"|from|there|were|denies)\b|n't",
+    r"\b(the|and|with|without|not|that|this|it|you|are|but|she|they|any|from|there|were|denies"
+    r"|his|been|what|how|would)\b|n't",
     re.IGNORECASE,
 )
-_SAMPLE_SIZE = 400  # The characters of a text that are looked at.
-_MIN_LETTERS = 10
-_MAX_CHECKS_PER_BATCH = 20
-_MIN_PROBABILITY = 0.5
-_MAX_ENGLISH_PROBABILITY = 0.01
-_LIKE_ENGLISH = ("en", "la", "pcm", "sco", "zxx")  # Medical English is often taken for Latin.
-
-_log = logging.getLogger(__name__)
-
-
-class EnglishCheck:
-    """Looks at batches of texts, and logs one warning at the first that is not in English."""
-
-    def __init__(self) -> None:
-        self._has_warned = False
-
-    def __call__(self, texts: Iterable[str]) -> None:
-        """Checks a batch. The identifier is slow to load, so plain English never gets to it."""
-        if self._has_warned:
-            return
-        doubtful = filter(_may_be_foreign, (text[:_SAMPLE_SIZE] for text in texts))
-        for sample in itertools.islice(doubtful, _MAX_CHECKS_PER_BATCH):
-            if language := _foreign_language(sample):
-                self._has_warned = True
-                _log.warning(
-                    "This model reads English, but the text %r seems to be in another language "
-                    "(%s). Its results for such text mean little.",
-                    sample[:40],
-                    language,
-                )
-                return
+# Function words that English has in borrowed phrases and in names.
+_BORROWED = re.compile(
+    r"\b(?:(?i:au lait|d[eé]j[aà] vu|de novo|en bloc|per se|et al|[aà] la)\b"
+    r"|(?:v[ao]n(?: de[rn])?|d[eiu]) (?=[A-Z][a-z]))"
+)
+_SAMPLE_SIZE = 2000  # The characters of a text that are looked at.
+_MAX_ENGLISH_SHARE = 0.05
+_MIN_FUNCTION_SHARE = 0.12
+_CERTAINLY_NOT = 1e-4
+_MIN_WORDS_FOR_CERTAINTY = 4
+_MAX_ENGLISH_PROBABILITY = 0.1
+_CANDIDATES = 3  # The identifier confuses related languages, so several of its guesses are tried.
+# Words of denial, one of which is enough: taking it for English would reverse the text's meaning.
+_NEGATORS = frozenset(
+    {"sin", "ni", "sem", "nem", "senza", "nessun", "nessuna", "pas", "aucun", "aucune", "kein"}
+    | {"keine", "keinen", "nicht", "ohne", "geen", "niet", "zonder", "ikke", "ingen", "inte", "nie"}
+    | {"não"}
+)
+_SPACY_CODES = {"no": "nb"}
+_LIKE_ENGLISH = ("en", "la")  # Medical English is often taken for Latin.
 
 
-def _may_be_foreign(sample: str) -> bool:
-    num_words = sample.count(" ") + 1
-    if len(_ENGLISH_WORD.findall(sample)) > num_words / 10:
-        return False
-    return sum(map(len, _WORD.findall(sample))) >= _MIN_LETTERS and (
-        num_words > 4 or not sample.isascii()
-    )
+def why_not_english(text: str) -> str | None:
+    """Returns a sentence that names a text's language, if that is clearly not English."""
+    sample = _BORROWED.sub("", text[:_SAMPLE_SIZE])
+    words = _WORD.findall(sample)
+    if not words or len(_ENGLISH_WORD.findall(sample)) > _MAX_ENGLISH_SHARE * len(words):
+        return None
+    language = _other_language(sample, words)
+    return language and f"The text is not in English, but seems to be in the language {language}."
 
 
-def _foreign_language(sample: str) -> str | None:
-    """The code of the text's language, if it is fairly certain that this is not English."""
+def _other_language(sample: str, words: list[str]) -> str | None:
+    letters = "".join(words)
+    foreign = [] if letters.isascii() else [x for x in letters if not _is_latin(x)]
+    if len(foreign) > max(len(letters) / 2, 2):
+        return str(_identifier().classify(sample)[0])
+    # Capitals are mostly acronyms, unless the whole text is in them.
+    plain = [x.lower() for x in words if len(x) > 1 and (sample.isupper() or not x.isupper())]
+    if len(plain) < 2:
+        return None
     ranking = _identifier().rank(sample.lower())
-    language, probability = ranking[0]
-    is_certain = probability > _MIN_PROBABILITY and dict(ranking)["en"] < _MAX_ENGLISH_PROBABILITY
-    return language if is_certain and language not in _LIKE_ENGLISH else None
+    if dict(ranking)["en"] > _MAX_ENGLISH_PROBABILITY:
+        return None
+    is_certain = dict(ranking)["en"] < _CERTAINLY_NOT and len(plain) >= _MIN_WORDS_FOR_CERTAINTY
+    is_certain &= ranking[0][0] not in _LIKE_ENGLISH
+    english = [word for word in plain if word in _function_words("en")]
+    for language, _ in ranking[:_CANDIDATES]:
+        known = set() if language in _LIKE_ENGLISH else _function_words(language)
+        own = {word for word in plain if word in known and word not in english}
+        # One or two may be abbreviations or borrowed words in English, as *ad* and *de* can.
+        is_telling = len(own) >= 3 - 2 * is_certain or bool(own & _NEGATORS)
+        count = sum(word in own for word in plain)
+        only_english = sum(word not in known for word in english)
+        if is_telling and count >= max(_MIN_FUNCTION_SHARE * len(plain), 2 * only_english):
+            return str(language)
+    return None
+
+
+def _is_latin(letter: str) -> bool:
+    return unicodedata.name(letter, "").startswith("LATIN")
+
+
+@functools.cache
+def _function_words(language: str) -> set[str]:
+    from spacy.util import get_lang_class
+
+    try:
+        return set(get_lang_class(_SPACY_CODES.get(language, language)).Defaults.stop_words)
+    except ImportError:  # spaCy lacks this language.
+        return set()
 
 
 @functools.cache

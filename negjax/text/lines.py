@@ -25,6 +25,9 @@ _UNFINISHED = re.compile(
     )$""",
     re.VERBOSE | re.IGNORECASE,
 )
+_BROKEN_WORD = re.compile(r"[^\W\d_]{2}[-\u2010\u00ad]$")
+# A word that is unlikely to begin a note.
+_CONTINUATION = re.compile(r"(and|or|nor|but|of|to|than|that|which|who|is|are|was|were|[a-z]+ly)\b")
 _FULL_STOP = re.compile(r"[.!?]\W*(\s|$)")
 # A capitalised word that usually begins a sentence.
 SENTENCE_OPENER = re.compile(
@@ -60,6 +63,8 @@ def _continues(lines: list[str], index: int) -> bool:
     ending = previous[-20:]
     if previous.endswith((":", "?")) and _ANSWER.fullmatch(line):
         return True
+    if _BROKEN_WORD.search(ending) and (line[0].islower() or (ending + line[:2]).isupper()):
+        return not (_LIST_ITEM.match(line) or _FORM_FIELD.match(line))
     is_narrow_prose = _is_narrow_prose(lines, index)
     has_wrap_width = len(previous) in _WRAP_WIDTHS or is_narrow_prose
     is_prose = has_wrap_width and line[0].islower() and not _FORM_FIELD.match(previous)
@@ -72,10 +77,34 @@ def _continues(lines: list[str], index: int) -> bool:
     is_capitalised = line[0].isupper() and not (line.isupper() and previous.isupper())
     if _UNFINISHED.search(ending) and not (is_capitalised and ending.lower().endswith(" no")):
         return True
+    if _stands_alone(lines, index):
+        return False
     if is_capitalised:
         has_end = is_narrow_prose or _has_full_stop(upcoming)
         return has_wrap_width and has_end and not SENTENCE_OPENER.match(line)
     return has_wrap_width or (not _FORM_FIELD.match(previous) and _has_full_stop(upcoming))
+
+
+def _stands_alone(lines: list[str], index: int) -> bool:
+    """Whether the line before `index` is a whole note, although it is as long as wrapped prose.
+
+    Such a line has no full stop, and begins in the same case as the next.
+    """
+    previous, line = lines[index - 1], lines[index]
+    if _FULL_STOP.search(previous[:200]) or _CONTINUATION.match(line):
+        return False
+    before = [*takewhile(bool, reversed(lines[max(index - _LOOKAHEAD_LINES, 0) : index]))][::-1]
+    around = [*before, *takewhile(bool, lines[index : index + _LOOKAHEAD_LINES])]
+    if previous[0].isupper():
+        is_title_case = line[0].isupper() and line[1:2].islower()
+        is_wrapped = _are_full(around) and not all(x[0].isupper() for x in around)
+        return is_title_case and all(x[0].isupper() for x in before) and not is_wrapped
+    if not all(x[0].islower() or x[0].isdigit() for x in around[: len(before) + 1]):
+        return False
+    if len(previous) < _NARROW_WIDTHS.start and _has_full_stop(around):
+        return False
+    # Prose fills all its lines, but it takes several of them, or a full stop, to show that.
+    return not (_are_full(around) and (len(around) > 3 or _has_full_stop(around)))
 
 
 def _is_narrow_prose(lines: list[str], index: int) -> bool:

@@ -1,7 +1,7 @@
 """Undoes what the web and mail programs do to a text, and keeps track of the original offsets.
 
 That is HTML entities and tags, mojibake (UTF-8 that was decoded as Windows-1252), the `>` marks of
-quoted mail, and a terminal's colour codes.
+quoted mail, a terminal's colour codes, and line breaks that an export has written as `\\n`.
 """
 
 import bisect
@@ -12,17 +12,21 @@ from typing import NamedTuple
 
 from negjax.annotation.forms import ENTITY, MOJIBAKE, mend_characters
 
-_INLINE_TAGS = "a|b|i|u|em|strong|span|font|small|sub|sup|mark|code|img|td|th"
+_INLINE_TAGS = "a|b|i|u|em|strong|span|font|small|sub|sup|mark|code|img"
 _BLOCK_TAGS = "p|div|li|ul|ol|tr|table|tbody|blockquote|hr|h[1-6]"
 _ATTRIBUTES = r"""(?:\s+[\w:-]+=(?:"[^"<>]*"|'[^'<>]*'|[^\s"'<>]+))*"""
 _DAMAGE = re.compile(
     rf"""(?P<quote>(?<![^\r\n])[ \t]{{0,8}}(?:(?:>|&gt;)[ \t]?)+)
-    | </?(?i:(?P<line>br)|(?P<block>{_BLOCK_TAGS})|(?P<inline>{_INLINE_TAGS})){_ATTRIBUTES}\s?/?>
+    | </?(?i:(?P<line>br)|(?P<block>{_BLOCK_TAGS})|(?P<cell>t[dh])|(?P<inline>{_INLINE_TAGS}))
+        {_ATTRIBUTES}\s?/?>
+    | (?<!\\)(?<!\b[A-Za-z]:)(?:(?P<escaped_line>(?:\\r)?\\n)|(?P<escaped_tab>\\t))
+        (?!\w{{0,40}}\\[^nrt])  # That would be a path.
     | (?P<colour>\x1b\[[0-9;]*m) | (?P<entity>{ENTITY}) | {MOJIBAKE}""",
     re.VERBOSE,
 )
 _REPLACEMENTS = {"quote": "", "line": "\n", "block": "\n\n", "inline": " ", "colour": " "}
-_MAY_BE_DAMAGED = re.compile(rf"[&>\x1b]|{MOJIBAKE}")  # This is much quicker to search for.
+_REPLACEMENTS |= {"cell": "\t", "escaped_line": "\n", "escaped_tab": "\t"}
+_MAY_BE_DAMAGED = re.compile(rf"[&>\x1b\\]|{MOJIBAKE}")  # This is much quicker to search for.
 
 
 class Mended(NamedTuple):

@@ -25,6 +25,9 @@ _NUMBER = re.compile(r"(?!0$)\d+([.,:]\d+)*")
 _NEW_LINE = re.compile(r"[\n\r\u2028\u2029]|<(?:br|/?li|/?tr)\b", re.IGNORECASE)
 _NEW_PARAGRAPH = re.compile(r"\n\W*?\n|\r[ \t]*\r|\u2029|</?p\b|<br\W*<br", re.IGNORECASE)
 _NEGATIVE_PREFIX = re.compile(r"\b(non|un|i[nmr]|dis)\Z", re.IGNORECASE)
+_FORM_MARKS = frozenset({":", "|", "=", "?", "following", "below"})
+_ANSWER = re.compile(r"(yes|none)$", re.IGNORECASE)
+_MIN_NOTE_WORDS = 7
 _ITEM_MARKS = frozenset("-*+[\u2022\u25e6\u00b7")
 
 
@@ -54,8 +57,9 @@ def split_passages(
     text, words, sentences = segmented.text, segmented.words, segmented.sentences
     first = 0
     for stop, sentence in enumerate(sentences, start=1):
+        is_row = "\t" in text[words.starts[sentence.start] : words.end(sentence.stop - 1)]
         if stop == len(sentences) or _ends_passage(
-            words.tokens, sentence, _gap(text, words, sentence)
+            words.tokens, sentence, _gap(text, words, sentence), is_row
         ):
             if is_wanted(words.starts[sentences[first].start], words.end(sentence.stop - 1)):
                 yield from _windows(text, words, sentences[first:stop])
@@ -96,7 +100,7 @@ def _gap(text: str, words: Words, sentence: range) -> str:
     return text[words.end(sentence.stop - 1) : words.starts[sentence.stop]]
 
 
-def _ends_passage(tokens: list[Token], sentence: range, gap: str) -> bool:
+def _ends_passage(tokens: list[Token], sentence: range, gap: str, is_row: bool) -> bool:
     """Whether a passage ends after this sentence. `gap` is the text up to the next word."""
     last, following = tokens[sentence.stop - 1].form, tokens[sentence.stop].form
     is_item_number = len(sentence) > 1 and tokens[sentence.stop - 2].form.isdigit()
@@ -107,7 +111,20 @@ def _ends_passage(tokens: list[Token], sentence: range, gap: str) -> bool:
         return True
     if following in _ITEM_MARKS or following.isdigit():
         return False
-    return last[-1] in ".!" or bool(_NEW_PARAGRAPH.search(gap[:40]))
+    return (
+        last[-1] in ".!"
+        or (not is_row and _is_whole_note(tokens, sentence))
+        or bool(_NEW_PARAGRAPH.search(gap[:40]))
+    )
+
+
+def _is_whole_note(tokens: list[Token], line: range) -> bool:
+    """Whether a line is too long for a heading, and is no item of a list or field of a form."""
+    forms = [token.form.lower() for token in tokens[line.start : line.stop]]
+    is_item = forms[0] in _ITEM_MARKS or not _FORM_MARKS.isdisjoint(forms)
+    return (
+        len(forms) >= _MIN_NOTE_WORDS and not is_item and not _ANSWER.match(tokens[line.stop].form)
+    )
 
 
 @functools.lru_cache(2**16)

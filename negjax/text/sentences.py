@@ -17,9 +17,17 @@ WINDOW = 127
 _CLOSING_MARKS = frozenset("\"')]}_*\u201d\u2019\u00bb")
 _NUMBER = re.compile(r"\d+")
 # Nouns that are often followed by a single letter, as in "hepatitis B".
-_LETTERED_NOUNS = frozenset(
-    {"hepatitis", "influenza", "vitamin", "type", "group", "grade", "class"}
+_LETTERED_NOUN = re.compile(
+    r"hep(atitis)?|influenza|flu|vit(amin)?|type|group|grade|class|strep|factor|protein|stage"
+    r"|h[ae]+mophilia|plan|part|section|appendix|block|bay|room|unit|ward|zone|gate|level|option|model|phase",
+    re.IGNORECASE,
 )
+# After these words, or before those, a single letter is the initial of a name.
+_BEFORE_INITIAL = re.compile(
+    r"an?|the|and|n?or|no|not|of|for|to|with(out)?|from|in|on|at|by|per|than|that|is|was|had|has|as"
+    r"|said|says|asked|told|met|saw|see|called|named|denies|positive|negative"
+)
+_AFTER_INITIAL = re.compile(r"Coli|Diff(icile)?|Pylori|Aureus|Albicans|Pneumoniae|Faecalis|Fib")
 _NEGATIVE_ANSWERS = frozenset({"no", "none", "nil", "never", "negative", "denied"})
 
 
@@ -87,10 +95,15 @@ def _abbreviation_ends_sentence(forms: list[str], stop: int) -> bool:
     """Whether the dot of the abbreviation at `stop` is a full stop too: *hepatitis B. The*."""
     previous = forms[max(stop - 1, 0)]
     following = forms[stop + 1] if stop + 1 < len(forms) else ""
-    is_letter_label = len(forms[stop]) == 2 and (
-        previous.lower() in _LETTERED_NOUNS or previous[0].isdigit()
+    may_be_label = (
+        len(forms[stop]) == 2 and forms[stop] != "v." and not _AFTER_INITIAL.fullmatch(following)
     )
-    return bool(SENTENCE_OPENER.match(following)) or (is_letter_label and following.istitle())
+    follows_noun = (
+        previous.isalpha() and previous.islower() and not _BEFORE_INITIAL.fullmatch(previous)
+    )
+    is_label = follows_noun or previous[0].isdigit() or bool(_LETTERED_NOUN.fullmatch(previous))
+    is_capitalised = following[:1].isupper() and not following.endswith(".")
+    return bool(SENTENCE_OPENER.match(following)) or (may_be_label and is_label and is_capitalised)
 
 
 def _sentence_continues(forms: list[str], stop: int, end: int) -> bool:

@@ -57,7 +57,7 @@ class Span(tuple[int, int]):
         return self[1]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class TextNegation:
     """One instance of negation in a raw text.
 
@@ -143,13 +143,15 @@ class Mention:
         start: The offset of the mention's first character.
         end: The offset after its last character.
         text: The mention as it is written.
-        status: `"present"`, `"absent"` or `"uncertain"`.
-        probabilities: The calibrated probability of each of the three statuses.
+        status: `"present"`, `"absent"` or `"uncertain"`, or `None` if the document has `no_answer`.
+        probabilities: The calibrated probability of each status. It is empty if there is no status.
         cue: The words that made the term absent or uncertain, such as *denies* or *may*. It is
             empty if the term is present, or if the model can point to no such words.
-        sentence: The sentence of the mention, or the sentences from its cue to it.
+        sentence: The sentence of the mention, or the sentences from its cue to it. Of text that
+            runs on without punctuation, it has only the nearest words.
         passage: The text that the model read. It is usually the sentence, but it may be a whole
             list or form, or a question with its answer.
+        concept: The concept that the term was given under, or else the term itself.
 
     Example:
         >>> import negjax
@@ -162,19 +164,20 @@ class Mention:
     start: int
     end: int
     text: str
-    status: str
+    status: str | None
     probabilities: dict[str, float] = field(hash=False)
     cue: tuple[Span, ...]
     sentence: Span
     passage: Span
+    concept: str = ""
 
     @property
-    def probability(self) -> float:
-        """The probability of `status`.
+    def probability(self) -> float | None:
+        """The probability of `status`, or `None` if there is no status.
 
         Example:
             >>> import negjax
             >>> negjax.load()("She denies any rash.").mention(15, 19).probability > 0.8
             True
         """
-        return self.probabilities[self.status]
+        return self.probabilities[self.status] if self.status else None

@@ -1,16 +1,18 @@
 """A status model's scores for the words of one text, and what they say about any span of it."""
 
 import bisect
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from negjax import upgrade
 from negjax.annotation.statuses import cue_scores, status_scores
 
 _MIN_CUE_PROBABILITY = 0.1
 _CONTEXT_WORDS = 127  # A model reads no further than this many words.
+_RUN_ON_WORDS = 20  # Of a longer sentence than that, so many words are shown on either side.
 
 
 def span_scores(scores: np.ndarray) -> np.ndarray:
@@ -108,7 +110,44 @@ class WordScores:
         while last_word >= 0 and self.starts[last_word] == self.ends[last_word]:  # A line break.
             last_word -= 1
         sentence_start = self.sentence_starts[first] if first >= 0 else start
+        first_word = bisect.bisect_left(self.starts, sentence_start)
+        if last_word - first_word > _CONTEXT_WORDS:
+            words = self.words_in(start, end)
+            sentence_start = min(self.starts[max(words.start - _RUN_ON_WORDS, first_word)], start)
+            last_word = min(words.stop + _RUN_ON_WORDS - 1, last_word)
         return sentence_start, max(self.ends[last_word], end) if last_word >= 0 else end
+
+    def moved(self, shift: int, is_kept: Sequence[bool]) -> "WordScores":
+        """Returns the scores of some of the words, with a number added to every offset."""
+        kept = np.flatnonzero(is_kept)
+        starts, ends = ((np.array(x, int)[kept] + shift).tolist() for x in (self.starts, self.ends))
+        passages = np.searchsorted(kept, self.passage_starts).tolist()
+        sentences = (start + shift for start in self.sentence_starts)
+        return WordScores(
+            starts,
+            ends,
+            self.scores[kept],
+            sorted({x for x in (0, *passages) if x < len(kept)}),
+            sorted({*starts[:1], *set(starts).intersection(sentences)}),
+            self.labels,
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence["WordScores"]) -> "WordScores":
+        """Joins the scores of consecutive parts of a text."""
+        firsts = itertools.accumulate((len(part.starts) for part in parts), initial=0)
+        return cls(
+            [start for part in parts for start in part.starts],
+            [end for part in parts for end in part.ends],
+            np.concatenate([part.scores for part in parts]),
+            [
+                first + x
+                for first, part in zip(firsts, parts, strict=False)
+                for x in part.passage_starts
+            ],
+            [start for part in parts for start in part.sentence_starts],
+            parts[0].labels,
+        )
 
     def to_data(self) -> dict[str, Any]:
         """Returns the scores as lists and bytes, which msgpack can store."""
@@ -117,6 +156,6 @@ class WordScores:
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "WordScores":
         """Rebuilds the scores from the result of `to_data`."""
-        lists = {name: list(x) for name, x in upgrade.word_scores(data).items() if name != "scores"}
+        lists = {name: list(x) for name, x in data.items() if name != "scores"}
         scores = np.frombuffer(data["scores"], "<f4").reshape(-1, 2 * len(lists["labels"]))
         return cls(scores=scores, **lists)

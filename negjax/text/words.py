@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from negjax.annotation.sentence import Token
 from negjax.errors import SettingsError
+from negjax.text.abbreviations import full_stops_within_sentences
 from negjax.text.mending import mend
 
 ENGLISH = "en"
@@ -71,9 +72,13 @@ def tokenise(text: str, language: str = ENGLISH) -> Words:
 def _tokenise_mended(text: str, language: str) -> Words:
     tokens = []
     starts = []
+    abbreviated = full_stops_within_sentences(text) if language == ENGLISH else set()
     for chunk in _CHUNK.finditer(text):
         start = chunk.start()
-        for token in _split(chunk[0], language):
+        own = _split(chunk[0], language)
+        if abbreviated and chunk.end() - 1 in abbreviated and len(own) > 1 and own[-1].form == ".":
+            own = *own[:-2], Token(f"{own[-2].form}.")
+        for token in own:
             tokens.append(token)
             starts.append(start)
             start += len(token.form)

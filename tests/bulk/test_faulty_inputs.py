@@ -14,7 +14,6 @@ import pytest
 import negjax
 from negjax import limits
 from negjax.bulk.sources import Source
-from negjax.text.language import EnglishCheck
 from tests.bulk.writers import WRITERS, zipped
 
 INPUTS = Path(__file__).parent / "faulty_inputs"
@@ -233,13 +232,11 @@ def test_a_wrapped_line_does_not_end_a_scope():
     assert whole.is_negated(text.index("Crohn"), text.index("."))
 
 
-def test_another_language_gets_one_warning(cli, caplog, monkeypatch):
-    check = EnglishCheck()
-    check(["Abd soft, no guarding, no HSM", "Denies dysuria, hematuria, nocturia, polyuria"])
-    assert not caplog.text
-    monkeypatch.setattr(negjax.load(), "_check_language", check)
+def test_another_language_gets_one_warning(cli, monkeypatch):
+    monkeypatch.setattr(negjax.load(), "_has_warned", False)
     first, second = (cli("predict", f"--input={INPUTS}/german.txt").err for _ in range(2))
-    assert (first.count("reads English"), second.count("reads English")) == (1, 0)
+    assert (first.count("not in English"), second.count("not in English")) == (1, 0)
+    assert "Without an answer: 1." in second
 
 
 def test_a_workbook_gives_every_sheet_that_has_the_column(tmp_path, caplog):

@@ -36,7 +36,7 @@ def read(path, **options):
 def test_text_shows_each_cue_scope_and_event(cli):
     lines = cli("predict", "--text=It never came.").out.splitlines()
     assert lines[0] == "It never came."
-    assert lines[1].startswith("  cue: never | scope: It ... came | event: came | confidence: ")
+    assert lines[1].startswith("  cue: never | scope: It ... came | event: came | probability: ")
     assert cli("predict", "--text=").out == "\n  no negation\n"
     assert cli("predict").status == cli("predict", "--text=a", "--input=b").status == 2
 

@@ -23,7 +23,7 @@ from negjax.text.terms import TermMatcher
         (["x ray", "covid-19"], "X-ray for COVID 19", ["X-ray", "COVID 19"]),
         (["chest pain"], "> chest\n> pain. chest\n\npain. chest. pain", ["chest\n> pain"]),
         (["Crohn's"], "Crohn’s, Crohn&#39;s", ["Crohn’s", "Crohn&#39;s"]),
-        (["café", "Straße"], "**Cafe\u0301** cafe STRASSE", ["Cafe\u0301", "STRASSE"]),
+        (["café", "Straße"], "**Cafe\u0301** cafe STRASSE", ["Cafe\u0301", "cafe", "STRASSE"]),
         (["C++", "(a|b)"], "C, C++ and a (a|b)", ["C++", "(a|b)"]),
         ([">38", "HIV-"], "38, T>38, HIV- and well", [">38", "HIV-"]),
         (["chest pain"], "chest\tpain\n\nSite: chest\nPain: none", []),
@@ -31,7 +31,7 @@ from negjax.text.terms import TermMatcher
     ],
 )
 def test_a_term_matches_whole_words_however_they_are_written(terms, text, expected):
-    assert [text[start:end] for _, start, end in TermMatcher(terms).find(text)] == expected
+    assert [text[start:end] for _, start, end, _ in TermMatcher(terms).find(text)] == expected
 
 
 @pytest.mark.parametrize("term", ["", " ", None])
