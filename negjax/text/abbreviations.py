@@ -5,22 +5,34 @@ import re
 # Each is followed by the rest of its sentence if the next word is not capitalised. Abbreviations
 # that are words too, or that name a finding and so often end a sentence, are left out.
 _LIST = """
-    abd abdo abdom abn abnl abnorm acc accom accomp acct addit addl addnl adj adm admin adv alt amb
-    amt anat anom appar appr assoc asst asym asymp atyp aux avail avg bil bilat biol bronch calc
-    cardiovasc carot cerv chem chg chgs chr chron circ clin cmplt cogn compl concom cond conf cong
-    congen consid const cont contd contin contralat corr cran cutan dbl decr def defin degen derm
-    diag diam diast diff dir disch displ dist dors dx elec electr elev endo enlg env epig epigastr
-    equip esp essent est estim evid exac excl exert expir ext extr extrem fam fem freq func funct
-    furn fwd gastroint govt gyn hemodyn horiz hx immed impt inc incid incr ind indep indic indiv inf
-    infl inflam inflamm ing insp inspir instr insuff int intermit interstit intl intraabd intracran
-    intraop invol ipsilat irreg isch lat lg lge loc lt lumb lwr maint maj malig mech mediast metab
-    metast mgmt misc mod mult musc myocard natl nec neuro neurol nonprod obs obstr obv occ occas
-    occl ophth org orig ortho orthop osteo palp parenchym pathol ped peric pericard periph perm
-    pharm phys physiol pkg pleur poss postop preop pres prev prim prob prod prog progr prox psych
-    pulm qty rad radiol reg rel repl req reqd resid resp restr rheum rt sev sig signif sm sml spec
-    spont sq std struct subcut subseq subst suff sugg sup superf supp suppl surg susp sym symm symp
-    sympt sys syst thor thorac trans transv typ undet unexpl unilat unspec upr urin vag vasc ven
-    ventr vert vis vit vol wt
+    abd abdl abdo abdom abn abnl abnorm acc accel accom accomp acct addit addl addnl adeq adj adjac
+    adm admin adv aggr allerg alt amb amt anat anom anx appar appr approp aprox arter assd assoc
+    asst asym asymp atten atyp aud auton aux avail avg bact bil bilat bilatl biol brach bronch calc
+    cardiol cardiopulm cardiovasc carot cereb cerv chem chg chgs chr chron circ circumf clin cmplt
+    coag cogn comm commun compat compl compr concl concom cond conf cong congen conj conn consec
+    consid consol const constit cont contd contin contralat corr corresp cran crit cust cutan cyt
+    dbl dec decomp decr def defic defin degen dehydr depr derm desc diab diag diam diast diff dil
+    dimin dir disch discom discont displ diss dist distr distrib docum dors dx dyn ecchym eff elec
+    electr elev emerg endo endocr enl enlarg enlg env epig epigastr epis eq equip erythem esoph esp
+    essent est estim etiol evid exac excl exert expir ext exter extr extrem facil fam febr fem filt
+    fluct foc fract freq func funct furn fwd gastr gastroint genit gest gluc govt gyn gyne hemodyn
+    hemorrh hepat hist histol horiz horm hx hyperten ident imag immed immun impr impt inc incid incr
+    ind indep indic indiv indus inf infilt infl inflam inflamm ing inher init inorg insp inspir
+    instr insuff int intermit interstit intest intl intraabd intracran intraop intrav invol ipsilat
+    irr irreg irrit isch laryng lat lg lge lig lim loc lt lumb lwr lymphad macul maint maj malf
+    malig mand marg mech mediast menstr metab metast mgmt microsc midl milit misc mob mod muc mult
+    musc muscul mut myocard nas natl nec necr neopl neph neuro neurol neurolog noct nonprod notic
+    obs obstr obv occ occas occl occlus oper ophth ophthal org orig orth ortho orthop osteo otol
+    palp palpab palpit pancr parenchym paroxys partic pathol ped pelv percep peric pericard periph
+    perm phar pharm pharyng phys physiol pkg pleur pneum poss postmen postop prec pregn prelim preop
+    pres prev prim princ priv prob prod prog progr prolif promin prophyl prot prov prox proxim psych
+    pulm pulmon purul qty rad radiat radic radiogr radiol recomm rect recurr reg rel ren repet repl
+    reprod req reqd requ resid resp respir restr retic retrop rheum rhyth rt satisf scatt secr sens
+    sep separ seq sev sig signif simil skel sm sml somat spec spont sq std stim struct subcut subj
+    subseq subst substern suff sugg sup superf supp suppl suprapub surg surr susp suspic swoll sym
+    symm symp sympt synd sys syst therap thor thorac thyr trans transv traum typ undet unexpl unilat
+    unint unrel unspec unus upr uret urin urol usu uter vag valv vasc veget ven ventr vert vertebr
+    vestib vis visc vit vol volunt wt
 """
 _WORDS = frozenset(_LIST.split())
 _OPENERS = frozenset(

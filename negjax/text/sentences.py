@@ -102,8 +102,9 @@ def _abbreviation_ends_sentence(forms: list[str], stop: int) -> bool:
         previous.isalpha() and previous.islower() and not _BEFORE_INITIAL.fullmatch(previous)
     )
     is_label = follows_noun or previous[0].isdigit() or bool(_LETTERED_NOUN.fullmatch(previous))
-    is_capitalised = following[:1].isupper() and not following.endswith(".")
-    return bool(SENTENCE_OPENER.match(following)) or (may_be_label and is_label and is_capitalised)
+    may_begin = following[:1].isupper() and not following.endswith(".")
+    may_begin |= forms[stop].islower() and bool(_LETTERED_NOUN.fullmatch(previous))
+    return bool(SENTENCE_OPENER.match(following)) or (may_be_label and is_label and may_begin)
 
 
 def _sentence_continues(forms: list[str], stop: int, end: int) -> bool:

@@ -23,7 +23,7 @@ Terms = Term | Iterable[Term] | Mapping[str, Term | Iterable[Term]]
 
 _WILDCARD = "*"
 _LETTER = r"[^\W_]"
-_INVISIBLE = r"\u200b-\u200f\u2060\ufeff"
+_INVISIBLE = r"\u00ad\u200b-\u200f\u2060\ufeff"
 _HYPHEN = r"[-\u2010-\u2013]"
 _LINE_END = r"[ \t]*(?:\r\n|[\r\n])[ \t]*"
 
@@ -31,9 +31,9 @@ _LINE_END = r"[ \t]*(?:\r\n|[\r\n])[ \t]*"
 def _unit_pattern(letter: str) -> re.Pattern[str]:
     """A word, with any possessive ending and any mark that joins it to the next, or else a mark."""
     return re.compile(
-        rf"""(?P<word>{letter}+(?:[\u0300-\u036f\u00ad]+{letter}*)*)
+        rf"""(?P<word>{letter}+(?:[\u0300-\u036f]+{letter}*|\u00ad+{letter}+)*)
         (?: (?P<possessive>['\u2019\u02bc][sS](?!{_LETTER})) | (?<=[sS])['\u2019](?=\ {_LETTER}) )?
-        (?P<join>(?:{_HYPHEN}|[-\u2010\u00ad]{_LINE_END}|(?<=\u00ad){_LINE_END}|[*_{_INVISIBLE}])
+        (?P<join>(?:{_HYPHEN}|[-\u2010\u00ad]{_LINE_END}|\u00ad\ |[*_{_INVISIBLE}])
             (?={letter}))?
         | (?P<mark>[^\s*_{_INVISIBLE}])""",
         re.VERBOSE,

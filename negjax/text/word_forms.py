@@ -12,7 +12,7 @@ _PLURALS = [
     (".(ss|us|x|z|ch|sh)|...o|gas|lens", "es", ""),
     ("..", "ies", "y"),
     (".[lr]|kni|li|wi|lea|loa|hoo", "ves", "f|fe"),
-    ("..[sxtv]", "es", "is"),  # metastases, testes
+    ("..[sxtv]|ax", "es", "is"),  # metastases, testes
     ("...", "i", "us"),  # emboli
     ("...", "ae", "a"),  # bullae
     ("...|ov", "a", "um"),  # diverticula
@@ -31,6 +31,7 @@ _PLURALS = [
     ("^[lm]", "ice", "ouse"),
 ]
 _RULES = [(re.compile(f"({x}){y}$"), z.split("|")) for x, y, z in _PLURALS]
+_REPLACEMENTS = str.maketrans({"\u2019": "'", "\u0153": "oe", "\u00e6": "ae", "\u00f8": "o"})
 _NOT_PLURALS = frozenset({"news", "does", "means"})
 _MAY_BE_PLURAL = re.compile(r"(?:[siae]|en|eeth|eet)$")
 # Ordinary words that are often acronyms too. The words that people list as terms, such as *flu*,
@@ -68,7 +69,7 @@ def fold(word: str) -> str:
     """Returns a word without its case, accents, ligatures and soft hyphens."""
     if word.isascii():
         return word.lower()
-    letters = unicodedata.normalize("NFKD", word.replace("\u2019", "'")).casefold()
+    letters = unicodedata.normalize("NFKD", word).casefold().translate(_REPLACEMENTS)
     return "".join(x for x in letters if not "\u0300" <= x <= "\u036f" and x != "\u00ad")
 
 
