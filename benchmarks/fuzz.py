@@ -27,9 +27,11 @@ from negjax.datasets import SAMPLE
 from negjax.errors import NegjaxError, SettingsError
 from negjax.flags import Flag
 from negjax.formats import brat_writing
+from negjax.formats.term_lists import read_term_list
 from negjax.formats.texts import Text
 from negjax.text.passages import split_passages
 from negjax.text.sentences import Segmented
+from negjax.text.terms import TermMatcher
 from negjax.views.table_formats import Table, csv_line, markdown
 
 _HANG_SECONDS = 5  # Of processor time, for a file of a few kilobytes.
@@ -49,8 +51,14 @@ _TEXT = (
 )
 _PAGE = (
     '<!DOCTYPE html><html><head><style>p {}</style></head><body><p class="a">No &amp; <b>not</b>'
-    "<ul><li>tea</ul><pre>a\n b</pre><table><tr><td>c</table><script>1<2</script></body></html>"
+    "<ul><li>tea</ul><pre>a\n b</pre><table><tr><td>c</table><script>1<2</script>"
+    "<style>.a {display: none}</style>No<sup>1</sup> <del>tea</del><br>Jam: <input value=no><br>"
+    "<input type=checkbox> Milk <input type=radio checked> No<table><tr><th>Tea<th colspan=2>Jam"
+    "<tr><td>No<td>Yes</table><table><tr><td><td>Yes<td>No<tr><td>Tea<td>x<td></table></body></html>"
 )
+_TERM_LINES = '# Signs\nTerms\n- fever\npneum*\n*a*a*a*b\n"diabetes, type 2"\n'
+_TERM_TABLE = 'Signs\n\n,concept,term\n0,fever,pyrex*\n1,diabetes,"diabetes, type 2"\n'
+
 _BIOSCOPE = (
     '<?xml version="1.0"?>\n<Annotation><DocumentSet><Document><DocID>1</DocID><DocumentPart>\n'
     '<sentence id="S1">It <xcope id="X1"><cue type="negation" ref="X1">never</cue> came</xcope>.'
@@ -99,6 +107,9 @@ def _samples() -> dict[str, Callable[[], bytes]]:
         "zip": lambda: _zipped({"a.csv.gz": gzip.compress(delimited(",")), "b.txt": b"No."}),
         "xlsx": _workbook,
         "parquet": _parquet,
+        "terms.txt": _TERM_LINES.encode,
+        "terms.csv": _TERM_TABLE.encode,
+        "terms.xlsx": _workbook,
     }
 
 
@@ -168,6 +179,13 @@ def _read_and_write(path: Path, rng: random.Random) -> bool:
     return len(records) < len(items)
 
 
+def _search_for_terms(path: Path, rng: random.Random) -> bool:
+    """Reads a list of terms, and searches a text for them. A list has no bad records."""
+    terms = read_term_list(path, rng.choice(("", "", "2", "term")))
+    list(TermMatcher(terms).find(f"{_TEXT} {'a' * 99}"))
+    return False
+
+
 class _Hang(BaseException):
     """It is not an `Exception`, so that no reader can take it for a damaged file."""
 
@@ -181,16 +199,17 @@ def _fuzz(name: str, sample: bytes, seconds: int, folder: Path, seed: int) -> li
     path = folder / f"{name}.{name}"
     if name == "ann":
         files.write_text(path.with_suffix(".txt"), _BRAT_TEXT)
+    read = _search_for_terms if name.startswith("terms.") else _read_and_write
     tried = refused = 0
     failures: dict[str, bytes] = {}
     start = time.process_time()
     while time.process_time() < start + seconds:
-        content = _mutated_part(sample, rng) if name == "xlsx" else _mutated(sample, rng)
+        content = _mutated_part(sample, rng) if name.endswith("xlsx") else _mutated(sample, rng)
         path.write_bytes(content)
         tried += 1
         signal.setitimer(signal.ITIMER_PROF, _HANG_SECONDS)
         try:
-            refused += _read_and_write(path, rng)
+            refused += read(path, rng)
         except NegjaxError:
             refused += 1
         except (Exception, _Hang) as error:
@@ -230,7 +249,12 @@ COMMAND = Command(
     example="python -m benchmarks.fuzz --formats=csv,html --seconds=60",
     groups={
         "Run": [
-            Flag("formats", "", "The extensions to try, separated by commas. By default, all."),
+            Flag(
+                "formats",
+                "",
+                "The extensions to try, separated by commas. By default, all. Those of lists of "
+                "terms are terms.txt, terms.csv and terms.xlsx.",
+            ),
             Flag("seconds", 600, "The processor time for each format."),
             Flag("seed", 1, "The random seed."),
             Flag("output_dir", "runs/fuzz", "Where the files that cause a failure are kept."),

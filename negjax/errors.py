@@ -44,3 +44,10 @@ def attempt(read: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T |
         return read(*args, **kwargs)
     except FormatError as error:
         return error
+
+
+def or_raise(result: _T | FormatError) -> _T:
+    """Returns a reader's result, or raises the error that the reader gave in its place."""
+    if isinstance(result, FormatError):
+        raise result
+    return result

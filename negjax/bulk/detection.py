@@ -1,10 +1,11 @@
 """Decides the format of a text file that `predict` is given, from its extension and first lines."""
 
-import logging
+import itertools
 import re
 from collections.abc import Sequence
 
 from negjax import formats
+from negjax.errors import FormatError
 from negjax.formats import bio, bioscope, conllu_columns, delimited, sfu, web_page
 from negjax.formats.records import is_data
 from negjax.formats.texts import TEXT, find_column
@@ -30,8 +31,12 @@ _TEXT_KEY = re.compile(r'"\s*(text|text_column|tokens)\s*"\s*:', re.IGNORECASE)
 _BIO_CUE = re.compile(r"\sB[-_](cue|neg)", re.IGNORECASE)
 _BIO_LINES = 10  # So many lines that end in a tag are BIO, even if none of them has a cue.
 _CORPUS_TAG = re.compile(r"<(Annotation|DocumentSet|sentence|SENTENCE)\b")
-
-_log = logging.getLogger(__name__)
+_XML_START = re.compile(r"\s*<\?xml\s")
+_PAGE_START = re.compile(r"\s*(<\?xml[^<>]*>\s*)?<(!DOCTYPE\s+html|html)\b", re.IGNORECASE)
+_MAIL_EXTENSIONS = ("eml", "emlx", "mbox", "mht", "mhtml")
+_MAIL_HEADER = re.compile(r"From |[\w-]+:|[ \t]")
+_MIME_HEADER = re.compile(r"(MIME-Version|Content-Transfer-Encoding):", re.IGNORECASE)
+_ID = re.compile(r"[\w-]*\d[\w-]*")
 
 
 def declared_format(extension: str) -> str:
@@ -44,14 +49,29 @@ def detect_format(name: str, extension: str, head: Sequence[str], column: str) -
 
     The content overrules the extension only if the lines as a whole show another format, since a
     note may quote a line of anything. The default is plain text.
+
+    Raises:
+        FormatError: If the file is mail, or is a table whose column of text is not known.
     """
     declared = declared_format(extension)
+    headers = itertools.takewhile(_MAIL_HEADER.match, head)
+    if extension in _MAIL_EXTENSIONS or any(map(_MIME_HEADER.match, headers)):
+        raise FormatError(
+            f"{name}: this is mail or a web archive in MIME format, which negjax cannot read. Save "
+            "the message as plain text or HTML."
+        )
+    start = "".join(head)
+    if extension in ("txt", "xml") and _PAGE_START.match(start):
+        return "html"
+    is_xml = extension == "xml" and start.lstrip().startswith("<")
+    if is_xml or (extension == "txt" and _XML_START.match(start)):
+        return formats.xml_format(head)
     lines = [line.rstrip("\r\n") for line in head if is_data(line)]
     if found := _whole_file_format(head, lines, declared, column):
         return found
     found = _line_format(lines, declared, column)
     # A note may have headings and fences around its JSON, which would all be skipped as comments.
-    is_note = found == "jsonl" and declared == "text" and not _JSON_OBJECT.match("".join(head))
+    is_note = found == "jsonl" and declared == "text" and not _JSON_OBJECT.match(start)
     if found and not is_note:
         return found
     if declared not in ("", "text"):
@@ -124,22 +144,18 @@ def _format_of_line(line: str, declared: str, column: str) -> str:
 
 
 def _is_table(name: str, head: Sequence[str], declared: str) -> bool:
-    """Whether a file without a table's extension is a table with a text column.
-
-    If it only may be one, this gives a warning.
-    """
-    if not (table := delimited.table_header(head)):
+    """Whether a file without a table's extension is a table with a text column."""
+    if not (table := delimited.regular_rows(head)):
         return False
-    delimiter, names = table
-    has_text_column = find_column(names, TEXT) is not None
-    if has_text_column and (delimiter == "\t" or not declared):
-        return True
+    delimiter, (names, *rows) = table
     has_short_names = all(len(x.split()) <= 3 and not x.startswith(" ") for x in names)
-    if has_text_column or has_short_names or delimiter == "\t":
-        _log.warning(
-            "%s: this looks like a table, but is read as one text. To read it by rows, name the "
-            "column of text with --column. The first row is %s.",
-            name,
-            str(names)[:200],
+    if find_column(names, TEXT) is not None:
+        return has_short_names or delimiter == "\t" or not declared
+    # A form or a table of measurements is part of a note. Rows of ids and phrases are records.
+    has_ids = not _ID.fullmatch(names[0]) and all(_ID.fullmatch(row[0]) for row in rows)
+    if has_short_names and has_ids and any(" " in cell.strip() for row in rows for cell in row):
+        raise FormatError(
+            f"{name}: this looks like a table with the columns {str(names)[:200]}. Name the column "
+            "of text with --column, or add --input_format=text to read the file as one text."
         )
     return False

@@ -8,6 +8,7 @@ from typing import Any
 from negjax import files
 from negjax.annotation.sentence import ROLES
 from negjax.bulk.rows import OVERFLOW_COLUMN, Row, Rows
+from negjax.formats.parquet import ArrowText
 from negjax.formats.records import as_cell
 from negjax.text.resolving import groups
 
@@ -89,10 +90,9 @@ def _array(values: list[Any], column_type: Any) -> Any:
 
     if column_type == "string":
         values = [None if value is None else as_cell(value) for value in values]
-    elif pa.types.is_temporal(column_type) and any(isinstance(value, str) for value in values):
-        # The reader gives a time with nanoseconds as text, since Python has no type for it.
-        cells = (pa.array([x], None if isinstance(x, str) else column_type) for x in values)
-        return pa.concat_arrays([cell.cast(column_type) for cell in cells])
+    elif any(isinstance(value, ArrowText) for value in values):
+        cells = [x.cell if isinstance(x, ArrowText) else pa.array([x], column_type) for x in values]
+        return pa.concat_arrays(cells)
     try:
         return pa.array(values, column_type)
     except UnicodeEncodeError:  # Half of a surrogate pair, as in a file name that is not UTF-8.

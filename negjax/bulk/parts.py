@@ -77,6 +77,7 @@ def job_digest(source: Source, model: Path, options: Iterable[object]) -> str:
         source.format,
         source.column,
         source.encoding,
+        source.header,
         vars(source.reading),
     ]
     job += [*options, VERSION]

@@ -23,7 +23,7 @@ from negjax.bulk.sources import Item, Source
 from negjax.bulk.writing import output_format_for, refuse_to_replace, write
 from negjax.config import HostSettings, ReadingSettings
 from negjax.errors import NegjaxError, SettingsError
-from negjax.formats.terms import read_term_list
+from negjax.formats.term_lists import read_term_list
 from negjax.formats.texts import TEXT, Text
 from negjax.models.manifest import BUNDLED, find_model, language_of
 from negjax.text.document import NO_STATUSES, Document
@@ -106,9 +106,11 @@ def predict(
     text: str | None = None,
     input_format: str = "",
     column: str = "",
+    header: bool = True,
     encoding: str = "",
     skip_bad: bool = False,
     terms: files.PathLike | Iterable[str] = "",
+    terms_column: str = "",
     probabilities: bool = False,
     output_format: str = "",
     checkpoint: files.PathLike = BUNDLED,
@@ -126,11 +128,12 @@ def predict(
         raise SettingsError("A model splits text by its own language. Leave out --language.")
     if gold_cues:  # Only then is raw text split as it is read.
         flags["language"] = language_of(find_model(checkpoint))
-    source = Source(input, input_format, column, encoding, ReadingSettings.of(**flags), gold_cues)
+    reading = ReadingSettings.of(**flags)
+    source = Source(input, input_format, str(column), encoding, reading, gold_cues, header)
     terms_file = ""
     if isinstance(terms, str | os.PathLike):
         terms_file = os.fspath(terms)
-        terms = read_term_list(terms_file) if terms_file else ()
+        terms = read_term_list(terms_file, str(terms_column)) if terms_file else ()
     elif not (terms := list(terms)):
         raise SettingsError("The list of terms is empty. Give some terms, or leave it out.")
     matcher = TermMatcher(terms) if terms else None

@@ -1,7 +1,6 @@
 """Lazily reads the records of a file, a folder, an archive or standard input."""
 
 import itertools
-import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,12 +26,10 @@ from negjax.formats.texts import SOURCE_FILE, Text
 
 Item = Sentence | Text
 RAW_TEXT_FORMATS = ("text", "lines", "csv", "json", "html", "xlsx", "parquet")
-_BINARY_READERS = {"xlsx": xlsx.parse, "parquet": parquet.parse}
-_TABLE_FORMATS = ("csv", "jsonl", "json", *_BINARY_READERS)
+_BINARY_FORMATS = ("xlsx", "parquet")
+_TABLE_FORMATS = ("csv", "jsonl", "json", *_BINARY_FORMATS)
 _DETECTION_LINES = 200  # Lines in which to look for the first row of data.
 _DETECTION_SIZE = 1_000_000  # The most characters of those lines.
-
-_log = logging.getLogger(__name__)
 
 
 def count_characters(item: Item) -> int:
@@ -54,6 +51,7 @@ class Source:
         reading: Which annotation is read from a corpus.
         with_cues: Whether the model takes its cues from the input. Raw text that is annotated in
             JSON Lines is then split into sentences, which keep the cues.
+        header: Whether the first row of a CSV file or a sheet names its columns.
         detected_format: The format of the file that was read last. Reading updates it.
         delimiter: The delimiter of the CSV file that was read last. Reading updates it.
     """
@@ -64,6 +62,7 @@ class Source:
     encoding: str = ""
     reading: ReadingSettings = field(default_factory=ReadingSettings)
     with_cues: bool = False
+    header: bool = True
     detected_format: str = "text"
     delimiter: str = ","
 
@@ -92,25 +91,26 @@ class Source:
             NegjaxError: If a file cannot be read on, so that an unknown number of records is lost.
         """
         is_brat = self.format == formats.BRAT or (not self.format and folders.is_brat(self.path))
-        if is_brat and not (self.format or self.with_cues or self.paths() == [self.path]):
-            _log.warning(
-                "%s: the .ann files in this folder are read as raw text, like all its files. If it "
-                "is a BRAT corpus, add --input_format=brat.",
-                self.path,
-            )
-        elif is_brat or self._is_sfu_folder():
-            sentences, format = formats.read_with_format(
-                self.path, self.format or None, self.encoding, self.reading
-            )
+        paths = self.paths()
+        if is_brat or self._is_sfu_folder():
+            # Unless a corpus was asked for, the other files of a BRAT folder are input too.
+            reads_others = is_brat and not (self.format or self.with_cues)
+            if reads_others:
+                sentences = folders.read_brat(self.path, self.reading, self.encoding, warn=False)
+                format = formats.BRAT
+            else:
+                sentences, format = formats.read_with_format(
+                    self.path, self.format or None, self.encoding, self.reading
+                )
             self._set_format(self.path, format)
             yield from sentences
-            return
-        for path in self.paths():
+            paths = [x for x in paths if reads_others and not folders.is_brat_document(x)]
+        for path in paths:
             for content in files.contents(path):
-                if path != self.path or content.has_siblings:
-                    yield from self._read_one_of_many(content)
-                else:
+                if path == self.path and not content.has_siblings:
                     yield from self._read(content)
+                elif not folders.is_brat_annotation(content.name):
+                    yield from self._read_one_of_many(content)
 
     def _is_sfu_folder(self) -> bool:
         """Whether a folder is wanted as a corpus of XML files, without any notes beside them."""
@@ -134,16 +134,20 @@ class Source:
             yield error
 
     def _read(self, content: files.Content) -> Iterator[Item | NegjaxError]:
-        if content.kind in _BINARY_READERS:
+        if content.kind in _BINARY_FORMATS:
             self._set_format(content.name, self.format or content.kind)
+            if self.detected_format == content.kind == "xlsx":
+                return xlsx.parse(content, self.column, self.header)
             if self.detected_format == content.kind:
-                return _BINARY_READERS[content.kind](content, self.column)
+                return parquet.parse(content, self.column)
         chunks = files.read_chunks(content, self.encoding)
         head = _head(chunks)
         name = content.name
         first_lines = list(files.whole_lines(head, name))
+        is_table = not self.header and declared_format(content.extension) in ("", "text", "csv")
+        known = self.format or ("csv" if is_table else "")
         self._set_format(
-            name, self.format or detect_format(name, content.extension, first_lines, self.column)
+            name, known or detect_format(name, content.extension, first_lines, self.column)
         )
         return self._parse(itertools.chain(head, chunks), content)
 
@@ -152,6 +156,10 @@ class Source:
         if self.column and format not in _TABLE_FORMATS:
             raise SettingsError(
                 f"--column is for tables and JSON, but the format of {name} is {format}."
+            )
+        if not self.header and format not in ("csv", "xlsx"):
+            raise SettingsError(
+                f"--noheader is for CSV, TSV and XLSX, but the format of {name} is {format}."
             )
 
     def _parse(self, chunks: Iterator[str], content: files.Content) -> Iterator[Item | NegjaxError]:
@@ -168,18 +176,20 @@ class Source:
             case "csv":
                 preferred = "\t" if content.extension == "tsv" else ","
                 whole_lines = files.whole_lines(chunks, name)
-                self.delimiter, rows = delimited.parse(whole_lines, name, self.column, preferred)
+                parse = delimited.parse if self.header else delimited.parse_without_header
+                self.delimiter, rows = parse(whole_lines, name, self.column, preferred)
                 return rows
             case "json":
                 return self._from_json(json_values.parse(chunks, name, self.column))
             case "jsonl":
                 return self._from_json(attempt(read_record, *x) for x in data_lines(lines, name))
-            case format if format in _BINARY_READERS:
+            case format if format in _BINARY_FORMATS:
                 raise FormatError(
                     f"{name}: this is not a file in {format} format, or it is damaged. Get a fresh "
                     "copy, or name its format with --input_format."
                 )
-        known = self.format or ("bio" if self.detected_format == "bio" else None)
+        is_settled = self.detected_format in ("bio", "bioscope", "sfu")
+        known = self.format or (self.detected_format if is_settled else None)
         sentences, self.detected_format = formats.stream(lines, name, known, self.reading)
         return map(_without_nul, sentences)
 

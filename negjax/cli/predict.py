@@ -36,7 +36,18 @@ COMMAND = Command(
                 "it is detected from the extension and the content. The text format reads each "
                 "file as one record, and the lines format reads each line as one.",
             ),
-            Flag("column", "", 'The column or JSON key that has the text. By default, "text".'),
+            Flag(
+                "column",
+                "",
+                'The column or JSON key that has the text. By default, "text". Join nested keys '
+                "with dots, as in data.text.",
+            ),
+            Flag(
+                "header",
+                True,
+                "The first row of a table names its columns. With --noheader that row is data, and "
+                "--column is a number that counts from 1.",
+            ),
             ENCODING_FLAG,
             Flag(
                 "skip_bad",
@@ -52,6 +63,11 @@ COMMAND = Command(
                 "",
                 "A file with a term on each line. The output then has a row for each mention of a "
                 "term, which says whether it is present, absent or uncertain.",
+            ),
+            Flag(
+                "terms_column",
+                "",
+                "The name or number of the column of --terms that has the terms, if it is unclear.",
             ),
             Flag(
                 "probabilities",

@@ -26,6 +26,7 @@ def exit_status(run: Callable[[], None]) -> int:
         sys.unraisablehook = _hide_abandoned_work
     log = logging.getLogger("negjax")
     log.handlers = [logging.StreamHandler()]
+    log.handlers[0].setFormatter(_PrintableFormatter())
     log.propagate = False
     log.setLevel(logging.INFO)
     try:
@@ -53,6 +54,13 @@ def exit_status(run: Callable[[], None]) -> int:
         log.handlers = []
         log.propagate = True
     return 0
+
+
+class _PrintableFormatter(logging.Formatter):
+    """Escapes control characters, since a message may quote a name from the user's input."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return "\n".join(map(printable, super().format(record).split("\n")))
 
 
 def _hide_abandoned_work(unraisable: "sys.UnraisableHookArgs") -> None:

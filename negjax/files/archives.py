@@ -45,6 +45,8 @@ _KIND_BY_MEMBER = {
     "META-INF/manifest.xml": "odf",
     "META-INF/container.xml": "epub",
 }
+# xopen takes any file that begins with "BZh" for bzip2, whose signature is longer than that.
+_TEXT_LIKE_BZIP2 = re.compile(rb"BZh(?![1-9](1AY&SY|\x17rE8P\x90))")
 # The files that operating systems and Spark leave beside data.
 _SYSTEM_FILE = re.compile(
     r"Thumbs\.db|desktop\.ini|~\$.*|_SUCCESS|(_common)?_metadata|_(started|committed)_\d+"
@@ -159,6 +161,8 @@ class _Unpacker:
     def _decompressed(self, stream: io.BufferedReader, name: str) -> io.BufferedReader:
         from xopen import xopen
 
+        if _TEXT_LIKE_BZIP2.match(stream.peek()):
+            return stream
         with _reading(name):
             inner: Any = xopen(stream, "rb", threads=0)
             if inner is not stream and stream.seekable():

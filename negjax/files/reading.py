@@ -1,7 +1,7 @@
 """Decodes a file's bytes into text, and cuts the text into lines."""
 
+import codecs
 import contextlib
-import functools
 import hashlib
 import io
 import logging
@@ -14,8 +14,17 @@ from negjax.files.paths import PathLike
 from negjax.limits import MAX_LINE_LENGTH
 
 CHUNK_SIZE = 100_000  # The most characters that are read from a file at a time.
-_UNICODE = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
-_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+_BLOCK_SIZE = 2**16
+_SAMPLE_SIZE = 200_000  # The most bytes from which the encoding is chosen.
+_CHUNK = re.compile(rf"[^\r\n]{{1,{CHUNK_SIZE}}}(?:\r\n?|\n)?|\r\n?|\n")
+# Among more encodings than these, chardet often errs on English that has a few accents.
+_ENCODINGS = "utf-8 utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp1252"
+_DECLARED_ENCODING = re.compile(
+    rb"""\s*(?=<).*?<(?:meta|\?xml)[^<>]*(?:charset|encoding)=["']?(?!utf|(?:us-)?ascii)\w""",
+    re.IGNORECASE | re.DOTALL,
+)
+# Windows-1252 decodes nearly any bytes. Those of another encoding give such words as "doesnÕt".
+_GARBLED = re.compile("[a-z][À-ÖØ-Þ]|NÕT\\b|[À-ÖØ-öø-ÿ]{5}")
 
 _log = logging.getLogger(__name__)
 
@@ -89,27 +98,23 @@ def read_chunks(content: Content, encoding: str = "") -> Iterator[str]:
     """Yields a file's exact text, one line at a time, with line endings.
 
     A line of more than `CHUNK_SIZE` characters comes in several chunks. Without an `encoding`,
-    chardet says which encoding of Unicode the file has, and ftfy tells UTF-8 from Windows-1252.
-    The start of a file cannot settle the second question, as it is often plain ASCII.
+    chardet chooses one for the whole file.
     """
     if refusal := content.refusal():
         raise refusal
     if content.kind:
         raise FormatError(
             f"{content.name}: this is a table in {content.kind} format, and a text file is needed "
-            "here. Only negjax predict reads such tables."
+            "here. Give it to negjax predict, or save it as text."
         )
     check_encoding(encoding)
-    codec = encoding or _unicode_encoding(content.stream.peek())
-    errors = "strict" if encoding else "surrogateescape"  # The second keeps the bytes for ftfy.
-    chunks = _chunks(io.TextIOWrapper(content.stream, codec, errors, newline=""))
-    try:
-        yield from chunks if encoding else _decode_non_ascii(chunks, content.name)
-    except UnicodeError as error:
-        raise FormatError(
-            f"{content.name}: this is not {codec} text, or is damaged or cut off "
-            f"({getattr(error, 'reason', error)}). Name its encoding with --encoding."
-        ) from None
+    last = ""  # The next block may continue the last chunk, or complete its CRLF.
+    for index, text in enumerate(_decoded_blocks(content, encoding)):
+        chunks = _CHUNK.findall(last + text if index else text.removeprefix("\ufeff"))
+        last = chunks.pop() if chunks and not chunks[-1].endswith("\n") else ""
+        yield from chunks
+    if last:
+        yield last
 
 
 def check_encoding(encoding: str) -> None:
@@ -123,45 +128,66 @@ def check_encoding(encoding: str) -> None:
         ) from None
 
 
-def _unicode_encoding(head: bytes) -> str:
-    import chardet
-
-    result = chardet.detect(head, include_encodings=_UNICODE, no_match_encoding=None)
-    return result["encoding"] or "utf-8"
-
-
-def _decode_non_ascii(chunks: Iterable[str], name: str) -> Iterator[str]:
-    @functools.cache
-    def warn_once() -> None:
+def _decoded_blocks(content: Content, encoding: str) -> Iterator[str]:
+    """Decodes a file. The choice of an encoding waits for the first block that is not ASCII."""
+    stream = content.stream
+    head = block = stream.read(_BLOCK_SIZE)
+    while not encoding and block and _is_ascii(block):
+        yield block.decode()
+        block = stream.read(_BLOCK_SIZE)
+    if not block:
+        return
+    codec = encoding or _choose_encoding(head, _sample(block, stream))
+    is_guess = not encoding and codec == "cp1252"
+    decoder = codecs.getincrementaldecoder(codec)()
+    try:
+        while block:
+            text = decoder.decode(block)
+            if is_guess and (garbled := _GARBLED.search(text)):
+                context = text[max(garbled.start() - 10, 0) : garbled.end() + 10]
+                raise UnicodeError(f"it would read {context!r}")
+            yield text
+            block = stream.read(_BLOCK_SIZE)
+        yield decoder.decode(b"", final=True)
+    except UnicodeError as error:
+        raise FormatError(
+            f"{content.name}: this is not {codec} text, or is damaged or cut off "
+            f"({getattr(error, 'reason', error)}). Name its encoding, as in --encoding=mac_roman "
+            "or --encoding=cp1251, or save the whole file as UTF-8."
+        ) from None
+    if is_guess:
         _log.warning(
-            "%s: this is not UTF-8, so it is read as Windows-1252. If that is wrong, give "
+            "%s: this is not UTF-8, so it was read as Windows-1252. If that is wrong, give "
             "--encoding.",
-            name,
+            content.name,
         )
 
-    def decode(match: re.Match[str]) -> str:
-        import ftfy
 
-        text, encoding = ftfy.guess_bytes(match[0].encode(errors="surrogateescape"))
-        if not encoding.startswith("utf-8"):
-            warn_once()
-        return text
-
-    return (chunk if chunk.isascii() else _NON_ASCII.sub(decode, chunk) for chunk in chunks)
+def _is_ascii(block: bytes) -> bool:
+    return block.isascii() and b"\0" not in block  # UTF-16 and UTF-32 have NULs.
 
 
-def _chunks(text: io.TextIOWrapper) -> Iterator[str]:
-    next_chunk = text.readline(CHUNK_SIZE).removeprefix("\ufeff")
-    while chunk := next_chunk:
-        next_chunk = ""
-        # The size limit may have split a CRLF in two.
-        if len(chunk) >= CHUNK_SIZE - 1 and chunk.endswith("\r"):
-            next_chunk = text.readline(CHUNK_SIZE)
-            if next_chunk == "\n":
-                chunk += next_chunk
-                next_chunk = ""
-        yield chunk
-        next_chunk = next_chunk or text.readline(CHUNK_SIZE)
+def _sample(block: bytes, stream: io.BufferedReader) -> bytes:
+    """A block, and the later parts of its file that are not ASCII. A pipe gives only the block."""
+    sample = bytearray(block)
+    if stream.seekable():
+        position = stream.tell()
+        while len(sample) < _SAMPLE_SIZE and (part := stream.read(1024)):
+            sample += b"" if _is_ascii(part) else part
+        stream.seek(position)
+    return bytes(sample)
+
+
+def _choose_encoding(head: bytes, sample: bytes) -> str:
+    """Asks chardet, which honours the encoding that a web page or XML declares in its head."""
+    import chardet
+
+    is_declared = _DECLARED_ENCODING.match(head[:4096])
+    if is_declared and not sample.startswith(head):
+        sample = head[:4096] + sample
+    candidates = None if is_declared else _ENCODINGS.split()
+    result = chardet.detect(sample, include_encodings=candidates, prefer_superset=True)
+    return codecs.lookup(result["encoding"] or "utf-8").name
 
 
 def nul_error(where: str) -> FormatError:

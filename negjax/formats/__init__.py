@@ -18,7 +18,7 @@ from negjax.annotation.cells import stray_pieces
 from negjax.annotation.needs import as_sentences
 from negjax.annotation.sentence import Sentence
 from negjax.config import ReadingSettings
-from negjax.errors import FormatError, SettingsError
+from negjax.errors import FormatError, SettingsError, or_raise
 from negjax.formats import (
     bio,
     bioscope,
@@ -168,7 +168,7 @@ def read_with_format(
     if str(path) != files.STANDARD_STREAM and files.expanded(path).is_dir():
         return _read_xml_folder(path, format, encoding, settings)
     sentences, name = stream(files.read_lines(path, encoding=encoding), path, format, settings)
-    return list(map(_or_raise, sentences)), name
+    return list(map(or_raise, sentences)), name
 
 
 def _read_xml_folder(
@@ -185,12 +185,6 @@ def _read_xml_folder(
         # The reviews of different domains have the same file names.
         sentences += [replace(x, document=name) for x in own] if found == "sfu" else own
     return sentences, found
-
-
-def _or_raise(sentence: Sentence | FormatError) -> Sentence:
-    if isinstance(sentence, FormatError):
-        raise sentence
-    return sentence
 
 
 def stream(
@@ -380,7 +374,7 @@ def losses(sentences: Sequence[Sentence], text: str, format: str) -> Counter[str
     """
     if format == "jsonl":
         return Counter()
-    copies = map(_or_raise, FORMATS[format].parse(text.split("\n"), f"as {format}"))
+    copies = map(or_raise, FORMATS[format].parse(text.split("\n"), f"as {format}"))
     lost: Counter[str] = Counter()
     for sentence, copy in zip(sentences, copies, strict=False):
         original = _values_by_field(sentence)

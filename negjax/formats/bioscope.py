@@ -76,8 +76,9 @@ class _Reader(XmlReader):
         self.feed(lines)
         if not self._sentences:
             raise FormatError(
-                f"{self.source}: this XML has no <sentence> with words, so it is not BioScope's. "
-                "Check that it is the right file."
+                f"{self.source}: this is XML that negjax does not read. It reads the XML of "
+                "BioScope, with words in <sentence> elements, and of the SFU Review Corpus. Export "
+                "the texts as plain text, HTML, CSV, XLSX, Parquet or JSON."
             )
         return self._sentences
 

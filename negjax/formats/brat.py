@@ -96,7 +96,8 @@ def read(
     if types and not types.keys() & cue_types:
         raise FormatError(
             f"{source}: no span has the type of a cue, so nothing would be negated. Name the types "
-            f"with --brat_cue_types. The spans have these types: {_commonest(types)}."
+            f"with --brat_cue_types. The spans have these types: {_commonest(types)}. To "
+            "predict for the texts alone, add --input_format=text."
         )
     if left_out and not any(x.scope for one in sentences for x in one.negations or ()):
         raise FormatError(

@@ -1,13 +1,14 @@
 """Reads CSV and TSV as spreadsheets save them: a header of column names, then a record per row."""
 
+import contextlib
 import csv
 import itertools
 import logging
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 
-from negjax.errors import FormatError
+from negjax.errors import FormatError, or_raise
 from negjax.files import note_title, nul_error
 from negjax.formats import tables
 from negjax.formats.texts import TEXT, Text, find_column
@@ -16,6 +17,8 @@ from negjax.limits import MAX_LINE_LENGTH, MAX_LINES_ABOVE_HEADER, MAX_ROWS
 _DELIMITERS = ",;\t|"
 _SEP_LINE = re.compile(r"sep=(.)\s*", re.IGNORECASE)  # Excel's way to declare the delimiter.
 _BLANKS_AFTER_QUOTE = re.compile(r'"[ \t]+([\r\n]*)$')  # Only at the end of a line.
+_INCH_MARK = re.compile(r'\d"(?!")')
+_THOUSANDS = re.compile(r"\d{1,3},\d{3}\b")
 _MAX_HEADER_LINES = 20  # A column's name may have line breaks in it.
 _HEAD_SIZE = 1_000_000  # The characters in which to look for the header.
 
@@ -30,17 +33,11 @@ def parse(
     If several delimiters give a header with the text column, the one that gives the most columns
     is chosen, and `preferred_delimiter` wins a tie.
     """
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
-    head = _head(lines)
+    head, declared = _head(lines)
     text_column = column or TEXT
-    declared = _SEP_LINE.fullmatch(head[0]) if head else None
-    if declared and declared[1] not in '" \r':
-        head[0] = "\n"
     candidates = []
     first_row: list[str] = []
-    for delimiter in (
-        declared[1] if declared and head[0] == "\n" else preferred_delimiter + _DELIMITERS
-    ):
+    for delimiter in declared or preferred_delimiter + _DELIMITERS:
         rows = _row_from_each_line(head, delimiter)
         if (index := tables.header_index(rows, text_column)) is not None:
             candidates.append((index, delimiter, rows))
@@ -53,11 +50,55 @@ def parse(
     for title in filter(any, rows[:index]):
         note_title(source, title[0].partition("\n")[0])
     reader = _RowReader(itertools.chain(head[index:], lines), source, index, delimiter)
-    return delimiter, _records(reader, source, text_column)
+    names = tables.unique_names(or_raise(reader.read() or []), source)
+    if (key := find_column(names, text_column)) is None:
+        raise tables.no_text_column(source, text_column, names)
+    return delimiter, _records(reader, names, key)
 
 
-def table_header(lines: Sequence[str]) -> tuple[str, list[str]] | None:
-    """The delimiter and the first row, if these lines are a table with two or more columns."""
+def parse_without_header(
+    lines: Iterator[str], source: str, column: str = "", preferred_delimiter: str = ","
+) -> tuple[str, Iterator[Text | FormatError]]:
+    """Does what `parse` does, for a table whose first row is data. `column` is a number."""
+    reader = _reader_without_header(lines, source, preferred_delimiter)
+    names = tables.numbered_names(source, reader.width, column)
+    return reader.delimiter, _records(reader, names, TEXT)
+
+
+def read_rows(
+    lines: Iterator[str], source: str, preferred_delimiter: str = ","
+) -> Iterator[tuple[str, list[str]]]:
+    """Yields the location and cells of every row, titles and header included."""
+    reader = _reader_without_header(lines, source, preferred_delimiter)
+    while (cells := reader.read()) is not None:
+        yield reader.where, or_raise(cells)
+
+
+def _reader_without_header(lines: Iterator[str], source: str, preferred: str) -> "_RowReader":
+    """Chooses the delimiter that gives the most rows one width.
+
+    It must split half of the rows, and a comma must split all those of a TSV file.
+    """
+    head, declared = _head(lines)
+    best = (0, declared or preferred, 1)  # The rows of one width, the delimiter, and that width.
+    # A cell is likelier to have a comma in it than another delimiter, so the comma loses a tie.
+    for delimiter in declared or "\t;|,":
+        with contextlib.suppress(csv.Error):
+            rows = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
+            widths = Counter(len(row) for row in rows if row)
+            total = widths.total()
+            allowance = 0 if delimiter == "," != preferred else total / 2
+            if widths.pop(1, 0) <= allowance and widths:
+                ((width, count),) = widths.most_common(1)
+                best = max(best, (count, delimiter, width), key=lambda choice: choice[0])
+    _, delimiter, width = best
+    reader = _RowReader(itertools.chain(head, lines), source, 0, delimiter)
+    reader.width = width
+    return reader
+
+
+def regular_rows(lines: Sequence[str]) -> tuple[str, list[list[str]]] | None:
+    """The delimiter and the rows, if these lines are a table with two or more columns."""
     for delimiter in "\t,;|":
         try:
             rows = list(filter(any, csv.reader(lines, delimiter=delimiter)))
@@ -65,18 +106,23 @@ def table_header(lines: Sequence[str]) -> tuple[str, list[str]] | None:
             continue
         regular = [row for row in rows if len(row) == len(rows[0]) > 1]
         if len(regular) >= max(0.8 * len(rows), 2) and all(rows[0][1:]):
-            return delimiter, rows[0]
+            return delimiter, regular
     return None
 
 
-def _head(lines: Iterator[str]) -> list[str]:
+def _head(lines: Iterator[str]) -> tuple[list[str], str]:
+    """Returns the first lines, and the delimiter if the very first declares one."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
     head = []
     size = 0
     for line in itertools.islice(lines, MAX_LINES_ABOVE_HEADER + _MAX_HEADER_LINES):
         head.append(line)
         if (size := size + len(line)) > _HEAD_SIZE:
             break
-    return head
+    declared = _SEP_LINE.fullmatch(head[0]) if head else None
+    if declared and declared[1] not in '" \r':
+        return ["\n", *head[1:]], declared[1]
+    return head, ""
 
 
 def _row_from_each_line(head: list[str], delimiter: str) -> list[list[str]]:
@@ -107,7 +153,9 @@ class _RowReader:
         self._failed_until = 0  # A quote that is open at a line before this is known not to close.
         self._space_before_quote = re.compile(rf'{re.escape(delimiter)} +"')
         self._has_spaced_header = False
-        self._has_warned = False
+        self._has_read_a_row = False
+        self._has_quoted_header = False
+        self._has_cell_of_lines = False
 
     @property
     def where(self) -> str:
@@ -123,16 +171,18 @@ class _RowReader:
             self._push_back(0)
             cells = self._parse(skip_spaces=True)
         if isinstance(cells, list) and len(self._row_lines) > 1:
-            if self.delimiter == "\t" and self._are_rows(self._row_lines):
-                return self._stray_quote("")
-            if not self._has_warned and self._may_hold_rows():
-                self._warn_of_swallowed_rows()
+            if self._has_swallowed_rows():
+                return self._swallowed_rows()
+            self._has_cell_of_lines = True
         if isinstance(cells, csv.Error):
             self._failed_until = max(self._failed_until, self._lines_before + len(self._row_lines))
             return self._stray_quote(str(cells))
-        if cells and not self.width:
-            self.width = len(cells)
-            self._has_spaced_header = f"{self.delimiter} " in self._row_lines[0]
+        if cells and not self._has_read_a_row:
+            first_line = self._row_lines[0]
+            self._has_read_a_row = True
+            self.width = self.width or len(cells)
+            self._has_spaced_header = f"{self.delimiter} " in first_line
+            self._has_quoted_header = first_line.startswith('"')
         return cells
 
     def _parse(self, skip_spaces: bool) -> list[str] | csv.Error | None:
@@ -169,8 +219,8 @@ class _RowReader:
         """Whether the row was typed as `1, "a, b"`, in which the `csv` module sees no quoting."""
         if self.delimiter == "\t" or not self._space_before_quote.search(self._row_lines[0]):
             return False
-        if isinstance(cells, csv.Error) or not self.width:
-            return not self.width
+        if isinstance(cells, csv.Error) or not self._has_read_a_row:
+            return not self._has_read_a_row
         stripped = [cell.strip() for cell in cells if cell.startswith(" ")]
         opened = [cell for cell in stripped if cell.startswith('"')]
         has_split_quote = any(x.count('"') % 2 for x in opened) and cells[-1].endswith('"')
@@ -180,54 +230,58 @@ class _RowReader:
             cell.endswith('"') or cell.count('"') % 2 for cell in opened
         )
 
-    def _are_rows(self, lines: list[str]) -> bool:
-        """Whether the lines of a quoted cell are more likely rows that follow a stray quote.
-
-        Each line then has all the columns, and the cells of another column look alike, as ids do.
-        """
-        rows = [line.rstrip("\r\n").split(self.delimiter) for line in lines if line.strip()]
-        if len(rows) < 2 or self.width < 2 or any(len(row) != self.width for row in rows):
+    def _has_swallowed_rows(self) -> bool:
+        """Whether a quoted cell's lines are likely to be rows that lie between two stray quotes."""
+        lines = [line for line in self._row_lines if line.strip()]
+        rows = [line.rstrip("\r\n").split(self.delimiter) for line in lines]
+        if len(rows) < 2 or any(len(row) != self.width for row in rows[1:]):
             return False
-        if any('""' in line for line in lines):
+        # A spreadsheet doubles the quotes in a cell, and ends only its rows with CRLF.
+        has_two_endings = lines[-1].endswith("\r\n") and not lines[0].endswith("\r\n")
+        if self._has_quoted_header or has_two_endings or any('""' in line for line in lines):
             return False
-        cells = [row[int(rows[0][0].startswith('"'))].strip() for row in rows]
-        looks = {(any(map(str.isdigit, x)), " " in x, x[:1].isupper()) for x in cells}
-        has_digits, _, _ = next(iter(looks))
-        return len(looks) == 1 and (has_digits or len(rows) > 2 or self.width > 2)
+        if self.delimiter == "," and any(map(self._has_comma_of_prose, lines[1:])):
+            return False
+        if self.width > 1 and len(rows[0]) >= self.width and _have_ids(rows):
+            return True
+        is_one_text = len(lines) < len(self._row_lines) or lines[0].rstrip().endswith(":")
+        return bool(_INCH_MARK.search(lines[-1])) and not (is_one_text or self._has_cell_of_lines)
 
-    def _may_hold_rows(self) -> bool:
-        """Whether a quoted cell of several lines, which is read as one, is doubtful."""
-        if self.delimiter != "\t":
-            return self._are_rows(self._row_lines[:2])
-        widths = (line.count("\t") + 1 for line in self._row_lines[1:])
-        return self.width in widths and not self._row_lines[-1].startswith('"')
+    def _has_comma_of_prose(self, line: str) -> bool:
+        has_only_spaced_commas = 0 < line.count(",") == line.count(", ")
+        return bool(_THOUSANDS.match(line)) or (
+            has_only_spaced_commas and not self._has_spaced_header
+        )
 
-    def _warn_of_swallowed_rows(self) -> None:
-        self._has_warned = True
-        _log.warning(
-            "%s: a quoted cell spans %d lines, and some look like rows. If they are rows, mend the "
-            "quote that opens the cell, and look for later cells like it.",
-            self.where,
-            len(self._row_lines),
+    def _swallowed_rows(self) -> list[str] | FormatError:
+        last_line = self._lines_before + len(self._row_lines)
+        rows = [line.split("\t") for line in self._row_lines if line.strip()]
+        self._push_back(1)
+        if self.delimiter == "\t" and self.width > 1 and _have_ids(rows):
+            _log.warning("%s: the quote is read as text, since whole rows follow it.", self.where)
+            return self._row_lines[0].rstrip("\r\n").split("\t")
+        return FormatError(
+            f"{self.where}: a quote opens here and closes on line {last_line}, but the lines look "
+            "like separate rows. If they are, remove the quote. If they are one cell, save the "
+            "table with every cell quoted, or as XLSX."
         )
 
     def _stray_quote(self, cause: str) -> list[str] | FormatError:
         self._push_back(1)
         if self.delimiter != "\t":
             return FormatError(f"{self.where}: a stray quote ({cause}). Double it, or close it.")
-        if not cause:
-            _log.warning("%s: the quote is read as text, since whole rows follow it.", self.where)
         return self._row_lines[0].rstrip("\r\n").split("\t")
 
 
-def _records(reader: _RowReader, source: str, text_column: str) -> Iterator[Text | FormatError]:
-    header = reader.read() or []
-    if isinstance(header, FormatError):
-        raise header
-    reader.width = len(header)
-    names = tables.unique_names(header, source)
-    if (column := find_column(names, text_column)) is None:
-        raise tables.no_text_column(source, text_column, names)
+def _have_ids(rows: list[list[str]]) -> bool:
+    """Whether the cells of a column beside the quoted one look alike, as ids do."""
+    cells = [row[-1 if rows[0][0].startswith('"') else 0].strip() for row in rows]
+    looks = {(any(map(str.isdigit, x)), " " in x, x[:1].isupper()) for x in cells}
+    has_digits, _, _ = next(iter(looks))
+    return len(looks) == 1 and (has_digits or len(rows) > 2 or len(rows[-1]) > 2)
+
+
+def _records(reader: _RowReader, names: list[str], column: str) -> Iterator[Text | FormatError]:
     while (cells := reader.read()) is not None:
         if isinstance(cells, FormatError):
             yield cells

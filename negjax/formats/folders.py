@@ -10,6 +10,8 @@ from negjax.config import ReadingSettings
 from negjax.errors import FormatError
 from negjax.formats import brat
 
+_BRAT_SETTINGS = ("annotation.conf", "visual.conf", "kb_shortcuts.conf", brat.TOOLS_FILE)
+
 _log = logging.getLogger(__name__)
 
 
@@ -28,24 +30,41 @@ def is_brat(path: files.PathLike) -> bool:
     return location.suffix.lower() == f".{brat.EXTENSION}"
 
 
+def is_brat_document(path: files.PathLike) -> bool:
+    """Whether a path is an `.ann` file, or the text beside one."""
+    location = files.expanded(path)
+    has_annotations = location.suffix == ".txt" and location.with_suffix(".ann").exists()
+    return has_annotations or is_brat(location)
+
+
+def is_brat_annotation(name: str) -> bool:
+    """Whether a file holds BRAT's annotation or settings, which are never text to be resolved."""
+    return Path(name).suffix.lower() == f".{brat.EXTENSION}" or Path(name).name in _BRAT_SETTINGS
+
+
 def files_of(path: files.PathLike) -> list[Path]:
     """The files that an input consists of. Those of a BRAT document belong together."""
     location = files.expanded(path)
     if location.is_dir():
         return [location / relative for relative in files.visible_files(location)]
     annotations = location.parent / f"{location.stem}.{brat.EXTENSION}"
-    if not (is_brat(location) or (location.suffix == ".txt" and annotations.exists())):
+    if not is_brat_document(location):
         return [location]
     others = annotations, location.with_suffix(".txt"), location.parent / brat.TOOLS_FILE
     return [location, *others]
 
 
-def read_brat(path: files.PathLike, settings: ReadingSettings, encoding: str) -> list[Sentence]:
-    """Reads a folder of BRAT standoff, or the one document whose `.ann` or `.txt` file is given."""
+def read_brat(
+    path: files.PathLike, settings: ReadingSettings, encoding: str, warn: bool = True
+) -> list[Sentence]:
+    """Reads a folder of BRAT standoff, or the one document whose `.ann` or `.txt` file is given.
+
+    A text without an `.ann` file is left out. With `warn`, that is logged.
+    """
     location = files.expanded(path)
     if location.is_dir():
         folder, annotations = location, documents_in(location, brat.EXTENSION)
-        if unannotated := documents_in(location, "txt").keys() - annotations.keys():
+        if warn and (unannotated := documents_in(location, "txt").keys() - annotations.keys()):
             _log.warning(
                 "%s: %d text(s), such as %s.txt, have no .ann file, and are left out. If a text "
                 "has no negation, give it an empty .ann file.",

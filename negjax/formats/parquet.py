@@ -1,20 +1,61 @@
 """Reads Parquet files, a batch of rows at a time."""
 
+import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from negjax.errors import FormatError
+from negjax.errors import FormatError, attempt
 from negjax.files import Content
 from negjax.formats import tables
-from negjax.formats.texts import TEXT, Text, find_column
+from negjax.formats.records import Record
+from negjax.formats.texts import TEXT, Text, find_column, read_text
 from negjax.limits import MAX_LINE_LENGTH, check_expansion
 
 _BATCH_ROWS = 1024
 _BATCH_BYTES = 2**27
 
 
+class ArrowText(str):
+    """The text of a cell that Python has no type for, such as a time with nanoseconds.
+
+    Attributes:
+        cell: The Arrow array of that one value, which Parquet output stores.
+    """
+
+    cell: Any
+
+
 def parse(content: Content, column: str = "") -> Iterator[Text | FormatError]:
     """Yields each row's record or error. A record keeps the Arrow types of its columns."""
+    wanted = column or TEXT
+    with _opened(content) as (types, rows):
+        key = find_column(list(types), wanted)
+        if key is None and wanted.partition(".")[0] not in types:
+            raise tables.no_text_column(content.name, wanted, list(types))
+        if key is not None and types.pop(key).num_fields:
+            raise FormatError(
+                f"{content.name}: the column {key!r} is not text. Use --column, with a dot before "
+                "the name of a nested field."
+            )
+        for number, fields in enumerate(rows, start=1):
+            where = f"{content.name}:{number}"
+            if key is None:
+                record = attempt(read_text, Record(fields, where), wanted)
+            else:
+                record = _record(fields, key, where)
+            yield record._replace(types=types) if isinstance(record, Text) else record
+
+
+def read_rows(content: Content) -> Iterator[list[Any]]:
+    """Yields the names of the columns, and then each row's values."""
+    with _opened(content) as (types, rows):
+        yield list(types)
+        yield from (list(fields.values()) for fields in rows)
+
+
+@contextlib.contextmanager
+def _opened(content: Content) -> Iterator[tuple[dict[str, Any], Iterator[dict[str, Any]]]]:
+    """Gives the type of each column and the rows, and turns Arrow's errors into ours."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -25,16 +66,10 @@ def parse(content: Content, column: str = "") -> Iterator[Text | FormatError]:
             content.stream, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True
         )
         names = tables.unique_names(file.schema_arrow.names, source)
-        if (key := find_column(names, column or TEXT)) is None:
-            raise tables.no_text_column(source, column or TEXT, names)
+        batches = _batches(file, source, packed_size)
+        rows = (row for batch in batches for row in zip(*map(_values, batch.columns), strict=True))
         types = dict(zip(names, file.schema_arrow.types, strict=True))
-        if pa.types.is_nested(types.pop(key)):
-            raise FormatError(f"{source}: the column {key!r} is not text. Use --column.")
-        number = 0
-        for batch in _batches(file, source, packed_size):
-            for values in zip(*map(_values, batch.columns), strict=True):
-                number += 1
-                yield _record(dict(zip(names, values, strict=True)), key, types, source, number)
+        yield types, (dict(zip(names, row, strict=True)) for row in rows)
     except MemoryError:
         raise
     except pa.ArrowNotImplementedError as error:
@@ -77,13 +112,19 @@ def _value(cell: Any) -> Any:
     except UnicodeDecodeError:
         return cell.cast("binary").to_pylist()[0]
     except (ValueError, OverflowError):
-        return cell.cast("string").to_pylist()[0]
+        import pyarrow as pa
+
+        if pa.types.is_duration(cell.type):
+            text = ArrowText(f"{cell[0].value} {cell.type.unit}")
+        elif cell.type.num_fields:
+            text = ArrowText(cell.to_string(skip_new_lines=True, container_window=2**30))
+        else:
+            text = ArrowText(cell.cast("string")[0].as_py())
+        text.cell = cell
+        return text
 
 
-def _record(
-    fields: dict[str, Any], key: str, types: dict[str, Any], source: str, number: int
-) -> Text | FormatError:
-    where = f"{source}:{number}"
+def _record(fields: dict[str, Any], key: str, where: str) -> Text | FormatError:
     if isinstance(fields[key], bytes):
         try:
             fields[key] = fields[key].decode()
@@ -92,4 +133,4 @@ def _record(
     record = tables.text_record(fields, key, where)
     if len(record.document.text) > MAX_LINE_LENGTH:
         return FormatError(f"{where}: this text has over {MAX_LINE_LENGTH:,} characters. Split it.")
-    return record._replace(types=types)
+    return record

@@ -43,7 +43,9 @@ class Record:
             value = int(value)
         if value is not None and type(value) not in types:
             expected = " or ".join(_TYPE_NAMES[type_] for type_ in types)
-            raise self.error(f'"{name}" is {json.dumps(value)[:40]}. It must be {expected}')
+            raise self.error(
+                f'"{name}" is {json.dumps(value, default=as_cell)[:40]}. It must be {expected}'
+            )
         return value
 
     def required(self, name: str, *types: type) -> Any:

@@ -1,13 +1,20 @@
 """What CSV, XLSX and Parquet share: finding a table's header and its column of text."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from negjax.errors import FormatError
-from negjax.formats.texts import Text, find_column
+from negjax.formats.texts import TEXT, Text, find_column
 from negjax.limits import MAX_COLUMNS
 from negjax.text.document import Document
+
+_FORMULA_ESCAPE = re.compile(r"^'(?=[\t\r]|\s*[-+=@])")
+
+
+class NoColumnError(FormatError):
+    """A table lacks the column that was asked for."""
 
 
 def header_index(rows: Sequence[Sequence[str]], text_column: str) -> int | None:
@@ -58,10 +65,22 @@ def _is_numbered(row: Sequence[str]) -> bool:
 
 def no_text_column(source: str, text_column: str, names: Sequence[str]) -> FormatError:
     """Builds the error for a table that lacks the text column."""
-    return FormatError(
+    return NoColumnError(
         f"{source}: there is no single column {text_column!r} among {str(list(names))[:200]}. Use "
-        "--column to name the column that contains the text."
+        "--column to name the column that contains the text. If the table has no header, add "
+        "--noheader."
     )
+
+
+def numbered_names(source: str, width: int, column: str) -> list[str]:
+    """Names the columns of a table without a header. The one of the given number is `text`."""
+    numbers = [str(number) for number in range(1, width + 1)]
+    if (column := column or ("1" if width == 1 else "")) not in numbers:
+        raise FormatError(
+            f"{source}: this table has {width} column(s) and no header. Give the number of the "
+            f"column that contains the text, as in --column={width}."
+        )
+    return unique_names([TEXT if x == column else f"column_{x}" for x in numbers], source)
 
 
 def unique_names(names: Sequence[str], source: str) -> list[str]:
@@ -77,6 +96,16 @@ def unique_names(names: Sequence[str], source: str) -> list[str]:
             unique = f"{name}.{repeats[name]}"
         used[unique] = None
     return list(used)
+
+
+def as_cells(row: Sequence[object]) -> list[str]:
+    """A row's values as text. A missing value is empty."""
+    return ["" if value is None else str(value) for value in row]
+
+
+def unescape_formula(cell: str) -> str:
+    """Removes the apostrophe that CSV output puts before what a spreadsheet would evaluate."""
+    return _FORMULA_ESCAPE.sub("", cell)
 
 
 def text_record(fields: dict[str, Any], column: str, where: str) -> Text:

@@ -24,7 +24,7 @@ class Text(NamedTuple):
     Attributes:
         document: The text, with its negations once they are known.
         fields: All the record's JSON keys or CSV columns, including the text.
-        column: The key in `fields` that contains the text.
+        column: The key in `fields` that contains the text, or nested keys with dots between them.
         where: The record's location, such as `file:line`, for error messages.
         types: The Arrow types of the fields, if they were read from Parquet.
         mentions: The mentions of the user's terms, if any terms were given.
@@ -65,7 +65,31 @@ class Text(NamedTuple):
 
     def metadata(self) -> dict[str, Any]:
         """The user's fields other than the text."""
-        return {name: value for name, value in self.user_fields().items() if name != self.column}
+        return _without(self.user_fields(), self.column)
+
+
+def _without(value: Any, path: str) -> Any:
+    """A copy of an object or a list without the item at a path, such as `data.text`."""
+    if isinstance(value, list):
+        return list(_without(_items(value), path).values())
+    if path in value:
+        return {key: item for key, item in value.items() if key != path}
+    key, _, rest = path.partition(".")
+    is_nested = isinstance(value.get(key), dict | list)
+    return value | {key: _without(value[key], rest)} if is_nested else value
+
+
+def _items(value: object) -> dict[str, Any]:
+    """The items of an object, or those of a list by their positions."""
+    if isinstance(value, list):
+        return {str(index): item for index, item in enumerate(value)}
+    return value if isinstance(value, dict) else {}
+
+
+def _leaves(value: object, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yields the path and value of each item that has no items of its own, at any depth."""
+    for key, item in _items(value).items():
+        yield from _leaves(item, f"{prefix}{key}.") if _items(item) else [(prefix + key, item)]
 
 
 def find_column(names: list[str], wanted: str) -> str | None:
@@ -83,15 +107,19 @@ def read_text(record: Record, column: str = "") -> Text:
     """Reads a record's text and fields, but not its negations. A null text is read as empty."""
     record.check_version(VERSION)
     wanted = column or record.optional(_TEXT_COLUMN_KEY, str) or TEXT
-    if (key := find_column(list(record.fields), wanted)) is None:
+    if (key := find_column(list(record.fields), wanted)) is not None:
+        return Text(Document(record.optional(key, str) or ""), record.fields, key, record.where)
+    leaves = dict(_leaves(record.fields))
+    if (key := find_column(list(leaves), wanted)) is None:
         keys = ", ".join(list(record.fields)[:10]) or "none"
-        strings = {k: v for k, v in record.fields.items() if isinstance(v, str)}
+        strings = {k: v for k, v in leaves.items() if isinstance(v, str)}
         longest = max(strings, key=lambda name: len(strings[name]), default="KEY")
         raise record.error(
             f'there is no "{wanted}" among this record\'s keys ({keys[:200]}). Name the key that '
             f"contains the text, as in --column={longest[:60]}"
         )
-    return Text(Document(record.optional(key, str) or ""), record.fields, key, record.where)
+    text = Record(leaves, record.where).optional(key, str)
+    return Text(Document(text or ""), record.fields, key, record.where)
 
 
 def read_negations(record: Record, text: str) -> tuple[TextNegation, ...]:

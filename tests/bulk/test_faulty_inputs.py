@@ -12,8 +12,11 @@ from pathlib import Path
 import pytest
 
 import negjax
-from negjax import limits
+from negjax import files, limits
+from negjax.bulk import parquet_output
+from negjax.bulk.rows import record_rows
 from negjax.bulk.sources import Source
+from negjax.cli.status import exit_status
 from negjax.text.language import EnglishCheck
 from tests.bulk.writers import WRITERS, zipped
 
@@ -105,6 +108,13 @@ def test_conllu_plus_may_have_any_columns():
         ),
         ("a.html", "<html><body>a</body></html><p>b", ["a\n\nb"]),
         ("a.html", "", [""]),
+        ("a.csv", 'text\r\n"BP 120\nHR 72"\r\n', ["BP 120\nHR 72"]),
+        ("a.csv", '"text"\n"BP 120\nHR 72"\n', ["BP 120\nHR 72"]),
+        ("a.csv", 'id,text\n1,"Seen today\nBP 120, HR 72"\n', ["Seen today\nBP 120, HR 72"]),
+        ("a.txt", "id,text\n1,a\n2,b\n", ["a", "b"]),
+        ("a.txt", "BZh9 is no code.", ["BZh9 is no code."]),
+        ("a.txt", "From: Ann\nTo: Bo\n\nNo tea.", ["From: Ann\nTo: Bo\n\nNo tea."]),
+        ("a.txt", "<!DOCTYPE html><p>No <del>tea</del>milk", ["No milk"]),
     ],
 )
 def test_other_files_of_those_kinds(tmp_path, name, content, expected):
@@ -135,20 +145,22 @@ def test_one_line_never_overrules_a_plain_extension(tmp_path, text):
         ("a.csv", 'id,text\n1,"No\n2,15"\n'),
         ("a.tsv", 'by\ttext\nbo\t"No\namy9\t15"\n'),
         ("a.tsv", 'text\n"No\n15"\n'),
+        ("a.csv", 'id,text\n1,"No fever, no rash\n2,He said stop"\n'),
+        ("a.csv", 'text\n"No fever\nHas a cough\nScar is 2"\nNo pneumonia\n'),
     ],
 )
-def test_a_quoted_cell_that_may_have_swallowed_rows_gets_a_warning(tmp_path, caplog, name, content):
-    assert len(texts(saved(tmp_path, name, content))) == 1
-    assert f"{name}:2: a quoted cell spans 2 lines" in caplog.text
+def test_a_quoted_cell_that_may_have_swallowed_rows_is_refused(tmp_path, name, content):
+    assert f"{name}:2: a quote opens here" in str(read(saved(tmp_path, name, content))[0])
 
 
 def test_a_json_array_on_one_long_line_needs_no_extension(tmp_path):
     assert len(texts(saved(tmp_path, "piped", json.dumps(ROWS * 4000)))) == 8000
 
 
-def test_a_table_that_is_read_as_text_gets_a_hint(tmp_path, caplog):
+def test_a_table_of_records_is_not_read_as_one_text(tmp_path):
     path = saved(tmp_path, "a.txt", "id\tbody\n1\tNo tea\n2\tMilk\n")
-    assert (len(texts(path)), "--column" in caplog.text) == (1, True)
+    with pytest.raises(negjax.NegjaxError, match="--column"):
+        read(path)
     assert texts(path, column="body") == ["No tea", "Milk"]
 
 
@@ -204,8 +216,9 @@ def test_a_document_is_refused_by_name_whatever_its_extension(tmp_path, content,
 
 
 def test_windows_1252_is_read_wherever_it_first_appears(tmp_path, caplog):
-    content = b"text\n" + b"plain words\n" * 30_000 + "é ’\n".encode("cp1252") + "ü’\n".encode()
-    assert texts(saved(tmp_path, "a.csv", content))[-2:] == ["é ’", "ü’"]
+    plain = "plain words\n" * 10_000  # The bytes of the first name are valid UTF-8 too.
+    text = f"{plain}JOSÉ’S\n{plain}café\n"
+    assert files.read_text(saved(tmp_path, "a.txt", text.encode("cp1252"))) == text
     assert caplog.text.count("--encoding") == 1
 
 
@@ -306,8 +319,14 @@ def test_a_formula_gives_its_result_and_a_wrong_dimension_loses_no_row(tmp_path)
         ("a.xlsx", lambda: b"id,text\n", "not a file in xlsx format"),
         ("a.parquet", lambda: WRITERS["parquet"](ROWS)[:-9], "damaged or cut off"),
         ("a.json", lambda: b'[{"text": "a"},\n{"text": "b}]', ":2: not valid JSON"),
+        ("a.csv", lambda: "text\rShe doesn’t.\r".encode("mac_roman"), "--encoding"),
+        ("a.txt", lambda: "Нет лихорадки".encode("cp1251"), "--encoding"),
+        ("a.txt", lambda: b"From: a\nMIME-Version: 1.0\n\nNo cou=\ngh.", "this is mail"),
+        ("a.xml", lambda: b"<collection><text>No</text></collection>", "XML that negjax does not"),
+        ("a.txt", lambda: b'<?xml version="1.0"?>\n<note>No</note>', "XML that negjax does not"),
+        ("a.csv", lambda: b"No effusion.\nMild edema.\n", "--noheader"),
     ],
-    ids=range(11),
+    ids=range(17),
 )
 def test_a_file_past_a_limit_or_beyond_repair_is_refused(
     tmp_path, monkeypatch, name, make, message
@@ -315,3 +334,83 @@ def test_a_file_past_a_limit_or_beyond_repair_is_refused(
     monkeypatch.setattr(limits, "EXPANSION_ALLOWANCE", 10**5)
     with pytest.raises(negjax.NegjaxError, match=message):
         read(saved(tmp_path, name, make()))
+
+
+@pytest.mark.parametrize("encoding", ["shift_jis", "macintosh", "windows-1251"])
+@pytest.mark.parametrize("padding", [0, 70_000])
+def test_a_page_is_read_in_the_encoding_that_it_declares(tmp_path, encoding, padding):
+    page = f'<meta charset="{encoding}">{" " * padding}<p>She doesn’t.'
+    assert texts(saved(tmp_path, "a.html", page.encode(encoding))) == ["She doesn’t."]
+
+
+def test_a_table_may_have_no_header(tmp_path):
+    path = saved(tmp_path, "a.csv", 'No tea.\n"1. Milk.\n\n2. Jam."\n"Bread, butter"\n')
+    assert texts(path, header=False) == ["No tea.", "1. Milk.\n\n2. Jam.", "Bread, butter"]
+    for name, content in (
+        ("a.csv", "7;a, b\n"),
+        ("a.xlsx", WRITERS["xlsx"]([{"7": 8, "a, b": 9}])),
+    ):
+        path = saved(tmp_path, name, content)
+        assert read(path, header=False, column="2")[0].fields == {"column_1": "7", "text": "a, b"}
+        with pytest.raises(negjax.NegjaxError, match="--column=2"):
+            read(path, header=False)
+
+
+@pytest.mark.parametrize("format", ["json", "jsonl", "parquet"])
+def test_the_text_may_be_under_nested_keys(tmp_path, format):
+    rows = [{"data": {"notes": [{"by": "Ann", "text": "No tea."}]}}]
+    (record,) = read(
+        saved(tmp_path, f"a.{format}", WRITERS[format](rows)), column="data.notes.0.text"
+    )
+    assert (record.document.text, record.fields) == ("No tea.", rows[0])
+    assert record.metadata() == {"data": {"notes": [{"by": "Ann"}]}}
+
+
+def test_a_workbook_gives_what_its_user_sees(tmp_path):
+    import openpyxl
+
+    workbook = openpyxl.Workbook()
+    sheet = workbook.active
+    sheet.append(["id", "text"])
+    for number_format in ("000000", '"P"00\\-00', "General", "General"):
+        sheet.append([123, "a"])
+        sheet.cell(sheet.max_row, 1).number_format = number_format
+    sheet.merge_cells("A4:A5")
+    sheet.append(["scan_x005F_x0041_1 _x005F_x000D_ _xD83D__xDE00_", "a"])
+    hidden = workbook.copy_worksheet(sheet)
+    hidden.sheet_state = "hidden"
+    workbook.save(tmp_path / "a.xlsx")
+    ids = [record.fields["id"] for record in read(tmp_path / "a.xlsx")]
+    assert ids == ["000123", "P01-23", 123, 123, "scan_x0041_1 _x000D_ 😀"]
+    hidden.sheet_state = "visible"
+    hidden["B1"] = "note"
+    workbook.save(tmp_path / "a.xlsx")
+    assert "Give it the same header" in str(read(tmp_path / "a.xlsx")[-1])
+
+
+def test_a_brat_folder_gives_its_texts_and_never_the_lines_of_its_annotation(tmp_path):
+    members = {"a.txt": "No tea", "a.ann": "T1\tCue 0 2\tNo\n", "annotation.conf": "[entities]"}
+    (folder := tmp_path / "brat").mkdir()
+    for name, content in (members | {"b.txt": "Milk"}).items():
+        saved(folder, name, content)
+    sentence, record = read(folder)
+    assert (sentence.forms, record.document.text) == (("No", "tea"), "Milk")
+    assert texts(folder, format="text") == ["No tea", "Milk"]
+    assert texts(saved(tmp_path, "a.zip", zipped(members))) == ["No tea"]
+
+
+def test_nanoseconds_go_from_parquet_to_parquet(tmp_path):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    times = {str(x): pa.array([1234567891, 0], x) for x in (pa.duration("ns"), pa.time64("ns"))}
+    laps = pa.array([[1], None], pa.list_(pa.duration("ns")))
+    pq.write_table(pa.table({"text": ["a", "b"], "laps": laps, **times}), tmp_path / "a.parquet")
+    parquet_output.write(record_rows(read(tmp_path / "a.parquet")), f"{tmp_path}/b.parquet")
+    table = pq.read_table(tmp_path / "a.parquet")
+    assert pq.read_table(tmp_path / "b.parquet").select(table.column_names) == table
+
+
+def test_a_terminal_escape_in_a_log_line_is_shown_as_text(capsys):
+    exit_status(lambda: files.note_title("a\x1b]0;b\x07.csv", "Title"))
+    assert capsys.readouterr().err.startswith(r"a\x1b]0;b\x07.csv")

@@ -8,7 +8,7 @@ import pytest
 import negjax
 from distillation import status_texts
 from negjax.annotation.statuses import STATUSES
-from negjax.formats.terms import read_labelled, read_term_list, render_labelled
+from negjax.formats.terms import read_labelled, render_labelled
 from negjax.scoring.calibration import PlattScaling, calibration_error, fit_temperature, reliability
 from negjax.scoring.statuses import status_measures
 from negjax.text.passages import labelled_passages, split_passages
@@ -92,18 +92,6 @@ def test_a_label_on_a_stem_is_learned_as_the_opposite_for_its_word():
 def test_labelled_terms_may_come_from_a_spreadsheet(tmp_path):
     (tmp_path / "a.csv").write_text("text;start;end;label\nNo status;3.0;9.0;Absent\n")
     assert next(read_labelled(tmp_path / "a.csv"))[1].terms == ((3, 9, "absent"),)
-
-
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("a.txt", "# Signs\n- fever\n\n pain, chest \n"),
-        ("a.csv", 'Term,code\nfever,1\n"pain, chest",2'),
-    ],
-)
-def test_a_list_of_terms_may_have_bullets_or_other_columns(tmp_path, name, content):
-    (tmp_path / name).write_text(content)
-    assert read_term_list(tmp_path / name) == ["fever", "pain, chest"]
 
 
 def test_the_measures_on_a_case_that_can_be_counted_by_eye():
