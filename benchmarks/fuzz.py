@@ -109,7 +109,7 @@ def _samples() -> dict[str, Callable[[], bytes]]:
         "parquet": _parquet,
         "terms.txt": _TERM_LINES.encode,
         "terms.csv": _TERM_TABLE.encode,
-        "terms.xlsx": _workbook,
+        "terms.xlsx": lambda: _workbook([["id", "term"], [1, "pneum*"], [2, "pain, chest"]]),
     }
 
 
@@ -121,11 +121,11 @@ def _zipped(members: dict[str, bytes]) -> bytes:
     return stream.getvalue()
 
 
-def _workbook() -> bytes:
+def _workbook(rows: list[list[object]] = _TABLE) -> bytes:
     import openpyxl
 
     workbook = openpyxl.Workbook()
-    for row in _TABLE:
+    for row in rows:
         workbook.active.append(row)
     workbook.save(stream := io.BytesIO())
     return stream.getvalue()

@@ -137,8 +137,9 @@ def _decoded_blocks(content: Content, encoding: str) -> Iterator[str]:
         block = stream.read(_BLOCK_SIZE)
     if not block:
         return
-    codec = encoding or _choose_encoding(head, _sample(block, stream))
-    is_guess = not encoding and codec == "cp1252"
+    sample = b"" if encoding else _sample(block, stream)
+    codec = encoding or _choose_encoding(head, sample)
+    is_guess = codec == "cp1252" and not sample.isascii()
     decoder = codecs.getincrementaldecoder(codec)()
     try:
         while block:

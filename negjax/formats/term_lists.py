@@ -1,6 +1,7 @@
 """Reads a list of terms as people save it: as lines of text, or as a column of a table."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from negjax.errors import FormatError, or_raise
 from negjax.formats import delimited, json_values, parquet, tables, xlsx
 from negjax.formats.texts import find_column
 from negjax.limits import MAX_LINES_ABOVE_HEADER, MAX_TITLE_LINES
+from negjax.text.mending import mend
 
 _TERM_HEADING = re.compile(r"((search|preferred)[ _]?)?(term|key[ _]?word|phrase|pattern)s?", re.I)
 # These head the terms if no column has a heading of the first kind. R's are "x" and "V1".
@@ -58,17 +60,26 @@ def read_term_list(path: files.PathLike, column: str = "") -> list[str] | dict[s
     Raises:
         NegjaxError: If there are no terms, or it is unclear which cells or words are the terms.
     """
-    terms: list[tuple[str | None, str]] = []
-    for content in files.contents(path):
-        for table in _tables(content, column):
-            terms += _terms(_filled_rows(table), column)
+    sheets = (table for content in files.contents(path) for table in _tables(content, column))
+    parts = [_split_header(_filled_rows(table), column) for table in sheets]
+    parts = [(header, rows) for header, rows in parts if rows]
+    has_header = any(header for header, _ in parts)
+    if has_header and (unheaded := [rows for header, rows in parts if not header]):
+        raise FormatError(
+            f"{unheaded[0][0].where}: this list has no heading, though another in the file has. "
+            'If it holds terms, head their column "term". Otherwise remove it, or hide its sheet.'
+        )
+    terms = [pair for header, rows in parts for pair in _terms(header, rows, column)]
     if not terms:
         raise FormatError(f"{path}: holds no terms. Write one term on each line.")
     if all(concept is None for concept, _ in terms):
         return [term for _, term in terms]
     by_concept: dict[str, list[str]] = {}
+    spellings: dict[str, str] = {}  # A concept is named as it is first written.
     for concept, term in terms:
-        by_concept.setdefault(concept or term, []).append(term)
+        name = concept or term
+        name = spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
+        by_concept.setdefault(name, []).append(term)
     return by_concept
 
 
@@ -124,7 +135,7 @@ def _line_as_row(line: str, where: str, is_first: bool) -> tuple[str, list[str]]
     term = _BULLET.sub("", line.strip()).strip(",; \t")
     if quoted := _QUOTED.fullmatch(term):
         return where, [quoted[1] or quoted[2] or ""]
-    if _SEPARATOR_IN_LINE.search(term) and not (is_first and _TITLE.search(term)):
+    if _SEPARATOR_IN_LINE.search(mend(term).text) and not (is_first and _TITLE.search(term)):
         raise FormatError(
             f"{where}: {term[:60]!r} may be one term or several. Put each term on a line of its "
             "own, and put double quotes around a term that has a comma."
@@ -136,7 +147,8 @@ def _filled_rows(table: list[tuple[str, list[str]]]) -> list[_Row]:
     rows = []
     is_set_apart = False
     for where, raw_cells in table:
-        cells = [cell.strip() for cell in raw_cells]
+        # The full stop keeps a term such as ">38" from being taken for a line of quoted mail.
+        cells = [mend(f". {cell}").text[2:].replace("\xa0", " ").strip() for cell in raw_cells]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
@@ -145,12 +157,14 @@ def _filled_rows(table: list[tuple[str, list[str]]]) -> list[_Row]:
     return rows
 
 
-def _terms(rows: list[_Row], column: str) -> Iterator[tuple[str | None, str]]:
+def _terms(header: list[str], rows: list[_Row], column: str) -> Iterator[tuple[str | None, str]]:
     """Yields each term of a table, after its concept if the table has concepts."""
-    header, rows = _split_header(rows, column)
-    if not rows:
-        return
     index = _term_column(header, rows, column)
+    if not column and rows[1:] and all(row.cell(index).isdigit() for row in rows[1:]):
+        raise FormatError(
+            f"{rows[1].where}: these are numbers, and not terms. Check that it is the right file. "
+            f"To search for the numbers, add --terms_column={index + 1}."
+        )
     concept_name = find_column(header, "concept")
     has_concepts = concept_name is not None and header.index(concept_name) != index
     for row in rows:

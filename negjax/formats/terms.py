@@ -18,7 +18,7 @@ _WHOLE_NUMBER = re.compile(r"\s*([0-9]{1,18})(\.0*)?\s*")
 # A span may leave out the start or the end of a word only if that is an affix, as in "nontender".
 _PREFIX = re.compile(r"(?i)\b(non|un|in|im|ir|dis|an|a(?=febr|sym|typ|traum|pyre|sept|vasc))")
 _SUFFIX = re.compile(r"(?i)(e?s|less(ly|ness)?|free)\b")
-_CUT_WORD = re.compile(r"[a-zß-öø-ÿ]{2}|[A-ZÀ-ÖØ-Þ][A-Za-zÀ-ÖØ-öø-ÿ]")
+_CUT_WORD = re.compile(r"[a-zß-öø-ÿ]{2}|[A-ZÀ-ÖÙ-Þ][A-Za-zÀ-ÖØ-öø-ÿ]")  # Notes use Ø for "no".
 _USUAL_CAUSE = "Offsets must count characters from 0, and not from 1 or in UTF-16 units"
 
 

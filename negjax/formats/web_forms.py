@@ -32,6 +32,7 @@ _HEADING_OF_QUESTIONS = re.compile(
     re.IGNORECASE,
 )
 _MAX_QUESTION_LENGTH = 200
+_MAX_HEADINGS = 1000  # Both limits keep the work in proportion to the page.
 
 
 class Cell(NamedTuple):
@@ -58,6 +59,7 @@ def answers_in_table(rows: Sequence[Sequence[Cell]]) -> str:
     if len(texts) < start + 2 or max(map(len, texts[start])) > _MAX_QUESTION_LENGTH:
         return ""
     headings, *body = texts[start:]
+    headings = headings[:_MAX_HEADINGS]
     options = [i for i, heading in enumerate(headings) if _ANSWER.fullmatch(heading)]
     marks = (row[i] for row in body for i in options if i < len(row))
     if len(options) > 1 and options[0] and all(len(mark) < 3 for mark in marks):
@@ -154,7 +156,7 @@ def _without_controls(line: str) -> str:
             start, _, end = label.replace("\t", " ").rpartition(" ")
             if start and _ANSWER.fullmatch(end):
                 question, label = start, end
-        elif split := re.fullmatch(r"(\w+)\s+(.*[:?])", label):
+        elif split := re.fullmatch(r"(\w+)\s+(\S.*[:?])", label):
             label, following = split.groups() if _ANSWER.fullmatch(split[1]) else (label, "")
         is_option = control == _UNCHOSEN or _ANSWER.fullmatch(label) or _NEGATIVE.match(label)
         label = label.rstrip(":,;")

@@ -112,7 +112,6 @@ class Workbook:
         with _reading(content.name):
             _check_size(content)
             self._reader = _open(content, data_only=False)
-            self._paths = {x.name: part.target for x, part in self._reader.parser.find_sheets()}
         self.sheets = [x.title for x in self._reader.wb.worksheets if x.sheet_state == "visible"]
         self._merged_ranges = functools.cache(self._read_merged_ranges)
 
@@ -168,7 +167,7 @@ class Workbook:
 
         parser = expat.ParserCreate()
         parser.StartElementHandler = start
-        with self._reader.archive.open(self._paths[sheet]) as part:
+        with self._reader.archive.open(self._reader.paths[sheet]) as part:
             parser.ParseFile(part)
         return ranges
 
@@ -179,6 +178,8 @@ def _open(content: Content, data_only: bool) -> Any:
     from openpyxl.xml.constants import SHARED_STRINGS
 
     class Reader(ExcelReader):  # type: ignore[misc]
+        paths: dict[str, str]  # Where each sheet is in the archive.
+
         def read_strings(self) -> None:
             """Keeps the strings' escapes. openpyxl undoes just one kind, which confuses others."""
             if (strings := self.package.find(SHARED_STRINGS)) is not None:
@@ -192,6 +193,10 @@ def _open(content: Content, data_only: bool) -> Any:
         warnings.simplefilter("ignore")  # They are about styles and other things left unread.
         reader = Reader(content.stream, read_only=True, data_only=data_only, keep_links=False)
         reader.read()
+        reader.paths = {sheet.name: part.target for sheet, part in reader.parser.find_sheets()}
+    for sheet in reader.parser.sheets:  # openpyxl leaves out a sheet that it cannot find.
+        if sheet.state == "visible" and sheet.name not in reader.wb:
+            raise ValueError(f"the sheet {sheet.name!r} is missing")
     return reader
 
 

@@ -48,6 +48,7 @@ def saved(tmp_path, name, content):
         ("page.html", ["She doesn’t have fever."]),
         ("reviews.xlsx", REVIEWS),
         ("reviews.parquet", REVIEWS),
+        ("escapes.xlsx", ["scan_x0041_1 _x000D_ 😀"]),
         ("array.json", REVIEWS),
         ("export.zip", ["No tea", "milk is good"]),
         ("excel_unicode.txt", [REVIEWS[0], "No tea"]),

@@ -6,7 +6,7 @@ import negjax
 from negjax.formats.term_lists import read_term_list
 from negjax.formats.terms import read_labelled
 from negjax.views.table_formats import csv_line
-from tests.bulk.writers import WRITERS
+from tests.bulk.writers import WRITERS, zipped
 
 TERMS = ["chest pain", "Pneum*"]
 
@@ -35,6 +35,7 @@ def saved(tmp_path, extension, content):
         ("csv", "Findings list\nchest pain;R07\nPneum*;\n"),
         ("csv", "Study A,\nBy Ann,\n,\nterm,kind\nchest pain,symptom\nPneum*,diagnosis\n"),
         ("csv", "sep=;\ncode;Term\n1;chest pain\n;\n2;Pneum*\n"),
+        ("csv", "<b>chest&nbsp;pain</b>\nPneum*\n"),
         ("json", '["chest pain", "Pneum*"]'),
     ],
 )
@@ -57,7 +58,7 @@ def test_a_comma_in_a_cell_or_in_quotes_is_part_of_the_term(tmp_path, extension,
 
 @pytest.mark.parametrize("format", WRITERS)
 def test_a_table_may_group_terms_into_concepts(tmp_path, format):
-    pairs = [("fever", "fever"), ("pain", "pain, chest"), ("fever", "pyrex*")]
+    pairs = [("fever", "fever"), ("pain", "pain, chest"), ("Fever", "pyrex*")]
     content = WRITERS[format]([{"concept": concept, "term": term} for concept, term in pairs])
     concepts = read_term_list(saved(tmp_path, format, content))
     assert concepts == {"fever": ["fever", "pyrex*"], "pain": ["pain, chest"]}
@@ -73,6 +74,10 @@ def test_a_table_may_group_terms_into_concepts(tmp_path, format):
         ("csv", "term,synonyms\nfever,pyrexia\n", "--terms_column"),
         ("csv", "term\nfever\ndiabetes, type 2\n", "a.csv:3: .* more cells"),
         ("csv", "concept,term\nfever,fever\n,pyrexia\n", "a.csv:3: .* both"),
+        ("csv", "id\n1\n2\n", "numbers, and not terms"),
+        pytest.param(
+            "zip", zipped({"a.csv": "term\nfever", "b.txt": "Made by Ann"}), "no heading", id="zip"
+        ),
         ("csv", "term\n", "holds no terms"),
     ],
 )
