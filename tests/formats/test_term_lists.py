@@ -35,7 +35,7 @@ def saved(tmp_path, extension, content):
         ("csv", "Findings list\nchest pain;R07\nPneum*;\n"),
         ("csv", "Study A,\nBy Ann,\n,\nterm,kind\nchest pain,symptom\nPneum*,diagnosis\n"),
         ("csv", "sep=;\ncode;Term\n1;chest pain\n;\n2;Pneum*\n"),
-        ("csv", "<b>chest&nbsp;pain</b>\nPneum*\n"),
+        ("txt", "<b>chest&nbsp;pain</b>\nPneum*\n"),
         ("json", '["chest pain", "Pneum*"]'),
     ],
 )
