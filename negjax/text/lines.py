@@ -28,6 +28,9 @@ _UNFINISHED = re.compile(
 _BROKEN_WORD = re.compile(r"[^\W\d_]{2}[-\u2010\u00ad]$")
 # A word that is unlikely to begin a note.
 _CONTINUATION = re.compile(r"(and|or|nor|but|of|to|than|that|which|who|is|are|was|were|[a-z]+ly)\b")
+# A capitalised word after the first of these, or one that begins the second, is likely a name.
+_ADJECTIVE = re.compile(r"\b(acute|chronic|active|known|prior|new|recent|significant|obvious)$")
+_EPONYM = re.compile(r"\w+(['\u2019]s\b| (disease|syndrome|sign)\b)")
 _FULL_STOP = re.compile(r"[.!?]\W*(\s|$)")
 # A capitalised word that usually begins a sentence.
 SENTENCE_OPENER = re.compile(
@@ -96,6 +99,8 @@ def _stands_alone(lines: list[str], index: int) -> bool:
     before = [*takewhile(bool, reversed(lines[max(index - _LOOKAHEAD_LINES, 0) : index]))][::-1]
     around = [*before, *takewhile(bool, lines[index : index + _LOOKAHEAD_LINES])]
     if previous[0].isupper():
+        if _ADJECTIVE.search(previous[-20:]) or _EPONYM.match(line):
+            return False
         is_title_case = line[0].isupper() and line[1:2].islower()
         is_wrapped = _are_full(around) and not all(x[0].isupper() for x in around)
         return is_title_case and all(x[0].isupper() for x in before) and not is_wrapped
