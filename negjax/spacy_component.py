@@ -11,17 +11,18 @@ from spacy.util import raise_error
 
 from negjax import api
 from negjax.annotation.sentence import ROOT, Arc, Sentence, Token, sorted_arcs
-from negjax.annotation.statuses import ABSENT, PRESENT
+from negjax.annotation.statuses import ABSENT
 from negjax.errors import NegjaxError
 from negjax.models import own_files
 from negjax.models.manifest import IN_RUN, MANIFEST, copy_model, find_model
 from negjax.resolver import Resolver, documents_of
-from negjax.spacy_storage import EXTENSION, JsonNegation, document_of, no_answer_at, store
-from negjax.text.document import Document
+from negjax.spacy_storage import EXTENSION, JsonNegation, document_of, has_answer, store
+from negjax.text.document import Document, analysis_of
 from negjax.text.resolving import Window, batches
 from negjax.text.sentences import windows_of
 from negjax.text.spans import Mention, TextNegation
 
+_OWN_NEGEX = "negex_set_by_user"
 # For each kind of annotation that a model may need, the spaCy attribute that supplies it.
 _ANNOTATIONS = {"lemmas": "LEMMA", "tags": "TAG", "upos": "POS", "syntax": "DEP"}
 
@@ -40,7 +41,24 @@ def _covering(span: Span) -> tuple[TextNegation, ...]:
 
 def _status(span: Span) -> str | None:
     status = document_of(span.doc).status(span.start_char, span.end_char)
-    return None if status == PRESENT and no_answer_at(span.doc, span.start_char) else status
+    return status if has_answer(span.doc, span.start_char, span.end_char) else None
+
+
+def _negex(span: Span) -> bool | None:
+    """It is computed, since spaCy may move a stored value to another span as it joins texts."""
+    user_data: dict[Any, Any] = span.doc.user_data
+    if (key := (EXTENSION, _OWN_NEGEX, span.start_char, span.end_char)) in user_data:
+        return user_data[key]
+    if not analysis_of(document_of(span.doc)).has_scores:
+        return _is_negated(span)
+    status = _status(span)
+    return None if status is None else status == ABSENT
+
+
+def _set_negex(span: Span, value: bool) -> None:
+    user_data: dict[Any, Any] = span.doc.user_data
+    for name in ("negex", _OWN_NEGEX):
+        user_data[EXTENSION, name, span.start_char, span.end_char] = value
 
 
 def _mention(span: Span) -> Mention:
@@ -71,7 +89,7 @@ def _add_extensions() -> None:
         if not Span.has_extension(name):
             Span.set_extension(name, getter=getter)
     if not Span.has_extension("negex"):
-        Span.set_extension("negex", default=False)
+        Span.set_extension("negex", getter=_negex, setter=_set_negex)
 
 
 class Negjax:
@@ -180,18 +198,17 @@ class Negjax:
         for doc, document in zip(docs, documents, strict=True):
             store(doc, document, resolver.gives_statuses)
             for entity in doc.ents:
-                _store_for_entity(entity, document, resolver.gives_statuses)
+                _store_for_entity(entity, resolver.gives_statuses)
         return docs
 
 
-def _store_for_entity(entity: Span, document: Document, has_statuses: bool) -> None:
+def _store_for_entity(entity: Span, has_statuses: bool) -> None:
     """Sets `negex`, and stores the getters' values, since `Doc.to_json` does not call them."""
     edges = entity.start_char, entity.end_char
     values: dict[str, Any] = {"negated": _is_negated(entity), "negation_cue": _cue(entity)}
-    status = document.status(*edges) if has_statuses else None
-    entity._.negex = (status and status == ABSENT) if has_statuses else values["negated"]
+    values["negex"] = _negex(entity)  # This also serves if negspacy has registered the name.
     if has_statuses and Span.get_extension("status")[2] is _status:
-        values["status"] = status
+        values["status"] = _status(entity)
     user_data: dict[Any, Any] = entity.doc.user_data
     user_data.update({(EXTENSION, name, *edges): x for name, x in values.items()})
 
@@ -242,9 +259,8 @@ def make_component(nlp: Language, name: str, checkpoint: str | None, ensemble: b
     - `span._.negated`: whether the span is negated, as `Document.is_negated` defines that.
     - `span._.negations`: the negations that make the span negated.
     - `span._.negation_cue`: the text of the nearest of their cues, or `None`.
-    - `span._.negex`: negspacy's attribute, which says whether the status is `"absent"`. It is set
-      only on the entities that earlier components have found. With a model that gives no statuses,
-      it is `negated`.
+    - `span._.negex`: negspacy's attribute, which says whether the status is `"absent"`.
+      With a model that gives no statuses, it is `negated`.
     - `doc._.no_answer`: as `Document.no_answer`. If it is set, every status and `negex` is `None`.
 
     Args:

@@ -25,7 +25,7 @@ from negjax.text.word_scores import WordScores
 EXTENSION = "._."  # The first item of the key under which spaCy stores an extension's value.
 _NAME = "negjax"
 # A cache of each `Doc`'s `Document`, with the stored values that it was made from.
-_documents: "weakref.WeakKeyDictionary[Doc, tuple[list[Any], Document]]"
+_documents: "weakref.WeakKeyDictionary[Doc, tuple[dict[Any, Any], Document]]"
 _documents = weakref.WeakKeyDictionary()
 
 
@@ -49,10 +49,11 @@ def store(doc: Doc, document: Document, has_statuses: bool) -> None:
     """Puts a document's results into its `Doc`, in place of any earlier ones."""
     analysis = analysis_of(document)
     scores = analysis.word_scores if has_statuses else None
-    for key in _keys(doc):
-        del doc.user_data[key]
+    for earlier in _keys(doc):
+        del doc.user_data[earlier]
     user_data: dict[Any, Any] = doc.user_data
-    value = user_data[EXTENSION, _NAME, 0, len(doc.text)] = {
+    key = EXTENSION, _NAME, 0, len(doc.text)
+    value = user_data[key] = {
         "negations": [negation.to_dict() for negation in document.negations],
         "probabilities": [negation.probability for negation in document.negations],
         "scores": scores and scores.to_data(),
@@ -60,28 +61,37 @@ def store(doc: Doc, document: Document, has_statuses: bool) -> None:
         "language": analysis.segmented.language,
         "no_answer": document.no_answer,
     }
-    _documents[doc] = [value], document
+    _documents[doc] = {key: value}, document
 
 
 def document_of(doc: Doc) -> Document:
     """Returns the results for a `Doc`, which may have been cut from another, or joined."""
-    upgrade.spacy_data(doc.user_data, (EXTENSION, _NAME, 0))
+    stored, document = _documents.get(doc, ({}, None))
+    if document and all(doc.user_data.get(key) is value for key, value in stored.items()):
+        return document
+    upgrade.spacy_data(doc.user_data, (EXTENSION, _NAME, 0, len(doc.text)))
     if not (keys := _keys(doc)):
         raise NegjaxError(
             'This Doc has not been through negjax. Use nlp.add_pipe("negjax"). To keep the '
             "results, use DocBin(store_user_data=True) and as_doc(copy_user_data=True)."
         )
-    values = [doc.user_data[key] for key in keys]
-    if doc not in _documents or list(map(id, _documents[doc][0])) != list(map(id, values)):
-        parts = [(key[2], value) for key, value in zip(keys, values, strict=True)]
-        _documents[doc] = values, _document(doc.text, parts)
-    return _documents[doc][1]
+    stored = {key: doc.user_data[key] for key in keys}
+    document = _document(doc.text, [(key[2], value) for key, value in stored.items()])
+    _documents[doc] = stored, document
+    return document
 
 
-def no_answer_at(doc: Doc, start: int) -> bool:
-    """Whether an offset lies in a text that got no answer."""
-    keys = (key for key in _keys(doc) if key[2] <= start < (key[3] or 0))
-    return any(doc.user_data[key]["no_answer"] for key in keys)
+def has_answer(doc: Doc, start: int, end: int) -> bool:
+    """Whether a span has a status. In a joined `Doc`, only some texts may have got an answer."""
+    document = document_of(doc)
+    if document.no_answer or analysis_of(document).word_scores.words_in(start, end):
+        return not document.no_answer
+    around = [x for key, x in _documents[doc][0].items() if key[2] <= start < key[3]]
+    if not around and document.text[start:end].strip():
+        raise NegjaxError(
+            "This part of the Doc has not been through negjax. Run the pipeline on it."
+        )
+    return not any(value["no_answer"] for value in around)
 
 
 def _keys(doc: Doc) -> list[Any]:

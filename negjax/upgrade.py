@@ -122,11 +122,11 @@ def _bytes_of(path: Path) -> bytes:
         return b""
 
 
-def spacy_data(user_data: dict[Any, Any], key_start: tuple[Any, ...]) -> None:
-    """Moves the results in a spaCy `Doc` from their three keys to the one that begins so."""
+def spacy_data(user_data: dict[Any, Any], key: tuple[Any, ...]) -> None:
+    """Moves the results in a spaCy `Doc` from their three keys to one."""
     if (negations := user_data.pop("negjax", None)) is not None:
         scores = user_data.pop("negjax_word_scores", None)
-        user_data[*key_start, 0] = {
+        user_data[key] = {
             "negations": negations,
             "probabilities": user_data.pop("negjax_probabilities", None) or [None] * len(negations),
             "scores": scores and scores | {"labels": _STATUSES},

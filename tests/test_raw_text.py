@@ -121,3 +121,19 @@ def test_the_pipelines_error_handler_gets_each_doc_that_fails():
     nlp.set_error_handler(lambda name, _, docs, error: failed.append((name, docs[0].text)))
     assert list(nlp.pipe(["One.", "Two."])) == []
     assert failed == [("negjax", "One."), ("negjax", "Two.")]
+
+
+def test_what_was_cut_off_a_doc_does_not_reach_the_text_that_it_is_joined_to(nlp):
+    whole = nlp("She has a cough. She denies fever. No rash today.")
+    first, last = (span.as_doc(copy_user_data=True) for span in (whole[:5], whole[9:]))
+    assert statuses(Doc.from_docs([first, last])) == [
+        ("cough", "present", False),
+        ("rash", "absent", True),
+    ]
+    foreign = nlp(SPANISH)[4:].as_doc(copy_user_data=True)
+    assert [x._.status for x in Doc.from_docs([nlp("Has a cough."), foreign]).ents] == [
+        "present",
+        None,
+    ]
+    with pytest.raises(negjax.NegjaxError, match="has not been through negjax"):
+        _ = Doc.from_docs([nlp("A rash."), nlp.make_doc("No fever.")])[-2:-1]._.status

@@ -20,7 +20,6 @@ from negjax.views.markup import marked_up, printable
 from negjax.views.table_formats import csv_line
 
 NAMES = (*formats.WRITERS, formats.BRAT, "csv", "tsv", "parquet", "html", "terminal", "markup")
-_MENTIONS_VERSION = 2
 MENTION_FORMATS = ("csv", "tsv", "parquet", "jsonl", "html", "terminal")
 _LOSS_CHECK_BATCH_SIZE = 200
 
@@ -40,7 +39,7 @@ def render(
     if format == "jsonl" and by_mention:
         rows = as_rows(items, by_mention).rows
         return (
-            to_json({"format_version": _MENTIONS_VERSION} | x.results | x.fields) + "\n"
+            to_json({"format_version": texts.MENTIONS_VERSION} | x.results | x.fields) + "\n"
             for x in rows
         )
     if format == "jsonl":
@@ -86,6 +85,8 @@ def _as_sentences(item: Item, format: str) -> Iterator[Sentence]:
     if isinstance(item, Sentence):
         yield item
         return
+    if cause := item.document.no_answer:
+        item = item.with_field("no_answer_because", cause)
     metadata = item.metadata()
     if not format.startswith("conllu"):
         # The id and offset are already in each sentence's document name, so they need no extras.

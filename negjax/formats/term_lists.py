@@ -16,6 +16,7 @@ _TERM_HEADING = re.compile(r"((search|preferred)[ _]?)?(term|key[ _]?word|phrase
 # These head the terms if no column has a heading of the first kind. R's are "x" and "V1".
 _OTHER_HEADING = re.compile(
     r"(finding|symptom|sign|condition|diagnos[ei]|disease|disorder|problem|drug|medication|concept"
+    r"|complaint|adverse[ _](event|effect|reaction)|side[ _]effect|allergen|defect"
     r"|entit(y|ie)|label|description|item|value|word|text|(\w+[ _])?name)s?|x|V1",
     re.IGNORECASE,
 )
@@ -165,7 +166,13 @@ def _terms(header: list[str], rows: list[_Row], column: str) -> Iterator[tuple[s
             f"{rows[1].where}: these are numbers, and not terms. Check that it is the right file. "
             f"To search for the numbers, add --terms_column={index + 1}."
         )
-    concept_name = find_column(header, "concept")
+    starts = (row.cell(index).partition(" ") for row in rows)
+    if not column and rows[1:] and all(_CODE.fullmatch(x) and rest for x, _, rest in starts):
+        raise FormatError(
+            f"{rows[0].where}: each term begins with a number or a code. Put those in a column of "
+            f"their own, or add --terms_column={index + 1} if they are part of the terms."
+        )
+    concept_name = find_column(header, "concept") or find_column(header, "concepts")
     has_concepts = concept_name is not None and header.index(concept_name) != index
     for row in rows:
         term = _BULLET.sub("", row.cell(index))

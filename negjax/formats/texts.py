@@ -13,6 +13,7 @@ from negjax.text.spans import Mention, Span, TextNegation
 from negjax.text.words import tokenise
 
 TEXT = "text"
+MENTIONS_VERSION = 2  # The format version of JSON Lines with a row for each mention.
 SOURCE_FILE = "source_file"  # The field that says which of several files a row came from.
 _TEXT_COLUMN_KEY = "text_column"  # Its value is the key of the text, if that is not `TEXT`.
 _RESERVED_KEYS = ("format_version", _TEXT_COLUMN_KEY, "negations", NO_ANSWER)
@@ -109,7 +110,7 @@ def has_text(record: Record) -> bool:
 
 def read_text(record: Record, column: str = "") -> Text:
     """Reads a record's text and fields, but not its negations. A null text is read as empty."""
-    record.check_version(VERSION)
+    record.check_version(MENTIONS_VERSION if "passage" in record.fields else VERSION)
     wanted = column or record.optional(_TEXT_COLUMN_KEY, str) or TEXT
     if (key := find_column(list(record.fields), wanted)) is not None:
         return Text(Document(record.optional(key, str) or ""), record.fields, key, record.where)

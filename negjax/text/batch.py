@@ -129,6 +129,7 @@ class TextBatch:
 class _InBatch(Analysis):
     def __init__(self, batch: TextBatch, index: int) -> None:
         super().__init__(batch.texts[index], partial(batch.scores, index), batch.causes[index])
+        self.has_scores = batch.models.load_status_model is not None
         self._batch = batch
         self._index = index
 

@@ -40,6 +40,7 @@ class Analysis:
     ) -> None:
         self.no_answer = no_answer
         self.segmented = segmented
+        self.has_scores = scores is not None
         self._scores = scores
 
     def negations(self) -> tuple[TextNegation, ...]:

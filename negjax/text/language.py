@@ -13,7 +13,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 # Frequent English words that the other languages of the Latin script lack.
 _ENGLISH_WORD = re.compile(
     r"\b(the|and|with|without|not|that|this|it|you|are|but|she|they|any|from|there|were|denies"
-    r"|his|been|what|how|would)\b|n't",
+    r"|his|been|what|how|would|negative|positive|allergy|history)\b|n't",
     re.IGNORECASE,
 )
 # Function words that English has in borrowed phrases and in names.
@@ -32,8 +32,9 @@ _CANDIDATES = 3  # The identifier confuses related languages, so several of its 
 _NEGATORS = frozenset(
     {"sin", "ni", "sem", "nem", "senza", "nessun", "nessuna", "pas", "aucun", "aucune", "kein"}
     | {"keine", "keinen", "nicht", "ohne", "geen", "niet", "zonder", "ikke", "ingen", "inte", "nie"}
-    | {"não"}
+    | {"não", "nega", "niega", "né"}
 )
+_DENIALS = {"es": ["niega"], "pt": ["nega"], "it": ["nega", "né"]}  # spaCy's lists lack these.
 _SPACY_CODES = {"no": "nb"}
 _LIKE_ENGLISH = ("en", "la")  # Medical English is often taken for Latin.
 
@@ -84,9 +85,10 @@ def _function_words(language: str) -> set[str]:
     from spacy.util import get_lang_class
 
     try:
-        return set(get_lang_class(_SPACY_CODES.get(language, language)).Defaults.stop_words)
+        words = get_lang_class(_SPACY_CODES.get(language, language)).Defaults.stop_words
     except ImportError:  # spaCy lacks this language.
         return set()
+    return {*words, *_DENIALS.get(language, ())}
 
 
 @functools.cache

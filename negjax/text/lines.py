@@ -27,9 +27,13 @@ _UNFINISHED = re.compile(
 )
 _BROKEN_WORD = re.compile(r"[^\W\d_]{2}[-\u2010\u00ad]$")
 # A word that is unlikely to begin a note.
-_CONTINUATION = re.compile(r"(and|or|nor|but|of|to|than|that|which|who|is|are|was|were|[a-z]+ly)\b")
+_CONTINUATION = re.compile(
+    r"(and|or|nor|but|of|to|than|that|which|who|is|are|was|were|[a-z]{6,}ly)\b"
+)
 # A capitalised word after the first of these, or one that begins the second, is likely a name.
-_ADJECTIVE = re.compile(r"\b(acute|chronic|active|known|prior|new|recent|significant|obvious)$")
+_ADJECTIVE = re.compile(
+    r"\b(acute|chronic|active|known|prior|new|recent|recurrent|residual|significant|obvious)$"
+)
 _EPONYM = re.compile(r"\w+(['\u2019]s\b| (disease|syndrome|sign)\b)")
 _FULL_STOP = re.compile(r"[.!?]\W*(\s|$)")
 # A capitalised word that usually begins a sentence.

@@ -95,6 +95,8 @@ def _abbreviation_ends_sentence(forms: list[str], stop: int) -> bool:
     """Whether the dot of the abbreviation at `stop` is a full stop too: *hepatitis B. The*."""
     previous = forms[max(stop - 1, 0)]
     following = forms[stop + 1] if stop + 1 < len(forms) else ""
+    if forms[stop].lower() == "neg." and following.istitle():  # Strep test neg. Cough for days.
+        return following != "For"
     may_be_label = (
         len(forms[stop]) == 2 and forms[stop] != "v." and not _AFTER_INITIAL.fullmatch(following)
     )

@@ -32,7 +32,8 @@ def _unit_pattern(letter: str) -> re.Pattern[str]:
     """A word, with any possessive ending and any mark that joins it to the next, or else a mark."""
     return re.compile(
         rf"""(?P<word>{letter}+(?:[\u0300-\u036f]+{letter}*|\u00ad+{letter}+)*)
-        (?: (?P<possessive>['\u2019\u02bc][sS](?!{_LETTER})) | (?<=[sS])['\u2019](?=\ {_LETTER}) )?
+        (?: (?P<possessive>['\u2019\u02bc][sS](?!{_LETTER})) | (?<=[sS])['\u2019](?=\s+{_LETTER})
+            | (?<=\b[A-Za-z])\.(?=\ [a-z]{{2}}) )?
         (?P<join>(?:{_HYPHEN}|[-\u2010\u00ad]{_LINE_END}|\u00ad\ |[*_{_INVISIBLE}])
             (?={letter}))?
         | (?P<mark>[^\s*_{_INVISIBLE}])""",
@@ -161,7 +162,11 @@ class TermMatcher:
                     continue
                 span = mended.original_start(start), mended.original_end(end)
                 for term, concept in node.terms:
-                    if not is_homograph(term) or mended.text.startswith(term, start):
+                    acronym = term.rstrip("0123456789-")  # HER2 is not in "her 2 sons".
+                    is_other_word = is_homograph(acronym) and not mended.text.startswith(
+                        acronym, start
+                    )
+                    if not is_other_word or (acronym != term and first == last):
                         yield Match(term, *span, concept)
 
     def _walk(self, units: Sequence[tuple[str, ...]], first: int) -> Iterator[tuple[int, _Node]]:

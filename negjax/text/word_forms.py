@@ -9,10 +9,10 @@ import unicodedata
 # few of the Latin and Greek plurals.
 _PLURALS = [
     ("..[^su]|eau|menu", "s", ""),
-    (".(ss|us|x|z|ch|sh)|...o|gas|lens", "es", ""),
+    (".(ss|us|x|z|ch|sh)|...o|gas|lens|iris|penis", "es", ""),
     ("..", "ies", "y"),
     (".[lr]|kni|li|wi|lea|loa|hoo", "ves", "f|fe"),
-    ("..[sxtv]|ax", "es", "is"),  # metastases, testes
+    ("..[sxtv]|ax|nar", "es", "is"),  # metastases, testes
     ("...", "i", "us"),  # emboli
     ("...", "ae", "a"),  # bullae
     ("...|ov", "a", "um"),  # diverticula
@@ -42,16 +42,16 @@ _HOMOGRAPH_LIST = """
     bud but buy by cab cage can cap caps care cart case cat charge chat chip chop clip cop cope core
     cost cot cow crab crest cue cup dad dam dash date day den did die dig dim din dip dips dish do
     don dot dress dub due dug ease ego elf end era err eve face fact fad fame fan far fast fed fee
-    few fin find fish fix flag flair flap flat fog for fun fur gap gas gem get go got had has hat he
-    help hem hen her hi him hire his hit hits home hop hope how hub hug hut idea if ill in ion is it
-    its jam jar jet job kid kin kit lab lad lads lag lap laps last law lay lead led let lie life
-    like lit log lot low mad man map maps mar mash mast mat may me men met mind mist mix mob mod
-    mods mom mop more most mr mrs ms mug must my nap near need nest net new news nice nod nor not
-    note now oak odd of off oh old on one or ore our out owe owl own pace pack pad pads pair pal
-    pals pan pandas pans par part pass past pat paw pay pea peg pen pep per pet pick pie pig pins
-    pip pit pits plan pod poems pop port post pot pots prism pro pub put race rad rads rag rage ram
-    ran rap raw red rest rid ride rig rim rip rise risk rod rose row run sad safe sag sage same sap
-    sat save saw say scared score sea see set sets she sign sin sip sir sirs sis sit six ski sky
+    few fin find fish fix flag flair flap flat fog for fun fur gap gas gem get gist go got had has
+    hat he help hem hen her hi him hire his hit hits home hop hope how hub hug hut idea if ill in
+    ion is it its jam jar jet job kid kin kit lab lad lads lag lap laps last law lay lead led let
+    lie life like lit log lot low mad man map maps mar mash mast mat may me men met mind mist mix
+    mob mod mods mom mop more most mr mrs ms mug must my nap near need nest net new news nice nod
+    nor not note now oak odd of off oh old on one or ore our out owe owl own pace pack pad pads pair
+    pal pals pan pandas pans par part pass past pat paw pay pea peg pen pep per pet pick pie pig
+    pins pip pit pits plan pod poems pop port post pot pots prism pro pub put race rad rads rag rage
+    ram ran rap raw red rest rid ride rig rim rip rise risk rod rose row run sad safe sag sage same
+    sap sat save saw say scared score sea see set sets she sign sin sip sir sirs sis sit six ski sky
     slap slip smart snap so soap sod soft son space stairs stamp star start stem step stop sum tab
     tabs tad tag tame tap taps tar team ten tens test the this tide tie time tin tip tips to toast
     ton too top tops toy trap traps trim trip try two up us use vat vet via wait war was wave way we

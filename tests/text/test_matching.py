@@ -49,6 +49,7 @@ def test_a_singular_and_its_plural_find_each_other(pair):
         *[("ROS", "roses"), ("aid", "AIDS"), ("AIDS", "aid"), ("atrial", "a trial"), ("12", "1-2")],
         *[("hyper", "hyper-\ntension"), ("chest pain", "<td>chest</td><td>pain</td>")],
         *[("chest pain", "chest\u2029pain"), ("pneum*", "bronchopneumonia"), ("HER", "HER2")],
+        ("HER2", "her 2 sons"),
     ],
 )
 def test_another_word_is_no_mention(term, text):
@@ -65,6 +66,7 @@ def test_another_word_is_no_mention(term, text):
         (["effusion", "effusions", "eff*"], "effusions", ["effusions"]),
         (["attack of gout"], "attacks of gout", ["attacks of gout"]),
         (["cardiomegaly", "oedema"], "cardio\xad\nmegaly, œdema", ["cardio\xad\nmegaly", "œdema"]),
+        (["E. coli", "C diff", "HER2"], "E coli, C. diff, her2", ["E coli", "C. diff", "her2"]),
         (["Graves disease"], "Graves' disease", ["Graves' disease"]),
         (["B12", "x ray"], "B 12, B-12, xray", ["B 12", "B-12", "xray"]),
         (["ground glass", "pain"], "ground-\nglass, pain-\nfree", ["ground-\nglass", "pain"]),
@@ -112,6 +114,8 @@ def test_what_is_no_term_is_refused(terms):
         "No fever. |cough persists.",
         "Hard abd. |No rash.",
         "Not immune to hep B. |Asthma, eczema.",
+        "Strep test neg. |Cough for days.",
+        "No fam. Hx of cancer.",
         "no hep c. |cirrhosis.",
         "Nothing in drawer C. |Rust on the rail.",
         "Seen by J. Smith for E. Coli.",
@@ -144,6 +148,8 @@ def test_sentences_begin_where_marked(text):
         ("Café au lait macules, Ménière, Sjögren, déjà vu", None),
         ("No edema. No cardiomegalia. Normal aorta, vena cava, patella", None),
         ("de Quervain tenosynovitis, von Willebrand, van der Woude", None),
+        ("Paciente niega dolor torácico, disnea, fiebre.", "es"),
+        ("Ni allergy, no eczema", None),
         ("5 μg, β-hCG, Δ", None),
     ],
 )
