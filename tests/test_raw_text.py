@@ -137,3 +137,12 @@ def test_what_was_cut_off_a_doc_does_not_reach_the_text_that_it_is_joined_to(nlp
     ]
     with pytest.raises(negjax.NegjaxError, match="has not been through negjax"):
         _ = Doc.from_docs([nlp("A rash."), nlp.make_doc("No fever.")])[-2:-1]._.status
+
+
+def test_a_text_without_an_answer_is_written_as_not_annotated(tmp_path):
+    (tmp_path / "in.csv").write_text(f"id,text\n1,No fever.\n2,{SPANISH}\n")
+    negjax.predict_file(tmp_path / "in.csv", tmp_path / "brat", output_format="brat")
+    negjax.predict_file(tmp_path / "in.csv", tmp_path / "out.conllu")
+    assert [len(list(tmp_path.glob(f"brat/*.{x}"))) for x in ("txt", "ann")] == [2, 1]
+    assert negjax.read(tmp_path / "out.conllu")[1].negations is None
+    assert "not in English" in (tmp_path / "out.conllu").read_text()

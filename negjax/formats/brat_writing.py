@@ -82,7 +82,8 @@ def _write_files(documents: Sequence[NamedDocument], folder: Path) -> None:
         files.write_text(folder / TOOLS_FILE, _TOOLS_CONF)
     for name, (_, document, _) in zip(_file_names(documents), documents, strict=True):
         files.write_text(folder / f"{name}.txt", document.text)
-        files.write_text(folder / f"{name}.{EXTENSION}", _annotations(document))
+        if not document.no_answer:  # An empty file would say that nothing is negated.
+            files.write_text(folder / f"{name}.{EXTENSION}", _annotations(document))
 
 
 def _file_names(documents: Sequence[NamedDocument]) -> list[str]:
