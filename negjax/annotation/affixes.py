@@ -25,7 +25,7 @@ class Affixes:
         prefixes, suffixes, endings, whole_words = map(set, astuple(known or cls()))
         for sentence in sentences:
             for cue, *later_pieces in (negation.cue for negation in sentence.negations or ()):
-                form = sentence.tokens[cue.token].form
+                form = sentence.forms[cue.token]
                 if later_pieces:
                     continue
                 if cue.start > 0:

@@ -5,46 +5,47 @@ CoNLL-U files all store a part of a word in this way, as a string with no offset
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-from negjax.annotation.sentence import ROLES, Negation, Piece, Sentence
+from negjax.annotation.sentence import Negation, Piece, Sentence
 
-# token position -> role -> string
-Cells = dict[int, dict[str, str]]
-
-
-def to_cells(negation: Negation) -> Cells:
-    """The cells of one negation."""
-    cells: Cells = {}
-    for role, pieces in negation.parts().items():
-        for piece in pieces:
-            cells.setdefault(piece.token, {})[role] = piece.text
-    return cells
+# role -> token position -> string
+Cells = dict[str, dict[int, str]]
 
 
-def from_cells(cells: Mapping[int, Mapping[str, str]], forms: Sequence[str]) -> Negation:
-    """Builds a negation from its cells. Its cue is empty if there is no cue cell."""
-    parts: dict[str, list[Piece]] = {role: [] for role in ROLES}
-    for token, texts in sorted(cells.items()):
-        form = forms[token]
-        cue = None
-        if "cue" in texts:
-            cue = _locate_cue(token, form, texts["cue"], texts.get("scope", ""))
-            parts["cue"].append(cue)
-        after_prefix = cue.end if cue and cue.start == 0 else 0
-        for role in ("scope", "event"):
-            if role in texts:
-                parts[role].append(_locate(token, form, texts[role], after_prefix))
-    return Negation(tuple(parts["cue"]), tuple(parts["scope"]), tuple(parts["event"]))
+def empty_cells() -> Cells:
+    """The cells of a negation that is still to be read."""
+    return {"cue": {}, "scope": {}, "event": {}}
+
+
+def from_cells(cells: Cells, forms: Sequence[str]) -> Negation:
+    """Builds a negation from its cells, which must be in the order of the sentence."""
+    cue = [
+        _locate_cue(token, forms[token], text, cells["scope"].get(token, ""))
+        for token, text in cells["cue"].items()
+    ]
+    prefix_ends = {piece.token: piece.end for piece in cue if piece.start == 0}
+
+    scope, event = (
+        [
+            Piece.of(token, text)
+            if text == forms[token]
+            else _locate(token, forms[token], text, prefix_ends.get(token, 0))
+            for token, text in cells[role].items()
+        ]
+        for role in ("scope", "event")
+    )
+    return Negation(tuple(cue), tuple(scope), tuple(event))
 
 
 def stray_pieces(sentence: Sentence) -> Iterator[tuple[str, Piece]]:
     """Yields each piece whose text is not what its token has in that place, with its role."""
+    forms = sentence.forms
     for negation in sentence.negations or ():
         for role, pieces in negation.parts().items():
             for piece in pieces:
-                part = sentence.tokens[piece.token].form[piece.start : piece.end]
-                if piece.text.casefold() != part.casefold():
+                token, start, end, text = piece
+                if text != (part := forms[token][start:end]) and text.casefold() != part.casefold():
                     yield role, piece
 
 

@@ -53,7 +53,7 @@ def without_affixes(sentence: Sentence, other: Sentence | None = None) -> Senten
                 tuple(piece for piece in pieces if piece.token != word)
                 for pieces in (negation.scope, negation.event)
             )
-            cue = (Piece.of(word, sentence.tokens[word].form),)
+            cue = (Piece.of(word, sentence.forms[word]),)
             negations.append(replace(negation, cue=cue, scope=scope, event=event))
     return sentence.with_negations(negations)
 
@@ -62,7 +62,7 @@ def _is_affixal(negation: Negation, sentence: Sentence) -> bool:
     if len(negation.cue) != 1:
         return False
     (piece,) = negation.cue
-    form = sentence.tokens[piece.token].form
+    form = sentence.forms[piece.token]
     # A word that is only run together with punctuation, as in "pain.No", is not an affix.
     following = form[piece.end :].removeprefix("-")[:1]
     return form[: piece.start][-1:].isalpha() or following.isalpha()

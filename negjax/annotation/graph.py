@@ -16,6 +16,7 @@ from negjax.annotation.affixes import ENGLISH, Affixes, stem_of
 from negjax.annotation.sentence import ROOT, Arc, Negation, Piece, Sentence, sorted_arcs
 
 CUE, SCOPE, EVENT, MULTIWORD = LABELS = ("cue", "scope", "event", "mwc")
+_Roles = list[tuple[int, str]]  # The token and the label of each arc from one node.
 
 
 def encode(sentence: Sentence) -> tuple[Arc, ...]:
@@ -38,33 +39,42 @@ def decode(arcs: Iterable[Arc], sentence: Sentence, affixes: Affixes = ENGLISH) 
     If the sentence is already annotated, its cues are kept as gold cues, and only the scopes and
     events come from the graph. Arcs from a word that is not a cue are ignored.
     """
-    outgoing = defaultdict(list)
-    for arc in sorted_arcs(arcs):
-        outgoing[arc.head].append(arc)
-    forms = sentence.forms
-    if sentence.negations is None:
-        heads = [arc.dependent for arc in outgoing[ROOT] if arc.label == CUE]
-        cues = [(head, _cue(head, outgoing[head], forms, affixes)) for head in heads]
+    given = None if sentence.negations is None else [x.cue for x in sentence.negations]
+    return sentence.with_negations(negations_of(sorted_arcs(arcs), sentence.forms, affixes, given))
+
+
+def negations_of(
+    arcs: Iterable[Arc],
+    forms: Sequence[str],
+    affixes: Affixes = ENGLISH,
+    given_cues: Iterable[tuple[Piece, ...]] | None = None,
+) -> tuple[Negation, ...]:
+    """Decodes the arcs of a graph, which are sorted by dependent, as `decode` describes."""
+    outgoing: dict[int, _Roles] = defaultdict(list)
+    for head, dependent, label in arcs:
+        outgoing[head].append((dependent - 1, label))
+    if given_cues is None:
+        firsts = [token for token, label in outgoing[ROOT] if label == CUE]
+        cues = [(token, _cue(token, outgoing[token + 1], forms, affixes)) for token in firsts]
     else:
-        cues = [(negation.cue[0].token + 1, negation.cue) for negation in sentence.negations]
-    return sentence.with_negations(_negation(cue, outgoing[head], forms) for head, cue in cues)
+        cues = [(cue[0].token, cue) for cue in given_cues]
+    return tuple([_negation(cue, outgoing[token + 1], forms) for token, cue in cues])
 
 
-def _cue(
-    head: int, arcs: Sequence[Arc], forms: Sequence[str], affixes: Affixes
-) -> tuple[Piece, ...]:
-    nodes = sorted({head} | {arc.dependent for arc in arcs if arc.label == MULTIWORD})
-    has_loop = any(arc.dependent == head and arc.label in (SCOPE, EVENT) for arc in arcs)
-    if len(nodes) == 1 and has_loop and (affix := affixes.find(head - 1, forms[head - 1])):
+def _cue(first: int, roles: _Roles, forms: Sequence[str], affixes: Affixes) -> tuple[Piece, ...]:
+    tokens = sorted({first, *[token for token, label in roles if label == MULTIWORD]})
+    has_loop = (first, SCOPE) in roles or (first, EVENT) in roles
+    if len(tokens) == 1 and has_loop and (affix := affixes.find(first, forms[first])):
         return (affix,)
-    return tuple(Piece.of(node - 1, forms[node - 1]) for node in nodes)
+    return tuple([Piece.of(token, forms[token]) for token in tokens])
 
 
-def _negation(cue: tuple[Piece, ...], arcs: Sequence[Arc], forms: Sequence[str]) -> Negation:
+def _negation(cue: tuple[Piece, ...], roles: _Roles, forms: Sequence[str]) -> Negation:
     stems = {piece.token: stem_of(piece, forms[piece.token]) for piece in cue}
-
-    def pieces(*labels: str) -> tuple[Piece, ...]:
-        tokens = sorted({arc.dependent - 1 for arc in arcs if arc.label in labels})
-        return tuple(stems.get(token) or Piece.of(token, forms[token]) for token in tokens)
-
-    return Negation(cue, scope=pieces(SCOPE, EVENT), event=pieces(EVENT))
+    scope = {
+        token: stems.get(token) or Piece.of(token, forms[token])
+        for token, label in roles
+        if label in (SCOPE, EVENT)
+    }
+    event = [scope[token] for token, label in roles if label == EVENT]
+    return Negation(cue, tuple(scope.values()), tuple(event))

@@ -23,11 +23,11 @@ def known_cues(sentences: Iterable[Sentence]) -> tuple[tuple[str, ...], ...]:
     cues = set()
     for sentence in sentences:
         for cue in (negation.cue for negation in sentence.negations or ()):
-            words = [sentence.tokens[cue[0].token].form]
+            words = [sentence.forms[cue[0].token]]
             for previous, piece in pairwise(cue):
                 if piece.token > previous.token + 1:
                     words.append(GAP)
-                words.append(sentence.tokens[piece.token].form)
+                words.append(sentence.forms[piece.token])
             if len(cue) > 1 or not stem_of(cue[0], words[0]):
                 cues.add(tuple(map(normalise, words)))
     return tuple(sorted(cues))

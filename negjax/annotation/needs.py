@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from negjax.annotation.sentence import ROOT, Arc, Sentence, Token, sorted_arcs
+from negjax.annotation.sentence import ROOT, Arc, Sentence, Token, given_tokens, sorted_arcs
 from negjax.errors import NegjaxError
 from negjax.limits import MAX_TOKENS, MAX_WORD_LENGTH
 
@@ -70,7 +70,7 @@ def as_sentences(values: Iterable[Sentence]) -> list[Sentence]:
     wrong: list[object] = [values] if is_one else []
     wrong += [x for x in sentences if not isinstance(x, Sentence)][:1]
     if not wrong:
-        wrong += [x for s in sentences for x in s.tokens[:1] if not isinstance(x, Token)][:1]
+        wrong += [x for s in sentences for x in given_tokens(s)[:1] if not isinstance(x, Token)][:1]
     if wrong:
         raise NegjaxError(
             f"A list of sentences is needed, each with its tokens, but {repr(wrong[0])[:40]} is a "
@@ -98,9 +98,9 @@ def check_sentence(
 
     It may have gaps that real annotation has too, except in the needs of `without_gaps`.
     """
-    if not 0 < len(sentence.tokens) <= MAX_TOKENS:
+    if not 0 < len(sentence.forms) <= MAX_TOKENS:
         raise NegjaxError(
-            f"{sentence.where}: this sentence has {len(sentence.tokens)} tokens, and "
+            f"{sentence.where}: this sentence has {len(sentence.forms)} tokens, and "
             f"negjax takes 1 to {MAX_TOKENS}. Check how the text was split into sentences."
         )
     if (longest := max(map(len, sentence.forms))) > MAX_WORD_LENGTH:
@@ -131,7 +131,7 @@ def check_sentence(
 
 def _lacks(sentence: Sentence, need: str, is_strict: bool) -> bool:
     if has := _OF_TOKENS.get(need):
-        is_long = len(sentence.tokens) > _SHORT_SENTENCE
+        is_long = len(sentence.forms) > _SHORT_SENTENCE
         if is_strict:
             return not all(map(has, sentence.tokens))
         return is_long and not any(map(has, sentence.tokens))
@@ -139,12 +139,12 @@ def _lacks(sentence: Sentence, need: str, is_strict: bool) -> bool:
         return is_strict and sentence.semantics is None
     if need == "cues":
         return sentence.negations is None
-    return sentence.syntax is None and len(sentence.tokens) > 1
+    return sentence.syntax is None and len(sentence.forms) > 1
 
 
 def _has_many_gaps(sentences: Sequence[Sentence], need: str) -> bool:
     if has := _OF_TOKENS.get(need):
-        total = sum(len(sentence.tokens) for sentence in sentences)
+        total = sum(len(sentence.forms) for sentence in sentences)
         gaps = sum(not has(token) for sentence in sentences for token in sentence.tokens)
         return gaps > min(max(_SHORT_SENTENCE, _MAX_SHARE_OF_GAPS * total), total / 2)
     if need == "semantics":
@@ -164,18 +164,18 @@ def _fault_in_syntax(sentence: Sentence, may_be_graph: bool) -> str | None:
     arcs = graph_of(sentence, "syntax")
     dependents = {arc.dependent for arc in arcs}
     is_graph = len(dependents) < len(arcs) or sentence.tokens[0].start is not None
-    if len(sentence.tokens) == 1 or (may_be_graph and is_graph):
+    if len(sentence.forms) == 1 or (may_be_graph and is_graph):
         return None
     heads = {arc.head for arc in arcs}
     if ROOT not in heads:
         return "no word is the root"
     if any(arc.head == arc.dependent for arc in arcs):
         return "a word other than the root is its own head"
-    if len(dependents) == len(sentence.tokens) and len(heads) > 1:
+    if len(dependents) == len(sentence.forms) and len(heads) > 1:
         return None
     words = sum(any(map(str.isalnum, form)) for form in sentence.forms)  # Punctuation needs none.
     if 2 * len(dependents) < words:
-        return f"only {len(dependents)} of {len(sentence.tokens)} words have a head"
+        return f"only {len(dependents)} of {len(sentence.forms)} words have a head"
     return "every word is a root" if heads == {ROOT} and words > 2 else None
 
 

@@ -122,14 +122,14 @@ def _covered(
     edges = np.asarray(target.sentence_edges)
     covered = 2 * np.diff(totals[edges]) >= np.diff(np.asarray(target.token_edges)[edges])
     cues = {
-        sentence.tokens[negation.cue[0].token].form.casefold()
+        sentence.forms[negation.cue[0].token].casefold()
         for sentence in annotated
         for negation in sentence.negations or ()
         if len(negation.cue) == 1
     }
     for token in np.flatnonzero(np.diff(totals) == 0):
         index = int(edges.searchsorted(token, "right")) - 1
-        covered[index] &= onto[index].tokens[token - edges[index]].form.casefold() not in cues
+        covered[index] &= onto[index].forms[token - edges[index]].casefold() not in cues
     return covered.tolist()
 
 
@@ -232,7 +232,7 @@ class _Target:
             start, end = min(offsets), max(offsets) + 1
             start = start if any(char_spans[:start]) else 0
             end = end if any(char_spans[end:]) else len(char_spans)
-            form = self._sentences[sentence].tokens[token].form
+            form = self._sentences[sentence].forms[token]
             pieces.append(Piece.of(token, form, start, end))
         return tuple(pieces)
 
@@ -277,10 +277,10 @@ def _spans_in_text(text: str, sentences: Sequence[Sentence]) -> Iterator[list[Ch
     A sentence's offsets are used if enough offsets are valid, both overall and in that sentence.
     """
     num_valid = [sum(_has_valid_offsets(token, text) for token in s.tokens) for s in sentences]
-    is_valid_overall = sum(num_valid) >= _MIN_VALID_OFFSETS * sum(len(s.tokens) for s in sentences)
+    is_valid_overall = sum(num_valid) >= _MIN_VALID_OFFSETS * sum(len(s.forms) for s in sentences)
     use_offsets = [
         is_valid_overall
-        and count >= _MIN_VALID_OFFSETS * len(sentence.tokens)
+        and count >= _MIN_VALID_OFFSETS * len(sentence.forms)
         and all(_has_plausible_offsets(token, text) for token in sentence.tokens)
         for sentence, count in zip(sentences, num_valid, strict=True)
     ]

@@ -1,8 +1,10 @@
 """The one sentence type that readers, resolvers, the scorer and the views share."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from operator import attrgetter, itemgetter
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 ROOT = 0
 ROLES = ("cue", "scope", "event")
@@ -76,7 +78,7 @@ class Piece(NamedTuple):
             Piece(token=3, start=2, end=5, text='lit')
         """
         end = len(form) if end is None else end
-        return cls(token, start, end, form[start:end])
+        return tuple.__new__(cls, (token, start, end, form[start:end]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,7 +151,27 @@ class Token:
     extras: Extras = ()
 
 
-@dataclass(frozen=True, slots=True)
+class TokenColumns(NamedTuple):
+    """The tokens of a sentence, as a tuple for each field of `Token`."""
+
+    forms: tuple[str, ...]
+    lemmas: tuple[str | None, ...]
+    tags: tuple[str | None, ...]
+    upos: tuple[str | None, ...]
+    starts: tuple[int | None, ...]
+    ends: tuple[int | None, ...]
+    extras: tuple[Extras, ...]
+
+    @classmethod
+    def of(cls, tokens: Sequence[Token]) -> Self:
+        """The columns of some tokens."""
+        return cls(*zip(*map(_token_fields, tokens), strict=True) if tokens else [()] * 7)
+
+
+_token_fields = attrgetter(*(field.name for field in fields(Token)))
+
+
+@dataclass(frozen=True)
 class Sentence:
     """A tokenised sentence with whatever annotation it has. `None` always means "not annotated".
 
@@ -188,10 +210,24 @@ class Sentence:
     extras: Extras = ()
     source: str | None = field(default=None, compare=False)
 
+    # A `Token` for each word would take most of the time of reading, scoring and writing. So the
+    # tokens can be held as `columns` too, and either form is made from the other on first use.
+    if TYPE_CHECKING:
+        columns: TokenColumns = field(init=False)
+    else:
+
+        def __getattr__(self, name: str) -> Any:
+            known = vars(self)
+            if name == "tokens" and "columns" in known:
+                return known.setdefault(name, tuple(map(Token, *known["columns"])))
+            if name == "columns" and "tokens" in known:
+                return known.setdefault(name, TokenColumns.of(known["tokens"]))
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
     @property
     def forms(self) -> tuple[str, ...]:
         """The form of each token, as it is written."""
-        return tuple([token.form for token in self.tokens])
+        return self.columns.forms
 
     @property
     def where(self) -> str:
@@ -214,7 +250,9 @@ class Sentence:
             >>> sentence.with_negations([negation]).negations[0].cue[0].text
             'Never'
         """
-        return replace(self, negations=tuple(negations))
+        if negations := tuple(negations):
+            return changed(self, negations=negations, read_as=None)
+        return changed(self, negations=())
 
     def unannotated(self) -> "Sentence":
         """Removes the negation annotation, and leaves all other annotation as it is.
@@ -228,7 +266,7 @@ class Sentence:
             >>> sentence.unannotated().negations is None
             True
         """
-        return self if self.negations is None else replace(self, negations=None)
+        return self if self.negations is None else changed(self, negations=None)
 
     def cues_only(self) -> "Sentence":
         """Removes the scopes, events and confidences, and keeps the cues.
@@ -251,6 +289,41 @@ class Sentence:
         return self.with_negations(Negation(negation.cue) for negation in self.negations)
 
 
+_S = TypeVar("_S", bound=Sentence)
+
+
+def from_columns(id: str, text: str | None, columns: TokenColumns, **others: Any) -> Sentence:
+    """Makes a sentence without making its tokens.
+
+    `others` are further fields of `Sentence`. They may include `read_as`, for `is_as_read`.
+    """
+    sentence = object.__new__(Sentence)
+    object.__setattr__(sentence, "__dict__", {**others, "id": id, "text": text, "columns": columns})
+    return sentence
+
+
+def changed(sentence: _S, **values: Any) -> _S:
+    """Like `dataclasses.replace` for any field but `tokens`, which it does not need to make."""
+    copy = object.__new__(type(sentence))
+    object.__setattr__(copy, "__dict__", vars(sentence) | values)
+    return copy
+
+
+def is_as_read(sentence: Sentence, format: str) -> bool:
+    """Whether a sentence has nothing but what a file in this format has stored."""
+    return vars(sentence).get("read_as") == format
+
+
+def given_tokens(sentence: Sentence) -> Sequence[object]:
+    """What a sentence holds as its `tokens`, without making them from its columns."""
+    return vars(sentence).get("tokens", ())
+
+
+def arcs_of(triples: Iterable[tuple[int, int, str]]) -> tuple[Arc, ...]:
+    """Makes arcs in bulk, as `Arc._make` would one by one at three times the cost."""
+    return tuple(map(tuple.__new__, itertools.repeat(Arc), triples))
+
+
 def sorted_arcs(arcs: Iterable[Arc]) -> tuple[Arc, ...]:
     """Removes duplicate arcs, and sorts the rest by dependent, then head, then label."""
-    return tuple(sorted(set(arcs), key=lambda arc: (arc.dependent, arc.head, arc.label)))
+    return tuple(sorted(set(arcs), key=itemgetter(1, 0, 2)))

@@ -41,7 +41,7 @@ class LabelledText(NamedTuple):
     cues: tuple[LabelledSpan, ...] | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Passage(Sentence):
     """The tokens that a status model reads together: a sentence, or a whole list or form.
 

@@ -59,7 +59,7 @@ def label_cues(sentence: Sentence) -> list[int]:
     The labels cannot represent two cues that share a word, or two multi-word cues that interleave.
     In those cases the later cue is left out.
     """
-    labels = [NO_CUE] * len(sentence.tokens)
+    labels = [NO_CUE] * len(sentence.forms)
     last_multiword_end = -1
     for first, *later in sorted(negation.cue for negation in sentence.negations or ()):
         if any(labels[piece.token] for piece in (first, *later)):

@@ -1,7 +1,6 @@
 """Renders resolved records in each output format, as a stream of strings."""
 
 import itertools
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -14,14 +13,12 @@ from negjax.formats.records import as_cell, to_json
 from negjax.formats.texts import TEXT, Text
 from negjax.text.conversion import document_of
 from negjax.text.display import for_terminal
-from negjax.text.resolving import groups
 from negjax.views import page
 from negjax.views.markup import marked_up, printable
 from negjax.views.table_formats import csv_line
 
 NAMES = (*formats.WRITERS, formats.BRAT, "csv", "tsv", "parquet", "html", "terminal", "markup")
 MENTION_FORMATS = ("csv", "tsv", "parquet", "jsonl", "html", "terminal")
-_LOSS_CHECK_BATCH_SIZE = 200
 
 
 def render(
@@ -51,10 +48,12 @@ def render(
         return page.render((x.name, x.metadata(), x.document, x.mentions) for x in records)
     if format == "terminal":
         return _terminal_blocks(map(as_text, items), colour)
-    sentences = (s for item in items for s in _as_sentences(item, format))
+    sentences = itertools.chain.from_iterable(
+        (x,) if isinstance(x, Sentence) else _as_sentences(x, format) for x in items
+    )
     if format == "markup":
         return map(marked_up, sentences)
-    return formats.WRITERS[format](_warn_of_losses(sentences, format))
+    return formats.render_with_warning(sentences, format)
 
 
 def as_rows(items: Iterable[Item], by_mention: bool) -> Rows:
@@ -81,10 +80,7 @@ def as_text(item: Item) -> Text:
     return Text(document, fields | {"id": item.id, TEXT: document.text}, TEXT, item.where)
 
 
-def _as_sentences(item: Item, format: str) -> Iterator[Sentence]:
-    if isinstance(item, Sentence):
-        yield item
-        return
+def _as_sentences(item: Text, format: str) -> Iterator[Sentence]:
     if cause := item.document.no_answer:
         item = item.with_field("no_answer_because", cause)
     metadata = item.metadata()
@@ -108,15 +104,6 @@ def _as_sentences(item: Item, format: str) -> Iterator[Sentence]:
         name = f"{sentence.document}-{sentence.id}".replace(" ", "_")
         text = " ".join((sentence.text or "").split())
         yield replace(sentence, id=name, text=text, tokens=tuple(tokens), extras=comments)
-
-
-def _warn_of_losses(sentences: Iterable[Sentence], format: str) -> Iterator[Sentence]:
-    """Yields the sentences unchanged, and then logs which fields `format` could not store."""
-    lost: Counter[str] = Counter()
-    for group in groups(sentences, lambda _: 1, _LOSS_CHECK_BATCH_SIZE):
-        lost += formats.losses(group, formats.render(group, format), format)
-        yield from group
-    formats.warn_of_losses(lost, format)
 
 
 def _terminal_blocks(records: Iterable[Text], colour: bool) -> Iterator[str]:

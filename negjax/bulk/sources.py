@@ -36,7 +36,7 @@ def count_characters(item: Item) -> int:
     """The approximate number of characters in a record."""
     if isinstance(item, Text):
         return len(item.document.text) + sum(len(str(x)) for x in item.metadata().values())
-    return sum(len(token.form) + 1 for token in item.tokens)
+    return len(" ".join(item.forms)) + 1
 
 
 @dataclass
@@ -143,7 +143,7 @@ class Source:
         chunks = files.read_chunks(content, self.encoding)
         head = _head(chunks)
         name = content.name
-        first_lines = list(files.whole_lines(head, name))
+        first_lines = list(itertools.islice(files.whole_lines(head, name), _DETECTION_LINES))
         is_table = not self.header and declared_format(content.extension) in ("", "text", "csv")
         known = self.format or ("csv" if is_table else "")
         self._set_format(
@@ -208,15 +208,17 @@ class Source:
 
 def _head(chunks: Iterator[str]) -> list[str]:
     head = []
-    size = 0
-    for chunk in itertools.islice(chunks, _DETECTION_LINES):
+    size = num_lines = 0
+    for chunk in chunks:
         head.append(chunk)
-        if (size := size + len(chunk)) > _DETECTION_SIZE:
+        size += len(chunk)
+        num_lines += max(chunk.count("\n"), chunk.count("\r"))
+        if size > _DETECTION_SIZE or num_lines >= _DETECTION_LINES:
             break
     return head
 
 
 def _without_nul(sentence: Sentence | FormatError) -> Sentence | FormatError:
-    if isinstance(sentence, Sentence) and any("\0" in form for form in sentence.forms):
+    if isinstance(sentence, Sentence) and "\0" in "".join(sentence.forms):
         return files.nul_error(sentence.where)
     return sentence

@@ -10,5 +10,5 @@ COMMAND = Command(
     summary="Write a file of sentences, or a corpus, in another format.",
     example="negjax convert --input=dev.conllup --output=dev.starsem",
     groups={"Files": FLAGS, "Annotation": READING_FLAGS},
-    run=partial(transfer, list),
+    run=partial(transfer, iter),
 )

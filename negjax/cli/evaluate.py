@@ -1,18 +1,21 @@
 """The `evaluate` command."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from json import dumps
 from typing import Any
 
 from negjax import api, datasets, formats
+from negjax.annotation.sentence import Sentence
 from negjax.checked import items
 from negjax.cli.command import Command
 from negjax.cli.transfer import PRECISION_FLAG, READING_FLAGS
+from negjax.config import ReadingSettings
 from negjax.errors import SettingsError
 from negjax.flags import Flag
 from negjax.models.manifest import find_model, read_manifest
 from negjax.neural.process import tune_process
-from negjax.scoring.report import Report, score
+from negjax.progress import with_progress
+from negjax.scoring.report import Report, score_streams
 from negjax.views.markup import printable
 from negjax.views.tables import instance_table, official_table, token_table
 
@@ -36,12 +39,7 @@ def _run(
         for name, value in (("gold", gold), ("system", system)):
             if not value:
                 raise SettingsError(f"--{name} is needed. For example: {COMMAND.example}")
-        expected = formats.read(gold, gold_format or None, **flags)
-        try:
-            predicted = formats.read(system, system_format or None, **flags)
-        except SettingsError:  # Most formats have one kind of cue, whatever it was predicted for.
-            predicted = formats.read(system, system_format or None)
-        reports: Iterable[Report] = [score(expected, predicted)]
+        reports: Iterable[Report] = [_score_files(gold, gold_format, system, system_format, flags)]
         names = [gold]
         heading = ""  # The table is then the official scorer's, character for character.
     elif system or system_format:
@@ -71,6 +69,22 @@ def _run(
         tables += [instance_table(report.nis)] if nis else []
         tables += [token_table(report.tokens)] if tokens or checkpoint else []
         print("".join(tables), end="", flush=True)
+
+
+def _score_files(
+    gold: str, gold_format: str, system: str, system_format: str, flags: dict[str, Any]
+) -> Report:
+    settings = ReadingSettings.of(**flags)
+    expected, _ = formats.read_lazily(gold, gold_format or None, "", settings)
+
+    def predicted() -> Iterator[Sentence]:
+        try:
+            sentences, _ = formats.read_lazily(system, system_format or None, "", settings)
+        except SettingsError:  # Most formats have one kind of cue, whatever it was predicted for.
+            sentences, _ = formats.read_lazily(system, system_format or None, "", ReadingSettings())
+        yield from sentences
+
+    return score_streams(with_progress(expected), predicted())
 
 
 COMMAND = Command(

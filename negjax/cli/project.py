@@ -1,6 +1,7 @@
 """The `project` command."""
 
 import logging
+from collections.abc import Iterable
 
 from negjax import api, files, formats
 from negjax.annotation.sentence import Sentence
@@ -15,7 +16,8 @@ _log = logging.getLogger(__name__)
 
 
 def _run(annotations: str, onto: str, raw_text: str, output: str, output_format: str) -> None:
-    def project(sentences: list[Sentence]) -> list[Sentence]:
+    def project(read: Iterable[Sentence]) -> list[Sentence]:
+        sentences = list(read)
         text = "\n".join(files.read_lines(raw_text)) if raw_text else None
         projection = api.project_negations(
             formats.read(annotations) if onto else sentences, sentences, text

@@ -1,9 +1,9 @@
 """The input and output of the commands that turn one file of sentences into another."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from negjax import formats
+from negjax import files, formats
 from negjax.annotation.sentence import Sentence
 from negjax.bulk import outputs
 from negjax.bulk.writing import output_format_for, refuse_to_replace, write
@@ -56,7 +56,7 @@ FLAGS = [
 
 
 def transfer(
-    transform: Callable[[list[Sentence]], Sequence[Sentence]],
+    transform: Callable[[Iterable[Sentence]], Iterable[Sentence]],
     input: str,
     output: str,
     input_format: str,
@@ -64,13 +64,18 @@ def transfer(
     encoding: str = "",
     **reading_flags: Any,
 ) -> None:
-    """Reads all the sentences of a file, applies `transform`, and writes the result."""
+    """Reads the sentences of a file, applies `transform`, and writes the result."""
     refuse_to_replace(output, input)
     output_format = output_format_for(output, output_format)
-    sentences, detected_format = formats.read_with_format(
+    sentences, detected_format = formats.read_lazily(
         input, input_format or None, encoding, ReadingSettings(**reading_flags)
     )
     output_format = output_format or (
         detected_format if detected_format in formats.WRITERS else "jsonl"
     )
+    if output in (
+        "",
+        files.STANDARD_STREAM,
+    ):  # What is printed cannot be taken back after an error.
+        sentences = list(sentences)
     write(transform(sentences), output, output_format)

@@ -4,19 +4,20 @@ import codecs
 import contextlib
 import hashlib
 import io
+import itertools
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from negjax.errors import FormatError, SettingsError
 from negjax.files.archives import Content, contents
 from negjax.files.paths import PathLike
 from negjax.limits import MAX_LINE_LENGTH
 
-CHUNK_SIZE = 100_000  # The most characters that are read from a file at a time.
+CHUNK_SIZE = 100_000  # A line of more characters than this may be read in parts.
 _BLOCK_SIZE = 2**16
 _SAMPLE_SIZE = 200_000  # The most bytes from which the encoding is chosen.
-_CHUNK = re.compile(rf"[^\r\n]{{1,{CHUNK_SIZE}}}(?:\r\n?|\n)?|\r\n?|\n")
+_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 # Among more encodings than these, chardet often errs on English that has a few accents.
 _ENCODINGS = "utf-8 utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp1252"
 _DECLARED_ENCODING = re.compile(
@@ -34,11 +35,19 @@ def read_lines(path: PathLike, *, zip_member: str = "", encoding: str = "") -> I
 
     If a zip archive has several files, the first one whose name contains `zip_member` is read.
     """
-    with _only_content(path, zip_member) as content:
-        for number, line in enumerate(as_lines(read_chunks(content, encoding), path), start=1):
-            if "\0" in line:
-                raise nul_error(f"{path}:{number}")
-            yield line
+
+    def by_chunk() -> Iterator[list[str]]:
+        number = 1
+        with _only_content(path, zip_member) as content:
+            for lines in _lines_by_chunk(read_chunks(content, encoding), path, _without_endings):
+                if "\0" in "".join(lines):
+                    index = next(i for i, line in enumerate(lines) if "\0" in line)
+                    yield lines[:index]
+                    raise nul_error(f"{path}:{number + index}")
+                yield lines
+                number += len(lines)
+
+    return itertools.chain.from_iterable(by_chunk())
 
 
 def content_sha256(path: PathLike, *, zip_member: str = "") -> str:
@@ -71,33 +80,48 @@ def as_lines(chunks: Iterable[str], path: PathLike) -> Iterator[str]:
     A line ends at LF, CRLF or a lone CR. It never ends at a form feed, because that is a token in
     the Turku data.
     """
-    # Joining files that each begin with a byte-order mark leaves marks in the middle.
-    return (line.rstrip("\r\n").removeprefix("\ufeff") for line in whole_lines(chunks, path))
+    return itertools.chain.from_iterable(_lines_by_chunk(chunks, path, _without_endings))
 
 
 def whole_lines(chunks: Iterable[str], path: PathLike) -> Iterator[str]:
-    """Joins chunks into lines, with their endings. A line over `MAX_LINE_LENGTH` is an error."""
+    """Like `as_lines`, but each line keeps its ending."""
+    return itertools.chain.from_iterable(_lines_by_chunk(chunks, path, _LINE.findall))
+
+
+def _without_endings(text: str) -> list[str]:
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    # Joining files that each begin with a byte-order mark leaves marks in the middle.
+    text = text.removesuffix("\n").replace("\n\ufeff", "\n").removeprefix("\ufeff")
+    return text.split("\n")
+
+
+def _lines_by_chunk(
+    chunks: Iterable[str], path: PathLike, split: Callable[[str], list[str]]
+) -> Iterator[list[str]]:
+    """Yields the lines that each chunk completes. A line over `MAX_LINE_LENGTH` is an error."""
     parts = []
     number = 1
     for chunk in chunks:
         parts.append(chunk)
         if chunk.endswith(("\n", "\r")):
-            yield "".join(parts)
+            lines = split("".join(parts))
             parts = []
-            number += 1
-        elif len(parts) * CHUNK_SIZE > MAX_LINE_LENGTH:
+            number += len(lines)
+            yield lines
+        elif sum(map(len, parts)) > MAX_LINE_LENGTH:
             raise FormatError(
                 f"{path}:{number}: this line has over {MAX_LINE_LENGTH:,} characters. Put each "
                 "record on a line of its own."
             )
     if parts:
-        yield "".join(parts)
+        yield split("".join(parts))
 
 
 def read_chunks(content: Content, encoding: str = "") -> Iterator[str]:
-    """Yields a file's exact text, one line at a time, with line endings.
+    """Yields a file's exact text, many whole lines at a time, with their endings.
 
-    A line of more than `CHUNK_SIZE` characters comes in several chunks. Without an `encoding`,
+    A line of more than `CHUNK_SIZE` characters may come in several chunks. Without an `encoding`,
     chardet chooses one for the whole file.
     """
     if refusal := content.refusal():
@@ -108,13 +132,17 @@ def read_chunks(content: Content, encoding: str = "") -> Iterator[str]:
             "here. Give it to negjax predict, or save it as text."
         )
     check_encoding(encoding)
-    last = ""  # The next block may continue the last chunk, or complete its CRLF.
-    for index, text in enumerate(_decoded_blocks(content, encoding)):
-        chunks = _CHUNK.findall(last + text if index else text.removeprefix("\ufeff"))
-        last = chunks.pop() if chunks and not chunks[-1].endswith("\n") else ""
-        yield from chunks
-    if last:
-        yield last
+    rest = ""  # The next block may continue the last line, or complete its CRLF.
+    for index, block in enumerate(_decoded_blocks(content, encoding)):
+        text = rest + block if index else block.removeprefix("\ufeff")
+        end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
+        if not end and len(text) > CHUNK_SIZE:
+            end = len(text) - 1
+        if end:
+            yield text[:end]
+        rest = text[end:]
+    if rest:
+        yield rest
 
 
 def check_encoding(encoding: str) -> None:

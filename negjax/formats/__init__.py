@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeVar
 from negjax import files
 from negjax.annotation.cells import stray_pieces
 from negjax.annotation.needs import as_sentences
-from negjax.annotation.sentence import Sentence
+from negjax.annotation.sentence import Sentence, is_as_read
 from negjax.config import ReadingSettings
 from negjax.errors import FormatError, SettingsError, or_raise
 from negjax.formats import (
@@ -25,7 +25,6 @@ from negjax.formats import (
     brat_writing,
     conllu,
     conllu_columns,
-    conllu_negation,
     conllu_writing,
     epe,
     folders,
@@ -35,14 +34,14 @@ from negjax.formats import (
     starsem,
 )
 from negjax.formats.columns import split_cells
+from negjax.formats.comparison import lost_fields, warn_of_losses
 from negjax.formats.xml_reader import root_element
 from negjax.limits import MAX_TITLE_LINES
 
-# These extras only say how a file was laid out, so leaving them out loses nothing.
-_LAYOUT_EXTRAS = (conllu_columns.DECLARED, conllu_negation.ARC_ORDER)
-
 BRAT = "brat"  # It is a folder of files, so it is not in the table below.
 _XML_HEAD_LINES = 50  # The lines in which to look for the root element of an XML file.
+
+_LOSS_CHECK_BATCH_SIZE = 32
 
 _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
@@ -54,7 +53,7 @@ class Format(NamedTuple):
     Attributes:
         recognises: Whether a line looks like the first line of data in this format.
         parse: Takes the lines and their source, and with `takes_settings` the reading settings.
-        render: Yields a file's text in pieces. A format without it is only read.
+        render: Yields a file's text, a sentence at a time. A format without it is only read.
         takes_settings: Whether it can hold raw text, or speculation besides negation.
         has_speculation: Whether it can mark speculation besides negation.
         has_cells: Whether a negation's part of a word is given as a string, with no offsets.
@@ -162,13 +161,20 @@ def read_with_format(
     settings: ReadingSettings | None = None,
 ) -> tuple[list[Sentence], str]:
     """The sentences of a file or a folder, and the name of their format."""
-    settings = settings or ReadingSettings()
+    sentences, name = read_lazily(path, format, encoding, settings or ReadingSettings())
+    return list(sentences), name
+
+
+def read_lazily(
+    path: files.PathLike, format: str | None, encoding: str, settings: ReadingSettings
+) -> tuple[Iterable[Sentence], str]:
+    """Like `read_with_format`, but a file is read only as far as its sentences are asked for."""
     if format == BRAT or (not format and folders.is_brat(path)):
         return folders.read_brat(path, settings, encoding), BRAT
     if str(path) != files.STANDARD_STREAM and files.expanded(path).is_dir():
         return _read_xml_folder(path, format, encoding, settings)
     sentences, name = stream(files.read_lines(path, encoding=encoding), path, format, settings)
-    return list(map(or_raise, sentences)), name
+    return map(or_raise, sentences), name
 
 
 def _read_xml_folder(
@@ -253,7 +259,7 @@ def _warn_of_stray_cells(
     """
     count = 0
     for sentence in sentences:
-        if isinstance(sentence, Sentence):
+        if isinstance(sentence, Sentence) and sentence.negations:
             for role, piece in stray_pieces(sentence):
                 count += 1
                 if count == 1:
@@ -264,7 +270,7 @@ def _warn_of_stray_cells(
                         role,
                         piece.text[:40],
                         piece.token + 1,
-                        sentence.tokens[piece.token].form[:40],
+                        sentence.forms[piece.token][:40],
                     )
         yield sentence
     if count > 1:
@@ -348,60 +354,47 @@ def write(sentences: Iterable[Sentence], path: files.PathLike, format: str | Non
     if format == BRAT:
         brat_writing.write(brat_writing.documents_of(sentences), path)
         return
-    text = render(sentences, format)
-    files.write_text(path, text)
+    pieces = list(_look_up_format(WRITERS, format, "write")(sentences))
+    files.write_text(path, pieces)
     try:
-        warn_of_losses(losses(sentences, text, format), format)
+        warn_of_losses(losses(sentences, pieces, format), format)
     except FormatError as error:
         _log.warning("%s was written, but negjax cannot read it back: %s", path, error)
 
 
-def warn_of_losses(lost: Counter[str], format: str) -> None:
-    """Logs the counts that `losses` gave, if there are any."""
-    if lost:
-        _log.warning(
-            "The %s format cannot store these fields in full (sentences affected): %s. Write jsonl "
-            "to keep everything.",
-            format,
-            ", ".join(f"{name} ({count:,})" for name, count in lost.items()),
-        )
-
-
-def losses(sentences: Sequence[Sentence], text: str, format: str) -> Counter[str]:
-    """Counts, for each field, the sentences that lost some of it when rendered as `text`.
-
-    The losses are found by parsing `text` again and comparing the result with `sentences`.
-    """
-    if format == "jsonl":
-        return Counter()
-    copies = map(or_raise, FORMATS[format].parse(text.split("\n"), f"as {format}"))
+def render_with_warning(sentences: Iterable[Sentence], format: str) -> Iterator[str]:
+    """Yields a file's text in pieces, and then logs which fields the format could not store."""
+    to_render, originals = itertools.tee(sentences)
+    pieces = WRITERS[format](to_render)
     lost: Counter[str] = Counter()
-    for sentence, copy in zip(sentences, copies, strict=False):
-        original = _values_by_field(sentence)
-        read_back = _values_by_field(copy)
-        lost.update(name for name, values in original.items() if values - read_back[name])
-    return lost
+    first = ""
+    while batch := list(itertools.islice(originals, _LOSS_CHECK_BATCH_SIZE)):
+        texts = list(itertools.islice(pieces, len(batch)))
+        first = first or texts[0]
+        lost += losses(batch, texts, format, first)
+        yield "".join(texts)
+    yield from pieces
+    warn_of_losses(lost, format)
 
 
-def _values_by_field(sentence: Sentence) -> dict[str, set[object]]:
-    def column(field: str) -> set[object]:
-        values = enumerate(getattr(token, field) for token in sentence.tokens)
-        return {(position, value) for position, value in values if value not in (None, ())}
+def losses(
+    sentences: Sequence[Sentence], texts: Sequence[str], format: str, start: str = ""
+) -> Counter[str]:
+    """Counts, for each field, the sentences that lost some of it when each was rendered as a text.
 
-    return {
-        "negations": set(sentence.negations or ()),
-        "syntax arcs": {*(sentence.syntax or ())},
-        "semantic arcs": {*(sentence.semantics or ())},
-        "text": {sentence.text} if sentence.text else set(),
-        "forms": column("form"),
-        "lemmas": column("lemma"),
-        "tags": column("tag"),
-        "universal tags": column("upos"),
-        "offsets": column("start"),
-        "other columns": column("extras"),
-        "comments and other lines": {
-            (name, value)
-            for name, value in sentence.extras
-            if name not in _LAYOUT_EXTRAS and conllu_columns.declared_names(value) is None
-        },
-    }
+    The texts are parsed again and compared with the sentences. A format can store what was read
+    from it, so a sentence that has gained nothing since is passed over. `start` is the text of the
+    file's first sentence, if these are later ones.
+    """
+    if format == "jsonl" or not sentences:
+        return Counter()
+    first_line = (start or texts[0]).partition("\n")[0]
+    is_plus = conllu_columns.declares_plus(first_line)
+    heading = [first_line] if is_plus and not texts[0].startswith(first_line) else []
+    pairs = [
+        x for x in zip(sentences, texts, strict=True) if is_plus or not is_as_read(x[0], format)
+    ]
+    lines = heading + "".join(text for _, text in pairs).split("\n")
+    copies = map(or_raise, FORMATS[format].parse(lines, f"as {format}"))
+    originals = (sentence for sentence, _ in pairs)
+    return Counter(itertools.chain.from_iterable(map(lost_fields, originals, copies)))

@@ -6,21 +6,38 @@ empty nodes, FEATS, MISC and any further columns are stored in `extras`, from wh
 """
 
 import functools
+import itertools
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from operator import itemgetter
 
-from negjax.annotation.sentence import ROOT, Arc, Extras, Sentence, Token, sorted_arcs
+from negjax.annotation.sentence import (
+    Arc,
+    Extras,
+    Negation,
+    Sentence,
+    TokenColumns,
+    arcs_of,
+    from_columns,
+    sorted_arcs,
+)
 from negjax.errors import FormatError, attempt
 from negjax.formats import conllu_negation
 from negjax.formats.columns import (
     EMPTY,
+    Column,
+    Row,
+    Run,
+    arc_cells,
+    as_integers,
     check_filled,
     check_length,
+    is_empty,
     is_number,
     optional,
     split_cells,
+    to_columns,
 )
 from negjax.formats.conllu_columns import (
     DECLARED,
@@ -28,8 +45,8 @@ from negjax.formats.conllu_columns import (
     STAR,
     Columns,
     extra_name,
-    lines_with_columns,
     non_word_name,
+    runs_with_columns,
 )
 
 _NUM_COLUMNS = len(STANDARD)
@@ -39,49 +56,77 @@ _NEW_DOCUMENT = re.compile(r"#\s*newdoc(?:[\s_]+id\s*=?\s*(.*))?")
 # MISC looks the same whether nothing is negated or the sentence is not annotated. This comment,
 # which only an annotated sentence has, distinguishes the two.
 _NEGATION_COUNT = re.compile(r"#\s*negations\s*=\s*(\d{1,9})")
+_FIRST_ID = re.compile(r"1$|1-|0\.")
+_NO_NODE = 10**9  # The head of an arc that cannot be read, which no sentence has.
 
 
-@dataclass
 class _Block:
     """The lines of one sentence.
 
     Attributes:
         columns: The declared columns, if the file is CoNLL-U Plus.
         comments: The comment lines.
-        words: The cells of each word's row, in the standard order.
-        other_cells: Each word's cells in further columns, as `Token.extras`.
-        locations: The file and line of each word, for error messages.
+        cells: The cells of the words' rows, end to end.
+        width: The number of cells in each of those rows.
+        line_numbers: The line of each word, for error messages.
         non_words: The rows of multi-word tokens and empty nodes, as `Sentence.extras`.
         error: The first error that was found in these lines.
     """
 
-    columns: Columns | None = None
-    comments: list[str] = field(default_factory=list)
-    words: list[list[str]] = field(default_factory=list)
-    other_cells: list[Extras] = field(default_factory=list)
-    locations: list[str] = field(default_factory=list)
-    non_words: list[tuple[str, str]] = field(default_factory=list)
-    error: FormatError | None = None
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.columns: Columns | None = None
+        self.comments: list[str] = []
+        self.cells: list[str] = []
+        self.width = 0
+        self.line_numbers: list[int] = []
+        self.non_words: list[tuple[str, str]] = []
+        self.error: FormatError | None = None
 
-    def add(self, cells: list[str], where: str) -> None:
-        other_cells: Extras = ()
+    def where(self, position: int) -> str:
+        """The file and line of a word."""
+        return f"{self.source}:{self.line_numbers[position]}"
+
+    def add(self, run: Run, row_id: str, is_word: bool) -> None:
+        """Adds a run, whose later rows are right if its first is."""
+        number, lines, cells, all_cells, _ = run
+        num_words = len(self.line_numbers)
+        where = f"{self.source}:{number}"
         if self.columns:
-            cells, other_cells = self.columns.standardise(cells, len(self.words) + 1, where)
-        if len(cells) not in (_NUM_COLUMNS, _NUM_COLUMNS + 1):
+            self.columns.check(cells, where)
+        elif len(cells) in (_NUM_COLUMNS, _NUM_COLUMNS + 1):
+            check_filled(cells, where)
+        else:
             raise FormatError(
                 f"{where}: found {len(cells)} columns, but CoNLL-U needs 10, or 11 with a negation "
                 "graph. Mend the line, or declare the columns in a first line such as "
                 "'# global.columns = ID FORM UPOS'."
             )
-        check_filled(cells, where)
-        if _NOT_A_WORD.fullmatch(cells[0]):
-            self.non_words.append((f"row after {len(self.words)}", "\t".join(cells[:_NUM_COLUMNS])))
-            self.non_words += [(non_word_name(name, cells[0]), cell) for name, cell in other_cells]
-        else:
-            _check_word(cells, self, where)
-            self.words.append(cells)
-            self.other_cells.append(other_cells)
-            self.locations.append(where)
+        if not is_word:
+            standard, others = self.standardise(cells, len(cells))
+            row = "\t".join(cell for (cell,) in standard[:_NUM_COLUMNS])
+            self.non_words.append((f"row after {num_words}", row))
+            self.non_words += [(non_word_name(name, row_id), x) for name, (x,) in others.items()]
+            return
+        if row_id and row_id != str(num_words + 1):
+            raise FormatError(
+                f"{where}: expected the ID {num_words + 1}, but found {row_id!r}. Number "
+                "each sentence's words from 1, without gaps."
+            )
+        if num_words and len(cells) != self.width:
+            raise FormatError(
+                f"{where}: found {len(cells)} columns, but this sentence began with "
+                f"{self.width}. Give all its lines the same columns."
+            )
+        self.cells += all_cells
+        self.width = len(cells)
+        self.line_numbers += range(number, number + len(lines))
+
+    def standardise(self, cells: Row, width: int) -> tuple[list[Column], dict[str, Column]]:
+        """The standard columns of some rows, and any further ones by their names in `extras`."""
+        if self.columns:
+            return self.columns.standardise(cells)
+        return to_columns(cells, width), {}
 
 
 def recognises(line: str) -> bool:
@@ -101,16 +146,18 @@ def parse(lines: Iterable[str], source: str) -> Iterator[Sentence | FormatError]
     """Yields each sentence, or the error in it. A sentence without an id gets its number from 1."""
     document = None
     for count, block in enumerate(_blocks(lines, source), start=1):
-        for name in filter(lambda x: x is not None, map(new_document, block.comments)):
-            # A name from its content keeps an unnamed document apart from those of other files.
-            words = " ".join(cells[1] for cells in block.words)
-            document = name or f"document-{count}-{zlib.crc32(ascii(words).encode()):08x}"
+        for name in map(new_document, block.comments):
+            if name is not None:
+                # A name from its content keeps an unnamed document apart from those of other files.
+                forms = block.standardise(block.cells, block.width)[0][1] if block.cells else ()
+                words = " ".join(forms)
+                document = name or f"document-{count}-{zlib.crc32(ascii(words).encode()):08x}"
         yield block.error or attempt(_sentence, block, str(count), document)
 
 
 def new_document(comment: str) -> str | None:
     """The id in a `# newdoc` comment, which may be empty, or None for any other comment."""
-    match = _NEW_DOCUMENT.fullmatch(comment)
+    match = _NEW_DOCUMENT.fullmatch(comment) if "newdoc" in comment else None
     return (match[1] or "") if match else None
 
 
@@ -119,38 +166,44 @@ def _blocks(lines: Iterable[str], source: str) -> Iterator[_Block]:
 
     In a file without IDs, a blank line ends a sentence.
     """
-    block = _Block()
+    block = _Block(source)
     has_words = False
     after_blank = False
     comments: list[str] = []
-    for where, line, columns in lines_with_columns(lines, source):
-        cells = columns.split(line) if columns else split_cells(line)
-        if not cells:
-            after_blank = True
-        elif _is_comment(line, cells, columns, in_sentence=has_words and not after_blank):
+    line_counter = itertools.count(1)
+    for run, columns in runs_with_columns(itertools.compress(lines, line_counter), source):
+        _, run_lines, cells, _, follows_blank = run
+        line = run_lines[0]
+        after_blank = after_blank or follows_blank
+        if not cells or (
+            columns and _is_comment(line, cells, columns, has_words and not after_blank)
+        ):
             comments.append(line.strip("\t "))
-        else:
-            row_id = (columns.id_in(cells) or "") if columns else cells[0]
-            is_word = not _NOT_A_WORD.fullmatch(row_id)
-            breaks_numbering = after_blank and is_word and row_id != str(len(block.words) + 1)
-            restarts = re.match(r"1$|1-|0\.", row_id) if row_id else _begin_sentence(comments)
-            if has_words and (breaks_numbering or restarts or columns is not block.columns):
-                yield block
-                block = _Block()
-                has_words = False
-            check_length(len(block.words) + len(block.non_words), where)
-            block.columns = columns
-            block.comments += comments
-            block.error = block.error or attempt(block.add, cells, where)
-            comments = []
-            has_words = has_words or is_word
-            after_blank = False
+            continue
+        row_id = (columns.id_in(cells) or "") if columns else cells[0]
+        is_word = not _NOT_A_WORD.fullmatch(row_id)
+        if has_words and (
+            (_FIRST_ID.match(row_id) if row_id else _begin_sentence(comments))
+            or (after_blank and is_word and row_id != str(len(block.line_numbers) + 1))
+            or columns is not block.columns
+        ):
+            yield block
+            block = _Block(source)
+            has_words = False
+        check_length(len(block.line_numbers) + len(block.non_words), run, source)
+        block.columns = columns
+        block.comments += comments
+        block.error = block.error or attempt(block.add, run, row_id, is_word)
+        comments = []
+        has_words = has_words or is_word
+        after_blank = False
     # Comments after the last row belong to the last sentence, unless they begin another one.
     begins_sentence = _begin_sentence(comments)
     if has_words:
         block.comments += [] if begins_sentence else comments
         yield block
     if begins_sentence or (not has_words and (block.non_words or block.error)):
+        where = f"{source}:{next(line_counter) - 1}"
         raise FormatError(f"{where}: the last sentence has no words. Is the file cut off?")
 
 
@@ -158,28 +211,15 @@ def _begin_sentence(comments: list[str]) -> bool:
     return any(key_and_value(comment)[0] in ("sent_id", "sid", "text") for comment in comments)
 
 
-def _is_comment(line: str, cells: list[str], columns: Columns | None, in_sentence: bool) -> bool:
+def _is_comment(line: str, cells: Row, columns: Columns, in_sentence: bool) -> bool:
     """Whether a line is a comment. If ID is not the first column, a word may begin with # too."""
     if not cells[0].startswith("#"):
         return False
-    if not columns or columns.names[0] == "ID" or len(cells) != len(columns.names):
+    if len(cells) != len(columns.names):
         return True
     if "\t" in line.strip():
         return " " in cells[0]
     return bool(_COMMENT.fullmatch(line.strip())) or (not in_sentence and "# " in line.strip())
-
-
-def _check_word(cells: list[str], block: _Block, where: str) -> None:
-    if cells[0] != str(len(block.words) + 1):
-        raise FormatError(
-            f"{where}: expected the ID {len(block.words) + 1}, but found {cells[0]!r}. Number "
-            "each sentence's words from 1, without gaps."
-        )
-    if block.words and len(cells) != len(block.words[0]):
-        raise FormatError(
-            f"{where}: found {len(cells)} columns, but this sentence began with "
-            f"{len(block.words[0])}. Give all its lines the same columns."
-        )
 
 
 def key_and_value(comment: str) -> tuple[str, str]:
@@ -189,129 +229,165 @@ def key_and_value(comment: str) -> tuple[str, str]:
 
 
 def _sentence(block: _Block, default_id: str, document: str | None) -> Sentence:
-    words = block.words
-    locations = block.locations
-    metadata = dict(map(key_and_value, block.comments))
-    tree = [EMPTY if cells[6] == EMPTY else f"{cells[6]}:{cells[7]}" for cells in words]
-    semantics = _arcs(_without_empty_nodes(block), locations, "DEPS")
-    deps = arc_cells(semantics, len(words))
-    comments = [("comment", c) for c in block.comments if not _NEGATION_COUNT.fullmatch(c)]
-    declared = [(DECLARED, " ".join(block.columns.names))] if block.columns else []
-    sentence = Sentence(
-        id=metadata.get("sent_id") or metadata.get("sid") or default_id,
-        text=metadata.get("text"),
-        tokens=tuple(map(_token, words, deps, block.other_cells)),
-        syntax=_arcs(tree, locations, "HEAD") or _no_arcs(block, "HEAD"),
-        semantics=semantics or _no_arcs(block, "DEPS"),
+    standard, others = block.standardise(block.cells, block.width)
+    _, forms, lemmas, upos, tags, feats, heads, labels, deps, miscs, *graph = standard
+    unknown = (None,) * len(forms)
+    blank = (EMPTY,) * len(forms)
+    semantics: tuple[Arc, ...] = ()
+    if deps != blank:
+        semantics = _graph(_in_usual_notation(deps, block), block, "DEPS")
+        # A cell is kept as it was written only if the arcs would not give it back.
+        from_arcs = arc_cells(semantics, len(forms))
+        deps = tuple([EMPTY if x == usual else x for x, usual in zip(deps, from_arcs, strict=True)])
+    syntax = () if heads == blank else _tree(heads, labels, block)
+    idle_labels = blank
+    if len(syntax) < len(forms):
+        idle_labels = tuple(
+            x if head == EMPTY else EMPTY for head, x in zip(heads, labels, strict=True)
+        )
+    extras: tuple[Extras, ...] = ((),) * len(forms)
+    if not feats == idle_labels == deps == miscs == blank:
+        extras = tuple(map(_extras, feats, idle_labels, deps, miscs))
+    for name, column in others.items():
+        pairs = zip(extras, column, strict=True)
+        extras = tuple([own if cell == EMPTY else (*own, (name, cell)) for own, cell in pairs])
+
+    metadata = {}
+    kept = [(DECLARED, " ".join(block.columns.names))] if block.columns else []
+    stated_count = None
+    for comment in block.comments:
+        key, value = key_and_value(comment)
+        metadata[key] = value
+        if key == "negations" and (match := _NEGATION_COUNT.fullmatch(comment)):
+            stated_count = int(match[1])
+        else:
+            kept.append(("comment", comment))
+    kept += block.non_words
+    negations = conllu_negation.from_misc(miscs, forms, block.where)
+    read_as = None if block.columns or (graph and negations) else "conllup" if graph else "conllu"
+    if graph and graph[0].count(conllu_negation.UNANNOTATED) < len(forms):
+        negations = _from_graph(graph[0], forms, block, bool(negations))
+        is_annotated = True
+        kept += conllu_negation.arc_orders(graph[0]) if negations else ()
+    elif stated_count not in (None, len(negations)):
+        raise FormatError(
+            f"{block.where(0)}: a comment gives this sentence {stated_count} negations, but MISC "
+            f"has {len(negations)}. Correct one of them."
+        )
+    else:
+        is_annotated = bool(negations) or stated_count is not None
+    return from_columns(
+        metadata.get("sent_id") or metadata.get("sid") or default_id,
+        metadata.get("text"),
+        TokenColumns(
+            forms, optional(lemmas), optional(tags), optional(upos), unknown, unknown, extras
+        ),
+        syntax=syntax or _no_arcs(others, "HEAD"),
+        negations=negations if is_annotated else None,
+        semantics=semantics or _no_arcs(others, "DEPS"),
         document=metadata.get("document", document) or None,
-        extras=(*declared, *comments, *block.non_words),
-        source=locations[0],
+        extras=tuple(kept),
+        source=block.where(0),
+        read_as=read_as,
     )
-    return _with_negations(sentence, block)
 
 
-def _without_empty_nodes(block: _Block) -> list[str]:
-    """Returns each word's DEPS, in which a path through empty nodes is collapsed into one arc.
+def _in_usual_notation(cells: Sequence[str], block: _Block) -> Sequence[str]:
+    """Returns each word's DEPS, with only words and the root as heads.
 
-    As in the evaluation of enhanced UD, that arc's label joins those of the path with `>`. An
-    empty node is not a token, and the cell as it was written is kept in the extras.
+    An empty node is not a token, so a path through empty nodes is collapsed into one arc. As in the
+    evaluation of enhanced UD, that arc's label joins those of the path with `>`.
     """
-    cells = [cells[8] for cells in block.words]
+    # The DM files of Kurtz et al. (2020) give the last word as the head of the root's arcs.
+    top = f"{len(cells)}:ROOT"
+    if "." not in (joined := "".join(cells)) and top not in joined:
+        return cells
     rows = (row.split("\t") for name, row in block.non_words if name.startswith("row after"))
     deps_of_node = {row[0]: row[8] for row in rows if row[8] != EMPTY}
 
-    def collapsed(cell: str) -> Iterator[str]:
+    def items(cell: str) -> Iterator[str]:
         pending = cell.split("|")
         visited = set()
         for item in pending:
             head, _, label = item.partition(":")
-            if not _NOT_A_WORD.fullmatch(head):
-                yield item
+            if "." not in cell or not _NOT_A_WORD.fullmatch(head):
+                yield "0:ROOT" if item == top else item
             elif head in deps_of_node and head not in visited:
                 visited.add(head)
                 pending += (f"{above}>{label}" for above in deps_of_node[head].split("|"))
 
-    return [("|".join(collapsed(cell)) or EMPTY) if "." in cell else cell for cell in cells]
+    return [("|".join(items(x)) or EMPTY) if "." in x or top in x else x for x in cells]
 
 
-def _no_arcs(block: _Block, column: str) -> tuple[()] | None:
+def _no_arcs(others: dict[str, Column], name: str) -> tuple[()] | None:
     """An empty graph if every word has * in this column, and otherwise None for not annotated."""
-    known_empty = (extra_name(column), STAR)
-    return () if all(known_empty in cells for cells in block.other_cells) else None
+    return () if others and set(others.get(extra_name(name), ())) == {STAR} else None
 
 
-def _with_negations(sentence: Sentence, block: _Block) -> Sentence:
-    words = block.words
-    locations = block.locations
-    misc_negations = conllu_negation.from_misc(
-        [cells[9] for cells in words], sentence.forms, locations
-    )
-    column = [cells[_NUM_COLUMNS] for cells in words if len(cells) > _NUM_COLUMNS]
-    if column and set(column) != {conllu_negation.UNANNOTATED}:
-        name = "the negation column" if block.columns else "column 11"
-        if misc_negations:
-            raise FormatError(
-                f"{sentence.where}: both MISC and {name} annotate this sentence. Remove one."
-            )
-        if block.columns and conllu_negation.UNANNOTATED in column:
-            raise FormatError(
-                f"{locations[column.index(conllu_negation.UNANNOTATED)]}: {name} leaves this word "
-                "unannotated, but not the whole sentence. Write "
-                f"{block.columns.no_arcs} for a word that has no part in a negation."
-            )
-        arcs = _arcs(column, locations, name)
-        if orders := conllu_negation.arc_orders(column):
-            sentence = replace(sentence, extras=sentence.extras + orders)
-        return conllu_negation.from_graph(arcs, sentence, locations, name)
-    counts = [int(match[1]) for match in map(_NEGATION_COUNT.fullmatch, block.comments) if match]
-    if counts and counts[-1] != len(misc_negations):
+def _from_graph(
+    column: Column, forms: Column, block: _Block, has_misc: bool
+) -> tuple[Negation, ...]:
+    """Reads the column of the negation graph. `has_misc` says if MISC has negations too."""
+    name = "the negation column" if block.columns else "column 11"
+    if has_misc:
         raise FormatError(
-            f"{sentence.where}: a comment gives this sentence {counts[-1]} negations, but MISC "
-            f"has {len(misc_negations)}. Correct one of them."
+            f"{block.where(0)}: both MISC and {name} annotate this sentence. Remove one."
         )
-    return sentence.with_negations(misc_negations) if misc_negations or counts else sentence
+    if is_empty(column):
+        return ()
+    if block.columns and conllu_negation.UNANNOTATED in column:
+        raise FormatError(
+            f"{block.where(column.index(conllu_negation.UNANNOTATED))}: {name} leaves this word "
+            "unannotated, but not the whole sentence. Write "
+            f"{block.columns.no_arcs} for a word that has no part in a negation."
+        )
+    return conllu_negation.from_graph(_graph(column, block, name), forms, block.where, name)
 
 
-def _token(cells: list[str], deps_from_arcs: str, other_cells: Extras) -> Token:
-    deprel = cells[7] if cells[6] == EMPTY else EMPTY
-    deps = cells[8] if cells[8] != deps_from_arcs else EMPTY
-    return _shared_token(other_cells, *cells[1:6], deprel, deps, cells[9])
+@functools.lru_cache(2**14)
+def _extras(feats: str, deprel: str, deps: str, misc: str) -> Extras:
+    misc = conllu_negation.other_misc(misc)
+    named = ("feats", feats), ("deprel", deprel), ("deps", deps), ("misc", misc)
+    return tuple([item for item in named if item[1] != EMPTY])
 
 
-@functools.lru_cache(2**15)
-def _shared_token(other_cells: Extras, *cells: str) -> Token:
-    """Most of a corpus's tokens are repeats, and a frozen one can serve for all its repeats."""
-    form, lemma, upos, tag, feats, deprel, deps, misc = cells
-    extras = {
-        "feats": feats,
-        "deprel": deprel,
-        "deps": deps,
-        "misc": conllu_negation.other_misc(misc),
-    }
-    kept = tuple(item for item in extras.items() if item[1] != EMPTY)
-    return Token(form, optional(lemma), optional(tag), optional(upos), extras=kept + other_cells)
+def _tree(heads: Column, labels: Column, block: _Block) -> tuple[Arc, ...]:
+    """Reads HEAD and DEPREL."""
+    nodes = as_integers(heads, _NO_NODE)
+    arcs = arcs_of(zip(nodes, itertools.count(1), labels))
+    if max(nodes) <= len(heads):
+        return arcs
+    arcs = tuple(arc for arc, cell in zip(arcs, heads, strict=True) if cell != EMPTY)
+    for head, node, label in arcs:
+        if head > len(heads):
+            raise _bad_arc(f"{heads[node - 1]}:{label}", node - 1, block, "HEAD")
+    return arcs
 
 
-def _arcs(column: Sequence[str], locations: Sequence[str], name: str) -> tuple[Arc, ...]:
+def _graph(column: Sequence[str], block: _Block, name: str) -> tuple[Arc, ...]:
     """Reads a column of `head:label` items joined by `|`."""
-    arcs = []
-    for node, (cell, where) in enumerate(zip(column, locations, strict=True), start=1):
-        for item in [] if cell == EMPTY else [cell] if name == "HEAD" else cell.split("|"):
-            head, _, label = item.partition(":")
-            if not (is_number(head) and int(head) <= len(column) and label):
-                raise FormatError(
-                    f"{where}: {name} has {item!r}, but needs a label and a head from 0 to "
-                    f"{len(column)}, the length of this sentence. Mend the line."
-                )
-            # The DM files of Kurtz et al. (2020) give the last word as the head of the root's arcs.
-            is_top = name == "DEPS" and item == f"{len(column)}:ROOT"
-            arcs.append(Arc(ROOT if is_top else int(head), node, label))
-    return sorted_arcs(arcs)
+    arcs = tuple(itertools.chain.from_iterable(map(_cell_arcs, itertools.count(1), column)))
+    if arcs and max(map(itemgetter(0), arcs)) > len(column):
+        node = next(arc.dependent for arc in arcs if arc.head > len(column))
+        item = next(x for x in column[node - 1].split("|") if _arc(node, x).head > len(column))
+        raise _bad_arc(item, node - 1, block, name)
+    return arcs
 
 
-def arc_cells(arcs: Iterable[Arc], length: int) -> list[str]:
-    """Each word's incoming arcs, as `head:label` items joined by `|`."""
-    items: list[list[str]] = [[] for _ in range(length)]
-    for arc in arcs:
-        items[arc.dependent - 1].append(f"{arc.head}:{arc.label}")
-    return ["|".join(cell) or EMPTY for cell in items]
+@functools.lru_cache(2**14)
+def _cell_arcs(node: int, cell: str) -> tuple[Arc, ...]:
+    if "|" in cell:
+        return sorted_arcs(_arc(node, item) for item in cell.split("|"))
+    return () if cell == EMPTY else (_arc(node, cell),)
+
+
+def _arc(node: int, item: str) -> Arc:
+    head, _, label = item.partition(":")
+    return Arc(int(head) if label and is_number(head) else _NO_NODE, node, label)
+
+
+def _bad_arc(item: str, position: int, block: _Block, name: str) -> FormatError:
+    return FormatError(
+        f"{block.where(position)}: {name} has {item!r}, but needs a label and a head from 0 to "
+        f"{len(block.line_numbers)}, the length of this sentence. Mend the line."
+    )

@@ -12,9 +12,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from negjax.annotation import graph
-from negjax.annotation.sentence import Extras
 from negjax.errors import FormatError
-from negjax.formats.columns import EMPTY, check_filled, split_cells
+from negjax.formats.columns import (
+    EMPTY,
+    Column,
+    Row,
+    Run,
+    check_filled,
+    is_empty,
+    numbers,
+    runs,
+    split_cells,
+    to_columns,
+)
 
 STANDARD = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 NEGATION = "NEGJAX:NEGATION"
@@ -41,45 +51,52 @@ class Columns:
     names: tuple[str, ...]
     no_arcs: str = STAR
 
-    def split(self, line: str) -> list[str]:
-        """The cells of a line. If there is only one column, a space is part of its cell."""
-        cells = split_cells(line)
-        if len(self.names) == 1 and cells and "\t" not in line.strip():
-            return [line.strip("\t ")]
-        return cells
-
-    def id_in(self, cells: list[str]) -> str | None:
+    def id_in(self, cells: Row) -> str | None:
         """A row's ID, or None if the file or this row lacks one."""
         return dict(zip(self.names, cells, strict=False)).get("ID")
 
-    def standardise(self, cells: list[str], next_id: int, where: str) -> tuple[list[str], Extras]:
-        """Returns a row in the standard order, and the cells for which that order has no place.
-
-        The row has ten cells, and an eleventh if the file has a negation graph. The eleventh is in
-        the paper's notation, where `_` is a word without arcs and `*` is not annotated.
-        """
+    def check(self, cells: Row, where: str) -> None:
+        """Raises a `FormatError` unless a row has a cell in each column."""
         if len(cells) != len(self.names):
             raise FormatError(
                 f"{where}: found {len(cells)} columns, but global.columns declares "
                 f"{len(self.names)} ({' '.join(self.names)}). Mend the line, or the declaration."
             )
         check_filled(cells, where)
-        by_name = {"ID": str(next_id)} | dict(zip(self.names, cells, strict=True))
-        # An asterisk is an ordinary word, which may be its own lemma and tag.
-        literal = ("ID", "FORM", "LEMMA", "XPOS") if by_name["FORM"] == STAR else ("ID", "FORM")
-        row = []
+
+    def standardise(self, cells: Row) -> tuple[list[Column], dict[str, Column]]:
+        """Returns the columns of some rows in the standard order, and any other cells.
+
+        There are ten columns, and an eleventh if the file has a negation graph. The eleventh is in
+        the paper's notation, where `_` is a word without arcs and `*` is not annotated. The other
+        cells are given as columns too, by their names in `Token.extras`.
+        """
+        own = dict(zip(self.names, to_columns(cells, len(self.names)), strict=True))
+        length = len(own["FORM"])
+        others = {"ID": numbers(1, length)} | own
+        standard = []
         for name in STANDARD:
-            is_known_empty = by_name.get(name) == STAR and name not in literal
-            row.append(EMPTY if is_known_empty else by_name.pop(name, EMPTY))
-        if cell := by_name.pop(NEGATION, None):
-            row.append(cell if self.no_arcs == EMPTY else swap_notation(cell))
-        others = ((extra_name(name), cell) for name, cell in by_name.items() if cell != EMPTY)
-        return row, tuple(others)
+            column = others.get(name, (EMPTY,) * length)
+            if STAR in column and name not in ("ID", "FORM"):
+                # An asterisk is an ordinary word, which may be its own lemma and tag.
+                may_be_word = name in ("LEMMA", "XPOS")
+                others[name] = tuple(
+                    STAR if cell == STAR and not (may_be_word and form == STAR) else EMPTY
+                    for cell, form in zip(column, own["FORM"], strict=True)
+                )
+                pairs = zip(column, others[name], strict=True)
+                column = tuple(EMPTY if other == STAR else cell for cell, other in pairs)
+            else:
+                others.pop(name, None)
+            standard.append(column)
+        if negation := others.pop(NEGATION, None):
+            standard.append(negation if self.no_arcs == EMPTY else swap_notation(negation))
+        return standard, {extra_name(name): x for name, x in others.items() if not is_empty(x)}
 
 
-def swap_notation(cell: str) -> str:
+def swap_notation(column: Sequence[str]) -> Column:
     """Exchanges `_` and `*`, which have opposite meanings in the paper's negation column."""
-    return {EMPTY: STAR, STAR: EMPTY}.get(cell, cell)
+    return tuple(map({EMPTY: STAR, STAR: EMPTY}.get, column, column))
 
 
 def extra_name(column: str) -> str:
@@ -116,39 +133,55 @@ def declares_plus(line: str) -> bool:
     return not (begins_as_standard and has_only_graph)
 
 
-def lines_with_columns(
-    lines: Iterable[str], source: str
-) -> Iterator[tuple[str, str, Columns | None]]:
-    """Yields each line with its location and its columns, which are None outside CoNLL-U Plus.
+def runs_with_columns(lines: Iterable[str], source: str) -> Iterator[tuple[Run, Columns | None]]:
+    """Yields each run of lines with its columns, which are None outside CoNLL-U Plus.
 
     A declaration holds until the next one, so that files can be concatenated. A declaration of
     CoNLL-U Plus columns is not yielded.
     """
     num_declarations = 0
 
-    def section(numbered_line: tuple[int, str]) -> int:
+    def section(run: Run) -> int:
         nonlocal num_declarations
-        num_declarations += declared_names(numbered_line[1]) is not None
+        num_declarations += declared_names(run[1][0]) is not None
         return num_declarations
 
-    for _, group in itertools.groupby(enumerate(lines, start=1), section):
+    for _, group in itertools.groupby(runs(lines, id_column=0, first_id=1), section):
         yield from _section_with_columns(group, source)
 
 
 def _section_with_columns(
-    numbered_lines: Iterator[tuple[int, str]], source: str
-) -> Iterator[tuple[str, str, Columns | None]]:
-    number, first_line = next(numbered_lines)
-    head = [(number, first_line)]
-    columns = None
-    if declares_plus(first_line):
-        columns = Columns(_checked(declared_names(first_line) or [], f"{source}:{number}"))
-        head = []
-        if NEGATION not in columns.names and "NEG" in first_line.upper():
-            head = list(itertools.islice(numbered_lines, _SAMPLE_LINES))
-            columns = _find_graph(columns.names, [columns.split(line) for _, line in head])
-    for number, line in itertools.chain(head, numbered_lines):
-        yield f"{source}:{number}", line, columns
+    section: Iterator[Run], source: str
+) -> Iterator[tuple[Run, Columns | None]]:
+    first = next(section)
+    first_number, (first_line, *_), *_ = first
+    if not declares_plus(first_line):
+        return zip(itertools.chain([first], section), itertools.repeat(None))
+    columns = Columns(_checked(declared_names(first_line) or [], f"{source}:{first_number}"))
+    if columns.names[0] != "ID":
+        section = _line_by_line(section, has_one_column=len(columns.names) == 1)
+    if NEGATION not in columns.names and "NEG" in first_line.upper():
+        section, ahead = itertools.tee(section)
+        sample: list[list[str]] = []
+        for _, lines, _, _, after_blank in ahead:
+            sample += map(split_cells, [""] * after_blank + lines)
+            if len(sample) >= _SAMPLE_LINES:
+                break
+        columns = _find_graph(columns.names, sample[:_SAMPLE_LINES])
+    return zip(section, itertools.repeat(columns))
+
+
+def _line_by_line(section: Iterable[Run], has_one_column: bool) -> Iterator[Run]:
+    """Makes each line a run with cells, for a file whose first column is not ID.
+
+    Any numbers there are then words, and a word may begin with #. If there is only one column, a
+    space is part of its cell.
+    """
+    for number, lines, _, _, after_blank in section:
+        for index, line in enumerate(lines):
+            is_one_cell = has_one_column and "\t" not in line.strip()
+            cells = [line.strip("\t ")] if is_one_cell else split_cells(line)
+            yield number + index, [line], cells, cells, after_blank and not index
 
 
 def _checked(declared: Sequence[str], where: str) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from negjax.annotation.cells import Cells, from_cells, to_cells
+from negjax.annotation.cells import Cells, empty_cells, from_cells
 from negjax.annotation.sentence import ROLES, ROOT, Arc, Negation, Sentence, Token, sorted_arcs
 from negjax.errors import FormatError, attempt
 from negjax.formats.columns import is_number
@@ -101,11 +101,13 @@ def _arcs(record: Record, nodes: list[Record]) -> tuple[Arc, ...]:
 
 
 def _negations(nodes: list[Record], forms: list[str]) -> Iterator[Negation]:
-    instances: dict[int, Cells] = defaultdict(lambda: defaultdict(dict))
+    instances: dict[int, Cells] = defaultdict(empty_cells)
     for position, node in enumerate(nodes):
         for item in node.children("negation"):
             texts = {role: text for role in ROLES if (text := item.optional(role, str))}
-            instances[item.required("id", int)][position].update(texts)
+            cells = instances[item.required("id", int)]
+            for role, text in texts.items():
+                cells[role][position] = text
     for number, cells in sorted(instances.items()):
         negation = from_cells(cells, forms)
         if not negation.cue:
@@ -152,6 +154,10 @@ def _nodes(sentence: Sentence, first_negation: int) -> list[dict[str, Any]]:
             edge = next((fields for fields in stored_edges if fields | edge == fields), edge)
             nodes[head - 1].setdefault("edges", []).append(edge)
     for number, negation in enumerate(sentence.negations or (), start=first_negation):
-        for position, texts in to_cells(negation).items():
+        texts_by_position: dict[int, dict[str, str]] = defaultdict(dict)
+        for role, pieces in negation.parts().items():
+            for piece in pieces:
+                texts_by_position[piece.token][role] = piece.text
+        for position, texts in texts_by_position.items():
             nodes[position].setdefault("negation", []).append({"id": number, **texts})
     return nodes

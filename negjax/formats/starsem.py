@@ -6,31 +6,39 @@ fragment. Three more follow for each negation: cue, scope and event. A sentence 
 """
 
 import functools
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
-from negjax.annotation.cells import from_cells, to_cells
-from negjax.annotation.sentence import ROLES, Negation, Sentence, Token
+from negjax.annotation.cells import Cells, from_cells
+from negjax.annotation.sentence import (
+    ROLES,
+    Extras,
+    Negation,
+    Sentence,
+    TokenColumns,
+    from_columns,
+)
 from negjax.errors import FormatError, attempt
 from negjax.formats.columns import (
     EMPTY,
+    Column,
+    Row,
+    Run,
+    as_cells,
     check_filled,
     check_length,
     is_number,
-    join_cells,
+    join_rows,
+    numbers,
     optional,
+    runs,
     split_cells,
+    to_columns,
 )
 
 NO_NEGATION = "***"
 _FIXED_COLUMNS = 7
 # A plain _ is an empty cell, so the word "_" is escaped when it is part of a negation.
 _ESCAPED_UNDERSCORE = r"\_"
-
-
-class _Row(NamedTuple):
-    where: str
-    cells: list[str]
 
 
 def recognises(line: str) -> bool:
@@ -44,40 +52,46 @@ def recognises(line: str) -> bool:
 
 def parse(lines: Iterable[str], source: str) -> Iterator[Sentence | FormatError]:
     """Yields each sentence of a file, or the error in it."""
-    rows: list[_Row] = []
+    held: list[Run] = []
+    num_rows = 0
+    previous: Row = []
     after_blank = False
-    for number, line in enumerate(lines, start=1):
-        row = _Row(f"{source}:{number}", split_cells(line))
-        if not row.cells:
-            after_blank = True
-        elif row.cells[0].startswith("#"):
-            if recognises(line) and not line.lstrip().startswith("# "):
+    for run in runs(lines, id_column=2, first_id=0):
+        number, run_lines, first, cells, follows_blank = run
+        after_blank = after_blank or follows_blank
+        if not cells:
+            if recognises(run_lines[0]) and not run_lines[0].lstrip().startswith("# "):
                 raise FormatError(
-                    f"{row.where}: this could be a comment or a token. Put a space after the # of "
-                    "a comment, or rename the document."
+                    f"{source}:{number}: this could be a comment or a token. Put a space after the "
+                    "# of a comment, or rename the document."
                 )
-        elif row.cells[0].startswith("\x1b["):  # It would pass for the name of another document.
+        elif first[0].startswith("\x1b["):  # It would pass for the name of another document.
             raise FormatError(
-                f"{row.where}: this line begins with a terminal's colour code. Save the file "
+                f"{source}:{number}: this line begins with a terminal's colour code. Save the file "
                 "without colours."
             )
         else:
-            if rows and _starts_sentence(row.cells, rows[-1].cells, after_blank):
-                yield attempt(_sentence, rows)
-                rows = []
-            check_length(len(rows), row.where)
-            rows.append(row)
+            if held and _starts_sentence(first, previous, after_blank):
+                yield attempt(_sentence, held, source)
+                held = []
+                num_rows = 0
+            check_length(num_rows, run, source)
+            num_rows += len(run_lines)
+            held.append(run)
+            previous = cells[-len(first) :]
             after_blank = False
-    if rows:
-        yield attempt(_sentence, rows)
+    if held:
+        yield attempt(_sentence, held, source)
 
 
-def _starts_sentence(cells: list[str], previous: list[str], after_blank: bool) -> bool:
+def _starts_sentence(cells: Row, previous: Row, after_blank: bool) -> bool:
     """Whether a row begins a new sentence.
 
     The sentence and token numbers count too, so that a missing or stray blank line is harmless.
     """
-    if not all(len(row) >= _FIXED_COLUMNS and is_number(row[2]) for row in (cells, previous)):
+    if min(len(cells), len(previous)) < _FIXED_COLUMNS:
+        return after_blank
+    if not (is_number(cells[2]) and is_number(previous[2])):
         return after_blank
     if cells[:2] != previous[:2]:
         return True
@@ -85,7 +99,7 @@ def _starts_sentence(cells: list[str], previous: list[str], after_blank: bool) -
     return step != 1 if after_blank else step < 0 and int(cells[2]) <= 1
 
 
-def _check_row(where: str, cells: list[str]) -> None:
+def _check_row(where: str, cells: Row, width: int) -> None:
     negation_cells = cells[_FIXED_COLUMNS:]
     if len(cells) < _FIXED_COLUMNS or (len(negation_cells) % 3 and negation_cells != [NO_NEGATION]):
         raise FormatError(
@@ -97,54 +111,70 @@ def _check_row(where: str, cells: list[str]) -> None:
         raise FormatError(f"{where}: *** means no negation, but more columns follow. Remove them.")
     if not is_number(cells[2]):
         raise FormatError(f"{where}: column 3 is {cells[2]!r}. It must be the token's number.")
+    if len(cells) != width:
+        raise FormatError(
+            f"{where}: found {len(cells)} columns, but this sentence began with {width}. Give all "
+            "its lines the same columns."
+        )
 
 
-def _sentence(rows: list[_Row]) -> Sentence:
-    first = rows[0]
-    tokens = []
-    for position, (where, cells) in enumerate(rows):
-        _check_row(where, cells)
-        if len(cells) != len(first.cells):
-            raise FormatError(
-                f"{where}: found {len(cells)} columns, but this sentence began with "
-                f"{len(first.cells)}. Give all its lines the same columns."
-            )
-        number = cells[2] if cells[2] != str(position) else EMPTY
-        tokens.append(_shared_token(number, *cells[3:_FIXED_COLUMNS]))
-    return Sentence(
-        id=first.cells[1],
-        text=None,
-        tokens=tuple(tokens),
-        negations=None if len(first.cells) == _FIXED_COLUMNS else tuple(_negations(rows)),
-        document=optional(first.cells[0]),
-        source=first.where,
+def _sentence(held: list[Run], source: str) -> Sentence:
+    first_line, _, first, _, _ = held[0]
+    width = len(first)
+    all_cells = []
+    for number, lines, row, cells, _ in held:
+        all_cells += cells
+        _check_row(f"{source}:{number}", row, width)
+        # A run's later rows can only be wrong in lacking ***, or in having it.
+        if width == _FIXED_COLUMNS + 1:
+            is_plain = cells[_FIXED_COLUMNS::width].count(NO_NEGATION) == len(lines)
+        else:
+            is_plain = NO_NEGATION not in cells
+        for later, line in enumerate(() if is_plain else lines, start=number):
+            _check_row(f"{source}:{later}", split_cells(line), width)
+    _, _, ids, forms, lemmas, tags, fragments, *marks = to_columns(all_cells, width)
+    extras = tuple(map(_extras, fragments))
+    if ids != (usual_ids := numbers(0, len(ids))):
+        extras = tuple(
+            others if own == usual else (("number", own), *others)
+            for own, usual, others in zip(ids, usual_ids, extras, strict=True)
+        )
+    unknown = (None,) * len(forms)
+    where = f"{source}:{first_line}"
+    return from_columns(
+        first[1],
+        None,
+        TokenColumns(forms, optional(lemmas), optional(tags), unknown, unknown, unknown, extras),
+        negations=tuple(_negations(marks, forms, where)) if marks else None,
+        document=None if first[0] == EMPTY else first[0],
+        source=where,
+        read_as="starsem",
     )
 
 
-@functools.lru_cache(2**15)
-def _shared_token(number: str, form: str, lemma: str, tag: str, fragment: str) -> Token:
-    extras = tuple(x for x in (("number", number), ("parse", fragment)) if x[1] != EMPTY)
-    return Token(form, optional(lemma), optional(tag), extras=extras)
+@functools.lru_cache(2**14)
+def _extras(fragment: str) -> Extras:
+    return () if fragment == EMPTY else (("parse", fragment),)
 
 
-def _negations(rows: list[_Row]) -> Iterator[Negation]:
-    forms = [row.cells[3] for row in rows]
-    for column in range(_FIXED_COLUMNS, len(rows[0].cells) - 2, 3):
-        cells = {
-            position: {
-                role: EMPTY if text == _ESCAPED_UNDERSCORE else text
-                for role, text in zip(ROLES, row.cells[column : column + 3], strict=True)
+def _negations(marks: Sequence[Column], forms: Column, where: str) -> Iterator[Negation]:
+    """Reads the columns after the fixed ones."""
+    for start in range(0, len(marks) - 2, 3):
+        cells: Cells = {
+            role: {
+                position: EMPTY if text == _ESCAPED_UNDERSCORE else text
+                for position, text in enumerate(column)
                 if text != EMPTY
             }
-            for position, row in enumerate(rows)
+            for role, column in zip(ROLES, marks[start : start + 3], strict=True)
         }
-        negation = from_cells(cells, forms)
-        if not negation.cue:
+        if not cells["cue"]:
+            first = _FIXED_COLUMNS + start + 1
             raise FormatError(
-                f"{rows[0].where}: the negation in columns {column + 1}-{column + 3} of this "
-                "sentence has no cue. Mark its cue, or remove these columns."
+                f"{where}: the negation in columns {first}-{first + 2} of this sentence has no "
+                "cue. Mark its cue, or remove these columns."
             )
-        yield negation
+        yield from_cells(cells, forms)
 
 
 def render(sentence: Sentence) -> str:
@@ -154,14 +184,22 @@ def render(sentence: Sentence) -> str:
             f"{sentence.where}: a document name that starts with # would be read as a comment. "
             "Rename the document."
         )
-    negations = [to_cells(negation) for negation in sentence.negations or ()]
-    lines = []
-    for position, token in enumerate(sentence.tokens):
-        extras = dict(token.extras)
-        row = [sentence.document, sentence.id, extras.get("number", str(position))]
-        row += [token.form, token.lemma, token.tag, extras.get("parse")]
-        texts = [cells.get(position, {}).get(role) for cells in negations for role in ROLES]
-        row += [_ESCAPED_UNDERSCORE if text == EMPTY else text for text in texts]
-        row += [NO_NEGATION] if sentence.negations == () else []
-        lines.append(join_cells(row, sentence))
-    return "".join(lines) + "\n"
+    tokens = sentence.columns
+    length = len(tokens.forms)
+    extras = list(map(dict, tokens.extras))
+    columns: list[Sequence[str | None]] = [
+        [sentence.document] * length,
+        [sentence.id] * length,
+        [x.get("number", usual) for x, usual in zip(extras, numbers(0, length), strict=True)],
+        tokens.forms,
+        tokens.lemmas,
+        tokens.tags,
+        [x.get("parse") for x in extras],
+    ]
+    for negation in sentence.negations or ():
+        for pieces in negation.parts().values():
+            texts = {x.token: _ESCAPED_UNDERSCORE if x.text == EMPTY else x.text for x in pieces}
+            columns.append(list(map(texts.get, range(length))))
+    if sentence.negations == ():
+        columns.append([NO_NEGATION] * length)
+    return join_rows(list(zip(*map(as_cells, columns), strict=True)), sentence)

@@ -104,7 +104,7 @@ class TrainedParser:
             batch = corpus.batch(step.ids[0], step.shape)
             batch_scores = np.asarray(self._apply({"params": self.params}, batch))
             for place, row in rows_of(step):
-                nodes = len(sentences[row].tokens) + 1
+                nodes = len(sentences[row].forms) + 1
                 scores[row] = batch_scores[place, :nodes, :nodes].copy()
         return [scores[row] for row in range(len(sentences))]
 

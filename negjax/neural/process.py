@@ -4,7 +4,6 @@ Only the commands tune the memory allocator. The Python API leaves its caller's 
 """
 
 import ctypes
-import gc
 import mmap
 import os
 import platform
@@ -21,13 +20,12 @@ _uses_huge_pages = False
 
 
 def tune_process() -> None:
-    """Tunes the allocator, compilation cache, logging and GC. Call this before importing JAX."""
+    """Tunes the allocator, compilation cache and logging. Call this before importing JAX."""
     keep_freed_memory()
     cache_compilations()
     # XLA's errors give the cause of a failure of the driver or the compiler. Its warnings are left
     # out, since it logs pages of them about a full GPU before the error that negjax explains.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
-    gc.set_threshold(50_000)  # Importing and tracing make many objects, and few are garbage.
 
 
 def split_cpu(*runs: Settings) -> None:

@@ -91,7 +91,7 @@ class StatusTagger(Model):
 
     def decode(self, decision: Decision, row: Sentence) -> Any:
         """Returns the scores of a passage's words, [words, 2 L]."""
-        return decision.scores[1 : len(row.tokens) + 1]
+        return decision.scores[1 : len(row.forms) + 1]
 
     def annotate(self, sentence: Sentence, decoded: Sequence[Any]) -> Sentence:
         """Returns the passage with its words' scores."""

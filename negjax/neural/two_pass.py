@@ -142,7 +142,7 @@ class CueModel(NegationModel):
         """Yields a negation for each cue. Its confidence is the product of its words' marginals."""
         if not decision.labels.any():
             return
-        words = slice(1, len(row.tokens) + 1)
+        words = slice(1, len(row.forms) + 1)
         labels = decision.labels[words].tolist()
         marginals = decision.scores[words].tolist()
         threshold = self.settings.cue_threshold
@@ -231,10 +231,10 @@ class ScopeModel(NegationModel):
         labels, marks = [], []
         for row in rows:
             (negation,) = row.negations or (Negation(()),)
-            labels += label_scope(negation, len(row.tokens))
-            row_marks = [UNMARKED] * len(row.tokens)
+            labels += label_scope(negation, len(row.forms))
+            row_marks = [UNMARKED] * len(row.forms)
             for piece in negation.cue:
-                has_stem = stem_of(piece, row.tokens[piece.token].form)
+                has_stem = stem_of(piece, row.forms[piece.token])
                 row_marks[piece.token] = AFFIXED_WORD if has_stem else CUE_WORD
             marks += row_marks
         corpus.set_token_targets(labels, marks=marks)
@@ -249,7 +249,7 @@ class ScopeModel(NegationModel):
 
     def negations(self, decision: Decision, row: Sentence) -> Iterator[Negation]:
         """Yields the row's negation, with the probability of its scope and event given the cue."""
-        labels = decision.labels[1 : len(row.tokens) + 1].tolist()
+        labels = decision.labels[1 : len(row.forms) + 1].tolist()
         confidence = min(float(decision.scores), 1.0)
         for given in row.negations or ():
             yield replace(read_scope(labels, given.cue, row.forms), confidence=confidence)

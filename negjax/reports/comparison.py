@@ -54,7 +54,7 @@ def compare(
         _of_run(str(system), run, given, split) if run else _of_predictions(system, given)
         for system, run in zip((first, second), runs, strict=True)
     )
-    differences = paired_bootstrap(first_counts, second_counts, samples, seed)
+    (differences,) = paired_bootstrap([(first_counts, second_counts)], samples, seed)
     return Compared((first_side, second_side), differences)
 
 

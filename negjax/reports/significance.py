@@ -6,12 +6,14 @@ parser with the graph parser.
 
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from negjax.progress import progress_bar
 from negjax.reports.systems import NO_SYNTAX, SHERLOCK, SPLITS, TWO_PASS, Place, System
-from negjax.scoring.bootstrap import Difference, paired_bootstrap
+from negjax.scoring.bootstrap import Difference, Scores, paired_bootstrap
 from negjax.scoring.report import LEVEL
 
 _GCN = "gcn, syntax"
@@ -54,7 +56,7 @@ def compare_all(
     systems: Sequence[System], samples: int, seed: int
 ) -> tuple[list[Comparison], list[Omission]]:
     """Compares each pair of systems, on every split where both were scored on the same data."""
-    comparisons = []
+    tests = []
     omissions = []
     for pair in _pairs(systems):
         if isinstance(pair, Omission):
@@ -63,9 +65,7 @@ def compare_all(
         first, second = pair
         for split in SPLITS:
             if first.fingerprint(split) and first.fingerprint(split) == second.fingerprint(split):
-                scores = first.chosen[split], second.chosen[split]
-                differences = paired_bootstrap(*scores, samples, seed)
-                comparisons.append(Comparison(first, second, split, differences))
+                tests.append((first, second, split))
             else:
                 test = f"{first.place.system} against {second.place.system}"
                 reason = f"{_folder(first)} and {_folder(second)} have no {split} set in common."
@@ -78,7 +78,23 @@ def compare_all(
             place.cues,
             reason,
         )
-    return comparisons, omissions
+    return _bootstrap(tests, samples, seed), omissions
+
+
+def _bootstrap(
+    tests: Sequence[tuple[System, System, str]], samples: int, seed: int
+) -> list[Comparison]:
+    """Runs the tests. Those that have the same sentences share their resamples."""
+    pairs_by_data: dict[object, dict[int, tuple[Scores, Scores]]] = defaultdict(dict)
+    for index, (first, second, split) in enumerate(tests):
+        scores = first.chosen[split], second.chosen[split]
+        data = first.fingerprint(split), scores[0]["sentences"]["sentences"]
+        pairs_by_data[data][index] = scores
+    differences: dict[int, dict[str, Difference]] = {}
+    for pairs in progress_bar("test sets", pairs_by_data.values()):
+        results = paired_bootstrap(list(pairs.values()), samples, seed)
+        differences.update(zip(pairs, results, strict=True))
+    return [Comparison(*test, differences[index]) for index, test in enumerate(tests)]
 
 
 def _pairs(systems: Sequence[System]) -> Iterator[tuple[System, System] | Omission]:

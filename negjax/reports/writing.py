@@ -2,12 +2,14 @@
 
 import hashlib
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from negjax import datasets, files, formats, stored, upgrade
 from negjax.errors import NegjaxError, SettingsError
 from negjax.models import own_files
+from negjax.progress import progress_bar
 from negjax.reports.curves import axis_panels, learning_curves
 from negjax.reports.matrix import find_evaluations, matrix_tables
 from negjax.reports.published import published_beside
@@ -16,7 +18,7 @@ from negjax.reports.systems import SPLITS, Run, find_runs, pool, read_run
 from negjax.reports.tables import CUES, Tables
 from negjax.runs.folder import RunFolder
 from negjax.runs.settings import Settings
-from negjax.views import table_formats
+from negjax.views import figures, table_formats
 from negjax.views.boxplots import Box, box_plots
 from negjax.views.error_page import error_page
 from negjax.views.line_plots import line_plots
@@ -24,7 +26,6 @@ from negjax.views.line_plots import line_plots
 _ERROR_PAGE = "errors.html"
 _LISTING = ".negjax-report.json"
 _LISTING_VERSION = 2
-_FIGURE_FORMATS = ("png", "pdf")
 
 _log = logging.getLogger(__name__)
 
@@ -60,16 +61,24 @@ def write_report(
         "scores.csv": table_formats.spreadsheet(tables.scores_table()),
         _ERROR_PAGE: page,
     }
-    for cues in CUES:
-        boxes = _boxes(tables, cues)
-        for suffix in _FIGURE_FORMATS:
-            title = f"Evaluation FN with {cues} cues"
-            contents[f"{cues}_cues.{suffix}"] = box_plots(title, boxes, suffix) if boxes else None
-    for name, panels in (("learning_curves", learning_curves(tables)), ("grid", axis_panels(runs))):
-        for suffix in _FIGURE_FORMATS:
-            contents[f"{name}.{suffix}"] = line_plots(panels, suffix) if panels else None
-
+    for name, draw in progress_bar("figures", _figures(tables, runs).items()):
+        drawn = draw() if draw else {}
+        contents |= {f"{name}.{suffix}": drawn.get(suffix) for suffix in figures.FORMATS}
     return _replace_report(files.expanded(output_dir), contents)
+
+
+def _figures(
+    tables: Tables, runs: Sequence[Run]
+) -> dict[str, Callable[[], dict[str, bytes]] | None]:
+    """Returns the function that draws each figure, by name, or None if it would be empty."""
+    drawers: dict[str, Callable[[], dict[str, bytes]] | None] = {}
+    for cues in CUES:
+        title = f"Evaluation FN with {cues} cues"
+        boxes = _boxes(tables, cues)
+        drawers[f"{cues}_cues"] = partial(box_plots, title, boxes) if boxes else None
+    for name, panels in (("learning_curves", learning_curves(tables)), ("grid", axis_panels(runs))):
+        drawers[name] = partial(line_plots, panels) if panels else None
+    return drawers
 
 
 def _replace_report(folder: Path, contents: Mapping[str, str | bytes | None]) -> list[Path]:

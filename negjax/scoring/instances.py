@@ -1,12 +1,13 @@
 """The instance-based scores of Sineva et al. (2021), which have none of the official quirks."""
 
+import functools
 import re
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from negjax.annotation.sentence import Negation, Sentence
+from negjax.scoring.official import items_of
 
-_WORD_CHARACTER = re.compile(r"\w")
+_has_word_character = functools.lru_cache(2**14)(re.compile(r"\w").search)
 
 
 class Credits(NamedTuple):
@@ -24,12 +25,15 @@ class Credits(NamedTuple):
 
 def credit(gold: Sentence, system: Sentence) -> Credits:
     """Matches one sentence's gold and system negations by cue, and returns their credits."""
-    unmatched = list(gold.negations or ())
+    unmatched = [(items_of(negation.cue), negation) for negation in gold.negations or ()]
     scopes = []
     for predicted in system.negations or ():
-        if match := next((n for n in unmatched if _cue(n) == _cue(predicted)), None):
-            unmatched.remove(match)
-            scopes.append((_scope(match), _scope(predicted)))
+        predicted_cue = items_of(predicted.cue)
+        for index, (cue, match) in enumerate(unmatched):
+            if cue == predicted_cue:
+                del unmatched[index]
+                scopes.append((_scope(match), _scope(predicted)))
+                break
     return Credits(
         matched=len(scopes),
         exact_scopes=sum(gold_scope == system_scope for gold_scope, system_scope in scopes),
@@ -44,13 +48,10 @@ def credit(gold: Sentence, system: Sentence) -> Credits:
     )
 
 
-def instance_scores(
-    credits: Sequence[Credits], num_gold: int, num_system: int
-) -> dict[str, Any] | None:
+def instance_scores(total: Credits, num_gold: int, num_system: int) -> dict[str, Any] | None:
     """Returns the cue, NIS_tok and NIS_ex scores in percent, or None if a side has no negation."""
     if not (num_gold and num_system):
         return None
-    total = Credits(*map(sum, zip(*credits, strict=True)))
 
     def scores(precision_credit: float, recall_credit: float) -> dict[str, float]:
         precision = 100 * precision_credit / num_system
@@ -68,9 +69,5 @@ def instance_scores(
     }
 
 
-def _cue(negation: Negation) -> set[tuple[int, str]]:
-    return {(piece.token, piece.text) for piece in negation.cue}
-
-
 def _scope(negation: Negation) -> set[tuple[int, str]]:
-    return {(p.token, p.text) for p in negation.scope if _WORD_CHARACTER.search(p.text)}
+    return {(token, text) for token, _, _, text in negation.scope if _has_word_character(text)}

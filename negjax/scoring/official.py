@@ -3,9 +3,10 @@
 Where that scorer does something odd, so does this one, since published figures depend on it.
 """
 
+import functools
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
+from operator import itemgetter
 from typing import NamedTuple
 
 from negjax.annotation.sentence import Negation, Piece, Sentence
@@ -21,9 +22,11 @@ ROWS = (
 COLUMNS = ("gold", "system", "tp", "fp", "fn")
 CELLS = [(row, column) for row in ROWS for column in COLUMNS]
 
-Counts = Counter[tuple[str, str]]  # (row, column) -> count
+Counts = dict[tuple[str, str], int]  # (row, column) -> count
 _Items = frozenset[tuple[int, str]]  # A cue, scope or event, as (token position, text) pairs.
 
+_ZEROS = dict.fromkeys(CELLS, 0)
+_position_and_text = itemgetter(0, 3)
 _WORD_CHARACTER = re.compile(r"\w", re.ASCII)
 _BEFORE_FULL_STOP = re.compile(r"(\w+)\.", re.ASCII)
 
@@ -39,16 +42,16 @@ class Instance(NamedTuple):
 def instances(gold: Sentence, system: Sentence) -> tuple[list[Instance], list[Instance]]:
     """Converts the gold negations and the system's to the form that the scorer compares."""
     # Punctuation is recognised by the gold tag, never by the word form.
-    punctuation = {i for i, token in enumerate(gold.tokens) if _is_punctuation(token.tag)}
+    punctuation = list(map(_is_punctuation, gold.columns.tags))
     golds = [_instance(negation, punctuation) for negation in gold.negations or ()]
     systems = [_instance(negation, punctuation) for negation in system.negations or ()]
     return golds, systems
 
 
 def count(gold: Sentence, system: Sentence) -> Counts:
-    """Returns every count that one sentence adds to the official table."""
+    """Returns every count that one sentence adds to the official table, in the order of `CELLS`."""
     golds, systems = instances(gold, system)
-    counts: Counts = Counter()
+    counts = _ZEROS.copy()
     for instance in golds:
         _add_sizes(counts, "gold", instance)
     for instance in systems:
@@ -68,42 +71,50 @@ def count(gold: Sentence, system: Sentence) -> Counts:
     return counts
 
 
+@functools.lru_cache(2**10)
 def _is_punctuation(tag: str | None) -> bool:
     return tag is not None and (tag in ("-LRB-", "-RRB-") or not _WORD_CHARACTER.search(tag))
 
 
-def _instance(negation: Negation, punctuation: set[int]) -> Instance:
-    def items(pieces: Iterable[Piece]) -> _Items:
-        return frozenset((piece.token, piece.text) for piece in pieces)
+def _instance(negation: Negation, punctuation: Sequence[bool]) -> Instance:
+    scope = [
+        (token, _cut_at_full_stop(text) if "." in text else text)
+        for token, _, _, text in negation.scope
+        if not punctuation[token]
+    ]
+    return Instance(items_of(negation.cue), frozenset(scope), items_of(negation.event))
 
-    def cut_at_full_stop(text: str) -> str:
-        # Official quirk: "Mr." becomes "Mr" and "3.5" becomes "3", but only in scopes.
-        match = _BEFORE_FULL_STOP.match(text)
-        return match[1] if match else text
 
-    scope = frozenset(
-        (piece.token, cut_at_full_stop(piece.text))
-        for piece in negation.scope
-        if piece.token not in punctuation
-    )
-    return Instance(items(negation.cue), scope, items(negation.event))
+def items_of(pieces: Iterable[Piece]) -> _Items:
+    """The position and the text of each piece."""
+    return frozenset(map(_position_and_text, pieces))
+
+
+def _cut_at_full_stop(text: str) -> str:
+    # Official quirk: "Mr." becomes "Mr" and "3.5" becomes "3", but only in scopes.
+    match = _BEFORE_FULL_STOP.match(text)
+    return match[1] if match else text
 
 
 def pair(golds: Sequence[_Items], systems: Sequence[_Items]) -> list[int | None]:
-    """Pairs gold cues (or events) with the system's, greedily and from left to right.
+    """Pairs gold cues (or events) with the system's, by their token positions."""
+    return pair_positions([dict(x).keys() for x in golds], [dict(x).keys() for x in systems])
 
-    Each gold one takes the first unpaired system one that shares a token position with it, even if
-    the two are not equal. Returns the index of each gold one's partner, or None if it has none.
+
+def pair_positions(golds: Sequence[Set[int]], systems: Sequence[Set[int]]) -> list[int | None]:
+    """Pairs sets of positions greedily, and from left to right.
+
+    Each gold one takes the first unpaired system one that shares a position with it, even if the
+    two are not equal. Returns the index of each gold one's partner, or None if it has none.
     """
-    unpaired = {index: {position for position, _ in items} for index, items in enumerate(systems)}
-    partners = []
-    for items in golds:
-        gold_positions = {position for position, _ in items}
-        overlapping = (index for index, positions in unpaired.items() if gold_positions & positions)
-        partner = next(overlapping, None)
-        if partner is not None:
-            del unpaired[partner]
-        partners.append(partner)
+    partners: list[int | None] = []
+    for positions in golds:
+        for index, candidate in enumerate(systems):
+            if index not in partners and not positions.isdisjoint(candidate):
+                partners.append(index)
+                break
+        else:
+            partners.append(None)
     return partners
 
 

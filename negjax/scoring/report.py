@@ -1,7 +1,8 @@
 """Sums per-sentence counts into the rows and percentages of the official table."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import itertools
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +11,7 @@ from negjax.annotation.sentence import Sentence
 from negjax.errors import NegjaxError
 from negjax.scoring.instances import Credits, credit, instance_scores
 from negjax.scoring.official import CELLS, COLUMNS, ROWS, Counts, count
-from negjax.scoring.tokens import TOKEN_ROWS, token_scores, with_percentages
+from negjax.scoring.tokens import TOKEN_COLUMNS, TOKEN_ROWS, count_tokens, with_percentages
 
 LEVEL = 0.05  # The significance level: a difference is marked if its p-value is below this.
 # The papers' names for the F1 of these rows.
@@ -21,6 +22,9 @@ MEASURES = {
     "ET": "negated",
     "FN": "full_negation",
 }
+# The counts of `CELLS` and the `Credits` of each sentence that has a negation, by its index.
+_Table = dict[int, Sequence[Any]]
+_REMEDY = "Score files that have the same sentences and tokens."
 
 
 @dataclass(frozen=True)
@@ -50,8 +54,7 @@ class Report:
     rows: dict[str, dict[str, float]]
     sentences: dict[str, float]
     nis: dict[str, Any] | None
-    _counts: tuple[Counts, ...] = field(repr=False)
-    _credits: tuple[Credits, ...] = field(repr=False)
+    _counts: _Table = field(repr=False)
     tokens: dict[str, dict[str, float]] = field(default_factory=dict)
 
     @property
@@ -90,11 +93,7 @@ class Report:
         names = [f"{row}.{column}" for row, column in CELLS]
         return {
             "columns": names + [f"nis.{name}" for name in Credits._fields],
-            "sentences": {
-                str(index): [*(counts[cell] for cell in CELLS), *self._credits[index]]
-                for index, counts in enumerate(self._counts)
-                if counts.total()
-            },
+            "sentences": {str(index): list(row) for index, row in self._counts.items()},
         }
 
 
@@ -128,39 +127,50 @@ def score(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Report:
         >>> report.rows["cues"]["tp"]
         61
     """
-    gold, system = as_sentences(gold), as_sentences(system)
-    _check_comparable(gold, system)
-    counts = tuple(map(count, gold, system))
-    return _report(counts, tuple(map(credit, gold, system)), token_scores(gold, system))
+    return score_streams(as_sentences(gold), as_sentences(system))
+
+
+def score_streams(gold: Iterable[Sentence], system: Iterable[Sentence]) -> Report:
+    """Like `score`, but holds only one sentence of each side at a time."""
+    table: _Table = {}
+    token_counts = []
+    num_sentences = 0
+    for index, (expected, predicted) in enumerate(_comparable_pairs(iter(gold), iter(system))):
+        num_sentences += 1
+        if expected.negations or predicted.negations:
+            table[index] = (*count(expected, predicted).values(), *credit(expected, predicted))
+            token_counts.append(count_tokens(expected, predicted))
+    totals = iter(_sums(token_counts, len(TOKEN_ROWS) * len(TOKEN_COLUMNS)))
+    tokens = {row: {name: next(totals) for name in TOKEN_COLUMNS} for row in TOKEN_ROWS}
+    return _report(table, num_sentences, tokens)
 
 
 def pooled(parts: Sequence[Mapping[str, Any]]) -> Report:
     """Scores several sets of sentences as one, given each set's `Report.with_counts`."""
-    counts: list[Counts] = []
-    credits = []
-    blank = [0] * (len(CELLS) + len(Credits._fields))
+    table: _Table = {}
+    num_sentences = 0
     for part in parts:
-        for index in range(part["sentences"]["sentences"]):
-            values = part["counts"]["sentences"].get(str(index), blank)
-            counts.append(Counter(dict(zip(CELLS, values, strict=False))))
-            credits.append(Credits(*values[len(CELLS) :]))
+        rows = sorted((int(index), row) for index, row in part["counts"]["sentences"].items())
+        table |= {num_sentences + index: tuple(row) for index, row in rows}
+        num_sentences += part["sentences"]["sentences"]
     tokens = {
-        row: with_percentages(
-            {name: sum(part["tokens"][row][name] for part in parts) for name in ("tp", "fp", "fn")}
-        )
+        row: {name: sum(part["tokens"][row][name] for part in parts) for name in TOKEN_COLUMNS}
         for row in TOKEN_ROWS
     }
-    return _report(tuple(counts), tuple(credits), tokens)
+    return _report(table, num_sentences, tokens)
 
 
-def _report(
-    counts: tuple[Counts, ...], credits: tuple[Credits, ...], tokens: dict[str, dict[str, float]]
-) -> Report:
-    total: Counts = Counter()
-    for sentence_counts in counts:
-        total.update(sentence_counts)
+def _sums(rows: Iterable[Sequence[Any]], width: int) -> list[Any]:
+    return list(map(sum, zip([0] * width, *rows, strict=True)))
+
+
+def _report(table: _Table, num_sentences: int, tokens: dict[str, dict[str, int]]) -> Report:
+    sums = _sums(table.values(), len(CELLS) + len(Credits._fields))
+    total = dict(zip(CELLS, sums, strict=False))
+    credits = Credits(*sums[len(CELLS) :])
     nis = instance_scores(credits, total["cues", "gold"], total["cues", "system"])
-    return Report(_rows(total), _sentences(counts), nis, counts, credits, tokens)
+    token_rows = {row: with_percentages(counts) for row, counts in tokens.items()}
+    return Report(_rows(total), _sentences(table, num_sentences), nis, table, token_rows)
 
 
 def measures_of(total: Counts) -> dict[str, float]:
@@ -169,30 +179,48 @@ def measures_of(total: Counts) -> dict[str, float]:
     return {name: rows[row]["f1"] for name, row in MEASURES.items()}
 
 
-def _check_comparable(gold: Sequence[Sentence], system: Sequence[Sentence]) -> None:
-    remedy = "Score files that have the same sentences and tokens."
-    for gold_sentence, system_sentence in zip(gold, system, strict=False):
-        for sentence in (gold_sentence, system_sentence):
-            if sentence.negations is None:
+def _comparable_pairs(
+    gold: Iterator[Sentence], system: Iterator[Sentence]
+) -> Iterator[tuple[Sentence, Sentence]]:
+    """Yields each pair of sentences, and raises an error where the two sides do not match.
+
+    A fault in the gold file is reported before one in the system's, and both before a mismatch,
+    wherever they are. So both sides are read to their ends before an error is raised.
+    """
+    count = 0
+    try:
+        for expected, predicted in itertools.zip_longest(gold, system):
+            if expected is None or predicted is None:
+                num_gold = count + (expected is not None) + sum(1 for _ in gold)
+                num_system = count + (predicted is not None) + sum(1 for _ in system)
                 raise NegjaxError(
-                    f"{sentence.where}: this sentence has no negation annotation to score. Give "
-                    "an annotated file; *SEM marks a sentence without negation with ***."
+                    f"{(expected or predicted).where}: this sentence has no counterpart, as gold "
+                    f"has {num_gold} sentences and the system {num_system}. {_REMEDY}"
                 )
-        if gold_sentence.forms != system_sentence.forms:
-            # The empty string stands for the end of the sentence, in case one side is shorter.
-            gold_words = [*map(repr, gold_sentence.forms), ""]
-            system_words = [*map(repr, system_sentence.forms), ""]
-            index = next(i for i, word in enumerate(gold_words) if word != system_words[i])
+            _check_comparable(expected, predicted)
+            yield expected, predicted
+            count += 1
+    except NegjaxError:
+        deque(itertools.chain(gold, system), maxlen=0)
+        raise
+
+
+def _check_comparable(gold: Sentence, system: Sentence) -> None:
+    for sentence in (gold, system):
+        if sentence.negations is None:
             raise NegjaxError(
-                f"{system_sentence.where}: word {index + 1} of this sentence is "
-                f"{system_words[index] or 'missing'}, but in gold ({gold_sentence.where}) it is "
-                f"{gold_words[index] or 'missing'}. {remedy}"
+                f"{sentence.where}: this sentence has no negation annotation to score. Give an "
+                "annotated file; *SEM marks a sentence without negation with ***."
             )
-    if len(gold) != len(system):
-        unmatched = max(gold, system, key=len)[min(len(gold), len(system))]
+    if gold.forms != system.forms:
+        # The empty string stands for the end of the sentence, in case one side is shorter.
+        gold_words = [*map(repr, gold.forms), ""]
+        system_words = [*map(repr, system.forms), ""]
+        index = next(i for i, word in enumerate(gold_words) if word != system_words[i])
         raise NegjaxError(
-            f"{unmatched.where}: this sentence has no counterpart, as gold has {len(gold)} "
-            f"sentences and the system {len(system)}. {remedy}"
+            f"{system.where}: word {index + 1} of this sentence is "
+            f"{system_words[index] or 'missing'}, but in gold ({gold.where}) it is "
+            f"{gold_words[index] or 'missing'}. {_REMEDY}"
         )
 
 
@@ -223,18 +251,19 @@ def _rows(total: Counts) -> dict[str, dict[str, float]]:
     return plain | strict
 
 
-def _sentences(counts: Sequence[Counts]) -> dict[str, float]:
-    def errors(group: Sequence[Counts]) -> int:
-        return sum(bool(c["full_negation", "fp"] or c["full_negation", "fn"]) for c in group)
+def _sentences(table: _Table, num_sentences: int) -> dict[str, float]:
+    gold, fp, fn = (CELLS.index(("full_negation", column)) for column in ("gold", "fp", "fn"))
+    wrong = [row for row in table.values() if row[fp] or row[fn]]
+    num_negated = sum(bool(row[gold]) for row in table.values())
+    num_negated_wrong = sum(bool(row[gold]) for row in wrong)
 
-    def percent_correct(group: Sequence[Counts]) -> float:
-        return _round(100 - _round(errors(group) * 100 / max(len(group), 1)))
+    def percent_correct(errors: int, count: int) -> float:
+        return _round(100 - _round(errors * 100 / max(count, 1)))
 
-    negated = [c for c in counts if c["full_negation", "gold"]]
     return {
-        "sentences": len(counts),
-        "negation_sentences": len(negated),
-        "negation_sentences_with_errors": errors(negated),
-        "percent_correct_sentences": percent_correct(counts),
-        "percent_correct_negation_sentences": percent_correct(negated),
+        "sentences": num_sentences,
+        "negation_sentences": num_negated,
+        "negation_sentences_with_errors": num_negated_wrong,
+        "percent_correct_sentences": percent_correct(len(wrong), num_sentences),
+        "percent_correct_negation_sentences": percent_correct(num_negated_wrong, num_negated),
     }

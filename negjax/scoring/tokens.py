@@ -4,73 +4,64 @@ These measures count whole words, and ignore events and punctuation. That makes 
 ones for a model that was trained on another corpus.
 """
 
+import functools
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 
 from negjax.annotation.conventions import without_affixes
 from negjax.annotation.sentence import Sentence
-from negjax.scoring.official import pair
+from negjax.scoring.official import pair_positions
 
 TOKEN_ROWS = ("cues", "scopes", "cues_without_affixes", "scopes_without_affixes")
-_WORD_CHARACTER = re.compile(r"[^\W_]")
+TOKEN_COLUMNS = ("tp", "fp", "fn")
+_is_word = functools.lru_cache(2**14)(re.compile(r"[^\W_]").search)
 _CLITIC = re.compile(r"n\W?t", re.IGNORECASE)
-_Words = frozenset[int]
+_Words = set[int]
 
 
-def token_scores(
-    gold: Sequence[Sentence], system: Sequence[Sentence]
-) -> dict[str, dict[str, float]]:
-    """Returns `tp`, `fp`, `fn`, `precision`, `recall` and `f1` for each of `TOKEN_ROWS`."""
-    counts: dict[str, Counter[str]] = {row: Counter() for row in TOKEN_ROWS}
-    for expected, predicted in zip(gold, system, strict=True):
-        if expected.negations or predicted.negations:
-            _count(expected, predicted, counts["cues"], counts["scopes"])
-            _count(
-                without_affixes(expected, predicted),
-                without_affixes(predicted, expected),
-                counts["cues_without_affixes"],
-                counts["scopes_without_affixes"],
-            )
-    return {row: with_percentages(counts[row]) for row in TOKEN_ROWS}
+def count_tokens(gold: Sentence, system: Sentence) -> list[int]:
+    """Returns one sentence's `TOKEN_COLUMNS` for each of `TOKEN_ROWS`, end to end."""
+    counts = _count(gold, system)
+    plain_gold, plain_system = without_affixes(gold, system), without_affixes(system, gold)
+    if plain_gold is gold and plain_system is system:
+        return counts + counts
+    return counts + _count(plain_gold, plain_system)
 
 
 def with_percentages(counts: Mapping[str, float]) -> dict[str, float]:
     """Completes a row of scores from its `tp`, `fp` and `fn`."""
-    tp, fp, fn = (counts.get(name, 0) for name in ("tp", "fp", "fn"))
+    tp, fp, fn = (counts.get(name, 0) for name in TOKEN_COLUMNS)
     denominators = {"precision": tp + fp, "recall": tp + fn, "f1": tp + (fp + fn) / 2}
     percentages = {name: round(100 * tp / x, 2) if x else 0.0 for name, x in denominators.items()}
     return {"tp": tp, "fp": fp, "fn": fn} | percentages
 
 
-def _count(gold: Sentence, system: Sentence, cues: Counter[str], scopes: Counter[str]) -> None:
+def _count(gold: Sentence, system: Sentence) -> list[int]:
     """Counts a sentence's cue words, and the words of each scope against its partner's."""
-    expected, predicted = list(_instances(gold)), list(_instances(system))
-    gold_cues, system_cues = ([cue for cue, _ in side] for side in (expected, predicted))
-    _add(cues, frozenset().union(*gold_cues), frozenset().union(*system_cues))
-    partners = pair(list(map(_as_items, gold_cues)), list(map(_as_items, system_cues)))
-    for (_, scope), partner in zip(expected, partners, strict=True):
-        _add(scopes, scope, frozenset() if partner is None else predicted[partner][1])
-    for index in set(range(len(predicted))) - set(partners):
-        _add(scopes, frozenset(), predicted[index][1])
+    gold_cues, gold_scopes = _cues_and_scopes(gold)
+    system_cues, system_scopes = _cues_and_scopes(system)
+    gold_words, system_words = set().union(*gold_cues), set().union(*system_cues)
+    cue_tp = len(gold_words & system_words)
+    scope_tp = 0
+    for scope, partner in zip(gold_scopes, pair_positions(gold_cues, system_cues), strict=True):
+        if partner is not None:
+            scope_tp += len(scope & system_scopes[partner])
+    return [
+        *(cue_tp, len(system_words) - cue_tp, len(gold_words) - cue_tp),
+        *(scope_tp, sum(map(len, system_scopes)) - scope_tp, sum(map(len, gold_scopes)) - scope_tp),
+    ]
 
 
-def _as_items(cue: _Words) -> frozenset[tuple[int, str]]:
-    """A cue as the official scorer's `pair` takes it, which looks only at the positions."""
-    return frozenset((word, "") for word in cue)
-
-
-def _add(counts: Counter[str], gold: _Words, system: _Words) -> None:
-    counts.update(tp=len(gold & system), fp=len(system - gold), fn=len(gold - system))
-
-
-def _instances(sentence: Sentence) -> Iterator[tuple[_Words, _Words]]:
-    """Yields the positions of the words of each negation's cue and of its scope."""
+def _cues_and_scopes(sentence: Sentence) -> tuple[list[_Words], list[_Words]]:
+    """Returns the positions of the words of each negation's cue, and those of its scope."""
     forms = sentence.forms
-    words = {i for i, form in enumerate(forms) if _WORD_CHARACTER.search(form)}
+    cues = []
+    scopes = []
     for negation in sentence.negations or ():
-        cue = frozenset(piece.token for piece in negation.cue)
+        cue = {piece.token for piece in negation.cue}
         # SFU has the "do" of "do n't" in the cue, and Conan Doyle in the scope. It is not scored.
         auxiliaries = {i - 1 for i in cue if _CLITIC.fullmatch(forms[i])}
-        scope = frozenset(piece.token for piece in negation.scope)
-        yield ((cue & words) or cue) - auxiliaries, (scope & words) - cue - auxiliaries
+        scope = {piece.token for piece in negation.scope if _is_word(forms[piece.token])}
+        cues.append(({i for i in cue if _is_word(forms[i])} or cue) - auxiliaries)
+        scopes.append(scope - cue - auxiliaries)
+    return cues, scopes

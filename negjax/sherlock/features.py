@@ -59,7 +59,7 @@ def observations(sentence: Sentence, arcs: Iterable[Arc]) -> list[dict[str, str]
     incoming: dict[int, list[Arc]] = defaultdict(list)
     for arc in sorted_arcs(arcs):
         incoming[arc.dependent].append(arc)
-    nodes = range(1, len(sentence.tokens) + 1)
+    nodes = range(1, len(sentence.forms) + 1)
     incoming = {node: incoming[node] or [Arc(ROOT, node, "root")] for node in nodes}
     # `steps[a][b]` is how a path spells the move from node `a` to its neighbour `b`.
     steps: dict[int, dict[int, str]] = defaultdict(dict)

@@ -12,10 +12,10 @@ AFFIXED = "MCUE"  # A word with an affixal (morphological) cue.
 
 def flat_labels(sentence: Sentence) -> list[str]:
     """Returns each token's label. Where negations overlap, the one with the later cue wins."""
-    labels = [OUT] * len(sentence.tokens)
+    labels = [OUT] * len(sentence.forms)
 
     def is_whole(piece: Piece) -> bool:
-        return piece.end - piece.start == len(sentence.tokens[piece.token].form)
+        return piece.end - piece.start == len(sentence.forms[piece.token])
 
     for negation in sorted(sentence.negations or (), key=lambda negation: negation.cue[0]):
         for piece in negation.cue:

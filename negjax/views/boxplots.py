@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from negjax.views.figures import STYLE, as_file
+from negjax.views.figures import STYLE, as_files
 from negjax.views.markup import printable
 
 _SEED_COLOUR = "#0b5394"
@@ -25,8 +25,8 @@ class Box(NamedTuple):
     published: float | None
 
 
-def box_plots(title: str, boxes: Sequence[Box], file_format: str) -> bytes:
-    """Returns a `png` or `pdf` file with a panel for each corpus, all on the same scale."""
+def box_plots(title: str, boxes: Sequence[Box]) -> dict[str, bytes]:
+    """Returns the files of a figure with a panel for each corpus, all on the same scale."""
     panels = {box.panel: [b for b in boxes if b.panel == box.panel] for box in boxes}
     heights = [len(panel_boxes) for panel_boxes in panels.values()]
     with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
@@ -40,7 +40,7 @@ def box_plots(title: str, boxes: Sequence[Box], file_format: str) -> bytes:
             legend |= dict(zip(labels, handles, strict=True))
         axes.set_xlabel(title)
         figure.legend(legend.values(), legend, loc="outside lower center", ncols=2, frameon=False)
-        return as_file(figure, file_format)
+        return as_files(figure)
 
 
 def _draw(axes: Axes, name: str, boxes: Sequence[Box]) -> None:

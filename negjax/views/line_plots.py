@@ -9,10 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from negjax.views.figures import STYLE, as_file
+from negjax.views.figures import STYLE, as_files
 from negjax.views.markup import printable
 
 _PANEL_INCHES = 3.6, 2.6
+# The shares of a panel at its left, bottom, right and top. Fitting them to the text would take most
+# of a report's time.
+_MARGINS = 0.21, 0.18, 0.04, 0.15
 _LEGEND_LINES = 10  # A longer legend would hide the plot, and the colours would repeat.
 _LABEL_LENGTH = 70
 
@@ -36,16 +39,20 @@ class Panel(NamedTuple):
     marks_values: bool = False
 
 
-def line_plots(panels: Sequence[Panel], file_format: str) -> bytes:
-    """Returns a `png` or `pdf` file with the panels in rows."""
+def line_plots(panels: Sequence[Panel]) -> dict[str, bytes]:
+    """Returns the files of a figure with the panels in rows."""
     columns = min(len(panels), 2 * math.ceil(math.sqrt(len(panels)) / 2))
     rows = math.ceil(len(panels) / columns)
     with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
         width, height = _PANEL_INCHES
-        figure = Figure(figsize=(width * columns, height * rows), dpi=110, layout="constrained")
-        for number, panel in enumerate(panels, start=1):
-            _draw(figure.add_subplot(rows, columns, number), panel)
-        return as_file(figure, file_format)
+        figure = Figure(figsize=(width * columns, height * rows), dpi=110)
+        left, bottom, right, top = _MARGINS
+        for index, panel in enumerate(panels):
+            row, column = divmod(index, columns)
+            corner = (column + left) / columns, (rows - 1 - row + bottom) / rows
+            size = (1 - left - right) / columns, (1 - bottom - top) / rows
+            _draw(figure.add_axes((*corner, *size)), panel)
+        return as_files(figure)
 
 
 def _draw(axes: Axes, panel: Panel) -> None:
@@ -69,8 +76,10 @@ def _draw(axes: Axes, panel: Panel) -> None:
         low, high = axes.get_ylim()
         axes.yaxis.set_minor_formatter("{x:g}" if high < 10 * low else "")
     if 1 < len(panel.lines) <= _LEGEND_LINES and panel.lines[0].label:
-        axes.legend(frameon=False, fontsize=6).set_in_layout(False)
-    axes.set_title("\n".join(map(printable, panel.title.split("\n"))), loc="left", fontsize=8)
+        axes.legend(frameon=False, fontsize=6)
+    axes.set_title("\n".join(map(printable, panel.title.split("\n"))), loc="left", fontsize=8, y=1)
     axes.set(xlabel=panel.x_label, ylabel=panel.y_label)
+    axes.xaxis.set_label_coords(0.5, -0.14)
+    axes.yaxis.set_label_coords(-0.21, 0.5)
     axes.grid(color="0.9")
     axes.spines[["top", "right"]].set_visible(False)

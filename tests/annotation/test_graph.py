@@ -3,7 +3,7 @@ import pytest
 import negjax
 from negjax import Arc
 from negjax.annotation import graph
-from negjax.annotation.cells import from_cells, to_cells
+from negjax.annotation.cells import from_cells
 from tests.helpers import annotated
 
 SENTENCES = {
@@ -28,7 +28,8 @@ def test_negations_survive_the_graph_and_cells(lines):
     assert graph.decode(graph.encode(sentence), sentence.unannotated()) == sentence
     assert graph.decode(graph.encode(sentence), sentence.cues_only()) == sentence
     for negation in sentence.negations:
-        assert from_cells(to_cells(negation), sentence.forms) == negation
+        cells = {role: {x.token: x.text for x in part} for role, part in negation.parts().items()}
+        assert from_cells(cells, sentence.forms) == negation
 
 
 def test_an_affix_is_a_loop_and_a_multiword_cue_hangs_from_its_first_word():
@@ -51,9 +52,9 @@ def test_a_given_cue_keeps_an_affix_that_the_rules_do_not_know():
 
 
 def test_a_cell_keeps_its_own_spelling_and_finds_its_place():
-    cue = from_cells({0: {"cue": "on"}, 1: {"cue": "teh"}}, ["On", "the"]).cue
+    cue = from_cells({"cue": {0: "on", 1: "teh"}, "scope": {}, "event": {}}, ["On", "the"]).cue
     assert cue == ((0, 0, 2, "on"), (1, 0, 3, "teh"))
-    suffixed = from_cells({0: {"cue": "less", "scope": "lesson"}}, ["lessonless"])
+    suffixed = from_cells({"cue": {0: "less"}, "scope": {0: "lesson"}, "event": {}}, ["lessonless"])
     assert (suffixed.cue, suffixed.scope) == (((0, 6, 10, "less"),), ((0, 0, 6, "lesson"),))
 
 

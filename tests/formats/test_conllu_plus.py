@@ -50,7 +50,7 @@ def test_further_columns_and_stars_come_back_through_json_lines():
     assert (second.syntax, second.semantics) == ((), None)
     assert formats.render(sentences, "conllup") == PARSEME
     assert formats.render([second], "conllup").startswith("# global.columns = FORM ID PARSEME")
-    assert formats.losses(sentences, formats.render(sentences, "conllu"), "conllu") == {
+    assert formats.losses(sentences, list(formats.WRITERS["conllu"](sentences)), "conllu") == {
         "other columns": 2,
         "comments and other lines": 1,
     }

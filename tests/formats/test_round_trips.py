@@ -115,7 +115,7 @@ def test_negation_arcs_come_back_in_the_order_of_the_file(tmp_path):
     (tmp_path / "data").write_text(text)
     sentences = negjax.read(tmp_path / "data")
     assert formats.render(sentences, "conllup") == text
-    assert not formats.losses(sentences, formats.render(sentences, "conllu"), "conllu")
+    assert not formats.losses(sentences, list(formats.WRITERS["conllu"](sentences)), "conllu")
 
 
 def test_conllu_keeps_all_that_it_had_around_new_negations(tmp_path):
@@ -200,4 +200,4 @@ def test_real_epe_has_the_gold_negations(corpora):
         pytest.skip("needs cdd.epe+ in NEGJAX_DATA")
     sentences = negjax.read(folder / "cdd.epe+")
     assert negjax.score(negjax.read(folder / "cdd.starsem.new"), sentences).measures["FN"] == 100
-    assert not formats.losses(sentences, formats.render(sentences, "epe"), "epe")
+    assert not formats.losses(sentences, list(formats.WRITERS["epe"](sentences)), "epe")

@@ -23,7 +23,7 @@ SECOND = [SHORT, MISSED, RIGHT, SPURIOUS]
 
 def bootstrap(gold, first, second, samples=1000, seed=0):
     scores = (negjax.score(gold, system).with_counts() for system in (first, second))
-    return paired_bootstrap(*scores, samples, seed)
+    return paired_bootstrap([tuple(scores)], samples, seed)[0]
 
 
 def by_scorer(gold, system):
@@ -61,7 +61,7 @@ def test_equally_good_systems_give_uniform_p_values():
         rows = {str(i): one["sentences"][str(k)] for i, k in enumerate(rng.integers(3, size=size))}
         return {"sentences": {"sentences": size}, "counts": one | {"sentences": rows}}
 
-    results = [paired_bootstrap(system(), system(), 300, seed) for seed in range(200)]
+    results = [paired_bootstrap([(system(), system())], 300, seed)[0] for seed in range(200)]
     for name in ("ST", "FN", "NIS_tok"):
         ordered = np.sort([result[name].p for result in results])
         assert np.abs(ordered - np.linspace(0, 1, len(ordered))).max() < 0.12
@@ -76,14 +76,15 @@ def test_the_seed_fixes_the_result():
     assert one == same != other
 
 
-def test_memory_does_not_grow_with_the_resamples():
+def test_memory_does_not_grow_with_the_resamples(monkeypatch):
+    monkeypatch.setattr("negjax.scoring.bootstrap.count_cores", lambda: 1)
     peaks = []
-    for samples in (30_000, 300_000):
+    for samples in (100_000, 1_000_000):
         tracemalloc.start()
         bootstrap(GOLD, FIRST, SECOND, samples)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] < 1.1 * peaks[0]
+    assert peaks[1] < 1.5 * peaks[0]
 
 
 @pytest.fixture

@@ -33,4 +33,4 @@ def test_a_spreadsheet_runs_no_text_and_keeps_its_numbers(cell):
 
 
 def test_a_plot_takes_no_name_for_a_formula():
-    assert box_plots("FN", [Box(r"$\nonsense$", "a", [1, 2], None)], "png").startswith(b"\x89PNG")
+    assert box_plots("FN", [Box(r"$\nonsense$", "a", [1, 2], None)])["png"].startswith(b"\x89PNG")

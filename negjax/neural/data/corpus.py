@@ -105,7 +105,7 @@ class Corpus:
         vectors: Vectors,
         encoder: Encoder | None = None,
     ) -> None:
-        self.lengths = np.array([len(sentence.tokens) + 1 for sentence in sentences], np.int64)
+        self.lengths = np.array([len(sentence.forms) + 1 for sentence in sentences], np.int64)
         tokens = [token for sentence in sentences for token in sentence.tokens]
         types: dict[tuple[str, str | None, str | None], int] = {}  # Each is looked up only once.
         type_ids = np.array(

@@ -1,6 +1,5 @@
 """Scores the development set during training, while the weights stay on the devices."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -96,7 +95,7 @@ class NegationDevScorer(DevScorer):
         self._sentence_of_row = np.repeat(np.arange(len(gold)), row_counts)
         # For each row: its step, its position in that step, and the slice that excludes padding.
         self._row_locations = {
-            row: (index, position, slice(len(self.encoded.rows[row].tokens) + 1))
+            row: (index, position, slice(len(self.encoded.rows[row].forms) + 1))
             for index, step in enumerate(self.encoded.steps)
             for position, row in rows_of(step)
         }
@@ -116,7 +115,7 @@ class NegationDevScorer(DevScorer):
                 non_empty, 0, int
             )
             matched_arcs, all_arcs, *cells = total.tolist()
-            measures = measures_of(Counter(dict(zip(official.CELLS, cells, strict=True))))
+            measures = measures_of(dict(zip(official.CELLS, cells, strict=True)))
             measures["arcs"] = round(arc_f1(matched_arcs, all_arcs), 4)
             scores.append({name: measures[name] for name in self.model.dev_measures})
         return scores
@@ -144,7 +143,7 @@ class NegationDevScorer(DevScorer):
             predicted = self.encoded.sentences[sentence].with_negations(negations)
             arcs = count_arcs(self._gold[sentence], predicted, self.model.settings.gold_cues)
             counts = official.count(self._gold[sentence], predicted)
-            self._cache[key] = np.array([*arcs, *(counts[cell] for cell in official.CELLS)])
+            self._cache[key] = np.array([*arcs, *counts.values()])
         return self._cache[key]
 
     def _labels(self, decisions: list[Decision], seed: int, row: int) -> bytes:
