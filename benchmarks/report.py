@@ -343,6 +343,33 @@ def _raw_text(section: Any, _: Result) -> list[str]:
     ]
 
 
+def _interfaces(section: Any, _: Result) -> list[str]:
+    rows = []
+    for row in section["rows"]:
+        seconds, baseline = row["seconds"], row["baseline"]
+        peers = (f"{name}: {_number(x)}" for name, x in row["peers"].items())
+        rows.append(
+            [
+                row["task"],
+                row["input"],
+                " and ".join(map(_number, row["each_seconds"])),
+                _number(row["first_seconds"]) if row["first_seconds"] else "",
+                row["megabytes"],
+                f"{_number(baseline['seconds'])} s, {baseline['megabytes']} MB" if baseline else "",
+                f"{baseline['seconds'] / seconds:.1f}" if baseline else "",
+                "; ".join(peers),
+            ]
+        )
+    sizes = ", ".join(f"{name} {count:,}" for name, count in section["tokens"].items())
+    text = (
+        f"Each run is a new process. A command is timed whole, and a function alone. Tokens in the "
+        f"inputs: {sizes}. The first run of a task may have to fill the compilation cache, which "
+        "only commands use."
+    )
+    header = ["Task", "Input", "Seconds", "First run", "Peak MB", "Baseline", "Times its speed"]
+    return [text, _table([*header, "Beside it, seconds"], rows)]
+
+
 def _accuracy(section: Any, result: Result) -> list[str]:
     paper = result.get("epoch", {}).get("seconds", {}).get("paper_pytorch")
     epochs = result["settings"]["epochs"]
@@ -386,6 +413,7 @@ _SECTIONS: dict[str, tuple[str, Callable[[Any, Result], list[str]]]] = {
     "parts": ("The step by part", _parts),
     "scaling": ("Scaling", _scaling),
     "prediction": ("Prediction", _prediction),
+    "interfaces": ("Every command and function", _interfaces),
     "raw_text": ("Raw text", _raw_text),
     "kernel": ("The scoring kernel", _kernel),
     "launches": ("A step compiled for an H100", _launches),

@@ -41,6 +41,7 @@ _SECTIONS = {
     "launches": "accelerator.h100.measure_step",
     "compiling": "accelerator.h100.measure_compiling",
     "host": "accelerator.host.measure",
+    "interfaces": "interfaces.measuring.measure",
     **{
         name: f"sections.{name}.measure"
         for name in ("epoch", "parts", "kernel", "scaling", "prediction", "raw_text", "accuracy")
@@ -179,6 +180,9 @@ def _run(
     kernel_lengths: str,
     kernel_batch_sizes: str,
     kernel_trace: bool,
+    baseline: str,
+    other_corpus: str,
+    tasks: str,
     minutes: float = math.inf,
     rehearse: bool = False,
     **flags: Any,
@@ -189,6 +193,7 @@ def _run(
     names = _parse_sections(sections)
     extra_arguments: dict[str, list[Any]] = {
         "accuracy": [folder / "runs"],
+        "interfaces": [folder / "runs", baseline, other_corpus, tasks],
         "kernel": [
             _parse_sizes("kernel_lengths", kernel_lengths),
             _parse_sizes("kernel_batch_sizes", kernel_batch_sizes),
@@ -249,6 +254,9 @@ def main(arguments: list[str], suite: Suite = STANDARD) -> int:
         Flag("kernel_lengths", "", "The scoring kernel's sentence lengths, with commas between."),
         Flag("kernel_batch_sizes", "", "The scoring kernel's batch sizes, with commas between."),
         Flag("kernel_trace", False, "Also save a trace of the scoring kernel alone."),
+        Flag("baseline", "", "For interfaces: another checkout of negjax to time the commands in."),
+        Flag("other_corpus", "", "For interfaces: a further CoNLL-U file to time, with trees."),
+        Flag("tasks", "", "For interfaces: only the tasks whose names match this pattern."),
     ]
     if suite.accelerator_sections:
         benchmark_flags += [

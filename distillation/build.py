@@ -26,6 +26,7 @@ from negjax.models.manifest import (
     find_model,
     load_system,
     set_content,
+    update_manifest,
 )
 from negjax.neural.process import tune_process
 from negjax.runs.adaptation import REPLAY_FILES
@@ -119,6 +120,9 @@ def _run(output_dir: str, teacher: str, parser: bool, install: bool) -> None:
     parser_run = _train_parser(folder, corpus) if parser else None
     status_run = _train_statuses(folder, parser_run or BUNDLED)
     model = find_model(status_run)
+    # The networks are too small to gain from bfloat16, and float32 answers alike on any machine.
+    for network in ("cues", "scopes", STATUS_FOLDER):
+        update_manifest(model / network, precision="float32")
     _write_replay_data(model)
     _calibrate(model, corpus["dev"])
     if install:

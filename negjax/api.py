@@ -276,7 +276,7 @@ def evaluate_model(
     check_task(checkpoint, data, speculation)
     leaks.check_gold(checkpoint, data.sentences)
     resolver = load(checkpoint, ensemble=ensemble, gold_cues=gold_cues, precision=precision)
-    report = evaluate(resolver, data)
+    report = evaluate(resolver.resolve(data.sentences), data)
     has_cues = "cues" in resolver.needs
     ensemble = ensemble or is_ensemble(find_model(checkpoint))
     keep_scores(report, data, checkpoint, output_dir, gold_cues=has_cues, ensemble=ensemble)

@@ -1,29 +1,31 @@
 """Shows on standard error how far a long task is."""
 
 import sys
+import threading
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from tqdm import tqdm
 
-_T = TypeVar("_T")
 _DELAY_SECONDS = 2  # A task that ends sooner shows nothing.
 
 
-def progress_bar(unit: str, items: Iterable[_T] | None = None, **options: Any) -> "tqdm[Any]":
-    """Returns a bar that shows only in a terminal. `options` are tqdm's, such as `total`."""
-    return tqdm(
+class _Bar(tqdm):  # type: ignore[type-arg]
+    monitor_interval = 0  # Or tqdm would leave a thread in the caller's process.
+
+
+_Bar.set_lock(threading.RLock())  # The default is a semaphore that is shared between processes.
+
+
+def progress_bar(unit: str, items: Iterable[Any] | None = None, total: float | None = None) -> Any:
+    """Returns a tqdm bar that shows only in a terminal, and vanishes when its task ends."""
+    return _Bar(
         items,
+        total=total,
         unit=f" {unit}",
-        unit_scale=True,
+        unit_scale=unit in ("bytes", "resamples"),
         disable=None,
         delay=_DELAY_SECONDS,
         leave=False,
         file=sys.stderr,
-        **options,
     )
-
-
-def with_progress(sentences: Iterable[_T]) -> Iterable[_T]:
-    """Counts sentences on a bar as they are used."""
-    return progress_bar("sentences", sentences)

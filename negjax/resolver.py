@@ -192,6 +192,13 @@ def documents_of(
     return TextBatch(resolver._models, segmented, windows).documents()
 
 
+def resolve_batches(
+    resolver: Resolver, batches: Iterable[list[Sentence]]
+) -> Iterator[list[Sentence]]:
+    """Lazily resolves batches of tokenised sentences, as `System.resolve_batches` does."""
+    return resolver._models.parser.resolve_batches(batches)
+
+
 def _checked(text: object, name: str) -> str:
     if not isinstance(text, str):
         raise NegjaxError(

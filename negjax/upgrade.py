@@ -80,8 +80,8 @@ def _manifest(folder: Path, content: dict[str, Any]) -> dict[str, Any]:
         if "sha256" not in content:
             tables = [x for x in ("vectors.npy", "encoder/subwords.npy") if (folder / x).exists()]
             added["sha256"] = {name: files.sha256(folder / name) for name in tables}
-        # A neural model predicted in its device's native precision, however it was trained.
-        added |= {"weights": _weights(folder / "best"), "precision": "native"}
+        # Its precision was not recorded. This one becomes float32 on hardware that lacks it.
+        added |= {"weights": _weights(folder / "best"), "precision": "bfloat16"}
         is_tagger = content.get("system") == "status_tagger"
         added["labels"] = list(_STATUSES) if is_tagger else []
     elif content.get("system") == "sherlock":

@@ -13,6 +13,8 @@ ORDER = [
         "machine",
         "errors",
         "limits",
+        "progress",
+        "streams",
         "files",
         "upgrade",
         "stored",

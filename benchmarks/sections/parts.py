@@ -119,7 +119,7 @@ def _modules(network: nn.Module, weights: Tree, batch: Batch) -> dict[str, Any]:
         return rng.standard_normal(leaf.shape, np.float32) if traced else leaf
 
     def record(call: Any, arguments: Any, keywords: Any, context: Any) -> Any:
-        if context.method_name == "__call__" and len(context.module.path) == 1:
+        if context.method_name in ("__call__", "by_heads") and len(context.module.path) == 1:
             module = context.module.clone(parent=None)
             found[context.module.name] = module, jax.tree.map(make_concrete, arguments)
         return call(*arguments, **keywords)

@@ -1,7 +1,9 @@
 """Checks that input sentences have the annotation that a model needs, in a form that it can use."""
 
+import itertools
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from operator import eq, itemgetter
 from typing import NamedTuple
 
 from negjax.annotation.sentence import ROOT, Arc, Sentence, Token, given_tokens, sorted_arcs
@@ -37,16 +39,18 @@ _NEEDS = {
     "semantics": _Need("CoNLL-U's DEPS column", "--nosemantics"),
     "cues": _Need("the negation columns", "--nogold_cues"),
 }
-_OF_TOKENS: dict[str, Callable[[Token], object]] = {
-    "lemmas": lambda token: token.lemma or token.form == "_",
-    "tags": lambda token: token.tag,
-    "upos": lambda token: token.upos,
-}
+_OF_TOKENS = ("lemmas", "tags", "upos")
+_head, _dependent = itemgetter(0), itemgetter(1)
 
 
 def tag_of(token: Token, upos: bool) -> str | None:
     """The tag that a model reads: the universal one, or by default the treebank's own."""
     return token.upos if upos else token.tag
+
+
+def tags_of(sentence: Sentence, upos: bool) -> tuple[str | None, ...]:
+    """The result of `tag_of` for each token."""
+    return sentence.columns.upos if upos else sentence.columns.tags
 
 
 def graph_of(sentence: Sentence, name: str) -> tuple[Arc, ...]:
@@ -55,12 +59,16 @@ def graph_of(sentence: Sentence, name: str) -> tuple[Arc, ...]:
     spaCy and some other parsers make the root word its own head. Here its head is the root node.
     """
     arcs: tuple[Arc, ...] = getattr(sentence, name) or ()
-    loops = [arc for arc in arcs if arc.head == arc.dependent] if name == "syntax" else []
-    if not loops:
+    if name != "syntax" or not _has_loop(arcs):
         return arcs
+    loops = [arc for arc in arcs if arc.head == arc.dependent]
     is_only_candidate = len(loops) == 1 and all(arc.head != ROOT for arc in arcs)
     roots = {arc for arc in loops if is_only_candidate or arc.label.lower() == "root"}
     return sorted_arcs(arc._replace(head=ROOT) if arc in roots else arc for arc in arcs)
+
+
+def _has_loop(arcs: Sequence[Arc]) -> bool:
+    return any(map(eq, map(_head, arcs), map(_dependent, arcs)))
 
 
 def as_sentences(values: Iterable[Sentence]) -> list[Sentence]:
@@ -114,7 +122,7 @@ def check_sentence(
         if "syntax" in missing and sentence.semantics:
             flags.append("--semantics, to use its DEPS graph")
         remedy = f"Supply what is missing, or train with {' '.join(flags)}."
-        if "tags" in missing and sentence.tokens[0].upos:
+        if "tags" in missing and sentence.columns.upos[0]:
             remedy += " To train on the UPOS column instead, give --upos."
         if "cues" in missing:
             remedy += " If the model can find cues itself, run it without --gold_cues."
@@ -130,11 +138,9 @@ def check_sentence(
 
 
 def _lacks(sentence: Sentence, need: str, is_strict: bool) -> bool:
-    if has := _OF_TOKENS.get(need):
-        is_long = len(sentence.forms) > _SHORT_SENTENCE
-        if is_strict:
-            return not all(map(has, sentence.tokens))
-        return is_long and not any(map(has, sentence.tokens))
+    if need in _OF_TOKENS:
+        gaps = _count_gaps(sentence, need)
+        return gaps > 0 if is_strict else gaps == len(sentence.forms) > _SHORT_SENTENCE
     if need == "semantics":  # A graph may be empty, and in a file that looks like having none.
         return is_strict and sentence.semantics is None
     if need == "cues":
@@ -142,16 +148,28 @@ def _lacks(sentence: Sentence, need: str, is_strict: bool) -> bool:
     return sentence.syntax is None and len(sentence.forms) > 1
 
 
+def _count_gaps(sentence: Sentence, need: str) -> int:
+    """Counts the tokens without a lemma or a tag. The lemma of `_` looks missing in a file."""
+    values = getattr(sentence.columns, need)
+    if all(values):
+        return 0
+    pairs = zip(values, sentence.forms, strict=True)
+    return sum(not value and (need != "lemmas" or form != "_") for value, form in pairs)
+
+
 def _has_many_gaps(sentences: Sequence[Sentence], need: str) -> bool:
-    if has := _OF_TOKENS.get(need):
+    if need in _OF_TOKENS:
         total = sum(len(sentence.forms) for sentence in sentences)
-        gaps = sum(not has(token) for sentence in sentences for token in sentence.tokens)
+        gaps = sum(_count_gaps(sentence, need) for sentence in sentences)
         return gaps > min(max(_SHORT_SENTENCE, _MAX_SHARE_OF_GAPS * total), total / 2)
     if need == "semantics":
         return 2 * sum(sentence.semantics is None for sentence in sentences) > len(sentences)
     if need == "cues":
         return False
-    rootless = sum(all(arc.head != ROOT for arc in graph_of(x, "syntax")) for x in sentences)
+    rootless = sum(
+        ROOT not in map(_head, x.syntax or ()) and ROOT not in map(_head, graph_of(x, "syntax"))
+        for x in sentences
+    )
     return 2 * rootless > len(sentences)
 
 
@@ -162,14 +180,14 @@ def _fault_in_syntax(sentence: Sentence, may_be_graph: bool) -> str | None:
     most of the input lacks a root. Its marks are a word with several heads, or the offsets of EPE.
     """
     arcs = graph_of(sentence, "syntax")
-    dependents = {arc.dependent for arc in arcs}
-    is_graph = len(dependents) < len(arcs) or sentence.tokens[0].start is not None
+    dependents = set(map(_dependent, arcs))
+    is_graph = len(dependents) < len(arcs) or sentence.columns.starts[0] is not None
     if len(sentence.forms) == 1 or (may_be_graph and is_graph):
         return None
-    heads = {arc.head for arc in arcs}
+    heads = set(map(_head, arcs))
     if ROOT not in heads:
         return "no word is the root"
-    if any(arc.head == arc.dependent for arc in arcs):
+    if _has_loop(arcs):
         return "a word other than the root is its own head"
     if len(dependents) == len(sentence.forms) and len(heads) > 1:
         return None
@@ -181,14 +199,14 @@ def _fault_in_syntax(sentence: Sentence, may_be_graph: bool) -> str | None:
 
 def check_tag_set(sentences: Sequence[Sentence], known: Collection[str], upos: bool) -> None:
     """Raises an error if most of the words have tags that are not among a model's `known` ones."""
-    tags = Counter(tag_of(token, upos) for sentence in sentences for token in sentence.tokens)
+    tags = Counter(itertools.chain.from_iterable(tags_of(x, upos) for x in sentences))
     # Tag sets that differ in all else may agree on punctuation.
     counts = {tag: n for tag, n in tags.most_common() if tag and any(map(str.isalnum, tag))}
     unknown = [tag for tag in counts if tag not in known]
     is_universal = _UNIVERSAL_TAGS.issuperset(unknown) and _UNIVERSAL_TAGS.isdisjoint(known)
     is_most = 2 * sum(counts[tag] for tag in unknown) > sum(counts.values())
     if known and is_most and (is_universal or len(unknown) >= _MIN_TAGS_OF_A_SET):
-        first = next(x for x in sentences if any(tag_of(t, upos) in unknown for t in x.tokens))
+        first = next(x for x in sentences if any(tag in unknown for tag in tags_of(x, upos)))
         own = sorted(tag for tag in known if tag[:1].isalnum())
         raise NegjaxError(
             f"{first.where}: from here on, most tags in the {'UPOS' if upos else 'XPOS'} column "

@@ -1,6 +1,6 @@
 """The interface that every trained system implements."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Protocol
 
 from negjax.annotation.sentence import Sentence
@@ -15,3 +15,6 @@ class System(Protocol):
 
     def resolve(self, sentences: Iterable[Sentence]) -> list[Sentence]:
         """Returns the sentences with predicted negations in place of any that they had."""
+
+    def resolve_batches(self, batches: Iterable[list[Sentence]]) -> Iterator[list[Sentence]]:
+        """Lazily resolves each batch. A network works on the next while the caller has this one."""

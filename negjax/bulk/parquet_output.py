@@ -10,7 +10,7 @@ from negjax.annotation.sentence import ROLES
 from negjax.bulk.rows import OVERFLOW_COLUMN, Row, Rows
 from negjax.formats.parquet import ArrowText
 from negjax.formats.records import as_cell
-from negjax.text.resolving import groups
+from negjax.streams import groups
 
 _GROUP_CHARACTERS = 10_000_000
 _ROW_CHARACTERS = 500  # What a row counts for besides its text, as each takes memory.

@@ -1,11 +1,9 @@
 """Finds the negations in a stream of records, one batch at a time."""
 
+import itertools
 import logging
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-
-from tqdm import tqdm
 
 from negjax.annotation.needs import check_sentence
 from negjax.annotation.sentence import Sentence
@@ -13,7 +11,8 @@ from negjax.bulk.outputs import as_text
 from negjax.bulk.sources import Item, count_characters
 from negjax.errors import NegjaxError, SettingsError
 from negjax.formats.texts import Text
-from negjax.resolver import Resolver
+from negjax.resolver import Resolver, resolve_batches
+from negjax.streams import duplicate
 from negjax.text.resolving import batches
 from negjax.text.terms import TermMatcher
 from negjax.views.markup import printable
@@ -51,24 +50,29 @@ def resolve_records(
     if resolver.needs:  # A few last sentences cannot show whether the input has many gaps.
         groups = _with_last_two_joined(groups)
     has_cues = False
-    with tqdm(unit=" characters", unit_scale=True, disable=None, delay=2, file=sys.stderr) as bar:
-        for group in groups:
-            texts = [item.document.text for item in group if isinstance(item, Text)]
-            sentences = [item for item in group if isinstance(item, Sentence)]
-            has_cues = has_cues or any(sentence.negations for sentence in sentences)
-            documents = resolver.pipe(texts)
-            resolved_sentences = iter(sentences and resolver.resolve(sentences))
+    for has_sentences, run in itertools.groupby(groups, _has_sentences):
+        resolved: Iterator[list[Sentence]] = itertools.repeat([])
+        if has_sentences:  # The model reads one group ahead, so that it is never idle.
+            run, ahead = duplicate(run)
+            tokenised = ([x for x in group if isinstance(x, Sentence)] for group in ahead)
+            resolved = resolve_batches(resolver, tokenised)
+        for group, sentences in zip(run, map(iter, resolved), strict=False):
+            documents = resolver.pipe([x.document.text for x in group if isinstance(x, Text)])
             for item in group:
                 if isinstance(item, Text):
                     document = next(documents)
                     counts.unanswered += bool(document.no_answer)
                     yield item._replace(document=document)
                 else:
-                    yield next(resolved_sentences)
+                    has_cues = has_cues or bool(item.negations)
+                    yield next(sentences)
                 counts.written += 1
-            bar.update(sum(map(count_characters, group)))
     if "cues" in resolver.needs and not has_cues:
         _log.warning("This model takes its cues from the input, but the input marks no cues.")
+
+
+def _has_sentences(group: list[Item]) -> bool:
+    return any(isinstance(item, Sentence) for item in group)
 
 
 def _with_last_two_joined(groups: Iterable[list[Item]]) -> Iterator[list[Item]]:

@@ -23,6 +23,7 @@ from negjax.formats import (
 )
 from negjax.formats.records import Record, data_lines, read_record
 from negjax.formats.texts import SOURCE_FILE, Text
+from negjax.progress import progress_bar
 
 Item = Sentence | Text
 RAW_TEXT_FORMATS = ("text", "lines", "csv", "json", "html", "xlsx", "parquet")
@@ -105,7 +106,7 @@ class Source:
             self._set_format(self.path, format)
             yield from sentences
             paths = [x for x in paths if reads_others and not folders.is_brat_document(x)]
-        for path in paths:
+        for path in progress_bar("files", paths) if len(paths) > 1 else paths:
             for content in files.contents(path):
                 if path == self.path and not content.has_siblings:
                     yield from self._read(content)

@@ -1,5 +1,6 @@
 """The command line: turns flags into calls, and errors into one line and an exit status."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Sequence
@@ -32,7 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     SIGTERM stops a command as Ctrl-C does, but gives the status 143, as in a shell.
     """
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    gc.set_threshold(50_000)  # Importing, reading and tracing make many objects, and few cycles.
+    gc.set_threshold(200_000)  # Importing, reading and tracing make many objects, and few cycles.
     sigterm = SigtermHandler()
 
     def run() -> None:
@@ -40,6 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             _dispatch(name, rest)
 
     status = exit_status(run)
+    atexit.register(gc.freeze)  # Or Python would spend a third of a second on garbage as it ends.
     return _TERMINATED if status == _INTERRUPTED and sigterm.received else status
 
 

@@ -14,7 +14,6 @@ from negjax.errors import SettingsError
 from negjax.flags import Flag
 from negjax.models.manifest import find_model, read_manifest
 from negjax.neural.process import tune_process
-from negjax.progress import with_progress
 from negjax.scoring.report import Report, score_streams
 from negjax.views.markup import printable
 from negjax.views.tables import instance_table, official_table, token_table
@@ -39,7 +38,8 @@ def _run(
         for name, value in (("gold", gold), ("system", system)):
             if not value:
                 raise SettingsError(f"--{name} is needed. For example: {COMMAND.example}")
-        reports: Iterable[Report] = [_score_files(gold, gold_format, system, system_format, flags)]
+        sides = _read_sides(gold, gold_format, system, system_format, ReadingSettings.of(**flags))
+        reports: Iterable[Report] = [score_streams(*sides, not (json or nis or tokens))]
         names = [gold]
         heading = ""  # The table is then the official scorer's, character for character.
     elif system or system_format:
@@ -71,10 +71,10 @@ def _run(
         print("".join(tables), end="", flush=True)
 
 
-def _score_files(
-    gold: str, gold_format: str, system: str, system_format: str, flags: dict[str, Any]
-) -> Report:
-    settings = ReadingSettings.of(**flags)
+def _read_sides(
+    gold: str, gold_format: str, system: str, system_format: str, settings: ReadingSettings
+) -> tuple[Iterable[Sentence], Iterable[Sentence]]:
+    """Lazily reads the gold standard and the prediction."""
     expected, _ = formats.read_lazily(gold, gold_format or None, "", settings)
 
     def predicted() -> Iterator[Sentence]:
@@ -84,7 +84,7 @@ def _score_files(
             sentences, _ = formats.read_lazily(system, system_format or None, "", ReadingSettings())
         yield from sentences
 
-    return score_streams(with_progress(expected), predicted())
+    return expected, predicted()
 
 
 COMMAND = Command(

@@ -17,6 +17,7 @@ from typing import Any
 from negjax.errors import FormatError, NegjaxError
 from negjax.files.paths import STANDARD_STREAM, PathLike, expanded, extension, unreadable
 from negjax.limits import MAX_ARCHIVE_DEPTH, MAX_PIPED_SIZE, check_expansion
+from negjax.progress import progress_bar
 
 _BUFFER_SIZE = 2**16
 _SAVE_AS_TEXT = "Save it as plain text or HTML"
@@ -92,10 +93,11 @@ def contents(path: PathLike) -> Iterator[Content]:
     source = sys.stdin.fileno() if path == STANDARD_STREAM else expanded(path)
     with _reading(str(path)):
         file = open(source, "rb", closefd=isinstance(source, Path))  # noqa: SIM115
-    with file:
+    size = _size(file)
+    with file, progress_bar("bytes", total=size if size < math.inf else None) as bar:
         # The stream has no name, so that compression is detected from the bytes alone.
-        stream = _checked_stream(file, str(path))
-        yield from _Unpacker(str(path), _size(stream)).unpack(stream, str(path), extension(path))
+        stream = _checked_stream(file, str(path), bar=bar)
+        yield from _Unpacker(str(path), size).unpack(stream, str(path), extension(path))
 
 
 def visible_files(folder: Path) -> list[Path]:
@@ -260,14 +262,20 @@ def _reading(name: str) -> Iterator[None]:
         raise FormatError(f"{name}: damaged or cut off ({error}). Get a fresh copy.") from None
 
 
-def _checked_stream(stream: Any, name: str, is_seekable: bool = True) -> io.BufferedReader:
-    return io.BufferedReader(_CheckedStream(stream, name, is_seekable), _BUFFER_SIZE)
+def _checked_stream(
+    stream: Any, name: str, is_seekable: bool = True, bar: Any = None
+) -> io.BufferedReader:
+    return io.BufferedReader(_CheckedStream(stream, name, is_seekable, bar), _BUFFER_SIZE)
 
 
 class _CheckedStream(io.RawIOBase):
-    """A stream whose failures are `NegjaxError`s, whichever library is reading from it."""
+    """A stream whose failures are `NegjaxError`s, whichever library is reading from it.
 
-    def __init__(self, stream: Any, name: str, is_seekable: bool) -> None:
+    If it has a progress bar, that shows its position.
+    """
+
+    def __init__(self, stream: Any, name: str, is_seekable: bool, bar: Any) -> None:
+        self._bar = bar
         self._stream = stream
         self._name = name
         self._is_seekable = is_seekable and stream.seekable()
@@ -280,7 +288,13 @@ class _CheckedStream(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         with _reading(self._name):
-            return self._stream.readinto(buffer)
+            size = self._stream.readinto(buffer)
+        if self._bar is not None:
+            self._bar.update(size)
+        return size
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        return self._stream.seek(offset, whence)
+        position = self._stream.seek(offset, whence)
+        if self._bar is not None:
+            self._bar.update(position - self._bar.n)
+        return position

@@ -1,5 +1,6 @@
 """negjax's native JSON Lines format: one sentence per line, with every field of a `Sentence`."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -10,7 +11,9 @@ from negjax.annotation.sentence import (
     Negation,
     Piece,
     Sentence,
-    Token,
+    TokenColumns,
+    arcs_of,
+    from_columns,
     sorted_arcs,
 )
 from negjax.config import ReadingSettings
@@ -27,6 +30,7 @@ from negjax.formats.records import (
 VERSION = 1
 _SENTENCE_KEYS = ("id", "document", "text", "tokens", "syntax", "semantics", "negations")
 _TOKEN_TYPES = {"lemma": str, "tag": str, "upos": str, "start": int, "end": int}
+_TOKEN_KEYS = dict.fromkeys(["form", *_TOKEN_TYPES]).keys()
 _USER_FIELDS = "jsonl"  # The name in `extras` under which keys unknown to negjax are stored.
 
 
@@ -56,16 +60,16 @@ def is_tokenised(record: Record) -> bool:
 def sentence_of(record: Record, default_id: int) -> Sentence:
     """Converts a tokenised record to a sentence."""
     record.check_version(VERSION)
-    record.required("tokens", list)
-    tokens = tuple(map(_token, record.children("tokens")))
-    negations = tuple(_negation(item, tokens) for item in record.children("negations"))
+    columns = _token_columns(record)
+    forms = columns.forms
+    negations = tuple(_negation(item, forms) for item in record.children("negations"))
     sentence_id = record.optional("id", str, int)
-    return Sentence(
+    return from_columns(
         id=str(default_id if sentence_id is None else sentence_id),
         text=record.optional("text", str),
-        tokens=tokens,
-        syntax=_arcs(record, "syntax", len(tokens)),
-        semantics=_arcs(record, "semantics", len(tokens)),
+        columns=columns,
+        syntax=_arcs(record, "syntax", len(forms)),
+        semantics=_arcs(record, "semantics", len(forms)),
         negations=None if record.fields.get("negations") is None else negations,
         document=record.optional("document", str),
         extras=_extras(record, "format_version", *_SENTENCE_KEYS),
@@ -73,14 +77,26 @@ def sentence_of(record: Record, default_id: int) -> Sentence:
     )
 
 
-def _token(record: Record) -> Token:
-    fields = {name: record.optional(name, type_) for name, type_ in _TOKEN_TYPES.items()}
-    return Token(record.required("form", str), **fields, extras=_extras(record, "form", *fields))
+def _token_columns(record: Record) -> TokenColumns:
+    record.required("tokens", list)
+    tokens = record.objects("tokens")
+    values = [record.column(tokens, name, type_) for name, type_ in _TOKEN_TYPES.items()]
+    forms = record.column(tokens, "form", str, is_required=True)
+    extras = tuple(
+        [
+            ()
+            if token.keys() <= _TOKEN_KEYS
+            else _extras(Record(token, record.where), *_TOKEN_KEYS)
+            for token in tokens
+        ]
+    )
+    return TokenColumns._make((forms, *values, extras))
 
 
-def _rows(record: Record, name: str, types: list[type], layout: str) -> list[list[Any]]:
+def _rows(record: Record, name: str, types: list[type], layout: str) -> list[Any]:
     rows: list[Any] = record.optional(name, list) or []
-    if not all(isinstance(row, list) and list(map(type, row)) == types for row in rows):
+    is_table = {*map(type, rows)} <= {list} and {*map(len, rows)} <= {len(types)}
+    if not is_table or list(map(type, itertools.chain(*rows))) != types * len(rows):
         raise record.error(f'"{name}" must be a list of {layout}. Mend the line')
     return rows
 
@@ -97,9 +113,9 @@ def _extras(record: Record, *known: str) -> Extras:
 def _arcs(record: Record, name: str, length: int) -> tuple[Arc, ...] | None:
     if record.fields.get(name) is None:
         return None
-    arcs = [Arc(*row) for row in _rows(record, name, [int, int, str], "[head, dependent, label]")]
+    arcs = arcs_of(_rows(record, name, [int, int, str], "[head, dependent, label]"))
     for arc in arcs:
-        if not (0 <= arc.head <= length and 1 <= arc.dependent <= length):
+        if not (0 <= arc[0] <= length and 1 <= arc[1] <= length):
             raise record.error(
                 f'"{name}" has the arc {list(arc)}, outside the sentence. Count words from 1 to '
                 f"{length}, with 0 for the root"
@@ -107,9 +123,9 @@ def _arcs(record: Record, name: str, length: int) -> tuple[Arc, ...] | None:
     return sorted_arcs(arcs)
 
 
-def _negation(record: Record, tokens: tuple[Token, ...]) -> Negation:
+def _negation(record: Record, forms: tuple[str, ...]) -> Negation:
     record.required("cue", list)
-    parts = [sorted(_piece(item, tokens) for item in record.children(role)) for role in ROLES]
+    parts = [sorted(_piece(item, forms) for item in record.children(role)) for role in ROLES]
     for role, pieces in zip(ROLES, parts, strict=True):
         if len({piece.token for piece in pieces}) < len(pieces):
             raise record.error(f"a {role} lists one token twice. List each token only once")
@@ -117,18 +133,19 @@ def _negation(record: Record, tokens: tuple[Token, ...]) -> Negation:
     return Negation(cue, scope, event, record.probability("confidence"))
 
 
-def _piece(record: Record, tokens: tuple[Token, ...]) -> Piece:
+def _piece(record: Record, forms: tuple[str, ...]) -> Piece:
     token = record.required("token", int)
-    if not 0 <= token < len(tokens):
-        raise record.error(f"there is no token {token}. Count them from 0 to {len(tokens) - 1}")
-    form = tokens[token].form
+    if not 0 <= token < len(forms):
+        raise record.error(f"there is no token {token}. Count them from 0 to {len(forms) - 1}")
+    form = forms[token]
     piece = Piece.of(token, form, record.optional("start", int) or 0, record.optional("end", int))
     if not 0 <= piece.start < piece.end <= len(form):
         raise record.error(
             f"{piece.start} to {piece.end} is not a span of {form!r}. Count characters from the "
             "start of the token's form"
         )
-    return piece._replace(text=record.optional("text", str) or piece.text)
+    text = record.optional("text", str)
+    return piece._replace(text=text) if text and text != piece.text else piece
 
 
 def render(sentence: Sentence) -> str:
@@ -138,12 +155,19 @@ def render(sentence: Sentence) -> str:
         | without_nulls({"confidence": negation.confidence})
         for negation in sentence.negations
     ]
-    tokens = [
-        _with_extras({name: getattr(token, name) for name in ("form", *_TOKEN_TYPES)}, token.extras)
-        for token in sentence.tokens
-    ]
-    fields = {"format_version": VERSION} | {key: getattr(sentence, key) for key in _SENTENCE_KEYS}
-    fields |= {"tokens": tokens, "negations": negations}
+    values: list[Any] = list(sentence.columns)
+    extras = values.pop()
+    tokens: list[dict[str, Any]] = [{} for _ in extras]
+    for key, column in zip(_TOKEN_KEYS, values, strict=True):
+        if column.count(None) < len(column):
+            for token, value in zip(tokens, column, strict=True):
+                if value is not None:
+                    token[key] = value
+    if any(extras):
+        tokens = list(map(_with_extras, tokens, extras))
+    own: dict[str, Any] = {"tokens": tokens, "negations": negations}
+    fields = {"format_version": VERSION}
+    fields |= {key: own[key] if key in own else getattr(sentence, key) for key in _SENTENCE_KEYS}
     return to_json(_with_extras(fields, sentence.extras)) + "\n"
 
 

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 from negjax.errors import FormatError
@@ -70,12 +71,26 @@ class Record:
                 f"{supported}. Upgrade negjax"
             )
 
-    def children(self, name: str) -> list["Record"]:
+    def objects(self, name: str) -> list[dict[str, Any]]:
         """The objects in a list field; none if it is absent."""
-        items = self.optional(name, list) or []
-        if not all(isinstance(item, dict) for item in items):
+        items: list[Any] = self.optional(name, list) or []
+        if not all(map(isinstance, items, repeat(dict))):
             raise self.error(f'"{name}" must be a list of objects. Mend the line')
-        return [Record(item, self.where) for item in items]
+        return items
+
+    def children(self, name: str) -> list["Record"]:
+        """The objects in a list field, as records."""
+        return [Record(item, self.where) for item in self.objects(name)]
+
+    def column(
+        self, objects: list[dict[str, Any]], name: str, type_: type, is_required: bool = False
+    ) -> tuple[Any, ...]:
+        """The result of `optional` or `required` for the same field of several objects."""
+        values = tuple(map(dict.get, objects, repeat(name)))
+        if {*map(type, values)} <= {type_, type(None)} and (not is_required or all(values)):
+            return values
+        read = Record.required if is_required else Record.optional
+        return tuple(read(Record(fields, self.where), name, type_) for fields in objects)
 
     def besides(self, *names: str) -> dict[str, Any]:
         """The fields other than these."""

@@ -1,7 +1,7 @@
 """What the neural parsers share: the trunk of their networks, and a model without its weights."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -12,7 +12,7 @@ from flax import linen as nn
 from jax import Array
 
 from negjax.annotation.needs import check_tag_set
-from negjax.annotation.sentence import ROOT, Negation, Sentence, Token
+from negjax.annotation.sentence import Negation, Sentence, Token
 from negjax.config import NetworkSettings
 from negjax.errors import SettingsError
 from negjax.neural.data.corpus import Batch, Corpus
@@ -43,7 +43,7 @@ def split_frozen(settings: NetworkSettings, params: Tree) -> tuple[Tree, Tree]:
 
 def word_mask(batch: Batch) -> Array:
     """Returns the nodes that are neither the root nor padding, [B, N]."""
-    return jnp.logical_and(batch.mask, jnp.arange(batch.mask.shape[1]) != ROOT)
+    return jnp.logical_and(batch.mask, ~batch.roots)
 
 
 class Trunk(nn.Module):
@@ -95,7 +95,7 @@ class Trunk(nn.Module):
             drop_units=s.recurrent_dropout_mask == "units",
             name="lstm",
         )
-        return lstm(states, batch.mask, batch.sentence_ids, dropout)
+        return lstm(states, batch.mask, batch.sentence_ids, dropout, starts=batch.roots)
 
     @nn.nowrap
     def with_graph_features(self, states: Array, graphs: Mapping[str, Array], mask: Array) -> Array:
@@ -175,6 +175,9 @@ class Trunk(nn.Module):
         return jnp.einsum("bwpn,bwpf->bnf", pooling, states.reshape(vectors.shape))
 
 
+Average = Callable[[Array], Array]  # In an ensemble it takes the mean over the seeds.
+
+
 class Decision(NamedTuple):
     """The predicted labels of a batch or a row, in the compact form that the host fetches."""
 
@@ -185,6 +188,10 @@ class Decision(NamedTuple):
         """Returns one seed's decision for one row, from the decisions of a batch, [S, B, ...]."""
         scores = None if self.scores is None else self.scores[seed, row]
         return Decision(self.labels[seed, row], scores)
+
+    def of_nodes(self, nodes: slice) -> "Decision":
+        """Returns the labels of one sentence, from those of a packed row."""
+        return Decision(self.labels[(nodes,) * self.labels.ndim])
 
 
 @dataclass(frozen=True)
@@ -201,7 +208,9 @@ class Model(ABC):
     encoder: Encoder | None = None
     precision: str = "native"  # The value of `--precision` with which it predicts.
     labels: tuple[str, ...] = ()  # What it chooses among, unless its decoding alone defines that.
-    lstm_tuning: LstmTuning = LstmTuning()  # This changes only the speed, and is not stored.
+    # These two change only the speed, and are not stored. `Tuning` describes them.
+    lstm_tuning: LstmTuning = LstmTuning()
+    scores_by_cue: bool = False
 
     system: ClassVar[str]  # The `system` in its manifest.
     network_class: ClassVar[type[Trunk]]
@@ -243,6 +252,11 @@ class Model(ABC):
         return [sentence] if sentence.negations or not settings.gold_cues else []
 
     @property
+    def can_pack(self) -> bool:
+        """Whether `predict` keeps apart the sentences of a row that has several `Batch.roots`."""
+        return False
+
+    @property
     def network(self) -> Trunk:
         """The network, ready to be applied to weights."""
         architecture = self.encoder.architecture if self.encoder else None
@@ -277,13 +291,14 @@ class Model(ABC):
     def encode(self, rows: Sequence[Sentence]) -> Corpus:
         """Encodes rows as arrays."""
 
-    def outputs(self, params: Tree, batch: Batch) -> Tree:
-        """Runs the network for prediction, [B, ...]. An ensemble averages these outputs."""
-        return self.network.apply({"params": params}, batch)
+    def predict(self, params: Tree, batch: Batch, average: Average) -> Decision:
+        """Runs the network on the device, and decides on the `average` of its outputs."""
+        outputs: Any = self.network.apply({"params": params}, batch)
+        return self.decide(average(outputs), batch)
 
-    @abstractmethod
     def decide(self, outputs: Array, batch: Batch) -> Decision:
-        """Chooses the labels from the outputs, [B, ...]. This runs on the device."""
+        """Chooses the labels from the network's outputs, [B, ...], for `predict`."""
+        raise NotImplementedError
 
     @abstractmethod
     def decode(self, decision: Decision, row: Sentence) -> Any:

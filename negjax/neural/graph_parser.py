@@ -6,7 +6,7 @@ for every pair of nodes (sections 4.2 and 4.3). `Trunk` in `base.py` applies the
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -22,10 +22,10 @@ from negjax.annotation.affixes import Affixes, stem_of
 from negjax.annotation.needs import graph_of
 from negjax.annotation.sentence import ROOT, Arc, Negation, Sentence
 from negjax.config import NetworkSettings
-from negjax.neural.base import Decision, NegationModel, Trunk, word_mask
+from negjax.neural.base import Average, Decision, NegationModel, Trunk, word_mask
 from negjax.neural.data.corpus import Batch, Corpus
 from negjax.neural.data.ragged import Graphs
-from negjax.neural.layers.biaffine import PairScorer, cross_entropy
+from negjax.neural.layers.biaffine import HeadScorer, PairScorer, cross_entropy
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.parallel import Tree
 from negjax.neural.predict import NeuralResolver
@@ -53,13 +53,13 @@ class GraphNetwork(Trunk):
 
         With the factorised scorer, the score of NONE is the log-odds that there is no arc.
         """
-        return self.scores_and_syntax(batch, dropout_key)[0]
+        return self.scorer_and_syntax(batch, dropout_key)[0](None)
 
     @nn.compact
-    def scores_and_syntax(
+    def scorer_and_syntax(
         self, batch: Batch, dropout_key: Array | None = None
-    ) -> tuple[Array, Array | None]:
-        """Returns the scores, and with learned syntax the heads' log-probabilities, [B, N, N]."""
+    ) -> tuple[HeadScorer, Array | None]:
+        """Returns the scorer, and with learned syntax the heads' log-probabilities, [B, N, N]."""
         dropout = Dropout(dropout_key)
         states = self.contextualise(batch, dropout)
         graphs = batch.graphs
@@ -68,11 +68,12 @@ class GraphNetwork(Trunk):
             syntax = self._parse_syntax(states, batch, dropout)
             graphs = graphs | {"syntax": jnp.exp(syntax) * word_mask(batch)[:, None]}
         features = self.with_graph_features(states, graphs, batch.mask)
-        return self._score(features, batch.sentence_ids, dropout), syntax
+        return self._scorer(features, batch.sentence_ids, dropout), syntax
 
     def loss(self, batch: Batch, dropout_key: Array | None = None) -> Array:
         """Returns the cross-entropy summed over all pairs, plus that of any learned syntax."""
-        scores, syntax = self.scores_and_syntax(batch, dropout_key)
+        scorer, syntax = self.scorer_and_syntax(batch, dropout_key)
+        scores = scorer(None)
         if self.settings.scorer == "joint":
             losses = cross_entropy(scores, batch.targets)
         else:
@@ -87,9 +88,9 @@ class GraphNetwork(Trunk):
             syntax, where=batch.graphs[GOLD_SYNTAX]
         )
 
-    def probabilities(self, batch: Batch) -> Array:
-        """Returns a distribution over labels for each pair, [B, N, N, L]."""
-        scores = self(batch)
+    @nn.nowrap
+    def probabilities(self, scores: Array) -> Array:
+        """Turns each pair's scores into a distribution over labels, [..., L]."""
         if self.settings.scorer == "joint":
             return jax.nn.softmax(scores)
         none = jax.nn.sigmoid(scores[..., :1])
@@ -120,11 +121,11 @@ class GraphNetwork(Trunk):
         return jax.nn.log_softmax(jnp.where(batch.mask[:, :, None], scores, _IMPOSSIBLE), axis=1)
 
     @nn.nowrap
-    def _score(self, features: Array, sentence_ids: Array, dropout: Dropout) -> Array:
-        """Applies the biaffine scorer: [B, N, D] -> [B, N, N, L]."""
+    def _scorer(self, features: Array, sentence_ids: Array, dropout: Dropout) -> HeadScorer:
+        """Returns the biaffine scorer over the nodes' features, [B, N, D]."""
         s = self.settings
 
-        def biaffine_scores(name: str, prior: list[float], rates: tuple[float, float]) -> Array:
+        def biaffine(name: str, prior: list[float], rates: tuple[float, float]) -> HeadScorer:
             scorer = PairScorer(
                 size=s.scorer_size,
                 prior=tuple(prior),
@@ -134,18 +135,19 @@ class GraphNetwork(Trunk):
                 use_bias=s.scorer_bias,
                 name=name,
             )
-            return scorer(features, sentence_ids, dropout)
+            return scorer.by_heads(features, sentence_ids, dropout)
 
         log_counts = [math.log(count + 1) for count in self.label_counts]
         label_rates = s.label_layer_dropout, s.label_scorer_dropout
         if s.scorer == "joint":  # One softmax covers NONE and the labels.
             prior = [count - log_counts[NONE] for count in log_counts]
-            return biaffine_scores("labels", prior, label_rates)
+            return biaffine("labels", prior, label_rates)
         # The factorised scorer of Dozat and Manning (2018) decides on arcs and labels separately.
         none_odds = log_counts[NONE] - math.log(sum(self.label_counts[1:]) + 1)
-        none = biaffine_scores("arcs", [none_odds], (s.arc_layer_dropout, s.arc_scorer_dropout))
+        none = biaffine("arcs", [none_odds], (s.arc_layer_dropout, s.arc_scorer_dropout))
         prior = [count - max(log_counts[1:]) for count in log_counts[1:]]
-        return jnp.concatenate([none, biaffine_scores("labels", prior, label_rates)], axis=-1)
+        labels = biaffine("labels", prior, label_rates)
+        return lambda heads: jnp.concatenate([none(heads), labels(heads)], axis=-1)
 
 
 # ---- Encoding: from negations to target labels ----
@@ -196,20 +198,49 @@ def _targets(sentence: Sentence, gold_cues: bool) -> list[tuple[int, int, int]]:
 
 
 def choose_labels(
-    probabilities: Array, candidates: Array, gold_cues: bool, cue_threshold: float = 0.5
+    probabilities: Array,
+    candidates: Array,
+    gold_cues: bool,
+    cue_threshold: float = 0.5,
+    roots: Array | None = None,
 ) -> Array:
-    """Labels each pair that is likelier to have an arc than not: [B, N, N, L] -> [B, N, N].
+    """Labels each pair that is likelier to have an arc than not: [B, H, N, L] -> [B, H, N].
 
     An arc from the root, which makes a cue, needs a probability above `cue_threshold` instead.
+    `roots`, [B, H], says which of the heads are roots. By default, the first is.
     """
+    is_root = (np.arange(probabilities.shape[-3]) == ROOT if roots is None else roots)[..., None]
     from_word = [graph.SCOPE, graph.EVENT] + ([] if gold_cues else [graph.MULTIWORD])
-    allowed = np.zeros((probabilities.shape[-3], 1, len(graph.LABELS)), bool)  # [head, 1, label]
-    allowed[ROOT + 1 :, :, [graph.LABELS.index(label) for label in from_word]] = True
-    allowed[ROOT, :, graph.LABELS.index(graph.CUE)] = True
+    allowed = jnp.where(
+        is_root[..., None], np.isin(graph.LABELS, [graph.CUE]), np.isin(graph.LABELS, from_word)
+    )
     best = 1 + jnp.argmax(jnp.where(allowed, probabilities[..., 1:], -1), axis=-1)
-    threshold = np.where(np.arange(len(allowed)) == ROOT, cue_threshold, 0.5)[:, None]
-    has_arc = probabilities[..., NONE] < 1 - threshold
+    has_arc = probabilities[..., NONE] < jnp.where(is_root, 1 - cue_threshold, 0.5)
     return jnp.where(candidates & has_arc, best, NONE).astype(jnp.int8)
+
+
+def label_by_cue(
+    labels_of: Callable[[Array], Array], roots: Array, given_cues: Array | None
+) -> Array:
+    """Labels the arcs of only those heads that decoding reads, one head of each row at a time.
+
+    They are the `given_cues`, or else the `roots` and the cues that those have arcs to. Both are
+    [B, N]. `labels_of` takes a head of each row, [B, 1], and labels its arcs, [B, 1, N]. The result
+    is [B, N, N].
+    """
+    nodes = jnp.arange(roots.shape[1])
+
+    def label_next(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        pending, labels = state
+        heads = pending.argmax(axis=1, keepdims=True)
+        is_head = pending & (nodes == heads)
+        own = labels_of(heads)
+        new_cues = jnp.any(is_head & roots, axis=1, keepdims=True) & (own[:, 0] != NONE)
+        return (pending & ~is_head) | new_cues, jnp.where(is_head[..., None], own, labels)
+
+    first_heads = roots if given_cues is None else given_cues
+    no_arcs = jnp.zeros((*roots.shape, len(nodes)), jnp.int8)
+    return jax.lax.while_loop(lambda state: state[0].any(), label_next, (first_heads, no_arcs))[1]
 
 
 def to_sentence(labels: np.ndarray, sentence: Sentence, affixes: Affixes) -> Sentence:
@@ -218,10 +249,10 @@ def to_sentence(labels: np.ndarray, sentence: Sentence, affixes: Affixes) -> Sen
     The network decides each arc independently, so two rules of the corpus are enforced here. The
     stem of an affixal cue is in the scope, and the words of any other cue are not.
     """
-    arcs = {
-        (head, dependent): graph.LABELS[labels[head, dependent] - 1]
-        for head, dependent in np.argwhere(labels).tolist()
-    }
+    heads, dependents = labels.nonzero()
+    pairs = zip(heads.tolist(), dependents.tolist(), strict=True)
+    names = [graph.LABELS[label - 1] for label in labels[heads, dependents].tolist()]
+    arcs = dict(zip(pairs, names, strict=True))
     for head, (words, is_affixed) in _cues(arcs, sentence, affixes).items():
         if is_affixed:
             arcs[head, head] = graph.EVENT if arcs.get((head, head)) == graph.EVENT else graph.SCOPE
@@ -266,18 +297,39 @@ class GraphModel(NegationModel):
         """Encodes sentences as arrays, with their negation graphs as the targets."""
         return ArcCorpus(rows, self.settings, self.vocabulary, self.vectors, self.encoder)
 
-    def outputs(self, params: Tree, batch: Batch) -> Tree:
-        """Returns a distribution over labels for each pair, [B, N, N, L]."""
-        return self.network.apply({"params": params}, batch, method="probabilities")
+    def predict(self, params: Tree, batch: Batch, average: Average) -> Decision:
+        """Chooses each pair's label, [B, N, N]. An ensemble averages the labels' probabilities."""
+        s, network = self.settings, self.network
+        scorer, _ = cast(Any, network.apply({"params": params}, batch, method="scorer_and_syntax"))
+        roots = batch.mask & batch.roots
+        sentence_of_node = jnp.cumsum(roots, axis=1)
 
-    def decide(self, outputs: Array, batch: Batch) -> Decision:
-        """Chooses each pair's label, [B, N, N]."""
+        def labels_of(heads: Array | None) -> Array:
+            def at_heads(by_node: Array) -> Array:
+                return by_node if heads is None else jnp.take_along_axis(by_node, heads, axis=1)
+
+            is_own = at_heads(sentence_of_node)[..., None] == sentence_of_node[:, None]
+            probabilities = average(network.probabilities(scorer(heads)))
+            candidates = is_own & word_mask(batch)[:, None]
+            return choose_labels(
+                probabilities, candidates, s.gold_cues, s.cue_threshold, at_heads(roots)
+            )
+
+        given = jnp.any(batch.graphs["cues"] & roots[..., None], axis=1) if s.gold_cues else None
+        if self.scores_by_cue:
+            return Decision(label_by_cue(labels_of, roots, given))
+        return Decision(labels_of(None) * (batch.mask if given is None else given)[..., None])
+
+    @property
+    def can_pack(self) -> bool:
+        """An encoder, learned syntax and other graph layers would attend across the sentences."""
         s = self.settings
-        candidates = self.network.candidates(batch)
-        return Decision(choose_labels(outputs, candidates, s.gold_cues, s.cue_threshold))
+        return not (s.encoder or s.learn_syntax) and s.graph_layer in ("gcn", "sumoh")
 
     def negations(self, decision: Decision, row: Sentence) -> Iterable[Negation]:
         """Decodes one sentence's graph into negations."""
+        if row.negations is None and not decision.labels[ROOT].any():
+            return ()
         return to_sentence(decision.labels, row, self.vocabulary.affixes).negations or ()
 
 

@@ -26,6 +26,9 @@ class Tuning:
     lstm: LstmTuning
     flops_per_compilation: float  # Compiling a batch shape takes as long as this many FLOPs.
     prediction_nodes: int  # Nodes in one device's prediction batch.
+    # The graph parser loops over the cues as heads, in place of scoring all pairs. A GPU would make
+    # the host wait at each turn of a loop whose length it does not know.
+    scores_by_cue: bool
     steps_in_flight: int  # The host dispatches up to this many steps ahead of the devices.
     updates_in_place: bool  # The optimiser overwrites the state. A CPU would first copy it.
     compiler_options: Mapping[str, bool | int | str] = field(default_factory=dict)
@@ -35,7 +38,8 @@ class Tuning:
 CPU = Tuning(
     lstm=LstmTuning(),
     flops_per_compilation=4e11,
-    prediction_nodes=1024,
+    prediction_nodes=2048,
+    scores_by_cue=True,
     steps_in_flight=2,
     updates_in_place=False,
     compiler_options={"xla_cpu_prefer_vector_width": 512},  # Ignored without AVX-512.
@@ -46,6 +50,7 @@ ACCELERATOR = Tuning(
     lstm=LstmTuning(unroll=4, compact=True),
     flops_per_compilation=1.5e14,
     prediction_nodes=4096,
+    scores_by_cue=False,
     steps_in_flight=16,
     updates_in_place=True,
 )

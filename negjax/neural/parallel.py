@@ -13,6 +13,7 @@ import contextlib
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import partial
 from typing import Any
 
 import jax
@@ -28,6 +29,7 @@ from negjax.neural.hosts import Hosts
 
 Tree = Any  # Nested containers of arrays.
 _AXIS = "devices"
+_SEED_AXIS = "seeds"
 _shared_caches: list[dict[Hashable, Any]] = []
 
 
@@ -63,12 +65,17 @@ def over_seeds(function: Callable[..., Tree]) -> Callable[..., Tree]:
         axes = jax.tree.map(lambda leaf: 0 if len(leaf) > 1 else None, by_seed)
         squeezed = jax.tree.map(lambda leaf: leaf if len(leaf) > 1 else leaf[0], by_seed)
         if jax.tree.leaves(axes):
-            return jax.vmap(lambda *arguments: function(*arguments, **shared), axes)(*squeezed)
+            return jax.vmap(partial(function, **shared), axes, axis_name=_SEED_AXIS)(*squeezed)
         # With a single seed, leaving out vmap cuts the compilation time by a quarter.
         result = function(*squeezed, **shared)
         return jax.tree.map(lambda leaf: leaf[None], result)
 
     return mapped
+
+
+def mean_over_seeds(array: jax.Array) -> jax.Array:
+    """Averages over the seeds, within a function that `over_seeds` maps over several."""
+    return jax.lax.pmean(array, _SEED_AXIS)
 
 
 def seeds_per_device(placed: Tree) -> int:

@@ -6,6 +6,7 @@ A *row* is one item of a batch (see `Model` in `base.py`). *Placed* weights are 
 
 import copy
 import functools
+import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -20,7 +21,7 @@ from negjax.annotation.needs import as_sentences, check_needs
 from negjax.annotation.sentence import Negation, Sentence
 from negjax.neural import parallel
 from negjax.neural.base import Decision, Model, split_frozen
-from negjax.neural.data.buckets import Step, prediction_steps
+from negjax.neural.data.buckets import Step, pack_sentences, prediction_steps
 from negjax.neural.data.corpus import NO_SENTENCE, Batch, Corpus, Shape
 from negjax.neural.forked import SubprocessProxy, jax_may_hang
 from negjax.neural.hardware import explaining_out_of_memory, start_jax_without_reserving_memory
@@ -28,8 +29,10 @@ from negjax.neural.layers.graphs import registered_layers
 from negjax.neural.layers.products import precision_scope
 from negjax.neural.parallel import Compilation, Program, Tree
 from negjax.neural.storage import ParserFolder
+from negjax.progress import progress_bar
+from negjax.streams import duplicate, groups
 
-_STEPS_AHEAD = 8
+_TOKENS_PER_BATCH = 40_000
 _OUT_OF_MEMORY = (
     "Free some of it, leave out --ensemble, or set JAX_PLATFORMS=cpu to predict on the CPU."
 )
@@ -41,6 +44,7 @@ class EncodedInput(NamedTuple):
     sentences: list[Sentence]
     rows: list[Sentence]
     rows_by_sentence: list[range]
+    packs: list[list[int]]  # The rows that make up each item of the corpus.
     corpus: Corpus
     steps: list[Step]
 
@@ -50,13 +54,22 @@ class Predictor:
 
     def __init__(self, model: Model, devices: parallel.Devices, ensemble: bool = False) -> None:
         precision = devices.precision_for(model.precision)
-        self.model = replace(model, precision=precision, lstm_tuning=devices.tuning.lstm)
+        self.model = replace(
+            model,
+            precision=precision,
+            lstm_tuning=devices.tuning.lstm,
+            scores_by_cue=devices.tuning.scores_by_cue,
+        )
         self.devices = devices
         self._ensemble = ensemble
         self._signature = self.model.signature
+        self._shapes: set[Shape] = set()  # Those that `prepare` has planned.
 
-    def prepare(self, sentences: Sequence[Sentence]) -> EncodedInput:
-        """Removes the annotation that is to be predicted, and encodes and batches sentences."""
+    def prepare(self, sentences: Sequence[Sentence], pack: bool = False) -> EncodedInput:
+        """Removes the annotation that is to be predicted, and encodes and batches sentences.
+
+        With `pack`, several rows lie end to end in one of a batch, if the model allows that.
+        """
         model = self.model
         devices = self.devices
         inputs = [model.model_input(sentence) for sentence in sentences]
@@ -66,10 +79,18 @@ class Predictor:
             first = len(rows)
             rows += model.rows(sentence, model.settings)
             rows_by_sentence.append(range(first, len(rows)))
-        corpus = model.encode(rows)
+        if pack and model.can_pack and rows:
+            packs = pack_sentences([len(row.forms) + 1 for row in rows])
+            corpus = model.encode([rows[row] for members in packs for row in members])
+            corpus.pack(list(map(len, packs)))
+        else:
+            packs = [[row] for row in range(len(rows))]
+            corpus = model.encode(rows)
         nodes = devices.tuning.prediction_nodes
-        steps = prediction_steps(corpus, devices.shards, nodes, is_costly=bool(model.encoder))
-        return EncodedInput(inputs, rows, rows_by_sentence, corpus, list(steps))
+        is_costly = bool(model.encoder)
+        steps = prediction_steps(corpus, devices.shards, nodes, is_costly, tuple(self._shapes))
+        self._shapes.update(step.shape for step in steps)
+        return EncodedInput(inputs, rows, rows_by_sentence, packs, corpus, steps)
 
     def place(self, params: Tree) -> Tree:
         """Copies weights, [S, ...], to the devices. The seeds share one copy of frozen ones."""
@@ -83,7 +104,9 @@ class Predictor:
 
     def as_ensemble(self) -> "Predictor":
         """Returns a predictor that averages the seeds' outputs, and runs the same programs."""
-        return Predictor(self.model, self.devices, ensemble=True)
+        ensemble = Predictor(self.model, self.devices, ensemble=True)
+        ensemble._shapes = self._shapes
+        return ensemble
 
     def decide(self, params: Tree, shape: Shape, batch: Batch) -> Decision:
         """Dispatches the network on a placed batch, and returns each seed's placed `Decision`.
@@ -100,20 +123,61 @@ class Predictor:
 
     def predict(self, params: Tree, encoded: EncodedInput) -> list[list[Sentence]]:
         """Returns a list of predicted sentences for each seed, or one list for the ensemble."""
-        parallel.compile_all(self.compilations(params, encoded))
-        count = 1 if self._ensemble else self.devices.count_seeds(params)
-        decisions = map(self.devices.fetch_sharded, self._decisions(params, encoded))
-        return self.decode(encoded, decisions, count)
+        return self._start(params, encoded)()
+
+    def stream(
+        self, params: Tree, batches: Iterable[Sequence[Sentence]]
+    ) -> Iterator[list[Sentence]]:
+        """Yields the prediction for each batch, by one seed or an ensemble.
+
+        The devices work on each batch while the host decodes the one before it, the caller uses
+        that, and the next is read and encoded.
+        """
+        started: deque[Callable[[], list[list[Sentence]]]] = deque()
+        for sentences in batches:
+            started.append(self._start(params, self.prepare(sentences, pack=True)))
+            if len(started) > 1:
+                yield started.popleft()()[0]
+        if started:
+            yield started.pop()()[0]
+
+    def _start(self, params: Tree, encoded: EncodedInput) -> Callable[[], list[list[Sentence]]]:
+        """Dispatches every step, and returns the function that waits for them and decodes them."""
+        decisions: list[Decision] = []
+
+        def dispatch(done: int = 0, total: int = 0) -> None:
+            for step in encoded.steps[len(decisions) :]:
+                if done < total and not self._program(params, step.shape).compiled:
+                    break
+                batch = self.devices.send(self.batch(encoded, step))
+                decisions.append(self.decide(params, step.shape, batch))
+
+        def finish() -> list[list[Sentence]]:
+            count = 1 if self._ensemble else self.devices.count_seeds(params)
+            fetched = map(self.devices.fetch_sharded, progress_bar("batches", decisions))
+            return self.decode(encoded, fetched, count)
+
+        # The steps of the first shapes run while the later shapes are traced.
+        parallel.compile_all(self.compilations(params, encoded), report=dispatch)
+        dispatch()
+        return finish
 
     def decode(
         self, encoded: EncodedInput, by_step: Iterable[Decision], count: int
     ) -> list[list[Sentence]]:
         """Turns each step's fetched decisions into the sentences of the first `count` seeds."""
         decoded_by_seed: list[dict[int, Any]] = [{} for _ in range(count)]
+        can_pack = self.model.can_pack
         for step, decisions in zip(encoded.steps, by_step, strict=True):
-            for position, row in rows_of(step):
+            for position, item in rows_of(step):
                 for seed, by_row in enumerate(decoded_by_seed):
-                    by_row[row] = self.model.decode(decisions.at(seed, position), encoded.rows[row])
+                    decision = decisions.at(seed, position)
+                    start = 0
+                    for row in encoded.packs[item]:
+                        nodes = slice(start, start + len(encoded.rows[row].forms) + 1)
+                        start = nodes.stop
+                        own = decision.of_nodes(nodes) if can_pack else decision
+                        by_row[row] = self.model.decode(own, encoded.rows[row])
         return [self._join_rows(encoded, by_row) for by_row in decoded_by_seed]
 
     def _join_rows(self, encoded: EncodedInput, by_row: dict[int, Any]) -> list[Sentence]:
@@ -131,21 +195,15 @@ class Predictor:
         return self.devices.cached(key, lambda: self.devices.program(self._decide))
 
     def _decide(self, params: Tree, batch: Batch, is_ensemble: jax.Array) -> Decision:
-        with precision_scope(self.model.precision):
-            outputs = parallel.over_seeds(self.model.outputs)(params, batch=batch)
-        if len(outputs) > 1:
-            outputs = jnp.where(is_ensemble, jnp.mean(outputs, axis=0), outputs)
-        return parallel.over_seeds(self.model.decide)(outputs, batch=batch)
+        has_several_seeds = any(len(leaf) > 1 for leaf in jax.tree.leaves(params))
 
-    def _decisions(self, params: Tree, encoded: EncodedInput) -> Iterator[Decision]:
-        """Yields each step's decisions, running ahead so that devices work as the host decodes."""
-        in_flight: deque[Decision] = deque()
-        for step in encoded.steps:
-            batch = self.devices.send(self.batch(encoded, step))
-            in_flight.append(self.decide(params, step.shape, batch))
-            if len(in_flight) > _STEPS_AHEAD:
-                yield in_flight.popleft()
-        yield from in_flight
+        def average(outputs: jax.Array) -> jax.Array:
+            if not has_several_seeds:
+                return outputs
+            return jnp.where(is_ensemble, parallel.mean_over_seeds(outputs), outputs)
+
+        with precision_scope(self.model.precision):
+            return parallel.over_seeds(self.model.predict)(params, batch=batch, average=average)
 
 
 def rows_of(step: Step) -> list[tuple[int, int]]:
@@ -191,17 +249,31 @@ class NeuralResolver:
 
     def resolve(self, sentences: Iterable[Sentence]) -> list[Sentence]:
         """Returns the sentences with predicted negations in place of any that they had."""
-        sentences = as_sentences(sentences)
-        check_needs(sentences, self.needs)
-        for model in self.models:
-            model.check_tags(sentences)
+        sentences = self._checked(as_sentences(sentences))
         if jax_may_hang():
             if not (self._proxy and self._proxy.is_usable):
                 self._proxy = _start_proxy(copy.copy, self)
             return self._proxy.call("resolve", sentences)
+        batches = groups(sentences, lambda sentence: len(sentence.forms), _TOKENS_PER_BATCH)
+        resolved = itertools.chain.from_iterable(self._stream(batches))
+        return list(progress_bar("sentences", resolved, total=len(sentences)))
+
+    def resolve_batches(self, batches: Iterable[list[Sentence]]) -> Iterator[list[Sentence]]:
+        """Lazily resolves each batch. The network works on the next while the caller has this."""
+        if jax_may_hang():
+            return map(self.resolve, batches)
+        return self._stream(map(self._checked, batches))
+
+    def _checked(self, sentences: list[Sentence]) -> list[Sentence]:
+        check_needs(sentences, self.needs)
+        for model in self.models:
+            model.check_tags(sentences)
+        return sentences
+
+    def _stream(self, batches: Iterable[list[Sentence]]) -> Iterator[list[Sentence]]:
         with explaining_out_of_memory(_OUT_OF_MEMORY):
             (first, params), *later = self._passes
-            return apply_later_passes(first.predict(params, first.prepare(sentences))[0], later)
+            yield from apply_later_passes(first.stream(params, batches), later)
 
     @functools.cached_property
     def _passes(self) -> list[tuple[Predictor, Tree]]:
@@ -232,24 +304,29 @@ def _load(graph_layers: dict[str, Any], *arguments: Any) -> NeuralResolver:
 
 
 def apply_later_passes(
-    sentences: list[Sentence], passes: Sequence[tuple[Predictor, Tree]]
-) -> list[Sentence]:
-    """Runs the later passes on the cues that the first pass found.
+    batches: Iterable[list[Sentence]], passes: Sequence[tuple[Predictor, Tree]]
+) -> Iterator[list[Sentence]]:
+    """Lazily runs the later passes on the cues that the first pass found in each batch.
 
     Each pass must give one prediction, so its weights are a single seed's or an ensemble's.
     """
     for predictor, params in passes:
-        with_cues = [sentence for sentence in sentences if sentence.negations]
-        predicted = iter(predictor.predict(params, predictor.prepare(with_cues))[0])
-        sentences = [
-            sentence.with_negations(
-                map(_multiply_confidences, sentence.negations, next(predicted).negations or ())
-            )
-            if sentence.negations
-            else sentence
-            for sentence in sentences
-        ]
-    return sentences
+        batches, inputs = duplicate(batches)
+        with_cues = ([x for x in batch if x.negations] for batch in inputs)
+        batches = map(_with_later_pass, batches, predictor.stream(params, with_cues))
+    return iter(batches)
+
+
+def _with_later_pass(sentences: list[Sentence], with_cues: list[Sentence]) -> list[Sentence]:
+    predicted = iter(with_cues)
+    return [
+        sentence.with_negations(
+            map(_multiply_confidences, sentence.negations, next(predicted).negations or ())
+        )
+        if sentence.negations
+        else sentence
+        for sentence in sentences
+    ]
 
 
 def _multiply_confidences(cue: Negation, negation: Negation) -> Negation:

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from negjax import datasets, files, stored
 from negjax.annotation.conventions import Conventions
 from negjax.annotation.sentence import Sentence
-from negjax.annotation.system import System
 from negjax.config import DataSettings
 from negjax.errors import NegjaxError, SettingsError
 from negjax.models.manifest import BUNDLED, find_model, model_digest
@@ -47,9 +46,9 @@ class Gold(NamedTuple):
         return cls(data.splits[split], name, split, datasets.conventions_of(settings.datasets))
 
 
-def evaluate(system: System, gold: Gold) -> Report:
-    """Predicts and scores. Events and affixes do not count against a corpus that marks none."""
-    pairs = zip(system.resolve(gold.sentences), gold.sentences, strict=True)
+def evaluate(predicted: Sequence[Sentence], gold: Gold) -> Report:
+    """Scores a prediction. Events and affixes do not count against a corpus that marks none."""
+    pairs = zip(predicted, gold.sentences, strict=True)
     return score(gold.sentences, [gold.conventions.apply(*pair) for pair in pairs])
 
 

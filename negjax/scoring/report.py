@@ -24,6 +24,7 @@ MEASURES = {
 }
 # The counts of `CELLS` and the `Credits` of each sentence that has a negation, by its index.
 _Table = dict[int, Sequence[Any]]
+_NO_CREDITS = Credits(0, 0, 0, 0)
 _REMEDY = "Score files that have the same sentences and tokens."
 
 
@@ -130,16 +131,23 @@ def score(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Report:
     return score_streams(as_sentences(gold), as_sentences(system))
 
 
-def score_streams(gold: Iterable[Sentence], system: Iterable[Sentence]) -> Report:
-    """Like `score`, but holds only one sentence of each side at a time."""
+def score_streams(
+    gold: Iterable[Sentence], system: Iterable[Sentence], official_only: bool = False
+) -> Report:
+    """Like `score`, but holds only one sentence of each side at a time.
+
+    With `official_only`, the instance-based and token-level scores are left at zero, to save time.
+    """
     table: _Table = {}
     token_counts = []
     num_sentences = 0
     for index, (expected, predicted) in enumerate(_comparable_pairs(iter(gold), iter(system))):
         num_sentences += 1
         if expected.negations or predicted.negations:
-            table[index] = (*count(expected, predicted).values(), *credit(expected, predicted))
-            token_counts.append(count_tokens(expected, predicted))
+            credits = _NO_CREDITS if official_only else credit(expected, predicted)
+            table[index] = (*count(expected, predicted).values(), *credits)
+            if not official_only:
+                token_counts.append(count_tokens(expected, predicted))
     totals = iter(_sums(token_counts, len(TOKEN_ROWS) * len(TOKEN_COLUMNS)))
     tokens = {row: {name: next(totals) for name in TOKEN_COLUMNS} for row in TOKEN_ROWS}
     return _report(table, num_sentences, tokens)

@@ -11,6 +11,11 @@ from negjax import files
 Features = Sequence[Sequence[str]]  # The feature strings of each token of one sentence.
 
 
+def prepared(sentence: Features) -> Features:
+    """Converts a sentence's features to CRFsuite's own type, once for several models."""
+    return pycrfsuite.ItemSequence(sentence)
+
+
 class Crf:
     """A trained model. `weights` are the bytes of a CRFsuite model file."""
 
@@ -58,7 +63,10 @@ class Crf:
         SHERLOCK uses these labels, and not the most probable (Viterbi) sequence.
         """
         self._tagger.set(sentence)
-        return [
-            max(self._labels, key=lambda label: self._tagger.marginal(label, position))
-            for position in range(len(sentence))
-        ]
+        marginal = self._tagger.marginal
+        labels = []
+        for position, best in enumerate(self._tagger.tag()):
+            if marginal(best, position) <= 0.5:  # Otherwise no other label can be likelier.
+                best = max(self._labels, key=lambda label: marginal(label, position))
+            labels.append(best)
+        return labels

@@ -1,11 +1,15 @@
 """The CRFs' features of a token: nearby words and tags, and its relation to the nearest cue."""
 
+import bisect
+import functools
+import itertools
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from negjax.annotation.sentence import ROOT, Arc, Sentence, sorted_arcs
 
 _MISSING = "_"
+_BEFORE, _AFTER = ("<-2>", "<-1>"), ("<+1>", "<+2>")  # What lies beyond the sentence.
 _MAX_DISTANCE = 10  # The cap on distances in tokens.
 # A feature template joins one or more observations, each taken at an offset from the token.
 _TEMPLATES: list[tuple[tuple[str, int], ...]] = [
@@ -25,29 +29,22 @@ _TEMPLATES: list[tuple[tuple[str, int], ...]] = [
 ]
 
 
-def features(sentence: Sentence, arcs: Iterable[Arc]) -> list[list[str]]:
+def features(sentence: Sentence, arcs: Iterable[Arc]) -> list[tuple[str, ...]]:
     """Returns the features of each token, as one string for each template.
 
     Only the cues of the sentence's negations are used, and not their scopes or events.
     """
-    rows = observations(sentence, arcs)
-
-    def value(name: str, position: int) -> str:
-        if 0 <= position < len(rows):
-            return rows[position][name]
-        return f"<{position if position < 0 else position - len(rows) + 1:+}>"
-
-    return [
-        [
-            "\t".join([str(number), *(value(name, position + offset) for name, offset in template)])
-            for number, template in enumerate(_TEMPLATES)
-        ]
-        for position in range(len(rows))
-    ]
+    padded = {name: [*_BEFORE, *x, *_AFTER] for name, x in observations(sentence, arcs).items()}
+    length = len(sentence.forms)
+    by_template = []
+    for number, template in enumerate(_TEMPLATES):
+        parts = (padded[name][len(_BEFORE) + offset :] for name, offset in template)
+        by_template.append(map("\t".join, zip([str(number)] * length, *parts, strict=False)))
+    return list(zip(*by_template, strict=True))
 
 
-def observations(sentence: Sentence, arcs: Iterable[Arc]) -> list[dict[str, str]]:
-    """Returns the values that the templates combine, by name, for each token.
+def observations(sentence: Sentence, arcs: Iterable[Arc]) -> dict[str, Sequence[str]]:
+    """Returns the values that the templates combine: by name, one for each token.
 
     The sentence must have a cue. The arcs may form any graph, and need not be a tree.
 
@@ -68,29 +65,30 @@ def observations(sentence: Sentence, arcs: Iterable[Arc]) -> list[dict[str, str]
         steps[head][dependent] = f"DOWN{label}"
     cues = sorted({piece.token + 1 for n in sentence.negations or () for piece in n.cue})
     paths = {cue: _paths_to(cue, steps) for cue in cues}
-    tags = ["root", *(token.tag or _MISSING for token in sentence.tokens)]
+    tags = ["root", *(tag or _MISSING for tag in sentence.columns.tags)]
     heads = [ROOT, *(incoming[node][0].head for node in nodes)]
+    # Of two cues that are equally near, the earlier one counts.
+    midpoints = [(one + other) / 2 for one, other in itertools.pairwise(cues)]
+    nearest = [(node, cues[bisect.bisect_left(midpoints, node)]) for node in nodes]
+    # A token without a path is the cue, or cannot reach it.
+    routes = [(paths[cue].get(node), "CUE" if node == cue else "-1") for node, cue in nearest]
+    return {
+        "word": sentence.forms,
+        "lemma": [lemma or _MISSING for lemma in sentence.columns.lemmas],
+        "tag": tags[1:],
+        "relation": [",".join([arc.label for arc in incoming[node]]) for node in nodes],
+        "head": [tags[head] for head in heads[1:]],
+        "grandhead": [tags[heads[head]] for head in heads[1:]],
+        "right": [_distance(cue - node) for node, cue in nearest],
+        "left": [_distance(node - cue) for node, cue in nearest],
+        "nodes": [str(len(path) + 1) if path else no_path for path, no_path in routes],
+        "path": ["".join(path) if path else no_path for path, no_path in routes],
+    }
 
-    rows = []
-    for node, token in zip(nodes, sentence.tokens, strict=True):
-        cue = min(cues, key=lambda cue: abs(cue - node))
-        path = paths[cue].get(node)
-        no_path = "CUE" if node == cue else "-1"  # The token is the cue, or cannot reach it.
-        rows.append(
-            {
-                "word": token.form,
-                "lemma": token.lemma or _MISSING,
-                "tag": tags[node],
-                "relation": ",".join(arc.label for arc in incoming[node]),
-                "head": tags[heads[node]],
-                "grandhead": tags[heads[heads[node]]],
-                "right": str(min(cue - node, _MAX_DISTANCE)) if node <= cue else _MISSING,
-                "left": str(min(node - cue, _MAX_DISTANCE)) if node >= cue else _MISSING,
-                "nodes": str(len(path) + 1) if path else no_path,
-                "path": "".join(path) if path else no_path,
-            }
-        )
-    return rows
+
+@functools.cache
+def _distance(tokens: int) -> str:
+    return str(min(tokens, _MAX_DISTANCE)) if tokens >= 0 else _MISSING
 
 
 def _paths_to(cue: int, steps: dict[int, dict[int, str]]) -> dict[int, list[str]]:

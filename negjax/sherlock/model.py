@@ -1,16 +1,17 @@
 """A trained SHERLOCK: how it resolves sentences, and how it is stored."""
 
 import hashlib
-from collections.abc import Container, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from negjax import files, stored
-from negjax.annotation.needs import as_sentences, check_needs, check_tag_set, graph_of, tag_of
-from negjax.annotation.sentence import Sentence, Token
+from negjax.annotation.needs import as_sentences, check_needs, check_tag_set, graph_of, tags_of
+from negjax.annotation.sentence import Sentence, from_columns
 from negjax.annotation.system import System
 from negjax.models.manifest import load_system, read_manifest, write_manifest
-from negjax.sherlock.crf import Crf
+from negjax.progress import progress_bar
+from negjax.sherlock.crf import Crf, Features, prepared
 from negjax.sherlock.features import features
 from negjax.sherlock.rebuilding import rebuild
 
@@ -19,19 +20,16 @@ MODELS = ("scope", "event")
 CUE_MODEL = "cues"  # The subfolder with a model that finds the cues, if they are not given.
 
 
-def features_of(sentence: Sentence, needs: Container[str]) -> list[list[str]]:
+def features_of(sentence: Sentence, needs: Container[str]) -> Features:
     """Returns each token's features, from only the columns and graphs that `needs` lists."""
+    unread = (None,) * len(sentence.forms)
     has_tags = "tags" in needs or "upos" in needs
-    tokens = (
-        Token(
-            t.form,
-            t.lemma if "lemmas" in needs else None,
-            tag_of(t, "upos" in needs) if has_tags else None,
-        )
-        for t in sentence.tokens
+    columns = sentence.columns._replace(
+        lemmas=sentence.columns.lemmas if "lemmas" in needs else unread,
+        tags=tags_of(sentence, "upos" in needs) if has_tags else unread,
     )
     graphs = [graph_of(sentence, name) for name in ("syntax", "semantics") if name in needs]
-    visible = replace(sentence, tokens=tuple(tokens))
+    visible = from_columns(sentence.id, None, columns, negations=sentence.negations)
     return features(visible, [arc for graph in graphs for arc in graph])
 
 
@@ -66,17 +64,24 @@ class Sherlock:
 
     def resolve(self, sentences: Iterable[Sentence]) -> list[Sentence]:
         """Returns the sentences with predicted negations in place of any that they had."""
-        sentences = as_sentences(sentences)
+        with_cues = with_only_cues(self._checked(as_sentences(sentences)), self.cue_finder)
+        return list(map(self._resolve_one, progress_bar("sentences", with_cues)))
+
+    def resolve_batches(self, batches: Iterable[list[Sentence]]) -> Iterator[list[Sentence]]:
+        """Lazily resolves each batch."""
+        batches = map(self._checked, batches)
+        for batch in self.cue_finder.resolve_batches(batches) if self.cue_finder else batches:
+            yield [self._resolve_one(sentence.cues_only()) for sentence in batch]
+
+    def _checked(self, sentences: list[Sentence]) -> list[Sentence]:
         check_needs(sentences, self.needs)
         check_tag_set(sentences, self.tags, "upos" in self.crf_needs)
-        return [
-            self._resolve_one(sentence) for sentence in with_only_cues(sentences, self.cue_finder)
-        ]
+        return sentences
 
     def _resolve_one(self, sentence: Sentence) -> Sentence:
         if not sentence.negations:
             return sentence
-        token_features = features_of(sentence, self.crf_needs)
+        token_features = prepared(features_of(sentence, self.crf_needs))
         scope, event = (self.crfs[name].label(token_features) for name in MODELS)
         return rebuild(sentence, scope, event, self.stem_is_event)
 

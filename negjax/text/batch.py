@@ -16,11 +16,12 @@ import numpy as np
 from negjax.annotation.statuses import Passage, status_scores
 from negjax.annotation.system import System
 from negjax.errors import NegjaxError
+from negjax.streams import groups
 from negjax.text.conversion import to_text_negation
 from negjax.text.document import NO_STATUSES, Analysis, Document, analysed
 from negjax.text.language import why_not_english
 from negjax.text.passages import PassageWindow, split_passages
-from negjax.text.resolving import Window, groups, split_text
+from negjax.text.resolving import Window, split_text
 from negjax.text.sentences import Segmented
 from negjax.text.spans import TextNegation
 from negjax.text.terms import Match, TermMatcher

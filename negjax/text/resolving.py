@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from negjax.annotation.sentence import Sentence
+from negjax.streams import groups
 from negjax.text.sentences import Segmented, windows_of
 
 _T = TypeVar("_T")
@@ -42,18 +43,3 @@ def split_text(text: Segmented) -> Iterator[Window]:
 def batches(items: Iterable[_T], characters: Callable[[_T], int]) -> Iterator[list[_T]]:
     """Groups items into batches that resolve efficiently. `characters` gives an item's length."""
     return groups(items, lambda item: max(characters(item), _MIN_ITEM_SIZE), _CHARACTERS_PER_BATCH)
-
-
-def groups(items: Iterable[_T], size: Callable[[_T], int], min_total: int) -> Iterator[list[_T]]:
-    """Groups consecutive items. A group ends once the sum of its sizes reaches `min_total`."""
-    group = []
-    total = 0
-    for item in items:
-        group.append(item)
-        total += size(item)
-        if total >= min_total:
-            yield group
-            group = []
-            total = 0
-    if group:
-        yield group

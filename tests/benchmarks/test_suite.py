@@ -200,7 +200,7 @@ def test_an_epoch_sends_only_sentence_ids_and_fetches_only_labels_and_losses():
     steps, megabytes = result["steps_per_epoch"], result["megabytes"]
     # Each sentence is a four-byte id. An epoch is recorded at some point during the next one.
     assert megabytes["to_device"] * 1e6 == pytest.approx(steps * 2 * 8 * 4, rel=0.5)
-    assert megabytes["to_host"] * 1e6 == pytest.approx(2 * (128 * 32 * 32 + steps * 4), rel=1e-3)
+    assert megabytes["to_host"] * 1e6 == pytest.approx(2 * (48 * 32 * 32 + steps * 4), rel=1e-3)
 
 
 @pytest.mark.parametrize(("gigabytes", "seconds", "unit"), [(0.2, 99, " GB"), (99, 0.3, " s,")])

@@ -2,12 +2,14 @@ import codecs
 import gzip
 import json
 import lzma
-from dataclasses import replace
+import pickle
+from dataclasses import asdict, replace
 
 import pytest
 
 import negjax
 from negjax import Arc, Token, formats
+from negjax.annotation.sentence import is_as_read
 from tests.helpers import annotated, with_chain
 
 LINES = [
@@ -201,3 +203,35 @@ def test_real_epe_has_the_gold_negations(corpora):
     sentences = negjax.read(folder / "cdd.epe+")
     assert negjax.score(negjax.read(folder / "cdd.starsem.new"), sentences).measures["FN"] == 100
     assert not formats.losses(sentences, list(formats.WRITERS["epe"](sentences)), "epe")
+
+
+@pytest.mark.parametrize("format", COLUMNS)
+def test_a_format_stores_all_that_was_read_from_it(tmp_path, format):
+    """Writers rely on this, and do not read such sentences back. `replace` makes them do so."""
+    (tmp_path / "rich.conllu").write_text(CONLLU)
+    negjax.write(negjax.read(tmp_path / "rich.conllu") + SENTENCES, tmp_path / "own", format)
+    sentences = negjax.read(tmp_path / "own", format)
+    assert all(is_as_read(sentence, format) for sentence in sentences)
+    copies = list(map(replace, sentences))
+    assert not any(is_as_read(sentence, format) for sentence in copies)
+    assert not formats.losses(copies, list(formats.WRITERS[format](copies)), format)
+
+
+def test_new_negations_in_a_sentence_that_was_read_are_checked_for_losses(tmp_path, caplog):
+    lossy = annotated("It is <non>{[toxic]}")  # A graph knows no such affix.
+    negjax.write([lossy.unannotated()], tmp_path / "in.conllup")
+    (sentence,) = negjax.read(tmp_path / "in.conllup")
+    negjax.write([sentence.with_negations(lossy.negations)], tmp_path / "out.conllup")
+    assert "negations (1)" in caplog.text
+
+
+def test_a_sentence_that_was_read_is_an_ordinary_dataclass(tmp_path):
+    negjax.write(SENTENCES[:1], tmp_path / "in.conllu")
+
+    def read():
+        return negjax.read(tmp_path / "in.conllu")[0]
+
+    assert read().tokens == SENTENCES[0].tokens
+    assert asdict(read())["tokens"][0]["form"] == "It"
+    assert replace(read(), tokens=(Token("a"),)).forms == ("a",)
+    assert {pickle.loads(pickle.dumps(read()))} == {read()}

@@ -54,7 +54,7 @@ def outputs(model, params, ids, nodes, key=None):
     batch = corpus.batch(ids, corpus.smallest_shape(ids, nodes))
 
     def methods(network):
-        return network(batch, key), network.probabilities(batch), network.loss(batch, key)
+        return network(batch, key), network.probabilities(network(batch)), network.loss(batch, key)
 
     compiled = jax.jit(lambda p: model.network.apply({"params": p}, method=methods))
     return jax.device_get(compiled(params))
@@ -198,6 +198,8 @@ def test_the_cue_threshold_governs_only_the_arcs_from_the_root():
 def test_learned_syntax_never_reads_the_trees_of_what_it_predicts():
     model, params = build(VARIANTS["gcn, learned syntax"])
     corpus, ids = model.encode([SENTENCE, replace(SENTENCE, syntax=None)]), np.arange(2)
-    with_tree, without = jax.jit(model.outputs)(params, corpus.batch(ids, Shape(2, NODES, 0)))
+    with_tree, without = jax.jit(model.network.apply)(
+        {"params": params}, corpus.batch(ids, Shape(2, NODES, 0))
+    )
     np.testing.assert_allclose(with_tree, without, atol=1e-6)
     assert "syntax" not in model.settings.needs

@@ -121,7 +121,7 @@ def test_the_ensemble_averages_probabilities(run, tiny_flags):
     )
     corpus, ids = model.encode(gold), np.arange(len(gold))
     batch = corpus.batch(ids, corpus.smallest_shape(ids, 16))
-    apply = jax.jit(lambda p: model.network.apply({"params": p}, batch, method="probabilities"))
+    apply = jax.jit(lambda p: jax.nn.softmax(model.network.apply({"params": p}, batch)))
     first, second = (apply(jax.tree.map(lambda x, i=i: x[i], weights_in(run))) for i in (0, 1))
     labels = choose_labels((first + second) / 2, model.network.candidates(batch), False)
     expected = [

@@ -256,7 +256,7 @@ def test_the_marked_cue_and_the_syntax_both_change_the_scores(layer):
     batch = corpus.batch(np.arange(3), Shape(3, 5, 0))
     batch.graphs["syntax"][2] = batch.graphs["syntax"][2].T.copy()
     params = jax.tree.map(lambda x: x[0], random_like(model.weight_shapes(1)))
-    scores = np.array(jax.jit(model.outputs)(params, batch))
+    scores = np.array(jax.jit(model.network.apply)({"params": params}, batch))
     assert np.abs(scores[1:] - scores[0]).max(axis=(1, 2, 3)).min() > 1e-3
 
 
@@ -273,7 +273,7 @@ def test_the_distance_to_the_cue_reaches_the_lstm_and_the_encoder(table, flags):
     (model,), _ = new_models(settings, [sentence])
     batch = model.encode([sentence]).batch(np.arange(1), Shape(1, 16, 0))
     params = jax.tree.map(lambda x: x[0], random_like(model.weight_shapes(1)))
-    score = jax.jit(model.outputs)
+    score = jax.jit(lambda params, batch: model.network.apply({"params": params}, batch))
 
     def change_with_row(row):
         changed = np.array(params[table])

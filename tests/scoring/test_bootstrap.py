@@ -130,3 +130,30 @@ def test_what_cannot_be_compared_is_refused(cli, folder, monkeypatch, flags, mes
     result = cli("compare", "--first=run", *flags)
     assert (result.status > 0, result.out) == (True, "")
     assert message in result.err
+
+
+def test_pairs_that_share_resamples_get_the_results_that_each_gets_alone():
+    first, second, gold = (negjax.score(GOLD, x).with_counts() for x in (FIRST, SECOND, GOLD))
+    pairs = [(first, second), (gold, first), (second, second)]
+    for pair, shared in zip(pairs, paired_bootstrap(pairs, 100_000, 0), strict=True):
+        (alone,) = paired_bootstrap([pair], 100_000, 1)
+        for name, result in shared.items():
+            assert vars(result) == pytest.approx(vars(alone[name]), abs=0.011)
+
+
+def test_drawing_groups_of_equal_sentences_agrees_with_drawing_sentences(monkeypatch):
+    results = []
+    for draws in (0, 1000):
+        monkeypatch.setattr("negjax.scoring.bootstrap._DRAWS_PER_BINOMIAL", draws)
+        results.append(bootstrap(GOLD * 3, FIRST * 3, SECOND * 3, samples=100_000))
+    assert results[0] != results[1]
+    for name, result in results[0].items():
+        assert result.p == pytest.approx(results[1][name].p, abs=0.007)
+
+
+def test_the_number_of_cores_changes_no_result(monkeypatch):
+    results = []
+    for cores in (1, 3):
+        monkeypatch.setattr("negjax.scoring.bootstrap.count_cores", lambda cores=cores: cores)
+        results.append(bootstrap(GOLD, FIRST, SECOND, samples=100_000))
+    assert results[0] == results[1]

@@ -75,7 +75,8 @@ def test_paths_run_through_any_graph():
     """*He* has two heads, *so* has none, and *x* and *y* are a cycle on their own."""
     sentence = annotated("He tried <not> leaving so x y")
     arcs = [(0, 2, "root"), (2, 1, "subj"), (4, 1, "agent"), (2, 4, "comp"), (4, 3, "neg")]
-    rows = observations(sentence, [Arc(*arc) for arc in [*arcs, (6, 7, "a"), (7, 6, "b")]])
+    columns = observations(sentence, [Arc(*arc) for arc in [*arcs, (6, 7, "a"), (7, 6, "b")]])
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     assert [(row["nodes"], row["path"]) for row in rows] == [
         ("3", "UPagentDOWNneg"),
         ("3", "DOWNcompDOWNneg"),

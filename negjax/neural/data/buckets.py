@@ -6,8 +6,9 @@ larger. Training buckets hold sampling *slots* (see `sampling.py`), which are fi
 in each epoch. *Lanes* are the rows of the character LSTM's input (see `spellings.py`).
 """
 
+import bisect
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from negjax.neural.data.sampling import SentenceSampler
 # A sentence or two are predicted in a batch of this size, as a full one would be mostly padding.
 _SMALL_BATCH_NODES = 32
 _MIN_WIDTH = 16
+_PACKED_WIDTH = 64  # It holds nearly any sentence, and leaves an LSTM enough rows to be quick.
 _MIN_LANE_MULTIPLE = 16  # A prediction batch's lanes are rounded up to a multiple of this or more.
 _SAMPLED_BATCHES = 48  # The lanes of a training shape are estimated from this many batches.
 # A wider sentence is trained on alone. Every row of its batch would be padded to its width, and the
@@ -190,30 +192,54 @@ def _merge_shapes(shapes: Sequence[Shape], steps: Sequence[int], max_shapes: int
     return merged
 
 
-def prediction_steps(
-    corpus: Corpus, devices: int, nodes: int, is_costly: bool = False
-) -> Iterator[Step]:
-    """Yields steps that cover a corpus once. Their ids are [devices, B].
+def pack_sentences(lengths: Sequence[int]) -> list[list[int]]:
+    """Groups sentences, by their indexes, so that each group fills a row with hardly any padding.
 
-    Each device's batch has about `nodes` nodes. Widths are powers of two whatever the corpus, so
-    that a resolver soon has every shape compiled. Set `is_costly` for a network in which padding is
-    expensive: it adds a width halfway between each two powers.
+    Nearly all rows then have one width, and a corpus needs one or two shapes. Each row takes the
+    longest sentences that still fit.
+    """
+    remaining = sorted(range(len(lengths)), key=lengths.__getitem__)
+    packs = []
+    while remaining:
+        room = max(_PACKED_WIDTH, 2 ** math.ceil(math.log2(lengths[remaining[-1]])))
+        members = []
+        while count := bisect.bisect_right(remaining, room, key=lengths.__getitem__):
+            members.append(remaining.pop(count - 1))
+            room -= lengths[members[-1]]
+        packs.append(members)
+    return packs
+
+
+def prediction_steps(
+    corpus: Corpus, devices: int, nodes: int, is_costly: bool = False, known: Collection[Shape] = ()
+) -> list[Step]:
+    """Returns steps that cover a corpus once, with the narrowest first. Their ids are [devices, B].
+
+    Each device's batch has about `nodes` nodes, or fewer in a small corpus. Widths are powers of
+    two whatever the corpus, so that a resolver soon has every shape compiled. Set `is_costly` for a
+    network in which padding is expensive: it adds a width halfway between each two powers. A
+    `known` shape is used wherever it has enough lanes.
     """
     widths = np.maximum(2 ** np.ceil(np.log2(corpus.widths)).astype(int), _MIN_WIDTH)
     if is_costly:
         halfway = widths * 3 // 4
         widths = np.where((corpus.widths <= halfway) & (halfway > _MIN_WIDTH), halfway, widths)
+    is_small = widths.sum() < 2 * devices * nodes
     remaining = np.argsort(-corpus.widths, kind="stable")
+    steps = []
     while len(remaining):
         width = int(widths[remaining[0]])
         count = np.count_nonzero(widths[remaining] == width)
-        rows = max(nodes // width, 1)
-        if count <= devices * (small_batch_rows := max(_SMALL_BATCH_NODES // width, 1)):
-            rows = small_batch_rows
+        rows = max((nodes // 4 if is_small else nodes) // width, 1)
+        if is_small and count <= devices * (fewest_rows := max(_SMALL_BATCH_NODES // width, 1)):
+            rows = fewest_rows
         count += -count % (devices * rows)  # Shorter sentences fill up the last step.
         members, remaining = remaining[:count], remaining[count:]
-        steps = np.append(members, np.full(count - len(members), NO_SENTENCE))
-        steps = steps.reshape(-1, devices, rows)
-        lanes = int(corpus.count_lanes(steps, width).max())
-        shape = Shape(rows, width, lanes + -lanes % max(rows * width // 32, _MIN_LANE_MULTIPLE))
-        yield from (Step(ids, shape) for ids in steps)
+        ids = np.append(members, np.full(count - len(members), NO_SENTENCE))
+        ids = ids.reshape(-1, devices, rows)
+        lanes = int(corpus.count_lanes(ids, width).max())
+        room = lanes if is_small else lanes + lanes // 8  # A later batch may need a few more.
+        new = Shape(rows, width, room + -room % max(rows * width // 32, _MIN_LANE_MULTIPLE))
+        shape = min((x for x in known if x[:2] == new[:2] and x.lanes >= lanes), default=new)
+        steps += [Step(step_ids, shape) for step_ids in ids]
+    return steps[::-1]

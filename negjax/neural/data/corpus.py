@@ -4,13 +4,15 @@ The same code gathers a batch on the host, with NumPy, and inside a compiled ste
 *node* is a token, or the root that is put before each sentence.
 """
 
+import itertools
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from negjax.annotation.needs import graph_of, tag_of
-from negjax.annotation.sentence import Sentence
+from negjax.annotation.needs import graph_of, tags_of
+from negjax.annotation.sentence import ROOT, Sentence
 from negjax.config import NetworkSettings
 from negjax.limits import MAX_TOKENS
 from negjax.neural.data.ragged import PADDING, Graphs, Ragged
@@ -21,6 +23,7 @@ from negjax.neural.data.vocabulary import COLUMNS, ROOT_ID, UNKNOWN_ID, Vocabula
 from negjax.neural.pretrained import Encoder
 
 NO_SENTENCE = PADDING  # Fills the rows that a batch does not use.
+_ROOTS = "roots"
 
 
 class Shape(NamedTuple):
@@ -48,6 +51,13 @@ class Batch(NamedTuple):
     graphs: dict[str, Any]  # [B, N, N] each, true where there is an arc
     token_features: dict[str, Any]  # [B, N, ...] each, further inputs for each token
     targets: Any  # The gold labels, of pairs of nodes or of single nodes
+
+    @property
+    def roots(self) -> Any:
+        """Whether each node is a root, [B, N] or [1, N]. A packed row has one for each sentence."""
+        if _ROOTS in self.token_features:
+            return self.token_features[_ROOTS]
+        return np.arange(self.mask.shape[1])[None] == ROOT
 
 
 class CorpusArrays(NamedTuple):
@@ -106,15 +116,22 @@ class Corpus:
         encoder: Encoder | None = None,
     ) -> None:
         self.lengths = np.array([len(sentence.forms) + 1 for sentence in sentences], np.int64)
-        tokens = [token for sentence in sentences for token in sentence.tokens]
-        types: dict[tuple[str, str | None, str | None], int] = {}  # Each is looked up only once.
-        type_ids = np.array(
-            [
-                types.setdefault((t.form, t.lemma, tag_of(t, settings.upos)), len(types))
-                for t in tokens
-            ],
-            int,
+        # A word's type is what the model reads of it. Each type is looked up only once.
+        unread = itertools.repeat(None)
+        word_types = zip(
+            itertools.chain.from_iterable(x.forms for x in sentences),
+            itertools.chain.from_iterable(x.columns.lemmas for x in sentences)
+            if settings.lemmas
+            else unread,
+            itertools.chain.from_iterable(tags_of(x, settings.upos) for x in sentences)
+            if settings.tags
+            else unread,
+            strict=False,
         )
+        types: dict[tuple[str, str | None, str | None], int] = defaultdict(
+            itertools.count().__next__
+        )
+        type_ids = np.fromiter(map(types.__getitem__, word_types), int)
         values = [column_values(*word_type, settings.merge_numbers) for word_type in types]
 
         def by_node(by_type: Sequence[int] | np.ndarray, root: int = 0) -> np.ndarray:
@@ -161,6 +178,22 @@ class Corpus:
         self.arrays = self.arrays._replace(
             targets=self._by_node(labels),
             token_features={name: self._by_node(values) for name, values in features.items()},
+        )
+
+    def pack(self, counts: Sequence[int]) -> None:
+        """Joins so many consecutive sentences into each item, for prediction. Targets are lost."""
+        arrays = self.arrays
+        firsts = np.cumsum(counts) - counts
+        starts = arrays.sentences.starts[:-1]
+        offsets = starts - np.repeat(starts[firsts], counts)
+        roots = np.zeros(len(arrays.vector_rows), bool)
+        roots[starts] = True
+        self.lengths = self.widths = np.add.reduceat(self.lengths, firsts)
+        self.arrays = arrays._replace(
+            sentences=Ragged.of(self.lengths),
+            graphs={name: x.joined(firsts, offsets) for name, x in arrays.graphs.items()},
+            token_features=arrays.token_features | {_ROOTS: roots},
+            targets=None,
         )
 
     def count_lanes(self, ids: np.ndarray, width: int) -> np.ndarray:

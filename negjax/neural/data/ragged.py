@@ -6,7 +6,9 @@ Like all the code that gathers a batch, these classes work on NumPy arrays on th
 arrays inside a compiled step. The array type of the ids decides which library is used.
 """
 
+import itertools
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,14 +53,29 @@ class Graphs(NamedTuple):
         """Builds graphs from (head, dependent, value). If a pair is repeated, its last arc wins."""
         by_pair = [{(head, dependent): value for head, dependent, value in g} for g in graphs]
         arcs = [(*pair, value) for graph in by_pair for pair, value in graph.items()]
-        sizes = [len(graph) for graph in by_pair]
-        longest = np.zeros(max([1, *sizes]), np.int8)
-        return cls(Ragged.of(sizes), np.array([*arcs, (0, 0, 0)], np.int32), longest)
+        return cls._with_sizes(np.array([*arcs, (0, 0, 0)], np.int32), list(map(len, by_pair)))
 
     @classmethod
-    def unlabelled(cls, graphs: Iterable[Iterable[Arc]]) -> "Graphs":
-        """Builds graphs in which every arc has the value 1."""
-        return cls.of([(head, dependent, 1) for head, dependent, _ in arcs] for arcs in graphs)
+    def unlabelled(cls, graphs: Iterable[Sequence[Arc]]) -> "Graphs":
+        """Builds graphs in which every arc has the value 1, for matrices of booleans."""
+        graphs = list(graphs)
+        flat = list(itertools.chain.from_iterable(graphs))
+        arcs = np.zeros((len(flat) + 1, 3), np.int32)
+        arcs[:-1, 0] = np.fromiter(map(itemgetter(0), flat), np.int32)
+        arcs[:-1, 1] = np.fromiter(map(itemgetter(1), flat), np.int32)
+        arcs[:-1, 2] = 1
+        return cls._with_sizes(arcs, list(map(len, graphs)))
+
+    @classmethod
+    def _with_sizes(cls, arcs: np.ndarray, sizes: list[int]) -> "Graphs":
+        return cls(Ragged.of(sizes), arcs, np.zeros(max([1, *sizes]), np.int8))
+
+    def joined(self, firsts: np.ndarray, offsets: np.ndarray) -> "Graphs":
+        """Joins the graphs from each of `firsts` to the next, and adds each one's node offset."""
+        sizes = self.sentences.lengths[:-1]
+        arcs = self.arcs.copy()
+        arcs[:-1, :2] += np.repeat(offsets, sizes)[:, None]
+        return self._with_sizes(arcs, np.add.reduceat(sizes, firsts).tolist())
 
     def arcs_of(self, sentence: int) -> np.ndarray:
         """Returns the arcs of one sentence. This runs only on the host."""

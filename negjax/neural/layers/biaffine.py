@@ -1,5 +1,7 @@
 """The biaffine scorer of Dozat and Manning (2018), with its head and dependent layers."""
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 from flax import linen as nn
@@ -7,6 +9,9 @@ from jax import Array
 
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.layers.products import dense, product
+
+# Takes H nodes of each row, [B, H], or None for all N, and scores them as heads: [B, H, N, L].
+HeadScorer = Callable[[Array | None], Array]
 
 
 def cross_entropy(scores: Array, targets: Array) -> Array:
@@ -30,25 +35,40 @@ class Biaffine(nn.Module):
     diagonal: bool = False
     use_bias: bool = True
 
-    @nn.compact
     def __call__(self, heads: Array, dependents: Array) -> Array:
-        """[B, N, D], [B, N, D] -> [B, N, N, L]."""
+        """[B, H, D], [B, N, D] -> [B, H, N, L]."""
+        return self.against(dependents)(heads)
+
+    @nn.compact
+    def against(self, dependents: Array) -> Callable[[Array], Array]:
+        """Returns a pure function that scores any heads against these dependents."""
         labels = len(self.prior)
-        size = heads.shape[-1]
+        size = dependents.shape[-1]
         zeros = nn.initializers.zeros
         if self.diagonal:
-            queries = heads[:, :, None] * self.param("tensor", zeros, (labels, size))
+            tensor = self.param("tensor", zeros, (labels, size))
         else:
             # Adam moves every entry by about the learning rate, and a full matrix has D times
             # as many as a diagonal. Unscaled, its scores overshoot at each step for many epochs.
             tensor = self.param("tensor", zeros, (size, labels, size)) * size**-0.5
-            queries = product(heads, tensor.reshape(size, -1)).reshape(*heads.shape[:2], labels, -1)
-        if not self.use_bias:
-            return _pair_scores(queries, dependents)
-        queries += self.param("dependent", zeros, (labels, size))
-        by_head = heads @ self.param("head", zeros, (labels, size)).T
-        by_head += self.param("bias", lambda _: jnp.array(self.prior, jnp.float32))
-        return _pair_scores(queries, dependents) + by_head[:, :, None]
+        if self.use_bias:
+            for_dependent = self.param("dependent", zeros, (labels, size))
+            for_head = self.param("head", zeros, (labels, size))
+            bias = self.param("bias", lambda _: jnp.array(self.prior, jnp.float32))
+
+        def score(heads: Array) -> Array:
+            if self.diagonal:
+                queries = heads[:, :, None] * tensor
+            else:
+                queries = product(heads, tensor.reshape(size, -1))
+                queries = queries.reshape(*heads.shape[:2], labels, -1)
+            if not self.use_bias:
+                return _pair_scores(queries, dependents)
+            queries += for_dependent
+            by_head = heads @ for_head.T + bias
+            return _pair_scores(queries, dependents) + by_head[:, :, None]
+
+        return score
 
 
 def _pair_scores(queries: Array, dependents: Array) -> Array:
@@ -68,12 +88,20 @@ class PairScorer(nn.Module):
     scorer_dropout: float
     use_bias: bool = True
 
-    @nn.compact
     def __call__(self, states: Array, sentence_ids: Array, dropout: Dropout) -> Array:
         """[B, N, D], [B] -> [B, N, N, L]."""
+        return self.by_heads(states, sentence_ids, dropout)(None)
+
+    @nn.compact
+    def by_heads(self, states: Array, sentence_ids: Array, dropout: Dropout) -> HeadScorer:
+        """Returns a pure function that scores the arcs of some heads, or of all."""
         ids = sentence_ids[:, None]
         states = dropout.features(states, ids, self.layer_dropout)
         projected = dense(2 * self.size, "heads_and_dependents")(states)
         projected = dropout.features(projected, ids, self.scorer_dropout)
+        heads, dependents = jnp.split(projected, 2, axis=-1)
         biaffine = Biaffine(self.prior, self.diagonal, self.use_bias, name="biaffine")
-        return biaffine(*jnp.split(projected, 2, axis=-1))
+        score = biaffine.against(dependents)
+        return lambda nodes: score(
+            heads if nodes is None else jnp.take_along_axis(heads, nodes[..., None], axis=1)
+        )

@@ -46,12 +46,23 @@ class BiLstm(nn.Module):
     drop_units: bool = False  # Recurrent dropout drops hidden units, and not single weights.
 
     @nn.compact
-    def __call__(self, inputs: Array, mask: Array, sentence_ids: Array, dropout: Dropout) -> Array:
-        """[B, N, D], [B, N], [B] -> [B, N, 2 * size], zero at padding."""
+    def __call__(
+        self,
+        inputs: Array,
+        mask: Array,
+        sentence_ids: Array,
+        dropout: Dropout,
+        starts: Array | bool = False,
+    ) -> Array:
+        """[B, N, D], [B, N], [B] -> [B, N, 2 * size], zero at padding.
+
+        No state passes between a node that `starts` a sentence, [B, N], and the one before it.
+        """
         states = inputs.swapaxes(0, 1)
         is_real = mask.T
         # The backward LSTM reads the padding first, so a state is carried on only from a real node.
-        carries = jnp.pad(jnp.stack([is_real, is_real[::-1]])[:, :-1], ((0, 0), (1, 0), (0, 0)))
+        is_joined = (is_real & ~jnp.broadcast_to(starts, mask.shape).T)[1:]
+        carries = jnp.pad(jnp.stack([is_joined, is_joined[::-1]]), ((0, 0), (1, 0), (0, 0)))
         for layer in range(self.layers):
             states = dropout.features(states, sentence_ids, self.input_dropout)
             lstm = Lstm(

@@ -74,6 +74,5 @@ def _predict_splits(
             (predictor, predictor.place(best.params if ensemble else best.for_seed(seed)))
             for predictor, best in zip(predictors[1:], weights[1:], strict=True)
         ]
-        splits = zip(gold, first_pass, strict=True)
-        predictions.append({name: apply_later_passes(found, later) for name, found in splits})
+        predictions.append(dict(zip(gold, apply_later_passes(first_pass, later), strict=True)))
     return predictions

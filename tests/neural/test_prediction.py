@@ -1,0 +1,64 @@
+"""The arrangements that make prediction quick must change no answer."""
+
+from dataclasses import replace
+
+import pytest
+
+from negjax.config import HardwareSettings
+from negjax.neural.data.buckets import pack_sentences
+from negjax.neural.hardware import CPU
+from negjax.neural.parallel import Devices
+from negjax.neural.predict import Predictor
+from negjax.neural.training.stages import new_models
+from negjax.runs.settings import Settings
+from tests.helpers import TINY, random_like, sample
+
+SENTENCES = sample("dev", 14)
+
+
+def predictor_and_weights(scores_by_cue=True, seeds=1, **flags):
+    (model,), _ = new_models(Settings.of(**TINY | {"characters": False} | flags), SENTENCES)
+    tuning = replace(CPU, scores_by_cue=scores_by_cue)
+    predictor = Predictor(model, Devices(HardwareSettings(num_devices=1), tuning=tuning), seeds > 1)
+    return predictor, predictor.place(random_like(model.weight_shapes(seeds)))
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [{"syntax": True, "seeds": 2}, {"gold_cues": True, "scorer": "factorised"}],
+    ids=["an ensemble with a GCN", "given cues"],
+)
+def test_packed_rows_and_scoring_by_cue_give_the_answers_of_scoring_all_pairs(flags):
+    plain, weights = predictor_and_weights(scores_by_cue=False, **flags)
+    (expected,) = plain.predict(weights, plain.prepare(SENTENCES))
+    assert sum(len(x.scope) for sentence in expected for x in sentence.negations) > 10
+    for predictor in (plain, predictor_and_weights(**flags)[0]):
+        packed = predictor.prepare(SENTENCES, pack=True)
+        assert len(packed.packs) < len(packed.rows) / 2
+        assert predictor.predict(weights, packed) == [expected]
+
+
+@pytest.mark.parametrize(
+    "flags", [{"learn_syntax": True}, {"syntax": True, "graph_layer": "scatt"}]
+)
+def test_a_network_that_attends_to_every_node_gets_one_sentence_in_a_row(flags):
+    (model,), _ = new_models(Settings.of(**TINY | flags), SENTENCES)
+    assert len(Predictor(model, Devices()).prepare(SENTENCES, pack=True).packs) == len(SENTENCES)
+
+
+def test_packing_takes_each_sentence_once_and_fills_the_rows():
+    lengths = [100, 40, 30, 28, 24, 20, 14, 2]
+    assert [[lengths[i] for i in row] for row in pack_sentences(lengths)] == [
+        [100, 28],
+        [40, 24],
+        [30, 20, 14],
+        [2],
+    ]
+
+
+def test_a_stream_is_read_one_batch_ahead_and_no_further():
+    predictor, weights = predictor_and_weights()
+    unread = iter([SENTENCES[:6]] * 5)
+    first = next(predictor.stream(weights, unread))
+    assert [x.forms for x in first] == [x.forms for x in SENTENCES[:6]]
+    assert len(list(unread)) == 3
