@@ -21,7 +21,7 @@ from negjax.runs.settings import Settings
 
 _HERE = EXPERIMENTS.parent
 _PACKAGES = ("torch", "pyconll", "conllu")
-_ONCE_ABOVE_SECONDS = 30  # A slower run is not repeated.
+_ONCE_ABOVE_SECONDS = 15  # A slower run is not repeated.
 # A child's peak memory begins at that of its parent, so a small process starts each task.
 _LAUNCHER = """
 import os, subprocess, sys

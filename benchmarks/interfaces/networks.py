@@ -30,7 +30,7 @@ _PASSES_IN_TRAINING = 3  # `batch_flops` counts one pass forwards, and two backw
 
 
 def pytorch(checkpoint: str, path: str) -> float:
-    """Times PyTorch's forward pass alone, on ready batches, at its best precision and batch size."""
+    """Times PyTorch's forward pass alone, on ready batches, in its best precision and size."""
     import torch
 
     from benchmarks.pytorch.training import TorchTrainer
