@@ -12,11 +12,13 @@ from typing import Any, cast
 
 import jax
 
+from benchmarks.mounts import MOUNTS
 from negjax.cli.command import Command
 from negjax.cli.status import exit_status
-from negjax.errors import NegjaxError
+from negjax.errors import NegjaxError, SettingsError
 from negjax.flags import Flag
 from negjax.models.manifest import load_system
+from negjax.models.own_files import UNFINISHED_SUFFIX
 from negjax.neural.predict import NeuralResolver
 
 _TINY = """
@@ -25,12 +27,9 @@ _TINY = """
 """
 
 
-def _start(system: str, folder: Path) -> subprocess.Popen[bytes]:
-    flags = [*_TINY.split(), f"--system={system}", f"--output_dir={folder}"]
+def _start(command: list[str], folder: Path) -> subprocess.Popen[bytes]:
     with folder.with_suffix(".log").open("w") as log:
-        return subprocess.Popen(
-            [sys.executable, "-m", "negjax.train", *flags], stdout=log, stderr=log
-        )
+        return subprocess.Popen([*command, f"--output_dir={folder}"], stdout=log, stderr=log)
 
 
 def _outcome(process: subprocess.Popen[bytes], folder: Path) -> list[Any]:
@@ -49,8 +48,8 @@ def _outcome(process: subprocess.Popen[bytes], folder: Path) -> list[Any]:
 def _partial_checkpoints(folder: Path) -> set[tuple[Path, float]]:
     """Returns the checkpoints that have been begun but not finished, with their time stamps."""
     try:
-        return {(path, path.stat().st_mtime) for path in folder.rglob("*orbax-checkpoint-tmp")}
-    except FileNotFoundError:  # One has just been renamed.
+        return {(path, path.stat().st_mtime) for path in folder.rglob(f"*{UNFINISHED_SUFFIX}")}
+    except FileNotFoundError:  # One has just been finished.
         return _partial_checkpoints(folder)
 
 
@@ -60,13 +59,13 @@ def _wait(process: subprocess.Popen[bytes], is_over: Callable[[], bool]) -> None
 
 
 def _kill(
-    system: str, folder: Path, during_save: bool, delay: float
+    command: list[str], folder: Path, during_save: bool, delay: float
 ) -> tuple[subprocess.Popen[bytes], bool]:
     """Starts a run and kills it after `delay` seconds, counted from a save if `during_save`.
 
     Returns the process, and whether it was killed in the middle of a save.
     """
-    process = _start(system, folder)
+    process = _start(command, folder)
     before = _partial_checkpoints(folder)
     _wait(process, lambda: not during_save or bool(_partial_checkpoints(folder) - before))
     end = time.monotonic() + delay
@@ -76,13 +75,17 @@ def _kill(
     return process, bool(_partial_checkpoints(folder) - before)
 
 
-def _run(system: str, kills: int, seed: int) -> None:
+def _run(system: str, kills: int, seed: int, mount: str) -> None:
+    if mount not in MOUNTS:
+        raise SettingsError(f"--mount is {mount!r}. Choose {', '.join(MOUNTS)}.")
+    command = [sys.executable, "-m", "benchmarks.mounts", mount, "train", f"--system={system}"]
+    command += _TINY.split()
     rng = random.Random(seed)
     killed = in_saves = runs = 0
     with tempfile.TemporaryDirectory() as root:
         uninterrupted = Path(root, "whole")
         start = time.monotonic()
-        process = _start(system, uninterrupted)
+        process = _start(command, uninterrupted)
         expected = _outcome(process, uninterrupted)
         seconds = time.monotonic() - start
         while killed < kills:
@@ -92,15 +95,15 @@ def _run(system: str, kills: int, seed: int) -> None:
             while status < 0 and killed < kills and not (folder / "results.json").exists():
                 during_save = killed % 2 == 1
                 delay = rng.uniform(0, 0.1 if during_save else seconds / 2)
-                process, was_saving = _kill(system, folder, during_save, delay)
+                process, was_saving = _kill(command, folder, during_save, delay)
                 if (status := process.returncode) < 0:
                     killed += 1
                     in_saves += was_saving
-            if _outcome(process if status >= 0 else _start(system, folder), folder) != expected:
+            if _outcome(process if status >= 0 else _start(command, folder), folder) != expected:
                 raise NegjaxError(f"After {killed} kills, a run ended unlike an uninterrupted one.")
     print(
-        f"{system}: {killed} kills, {in_saves} of them within a save, over {runs} run(s). Scores, "
-        "losses and weights are those of an uninterrupted run, bit for bit."
+        f"{system}, {mount} mount: {killed} kills, {in_saves} of them within a save, over {runs} "
+        "run(s). Scores, losses and weights are those of an uninterrupted run, bit for bit."
     )
 
 
@@ -112,6 +115,7 @@ COMMAND = Command(
         "Run": [
             Flag("system", "graph_parser", "The neural system to train."),
             Flag("kills", 20, "How many. Every second one is aimed at a save."),
+            Flag("mount", "ordinary", f"The file system to mock: {', '.join(MOUNTS)}."),
             Flag("seed", 0, "Draws the moments."),
         ]
     },

@@ -14,6 +14,7 @@ from negjax.api import (
     export_model,
     fit,
     load,
+    merge_runs,
     project_negations,
     write_report,
 )
@@ -47,6 +48,7 @@ __all__ = [
     "huggingface_features",
     "huggingface_mapper",
     "load",
+    "merge_runs",
     "predict_file",
     "project_negations",
     "read",

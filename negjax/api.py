@@ -18,12 +18,14 @@ from negjax.models.manifest import (
     BUNDLED,
     REPLAY_FOLDER,
     STATUS_FOLDER,
+    check_seed,
     find_model,
     has,
     is_ensemble,
     language_of,
     load_system,
     read_manifest,
+    seeds_of_model,
     taking_gold_cues,
 )
 from negjax.neural import forked  # noqa: F401 - its hook must be registered before any fork.
@@ -46,6 +48,7 @@ def load(
     checkpoint: PathLike | None = None,
     *,
     ensemble: bool = False,
+    seed: int | None = None,
     gold_cues: bool = False,
     precision: str = "auto",
 ) -> Resolver:
@@ -57,11 +60,13 @@ def load(
             `"bundled"`, is the English model that comes with negjax.
         ensemble: Average the outputs of all the run's seeds. By default, only the seed with the
             best development score is used, unless the model was exported as an ensemble.
+        seed: Use this seed of the run. Only the chosen seed has calibrated probabilities.
         gold_cues: Make a two-pass parser skip its pass for cues. `resolve` then keeps the cues of
             the sentences that it is given, and predicts their scopes and events.
         precision: The precision of matrix products: `"float32"`, `"bfloat16"`, or `"native"` for
             JAX's default on the device. With `"auto"`, a model predicts in the precision that its
-            run was scored in, except that hardware without bfloat16 instructions uses float32.
+            run was scored in, or in bfloat16 if it has format version 1. Hardware without bfloat16
+            instructions then uses float32.
 
     Returns:
         A `Resolver`. Call it on a text, or give its `resolve` method tokenised sentences.
@@ -69,7 +74,7 @@ def load(
     Raises:
         NegjaxError: If the folder holds no model, if the model is damaged or from a later release,
             if it cannot be downloaded, if it uses a graph layer that has not been registered, or
-            if it cannot take gold cues.
+            if it cannot take gold cues or lacks the seed.
 
     Example:
         >>> import negjax
@@ -78,18 +83,27 @@ def load(
         >>> [span.text for span in doc.negations[0].cue]
         ['never']
     """
-    if (checkpoint is None or checkpoint == BUNDLED) and not gold_cues:
+    if (checkpoint is None or checkpoint == BUNDLED) and not gold_cues and seed is None:
         return _bundled(precision)
     folder = find_model(BUNDLED if checkpoint is None else checkpoint)
-    ensemble = ensemble or is_ensemble(folder)
-    parser = load_system(taking_gold_cues(folder) if gold_cues else folder, ensemble, precision)
+    if seed is not None:
+        if ensemble:
+            raise SettingsError(
+                "--ensemble uses every seed, and --seed only one. Give one of them."
+            )
+        check_seed(seed, seeds_of_model(folder))
+    ensemble = ensemble or (is_ensemble(folder) and seed is None)
+    parser = load_system(
+        taking_gold_cues(folder) if gold_cues else folder, ensemble, precision, seed
+    )
     load_status_model = None
     if has(folder, STATUS_FOLDER) and not gold_cues:
         # It is read now, so that the resolver outlives the folder and a pickle of it is complete.
-        model = _status_model(folder, ensemble, precision)
+        model = _status_model(folder, ensemble, precision, seed)
         load_status_model = partial(type(model), *model)
-    # An ensemble's confidences are not those of the seed that was calibrated.
-    calibration = None if ensemble else _calibration(folder)
+    # Another seed's confidences, or an ensemble's, are not those that were calibrated.
+    is_calibrated = not ensemble and seed in (None, read_manifest(folder).get("chosen_seed"))
+    calibration = _calibration(folder) if is_calibrated else None
     return Resolver(
         parser,
         language=language_of(folder),
@@ -117,13 +131,15 @@ def _bundled_status_model(precision: str) -> "StatusModel":
     return _status_model(find_model(BUNDLED), ensemble=False, precision=precision)
 
 
-def _status_model(folder: Path, ensemble: bool, precision: str) -> "StatusModel":
+def _status_model(
+    folder: Path, ensemble: bool, precision: str, seed: int | None = None
+) -> "StatusModel":
     from negjax.text.batch import StatusModel
 
     (temperature,) = read_calibration(folder / STATUS_FOLDER, "temperature") or [1.0]
     labels = read_manifest(folder / STATUS_FOLDER, "labels")["labels"]
     return StatusModel(
-        load_system(folder / STATUS_FOLDER, ensemble, precision), temperature, labels
+        load_system(folder / STATUS_FOLDER, ensemble, precision, seed), temperature, labels
     )
 
 
@@ -152,8 +168,8 @@ def fit(
         flagfile: One or more of the files that `--flagfile` takes. Other arguments override them.
         overwrite: Start again even if the folder holds a run. A finished one stays usable until
             the new one has finished.
-        extend: Go on training the run in the folder, up to a higher `epochs`, `cue_epochs` or
-            `patience`. All other flags must be those that it began with.
+        extend: Go on training the run in the folder, up to a higher `epochs`, `cue_epochs`,
+            `patience` or `num_seeds`. All other flags must be those that it began with.
         **flags: Any other flag of `negjax train`, without its dashes. A switch takes
             `True` or `False`, so `--nolemmas` is `lemmas=False`. The defaults are the paper's
             parser without syntax. `negjax train --helpfull` lists them all. The usual ones are:
@@ -214,6 +230,38 @@ def fit(
     return dict(train(settings, hardware, expanded(folder), overwrite, extend) or {})
 
 
+def merge_runs(
+    runs: PathLike | Sequence[PathLike], output_dir: PathLike, **data: PathLike
+) -> dict[str, Any]:
+    """Makes one run of the seeds of several, and scores their ensemble, as `negjax merge` does.
+
+    Args:
+        runs: Finished runs that differ only in their seeds, or folders with such runs at any depth.
+            They are left as they are.
+        output_dir: The folder of the new run.
+        **data: The runs' `train_file`, `dev_file` and `test_file`, if those have moved.
+
+    Returns:
+        The contents of the new `results.json`, as for `fit`.
+
+    Raises:
+        NegjaxError: If a run is unfinished, if two runs share a seed or differ in anything else, if
+            their data cannot be found, or if `output_dir` holds another run.
+
+    Example:
+        >>> import negjax
+        >>> try:
+        ...     negjax.merge_runs("runs/array", "runs/merged")
+        ... except negjax.NegjaxError as error:
+        ...     print(error)
+        runs/array: there is no run here. Check the path.
+    """
+    from negjax.runs.merging import merge
+
+    paths = runs if isinstance(runs, Sequence) and not isinstance(runs, str) else [runs]
+    return dict(merge(paths, output_dir, **{name: os.fspath(x) for name, x in data.items()}))
+
+
 def evaluate_model(
     checkpoint: PathLike,
     dataset: str | None = None,
@@ -223,6 +271,7 @@ def evaluate_model(
     format: str | None = None,
     gold_cues: bool = False,
     ensemble: bool = False,
+    seed: int | None = None,
     precision: str = "auto",
     output_dir: PathLike | None = None,
     **flags: Any,
@@ -239,6 +288,7 @@ def evaluate_model(
         format: The format of `gold`, as for `read`.
         gold_cues: Give a two-pass parser the gold cues.
         ensemble: Average the outputs of all the model's seeds.
+        seed: Score this seed, and not the chosen one.
         precision: The precision of matrix products, as for `load`.
         output_dir: The folder in which the scores are kept for `write_report`. By default, a
             finished run keeps them in its subfolder `evaluations`, and other models do not.
@@ -275,11 +325,15 @@ def evaluate_model(
         raise SettingsError("Give either --dataset or --gold, for the model to be scored on.")
     check_task(checkpoint, data, speculation)
     leaks.check_gold(checkpoint, data.sentences)
-    resolver = load(checkpoint, ensemble=ensemble, gold_cues=gold_cues, precision=precision)
+    resolver = load(
+        checkpoint, ensemble=ensemble, seed=seed, gold_cues=gold_cues, precision=precision
+    )
     report = evaluate(resolver.resolve(data.sentences), data)
     has_cues = "cues" in resolver.needs
-    ensemble = ensemble or is_ensemble(find_model(checkpoint))
-    keep_scores(report, data, checkpoint, output_dir, gold_cues=has_cues, ensemble=ensemble)
+    ensemble = ensemble or (is_ensemble(find_model(checkpoint)) and seed is None)
+    keep_scores(
+        report, data, checkpoint, output_dir, gold_cues=has_cues, ensemble=ensemble, seed=seed
+    )
     return report
 
 

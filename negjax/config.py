@@ -7,7 +7,7 @@ here are those of Table 1 in Kurtz et al. (2020).
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -442,6 +442,12 @@ class OptimiserSettings(Checked):
     num_seeds: int = count(
         1, "How many consecutive seeds to train together, in one compiled program."
     )
+    seed_list: str = setting(
+        "",
+        "Exactly these seeds, with commas between, in place of --seed and --num_seeds.",
+        "numbers of up to nine digits, with commas between",
+        lambda text: not text or all(x.isdecimal() and len(x) < 10 for x in items(text)),
+    )
     batch_size: int = count(
         50,
         "Batch size, in sentences. Sentences that --unnegated_share or --gold_cues skips count "
@@ -506,9 +512,21 @@ class OptimiserSettings(Checked):
 class TrainingSettings(SamplingSettings, OptimiserSettings):
     """All the settings of a neural network's training."""
 
+    def __post_init__(self) -> None:
+        """Gives the same seeds the same settings, however they were named."""
+        super().__post_init__()
+        if self.seed_list:
+            seeds = sorted(set(self.seeds))
+            has_gaps = seeds[-1] - seeds[0] >= len(seeds)
+            object.__setattr__(self, "seed", seeds[0])
+            object.__setattr__(self, "num_seeds", len(seeds))
+            object.__setattr__(self, "seed_list", ",".join(map(str, seeds)) if has_gaps else "")
+
     @property
-    def seeds(self) -> range:
+    def seeds(self) -> Sequence[int]:
         """The seeds to train."""
+        if self.seed_list:
+            return list(map(int, items(self.seed_list)))
         return range(self.seed, self.seed + self.num_seeds)
 
 
@@ -593,10 +611,11 @@ class HostSettings(Checked):
     coordinator_bind_address: str = setting(
         "",
         "The ADDRESS:PORT that host 0 listens on, if it is not --coordinator, as behind NAT or in "
-        "a container.",
+        "a container. By default it is JAX_COORDINATOR_BIND_ADDRESS, if that is set.",
         "ADDRESS:PORT",
         lambda text: not text or bool(_ADDRESS.fullmatch(text)),
     )
+    join_seconds: int = count(300, "How long a host waits for all the others to start.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -630,6 +649,12 @@ class HardwareSettings(HostSettings):
     )
     stream_corpus: bool = setting(
         False, "Keep the corpus on the host and send each batch, if it does not fit on the device."
+    )
+    seeds_per_turn: int = count(
+        0,
+        "Train the seeds in turns of so many, and then merge them. With 0, all train together "
+        "unless the device runs out of memory.",
+        minimum=0,
     )
     save_seconds: int = count(
         30, "The shortest time between two checkpoints, in seconds.", minimum=0

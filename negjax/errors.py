@@ -35,6 +35,14 @@ class BusyError(NegjaxError):
     """Another process is using a folder."""
 
 
+class DivergenceError(NegjaxError):
+    """The loss of every seed of a run has ceased to be finite."""
+
+
+class DeviceMemoryError(NegjaxError):
+    """A device has run out of memory."""
+
+
 def attempt(read: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T | FormatError:
     """Calls `read`, and returns its result or the `FormatError` that it raised.
 

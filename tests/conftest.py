@@ -42,6 +42,7 @@ _GROUPS = [
     ],
     ["test_two_pass"],
     ["test_grid"],
+    ["test_seeds"],
     ["test_folders"],
     ["test_hosts"],
     ["test_suite"],

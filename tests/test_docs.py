@@ -12,8 +12,9 @@ from pathlib import Path
 import pytest
 
 import negjax
+from negjax import api
 from negjax.neural.layers.graphs import registered_layers
-from tests.helpers import as_flags
+from tests.helpers import TINY, as_flags
 
 pytestmark = pytest.mark.usefixtures("shared_programs")
 
@@ -94,12 +95,31 @@ def test_the_tutorial_runs(run_page):
     [
         ("text.md", ["python"]),
         ("statuses.md", ["python"]),
-        ("systems.md", ["python"]),
         ("bundled.md", ["sh"]),
     ],
 )
 def test_examples_print_what_is_shown(run_page, page, languages):
     run_page(f"docs/{page}", languages)
+
+
+def test_the_examples_for_flax_run(run_page, cli, tiny_flags):
+    assert cli("train", "--flagfile=experiments/gcn.flags", *as_flags(tiny_flags)).status == 0
+    run_page("docs/systems.md", ["python"])
+
+
+def test_trees_and_semantic_graphs_are_joined_as_the_manual_says(run_page, tiny_flags, monkeypatch):
+    trees = negjax.read(tiny_flags["train_file"])[:40]
+    negjax.write(trees, "trees.conllu")
+    rows = (
+        f"{node}\t{form}\t_\t_\t{'+' if node == 1 else '-'}\t{'+' if node == 1 else '-'}\tARG1\n"
+        for tree in trees
+        for node, form in enumerate(tree.forms, start=1)
+    )
+    Path("graphs.sdp").write_text("".join(rows))
+    small = TINY | {"epochs": 1, "characters": False}
+    monkeypatch.setattr(negjax, "fit", lambda folder, **flags: api.fit(folder, **flags | small))
+    run_page("docs/training.md", ["python"])
+    assert negjax.read("both.conllu")[0].semantics[-1].label == "ARG1"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

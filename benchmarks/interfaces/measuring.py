@@ -94,7 +94,8 @@ class _Runner(NamedTuple):
 def _row(task: Task, run: _Runner, baseline: Path | None, size: str) -> dict[str, Any]:
     """Ours runs before and after the others, since a shared machine's speed drifts.
 
-    A run on the small input comes first in each checkout, and fills its compilation cache.
+    A run on the small input comes first in each checkout, and fills its compilation cache. A larger
+    input may need further shapes, whose compiling then counts.
     """
     first = run(task.arguments).seconds if size == "small" else None
     if baseline and size == "small":

@@ -124,6 +124,7 @@ def predict(
     output_format: str = "",
     checkpoint: files.PathLike = BUNDLED,
     ensemble: bool = False,
+    seed: int | None = None,
     gold_cues: bool = False,
     precision: str = "auto",
     **flags: Any,
@@ -150,7 +151,7 @@ def predict(
         raise SettingsError(
             f"With --terms, the output must be one of {', '.join(MENTION_FORMATS)}."
         )
-    loading = {"ensemble": ensemble, "gold_cues": gold_cues, "precision": precision}
+    loading = {"ensemble": ensemble, "seed": seed, "gold_cues": gold_cues, "precision": precision}
     output_format = output_format or ("" if text is None else "terminal")
     job = _Job(
         source, output_format, os.fspath(checkpoint), loading, matcher, probabilities, skip_bad

@@ -6,7 +6,18 @@ import sys
 from collections.abc import Sequence
 
 import negjax
-from negjax.cli import compare, convert, evaluate, export, predict, project, report, sweep, train
+from negjax.cli import (
+    compare,
+    convert,
+    evaluate,
+    export,
+    merge,
+    predict,
+    project,
+    report,
+    sweep,
+    train,
+)
 from negjax.cli.command import HELP
 from negjax.cli.status import exit_status
 from negjax.errors import SettingsError
@@ -17,6 +28,7 @@ _TERMINATED = 143
 _COMMANDS = {
     "train": train.COMMAND,
     "sweep": sweep.COMMAND,
+    "merge": merge.COMMAND,
     "predict": predict.COMMAND,
     "evaluate": evaluate.COMMAND,
     "compare": compare.COMMAND,

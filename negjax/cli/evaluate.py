@@ -1,6 +1,7 @@
 """The `evaluate` command."""
 
-from collections.abc import Iterable, Iterator
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from json import dumps
 from typing import Any
 
@@ -8,7 +9,7 @@ from negjax import api, datasets, formats
 from negjax.annotation.sentence import Sentence
 from negjax.checked import items
 from negjax.cli.command import Command
-from negjax.cli.transfer import PRECISION_FLAG, READING_FLAGS
+from negjax.cli.transfer import PRECISION_FLAG, READING_FLAGS, SEED_FLAG, seeds_named
 from negjax.config import ReadingSettings
 from negjax.errors import SettingsError
 from negjax.flags import Flag
@@ -18,7 +19,7 @@ from negjax.scoring.report import Report, score_streams
 from negjax.views.markup import printable
 from negjax.views.tables import instance_table, official_table, token_table
 
-_FOR_MODEL = ("dataset", "split", "gold_cues", "ensemble", "precision", "output_dir")
+_FOR_MODEL = ("dataset", "split", "gold_cues", "ensemble", "seed", "precision", "output_dir")
 
 
 def _run(
@@ -57,7 +58,12 @@ def _run(
         split = "" if gold else f" ({flags.get('split', api.SPLIT)})"
         heading = f"{split}, with {'gold' if has_cues else 'predicted'} cues"
         flags |= {"gold": gold or None, "format": gold_format or None}
-        reports = (api.evaluate_model(checkpoint, name or None, **flags) for name in names)
+        seed = flags.pop("seed", "")
+        seeds: Sequence[int | None] = seeds_named(seed, checkpoint) if seed else [None]
+        cases = list(itertools.product(names, seeds))
+        reports = (api.evaluate_model(checkpoint, x or None, seed=y, **flags) for x, y in cases)
+        if seed == "all":
+            names = [f"{name or gold}, seed {number}" for name, number in cases]
 
     if json:
         scores = {name: report.to_json() for name, report in zip(names, reports, strict=True)}
@@ -114,6 +120,7 @@ COMMAND = Command(
             Flag("split", api.SPLIT, "The split of --dataset: train, dev or test."),
             Flag("gold_cues", False, "Give a two-pass parser the gold cues."),
             Flag("ensemble", False, "Average all the model's seeds."),
+            SEED_FLAG,
             PRECISION_FLAG,
             Flag(
                 "output_dir",

@@ -1,12 +1,20 @@
 """The `predict` command."""
 
+from pathlib import Path
 from typing import Any
 
-from negjax import formats
+from negjax import files, formats
 from negjax.bulk.prediction import predict
 from negjax.bulk.sources import RAW_TEXT_FORMATS
 from negjax.cli.command import Command
-from negjax.cli.transfer import ENCODING_FLAG, OUTPUT_FLAGS, PRECISION_FLAG, READING_FLAGS
+from negjax.cli.transfer import (
+    ENCODING_FLAG,
+    OUTPUT_FLAGS,
+    PRECISION_FLAG,
+    READING_FLAGS,
+    SEED_FLAG,
+    seeds_named,
+)
 from negjax.config import HostSettings
 from negjax.errors import SettingsError
 from negjax.flags import Flag, flags_of
@@ -14,11 +22,24 @@ from negjax.models.manifest import BUNDLED
 from negjax.neural.process import tune_process
 
 
-def _run(input: str = "", output: str = "", **flags: Any) -> None:
+def _run(input: str = "", output: str = "", seed: str = "", **flags: Any) -> None:
     if ("text" in flags) == bool(input):
         raise SettingsError(f"Give either --text or --input. For example: {COMMAND.example}")
     tune_process()
-    predict(input, output, **flags)
+    if not seed:
+        predict(input, output, **flags)
+        return
+    if seed == "all" and (files.STANDARD_STREAM in (input, output) or not output):
+        raise SettingsError(
+            "--seed=all writes a file for each seed. Give files as --input and --output."
+        )
+    for number in seeds_named(seed, flags.get("checkpoint", BUNDLED)):
+        predict(input, _for_seed(output, number) if seed == "all" else output, seed=number, **flags)
+
+
+def _for_seed(output: str, seed: int) -> str:
+    stem, dot, extension = Path(output).name.partition(".")
+    return str(Path(output).with_name(f"{stem}-seed-{seed}{dot}{extension}"))
 
 
 COMMAND = Command(
@@ -95,6 +116,7 @@ COMMAND = Command(
                 "Average the models of all seeds, instead of using the seed that was chosen on the "
                 "development set.",
             ),
+            SEED_FLAG,
             PRECISION_FLAG,
         ],
         "Annotation in the input": [x for x in READING_FLAGS if x.name != "language"],

@@ -9,22 +9,20 @@ from typing import Any
 from negjax import files
 from negjax.cli.command import Command
 from negjax.cli.train import SYSTEM_DEFAULTS
-from negjax.config import HardwareSettings, SweepSettings
+from negjax.config import HardwareSettings, HostSettings, SweepSettings
 from negjax.errors import BusyError, NegjaxError, SettingsError
 from negjax.flags import Flag, flags_of
 from negjax.neural.process import split_cpu, tune_process, use_huge_pages
 from negjax.runs.cross_validation import train
 from negjax.runs.results import Results
-from negjax.runs.run import train_runs
 from negjax.runs.settings import EXTEND_FLAG, Settings, settings_flags
 from negjax.runs.summaries import ranking_table, sweep_line
 from negjax.runs.sweep import group_runs, list_runs, parse_grid
+from negjax.runs.turns import train_seeds
 from negjax.views.markup import printable
 
 _HARDWARE_FLAGS = [
-    flag
-    for flag in flags_of(HardwareSettings)
-    if flag.name in ("num_devices", "split", "deterministic", "stream_corpus", "save_seconds")
+    flag for flag in flags_of(HardwareSettings) if flag.name not in vars(HostSettings())
 ]
 _SHERLOCK_SEARCH_FLAGS = ("regularisation", "crf_iterations")  # Its hyperparameter search.
 
@@ -94,7 +92,7 @@ def _train(
     """Trains a group of runs, and returns each one's results or error."""
     try:
         if len(runs) > 1:
-            return train_runs(runs, HardwareSettings(**hardware), False, extend)
+            return train_seeds(runs, HardwareSettings(**hardware), False, extend)
         ((path, settings),) = runs.items()
         results = train(settings, HardwareSettings(**hardware), path, False, extend)
         assert results

@@ -8,7 +8,10 @@ from negjax.annotation.sentence import Sentence
 from negjax.bulk import outputs
 from negjax.bulk.writing import output_format_for, refuse_to_replace, write
 from negjax.config import ReadingSettings
+from negjax.errors import SettingsError
 from negjax.flags import Flag, flags_of
+from negjax.models.manifest import find_model, seeds_of_model
+from negjax.runs.folder import RunFolder
 
 _OUTPUT_FORMATS = ", ".join(outputs.NAMES)
 OUTPUT_FLAGS = [
@@ -28,8 +31,11 @@ PRECISION_FLAG = Flag(
     "precision",
     "auto",
     "The precision of matrix products: float32, bfloat16, or native for JAX's default on the "
-    "device. With auto, it is the precision that the model's run was scored in, or float32 on "
-    "hardware without bfloat16 instructions.",
+    "device. With auto, it is the precision that the model's run was scored in, or bfloat16 for "
+    "format version 1. Hardware without bfloat16 instructions then uses float32.",
+)
+SEED_FLAG = Flag(
+    "seed", "", "The seed to use in place of the chosen one, or all for each seed in turn."
 )
 ENCODING_FLAG = Flag(
     "encoding",
@@ -53,6 +59,22 @@ FLAGS = [
     ENCODING_FLAG,
     *OUTPUT_FLAGS,
 ]
+
+
+def seeds_named(flag: str, checkpoint: str) -> list[int]:
+    """Returns the seeds that a value of `--seed` stands for."""
+    if flag != "all":
+        if not (flag.isdecimal() and len(flag) < 11):
+            raise SettingsError(f"--seed is {flag!r}, but must be a number, or all.")
+        return [int(flag)]
+    run = RunFolder.of_model(checkpoint)
+    if run and run.is_finished():  # Its results leave out a seed that has no weights.
+        seeds = [x["seed"] for x in run.stored_results()["seeds"] if x["seed"] is not None]
+    else:
+        seeds = seeds_of_model(find_model(checkpoint))
+    if not seeds:
+        raise SettingsError(f"{checkpoint}: this system has no seeds. Leave out --seed.")
+    return seeds
 
 
 def transfer(

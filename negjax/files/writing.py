@@ -65,9 +65,9 @@ def new_folder(path: PathLike) -> Iterator[Path]:
             yield partial
             if beside == target:  # It keeps its permissions, and may be the working directory.
                 for entry in partial.iterdir():
-                    entry.rename(target / entry.name)
+                    shutil.move(entry, target / entry.name)
             else:
-                partial.rename(target)
+                shutil.move(partial, target)  # It copies where a folder cannot be renamed.
     except OSError as error:
         raise unwritable(path, error) from None
 

@@ -30,6 +30,7 @@ from negjax.formats import (
     folders,
     jsonl,
     norec,
+    sdp,
     sfu,
     starsem,
 )
@@ -85,6 +86,7 @@ FORMATS = {
     "norec": Format(norec.recognises, norec.parse),
     "epe": Format(epe.recognises, epe.parse, epe.render_all, has_cells=True),
     "jsonl": Format(jsonl.recognises, jsonl.parse, partial(map, jsonl.render), takes_settings=True),
+    "sdp": Format(sdp.recognises, sdp.parse, has_token_rows=True),
     "conllup": _columns(_is_conllup, conllu.parse, conllu_writing.render_conllup),
     "conllu": _columns(conllu.recognises, conllu.parse, conllu_writing.render_conllu),
     "starsem": _columns(starsem.recognises, starsem.parse, partial(map, starsem.render)),
@@ -119,9 +121,10 @@ def read(
             or `"conlluplus"` (CoNLL-U Plus with any columns that include FORM, or CoNLL-U with the
             negation graph in an eleventh column), `"epe"` (the JSON of the Extrinsic Parser
             Evaluation), `"jsonl"` (negjax's JSON Lines), `"bioscope"` (BioScope's XML), `"sfu"`
-            (the SFU Review Corpus's XML), `"norec"` (the JSON of NoReC_neg), `"bio"` (a word and
-            its BIO tags on each line) or `"brat"` (BRAT standoff). By default, the format is
-            detected from the file's content, and BRAT from the extension `.ann`.
+            (the SFU Review Corpus's XML), `"norec"` (the JSON of NoReC_neg), `"sdp"` (semantic
+            dependency graphs), `"bio"` (a word and its BIO tags on each line) or `"brat"` (BRAT
+            standoff). By default, the format is detected from the file's content, and BRAT from
+            the extension `.ann`.
         encoding: The file's text encoding, such as `"cp1251"`. UTF-8, UTF-16 and Windows-1252 are
             detected without it.
         **flags: `speculation=True` reads the cues and scopes of speculation in place of negation.

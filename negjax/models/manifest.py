@@ -8,6 +8,7 @@ copied over, is no part of the model.
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -158,16 +159,45 @@ def is_ensemble(folder: Path) -> bool:
 
 
 def load_system(
-    checkpoint: files.PathLike, ensemble: bool = False, precision: str = "auto"
+    checkpoint: files.PathLike,
+    ensemble: bool = False,
+    precision: str = "auto",
+    seed: int | None = None,
 ) -> System:
-    """Loads the trained system in a training folder or a model folder."""
+    """Loads the trained system in a training folder or a model folder.
+
+    If the system has this `seed`, that is used in place of its chosen seed.
+    """
     if precision not in PRECISIONS:
         raise SettingsError(
             f"--precision is {precision!r}, but must be one of {', '.join(PRECISIONS)}."
         )
     folder = find_model(checkpoint)
     load = resolve_name(system_of(folder).load)
+    if seed is not None and seed in _own_seeds(folder):
+        return load(folder, True, precision).of_seed(seed)
     return load(folder, ensemble or is_ensemble(folder), precision)
+
+
+def _own_seeds(folder: Path) -> list[int]:
+    """The seeds of a neural system. Those of a parser with several passes are in its last."""
+    manifest = read_manifest(folder)
+    if "seeds" not in manifest and "scopes" in manifest["contents"]:
+        manifest = read_manifest(folder / "scopes")
+    return list(manifest.get("seeds", ()))
+
+
+def seeds_of_model(folder: Path) -> list[int]:
+    """Returns the seeds of a model's parser, and those of any status tagger within it."""
+    parts = [folder, *[folder / STATUS_FOLDER] * has(folder, STATUS_FOLDER)]
+    return sorted({seed for part in parts for seed in _own_seeds(part)})
+
+
+def check_seed(seed: int, seeds: Sequence[int]) -> None:
+    """Raises an error unless `seed` is one of a model's `seeds`."""
+    if seed not in seeds:
+        own = f"the seeds {', '.join(map(str, seeds))}" if seeds else "no seeds"
+        raise SettingsError(f"--seed is {seed}, but this model has {own}.")
 
 
 def taking_gold_cues(folder: Path) -> Path:

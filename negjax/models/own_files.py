@@ -10,11 +10,14 @@ from pathlib import Path
 from negjax import files, stored
 
 PARTS = ("cues", "scopes", "statuses")  # The subfolders of a model that are models themselves.
-UNFINISHED_SUFFIX = ".orbax-checkpoint-tmp"  # Orbax gives it to a checkpoint while it is written.
+UNFINISHED_SUFFIX = (
+    ".unfinished"  # Checkpoint 7 has the file 7.unfinished beside it until it is whole.
+)
 CHECKPOINT_ENTRIES = ("_CHECKPOINT_METADATA", "commit_success.txt", "orbax.checkpoint", "state")
 
 _IN_PART = rf"(({'|'.join(PARTS)})/)*"
-_CHECKPOINT = rf"\d+/({'|'.join(CHECKPOINT_ENTRIES)}|state/.+)|\d+{UNFINISHED_SUFFIX}/.+"
+_CHECKPOINT = rf"\d+/({'|'.join(CHECKPOINT_ENTRIES)}|state/.+)|\d+\{UNFINISHED_SUFFIX}"
+_CHECKPOINT += r"|\d+\.orbax-checkpoint-tmp/.+"  # Format version 1 wrote a checkpoint there first.
 _VERSIONED = ("manifest.json", "vocabulary.json", "calibration.json")
 OF_MODEL = re.compile(
     rf"{_IN_PART}({'|'.join(_VERSIONED)}|vectors\.npy|(scope|event)\.crfsuite|best/({_CHECKPOINT})"

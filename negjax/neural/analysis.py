@@ -1,4 +1,4 @@
-"""A trained parser's parameters and arc scores, for people who analyse models."""
+"""A trained parser as a Flax module with its parameters, for people who analyse or adapt models."""
 
 import functools
 from collections.abc import Iterable
@@ -6,14 +6,16 @@ from typing import Any
 
 import jax
 import numpy as np
+from flax import linen
 
 from negjax import files
 from negjax.annotation import graph
-from negjax.annotation.needs import check_needs
+from negjax.annotation.needs import as_sentences, check_needs
 from negjax.annotation.sentence import Sentence
 from negjax.errors import NegjaxError
 from negjax.models.manifest import load_system
-from negjax.neural.data.buckets import prediction_steps
+from negjax.neural.data.buckets import prediction_steps, prediction_widths
+from negjax.neural.data.corpus import Batch
 from negjax.neural.graph_parser import GraphModel
 from negjax.neural.hardware import tuning_for
 from negjax.neural.predict import NeuralResolver, rows_of
@@ -22,7 +24,7 @@ ARC_LABELS = ("none", *graph.LABELS)
 
 
 class TrainedParser:
-    """One seed of a trained neural parser, opened for inspection.
+    """One seed of a trained neural parser, as a Flax module with its weights.
 
     Args:
         checkpoint: A training folder, a model folder, or `"bundled"`.
@@ -31,6 +33,10 @@ class TrainedParser:
 
     Attributes:
         seed: The seed that is open.
+        module: Its Flax (Linen) module. For a graph parser, `module.apply(variables, batch)` gives
+            the scores of `arc_scores`, padded to [B, N, N, L]. With `method="hidden_states"` it
+            gives the scorer's input, [B, N, D], and with `method="loss"` the training loss, summed
+            over the batch. A random key as the next argument turns dropout on.
         params: Its Flax parameters, as nested dictionaries of NumPy arrays.
         vocabulary: For each embedding table, such as `"forms"`, a dictionary from each string to
             its row. Row 0 is for strings that are out of vocabulary, and row 1 is for the root.
@@ -66,6 +72,7 @@ class TrainedParser:
         index = parts.index(part) if part else 0
         seed_index = resolver.seeds.index(self.seed)
         self._model = resolver.models[index]
+        self.module: linen.Module = self._model.network
         self.params: dict[str, Any] = jax.tree.map(
             lambda x: np.array(x[seed_index]), resolver.weights[index]
         )
@@ -74,6 +81,53 @@ class TrainedParser:
             for name, table in self._model.vocabulary.indexes.items()
             if name in self.params
         }
+
+    @property
+    def variables(self) -> dict[str, Any]:
+        """The first argument of `module.apply`, which is `{"params": params}`.
+
+        Example:
+            >>> from negjax import nn
+            >>> list(nn.TrainedParser("bundled", part="cues").variables)
+            ['params']
+        """
+        return {"params": self.params}
+
+    def batch(self, sentences: Iterable[Sentence]) -> Batch:
+        """Encodes sentences as the input of `module`, with their negations as the loss's targets.
+
+        Args:
+            sentences: Tokenised sentences with what the model needs, such as tags or trees.
+
+        Returns:
+            A pytree of arrays with a row for each sentence, padded to the longest. Its `mask`,
+            [B, N], is false at padding. The second pass of a two-pass parser has a row for each
+            negation. A batch of another shape has to be compiled anew.
+
+        Raises:
+            NegjaxError: If there is no row, or a sentence lacks what the model needs.
+
+        Example:
+            >>> import negjax
+            >>> sentence = negjax.Sentence("1", None, (negjax.Token("No"), negjax.Token("tea")))
+            >>> negjax.nn.TrainedParser("bundled", part="cues").batch([sentence]).mask.shape
+            (1, 3)
+        """
+        model = self._model
+        rows = self._checked(sentences)
+        if not isinstance(model, GraphModel):
+            rows = [row for sentence in rows for row in model.rows(sentence, model.settings)]
+        if not rows:
+            raise NegjaxError("A batch needs a sentence, and for the pass for scopes a negation.")
+        corpus = model.encode(rows)
+        ids = np.arange(len(rows))
+        return corpus.batch(ids, corpus.smallest_shape(ids))
+
+    def _checked(self, sentences: Iterable[Sentence]) -> list[Sentence]:
+        sentences = as_sentences(sentences)
+        check_needs(sentences, self._model.settings.needs)
+        self._model.check_tags(sentences)
+        return sentences
 
     def arc_scores(self, sentences: Iterable[Sentence]) -> list[np.ndarray]:
         """Returns a graph parser's biaffine scores, computed from `params` as they now are.
@@ -94,15 +148,14 @@ class TrainedParser:
         """
         if not isinstance(self._model, GraphModel):
             raise NegjaxError("Only the graph parser scores arcs. This model labels words.")
-        sentences = list(sentences)
-        check_needs(sentences, self._model.settings.needs)
-        self._model.check_tags(sentences)
+        sentences = self._checked(sentences)
         corpus = self._model.encode([self._model.model_input(s) for s in sentences])
         scores = {}
         batch_nodes = tuning_for(jax.default_backend()).prediction_nodes
-        for step in prediction_steps(corpus, 1, batch_nodes, bool(self._model.encoder)):
+        widths = prediction_widths(is_costly=bool(self._model.encoder))
+        for step in prediction_steps(corpus, 1, batch_nodes, widths):
             batch = corpus.batch(step.ids[0], step.shape)
-            batch_scores = np.asarray(self._apply({"params": self.params}, batch))
+            batch_scores = np.asarray(self._apply(self.variables, batch))
             for place, row in rows_of(step):
                 nodes = len(sentences[row].forms) + 1
                 scores[row] = batch_scores[place, :nodes, :nodes].copy()
@@ -110,4 +163,4 @@ class TrainedParser:
 
     @functools.cached_property
     def _apply(self) -> Any:
-        return jax.jit(self._model.network.apply)
+        return jax.jit(self.module.apply)

@@ -190,8 +190,9 @@ class Decision(NamedTuple):
         return Decision(self.labels[seed, row], scores)
 
     def of_nodes(self, nodes: slice) -> "Decision":
-        """Returns the labels of one sentence, from those of a packed row."""
-        return Decision(self.labels[(nodes,) * self.labels.ndim])
+        """Returns the decision for one sentence, from that for a packed row."""
+        scores = None if self.scores is None else self.scores[nodes]
+        return Decision(self.labels[(nodes,) * self.labels.ndim], scores)
 
 
 @dataclass(frozen=True)
@@ -214,6 +215,7 @@ class Model(ABC):
 
     system: ClassVar[str]  # The `system` in its manifest.
     network_class: ClassVar[type[Trunk]]
+    heeds_roots: ClassVar[bool] = False  # Whether all that it adds to the trunk suits `can_pack`.
 
     def __post_init__(self) -> None:
         s = self.settings
@@ -253,8 +255,14 @@ class Model(ABC):
 
     @property
     def can_pack(self) -> bool:
-        """Whether `predict` keeps apart the sentences of a row that has several `Batch.roots`."""
-        return False
+        """Whether `predict` keeps apart the sentences of a row that has several `Batch.roots`.
+
+        An encoder, learned syntax and most graph layers would attend across them, and so would the
+        distance to a cue.
+        """
+        s = self.settings
+        looks_across = s.encoder or s.learn_syntax or s.distance_to_cue
+        return self.heeds_roots and not looks_across and s.graph_layer in ("gcn", "sumoh")
 
     @property
     def network(self) -> Trunk:

@@ -10,7 +10,6 @@ import functools
 import logging
 import os
 import re
-import shutil
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -42,7 +41,7 @@ _log = logging.getLogger(__name__)
 
 
 class Checkpoints:
-    """Each checkpoint is a numbered subfolder, which gets its name only once it is complete.
+    """Each checkpoint is a numbered subfolder, which counts only once its marker file has gone.
 
     `named` returns the numbers and checksums of the checkpoints to use, with the newest first. By
     default all are used, in the order of their numbers. `run_id` returns the id of the run that
@@ -96,8 +95,6 @@ class Checkpoints:
         kept = {*[x for x in self._newest_first() if x not in self._skipped][:keep], *self._skipped}
         own = own_files.named_like_own(self._folder, own_files.OF_CHECKPOINTS)
         own_files.remove((path for path in own if kept.isdisjoint(path.parents)), self._folder)
-        for path in self._folder.glob(f"*{own_files.UNFINISHED_SUFFIX}"):
-            shutil.rmtree(path, ignore_errors=True)
 
     def load(
         self,
@@ -157,6 +154,7 @@ class Checkpoints:
         if self._named:
             return [self._folder / str(name["checkpoint"]) for name in self._named()]
         numbered = [path for path in self._entries() if path.name.isdecimal()]
+        numbered = [path for path in numbered if not stored.exists(_marker(path))]
         entries = own_files.CHECKPOINT_ENTRIES
         complete = [path for path in numbered if any(stored.exists(path / x) for x in entries)]
         return sorted(complete, key=lambda path: int(path.name), reverse=True)
@@ -168,6 +166,10 @@ class Checkpoints:
             return []
         except OSError as error:  # If this counted as empty, the run would be started afresh.
             raise stored.unreadable(self._folder, error.strerror or error) from error
+
+
+def _marker(checkpoint: Path) -> Path:
+    return checkpoint.with_suffix(own_files.UNFINISHED_SUFFIX)
 
 
 def _as_current(
@@ -263,10 +265,17 @@ class _Writer:
 
     def write(self, path: Path, arrays: dict[str, Any], record: dict[str, Any]) -> None:
         _hide_tracebacks_about(path.parent)
+        context = ocp.Context()
+        # By default Orbax renames a folder, which a mounted bucket refuses or does file by file.
+        context.atomicity.mode = ocp.options.AtomicityMode.COMMIT_FILE
         try:
-            ocp.save(path, arrays, custom_metadata=record)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            _marker(path).touch()
+            with context:
+                ocp.save(path, arrays, custom_metadata=record)
             # Orbax writes local paths into this file, and a model may be given to others.
             (path / "commit_success.txt").write_text("")
+            _marker(path).unlink()
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
             raise NegjaxError(
                 f"{path}: cannot be saved ({_summary(error)}). Check the free space and the "

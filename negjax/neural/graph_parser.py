@@ -61,14 +61,23 @@ class GraphNetwork(Trunk):
     ) -> tuple[HeadScorer, Array | None]:
         """Returns the scorer, and with learned syntax the heads' log-probabilities, [B, N, N]."""
         dropout = Dropout(dropout_key)
+        features, syntax = self._features(batch, dropout)
+        return self._scorer(features, batch.sentence_ids, dropout), syntax
+
+    @nn.compact
+    def hidden_states(self, batch: Batch, dropout_key: Array | None = None) -> Array:
+        """Returns the scorer's input, [B, N, D]: the BiLSTM's states, then any graph features."""
+        return self._features(batch, Dropout(dropout_key))[0]
+
+    @nn.nowrap
+    def _features(self, batch: Batch, dropout: Dropout) -> tuple[Array, Array | None]:
         states = self.contextualise(batch, dropout)
         graphs = batch.graphs
         syntax = None
         if self.settings.learn_syntax:  # Section 4.3: the adjacency matrix is learned and dense.
             syntax = self._parse_syntax(states, batch, dropout)
             graphs = graphs | {"syntax": jnp.exp(syntax) * word_mask(batch)[:, None]}
-        features = self.with_graph_features(states, graphs, batch.mask)
-        return self._scorer(features, batch.sentence_ids, dropout), syntax
+        return self.with_graph_features(states, graphs, batch.mask), syntax
 
     def loss(self, batch: Batch, dropout_key: Array | None = None) -> Array:
         """Returns the cross-entropy summed over all pairs, plus that of any learned syntax."""
@@ -287,6 +296,7 @@ class GraphModel(NegationModel):
 
     system = "graph_parser"
     network_class = GraphNetwork
+    heeds_roots = True
 
     def for_training(self, corpus: Corpus, ids: np.ndarray) -> tuple[Trunk, int]:
         """Returns a network whose scores start at the labels' frequencies, and the pair count."""
@@ -319,12 +329,6 @@ class GraphModel(NegationModel):
         if self.scores_by_cue:
             return Decision(label_by_cue(labels_of, roots, given))
         return Decision(labels_of(None) * (batch.mask if given is None else given)[..., None])
-
-    @property
-    def can_pack(self) -> bool:
-        """An encoder, learned syntax and other graph layers would attend across the sentences."""
-        s = self.settings
-        return not (s.encoder or s.learn_syntax) and s.graph_layer in ("gcn", "sumoh")
 
     def negations(self, decision: Decision, row: Sentence) -> Iterable[Negation]:
         """Decodes one sentence's graph into negations."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import jax
 
-from negjax.errors import NegjaxError
+from negjax.errors import DeviceMemoryError
 from negjax.machine import cpu_info, expects_accelerator
 from negjax.neural.layers.recurrence import LstmTuning
 
@@ -111,7 +111,7 @@ def explaining_out_of_memory(remedy: str) -> Iterator[None]:
     except Exception as error:
         if not is_out_of_memory(error):
             raise
-        raise NegjaxError(f"The device ran out of memory. {remedy}") from error
+        raise DeviceMemoryError(f"The device ran out of memory. {remedy}") from error
 
 
 def start_jax_without_reserving_memory() -> None:

@@ -14,6 +14,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from negjax.config import HostSettings
 from negjax.errors import NegjaxError
+from negjax.neural.rendezvous import bind_address, wait_for_hosts
 
 _SHUTDOWN_SECONDS = 30  # How long a host that has stopped waits for the others to do so.
 
@@ -30,16 +31,17 @@ class Hosts:
         jax.config.update("jax_enable_compilation_cache", False)
         # This service would replace the handler of SIGTERM with one that only takes note of it.
         jax.config.update("jax_enable_preemption_service", False)
+        wait_for_hosts(settings)
         try:
             jax.distributed.initialize(
                 coordinator_address=settings.coordinator,
-                coordinator_bind_address=settings.coordinator_bind_address or settings.coordinator,
+                coordinator_bind_address=bind_address(settings),
                 num_processes=settings.num_hosts,
                 process_id=settings.host,
                 cluster_detection_method="deactivate",
                 shutdown_timeout_seconds=_SHUTDOWN_SECONDS,
             )
-        except RuntimeError as error:
+        except RuntimeError as error:  # JAX has already started in this process.
             cause = str(error).partition("\n")[0]
             raise NegjaxError(
                 f"Cannot join the other hosts at {settings.coordinator} ({cause}). Start each in "

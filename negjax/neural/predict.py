@@ -19,20 +19,27 @@ import numpy as np
 
 from negjax.annotation.needs import as_sentences, check_needs
 from negjax.annotation.sentence import Negation, Sentence
+from negjax.models.manifest import check_seed
 from negjax.neural import parallel
 from negjax.neural.base import Decision, Model, split_frozen
-from negjax.neural.data.buckets import Step, pack_sentences, prediction_steps
+from negjax.neural.data.buckets import (
+    PACKED_WIDTHS,
+    Step,
+    pack_sentences,
+    prediction_steps,
+    prediction_widths,
+)
 from negjax.neural.data.corpus import NO_SENTENCE, Batch, Corpus, Shape
 from negjax.neural.forked import SubprocessProxy, jax_may_hang
 from negjax.neural.hardware import explaining_out_of_memory, start_jax_without_reserving_memory
 from negjax.neural.layers.graphs import registered_layers
 from negjax.neural.layers.products import precision_scope
 from negjax.neural.parallel import Compilation, Program, Tree
-from negjax.neural.storage import ParserFolder
+from negjax.neural.storage import ParserFolder, usable_seeds
 from negjax.progress import progress_bar
 from negjax.streams import duplicate, groups
 
-_TOKENS_PER_BATCH = 40_000
+_TOKENS_PER_BATCH = 30_000
 _OUT_OF_MEMORY = (
     "Free some of it, leave out --ensemble, or set JAX_PLATFORMS=cpu to predict on the CPU."
 )
@@ -83,12 +90,14 @@ class Predictor:
             packs = pack_sentences([len(row.forms) + 1 for row in rows])
             corpus = model.encode([rows[row] for members in packs for row in members])
             corpus.pack(list(map(len, packs)))
+            # One short sentence is answered sooner in a narrower row.
+            widths = PACKED_WIDTHS if len(packs) > 1 else (PACKED_WIDTHS[0] // 2, *PACKED_WIDTHS)
         else:
             packs = [[row] for row in range(len(rows))]
             corpus = model.encode(rows)
+            widths = prediction_widths(is_costly=bool(model.encoder))
         nodes = devices.tuning.prediction_nodes
-        is_costly = bool(model.encoder)
-        steps = prediction_steps(corpus, devices.shards, nodes, is_costly, tuple(self._shapes))
+        steps = prediction_steps(corpus, devices.shards, nodes, widths, tuple(self._shapes))
         self._shapes.update(step.shape for step in steps)
         return EncodedInput(inputs, rows, rows_by_sentence, packs, corpus, steps)
 
@@ -240,9 +249,20 @@ class NeuralResolver:
         best = [f.load_best(model) for f, model in zip(parser.passes, self.models, strict=True)]
         chosen = parser.chosen(best[-1])
         # Each pass's weights are [S, ...], for the seeds that are in use.
-        self.weights = [b.params if ensemble else b.for_seed(chosen) for b in best]
+        indexes = usable_seeds(best) if ensemble else [chosen]
+        self.weights = [own.select(indexes).params for own in best]
         self.chosen_seed = best[-1].choices[chosen].seed
-        self.seeds = [c.seed for c in best[-1].choices] if ensemble else [self.chosen_seed]
+        self.seeds = [best[-1].choices[index].seed for index in indexes]
+
+    def of_seed(self, seed: int) -> "NeuralResolver":
+        """Returns a resolver for one of the seeds of this ensemble."""
+        check_seed(seed, self.seeds)
+        index = self.seeds.index(seed)
+        alone = copy.copy(self)
+        alone.weights = jax.tree.map(lambda leaf: leaf[[index]], self.weights)
+        alone.seeds = [seed]
+        alone._ensemble = False
+        return alone
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self).items() if k not in ("_passes", "_proxy")}

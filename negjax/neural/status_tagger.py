@@ -61,6 +61,7 @@ class StatusTagger(Model):
 
     system = "status_tagger"
     network_class = StatusNetwork
+    heeds_roots = True
 
     def extended(
         self, sentences: Sequence[Sentence], min_count: int, word_min_count: int = 1

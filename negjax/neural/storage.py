@@ -9,11 +9,12 @@ import numpy as np
 
 from negjax import files, stored
 from negjax.config import PRECISIONS, NetworkSettings
-from negjax.errors import NegjaxError, SettingsError
+from negjax.errors import NegjaxError
 from negjax.models.manifest import (
     MANIFEST,
     MODEL_VERSION,
     WEIGHTS_FOLDER,
+    check_seed,
     find_model,
     read_manifest,
     update_manifest,
@@ -34,16 +35,19 @@ class BestEpoch:
 
     Attributes:
         seed: The random seed.
-        epoch: The best epoch, counted from 1.
+        epoch: The best epoch, counted from 1. It is 0 if the seed diverged in its first epoch,
+            and so has no weights to use.
         score: The measure that selected this epoch, which `--select_by` names.
         main: The task's main measure, which selects among the seeds of an unfinished run. For a
             model that finds only cues, this is the cue F1.
+        diverged: The epoch in which the seed's loss ceased to be finite, or 0.
     """
 
     seed: int
     epoch: int
     score: float
     main: float
+    diverged: int = 0
 
 
 @dataclass(frozen=True)
@@ -66,13 +70,23 @@ class BestWeights:
         params = jax.tree.map(lambda *x: np.concatenate(x), *(part.params for part in parts))
         return cls(params, tuple(choice for part in parts for choice in part.choices))
 
-    def select(self, seeds: slice) -> "BestWeights":
+    def select(self, seeds: slice | list[int]) -> "BestWeights":
         """Returns the weights and the best epochs of some of the seeds, by their indexes."""
-        return BestWeights(jax.tree.map(lambda leaf: leaf[seeds], self.params), self.choices[seeds])
+        indexes = np.arange(len(self.choices))[seeds].tolist()
+        if len(indexes) == len(self.choices):
+            return self
+        params = jax.tree.map(lambda leaf: leaf[seeds], self.params)
+        return BestWeights(params, tuple(self.choices[index] for index in indexes))
 
     def for_seed(self, index: int) -> Tree:
         """Returns one seed's weights, with a seed axis of size 1."""
         return self.select(slice(index, index + 1)).params
+
+
+def usable_seeds(passes: Sequence[BestWeights]) -> list[int]:
+    """Returns the indexes of the seeds that have weights in every pass."""
+    by_seed = zip(*(best.choices for best in passes), strict=True)
+    return [index for index, choices in enumerate(by_seed) if all(x.epoch for x in choices)]
 
 
 class ModelFolder:
@@ -90,7 +104,7 @@ class ModelFolder:
         is_model = stored.exists(self.path / MANIFEST)
         return read_manifest(self.path).get("weights", []) if is_model else []
 
-    def save_model(self, model: Model, seeds: range) -> None:
+    def save_model(self, model: Model, seeds: Sequence[int]) -> None:
         """Writes everything except the weights. The manifest is written last."""
         strings = model.vocabulary.to_json() | {"vectors": model.vectors.words}
         stored.write_json(self.path / "vocabulary.json", MODEL_VERSION, strings)
@@ -215,9 +229,8 @@ class ParserFolder:
         """Removes the weights of all seeds but one, by default the chosen one, and returns it."""
         best = [folder.load_any_weights() for folder in self.passes]
         seeds = [choice.seed for choice in best[-1].choices]
-        if seed is not None and seed not in seeds:
-            listed = ", ".join(map(str, seeds))
-            raise SettingsError(f"--seed is {seed}, but this model has the seeds {listed}.")
+        if seed is not None:
+            check_seed(seed, [seeds[index] for index in usable_seeds(best)])
         index = self.chosen(best[-1]) if seed is None else seeds.index(seed)
         for folder, weights in zip(self.passes, best, strict=True):
             folder.save_best(weights.select(slice(index, index + 1)))

@@ -106,6 +106,7 @@ class CueModel(NegationModel):
     system = "cue_finder"
     dev_measures = ("CUE",)
     network_class = CueNetwork
+    heeds_roots = True
 
     def extended(
         self, sentences: Sequence[Sentence], min_count: int, word_min_count: int = 1
@@ -133,8 +134,8 @@ class CueModel(NegationModel):
     def decide(self, outputs: Array, batch: Batch) -> Decision:
         """Returns each node's label on the best path, and that label's marginal probability."""
         active = self.network.active(batch)
-        labels = crf.best_labels(CUES, outputs, active)
-        marginals = crf.marginals(CUES, outputs, active)
+        labels = crf.best_labels(CUES, outputs, active, batch.roots)
+        marginals = crf.marginals(CUES, outputs, active, batch.roots)
         confidence = jnp.take_along_axis(marginals, labels[..., None], axis=-1)[..., 0]
         return Decision(labels.astype(jnp.int8), confidence)
 
@@ -219,6 +220,7 @@ class ScopeModel(NegationModel):
 
     system = "scope_finder"
     network_class = ScopeNetwork
+    heeds_roots = True
 
     @staticmethod
     def rows(sentence: Sentence, settings: NetworkSettings) -> list[Sentence]:
@@ -241,16 +243,16 @@ class ScopeModel(NegationModel):
         return corpus
 
     def decide(self, outputs: Array, batch: Batch) -> Decision:
-        """Returns the best path's labels, and the probability of that path."""
+        """Returns the best path's labels, and at a row's last word that path's probability."""
         active = self.network.active(batch)
-        labels = crf.best_labels(SCOPES, outputs, active)
-        confidence = jnp.exp(crf.log_probability(SCOPES, outputs, active, labels))
+        labels = crf.best_labels(SCOPES, outputs, active, batch.roots)
+        confidence = jnp.exp(crf.log_probability(SCOPES, outputs, active, labels, batch.roots))
         return Decision(labels.astype(jnp.int8), confidence)
 
     def negations(self, decision: Decision, row: Sentence) -> Iterator[Negation]:
         """Yields the row's negation, with the probability of its scope and event given the cue."""
         labels = decision.labels[1 : len(row.forms) + 1].tolist()
-        confidence = min(float(decision.scores), 1.0)
+        confidence = min(float(decision.scores[len(row.forms)]), 1.0)
         for given in row.negations or ():
             yield replace(read_scope(labels, given.cue, row.forms), confidence=confidence)
 

@@ -8,10 +8,10 @@ from typing import Any
 from negjax.reports.systems import Run, System
 from negjax.reports.tables import Tables
 from negjax.runs.folder import RunFolder
-from negjax.runs.settings import defaults
+from negjax.runs.settings import SEED_SETTINGS, defaults
 from negjax.views.line_plots import Line, Panel
 
-_NOT_AXES = ("seed", "num_seeds", "score_test", "reuse", "fold")
+_NOT_AXES = (*SEED_SETTINGS, "score_test", "reuse", "fold")
 
 
 def learning_curves(tables: Tables) -> list[Panel]:

@@ -75,7 +75,8 @@ def _told_apart(records: Sequence[dict[str, Any]], name: str, key: str) -> list[
 
 
 def _row(record: dict[str, Any]) -> tuple[str, str]:
-    return record["trained_on"] or "", record["model"] + " (ensemble)" * record["ensemble"]
+    remark = f" (seed {record['seed']})" if "seed" in record else " (ensemble)" * record["ensemble"]
+    return record["trained_on"] or "", record["model"] + remark
 
 
 def _column(record: dict[str, Any]) -> str:

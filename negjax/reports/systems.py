@@ -12,7 +12,7 @@ from negjax import files, stored
 from negjax.config import describe
 from negjax.datasets.hub import without_commit
 from negjax.errors import NegjaxError
-from negjax.runs.folder import REPLACEMENT, RUN, fold_name
+from negjax.runs.folder import REPLACEMENT, RUN, TURNS, fold_name
 from negjax.runs.inputs import DATA, INPUTS
 from negjax.runs.results import (
     Results,
@@ -23,7 +23,7 @@ from negjax.runs.results import (
     read_results,
     training_data,
 )
-from negjax.runs.settings import non_default
+from negjax.runs.settings import SEED_SETTINGS, non_default
 
 SPLITS = ("dev", "test")
 SHERLOCK = "sherlock"
@@ -35,7 +35,7 @@ _NOT_IN_RECIPE = {
     *("system", "score_test", *DATA),
     *("language", "speculation", "folds", "fold"),
     *("gold_cues", "syntax", "learn_syntax", "semantics", "graph_layer"),
-    *("seed", "num_seeds", "reuse", "precision"),
+    *(*SEED_SETTINGS, "reuse", "precision"),
 }
 _GRAPHS = {"syntax": "syntax", "learn_syntax": "learned syntax", "semantics": "semantics"}
 
@@ -151,7 +151,7 @@ def find_runs(paths: Sequence[files.PathLike], may_lack: Callable[[Path], bool])
     for path in map(files.expanded, paths):
         result_files = [path] if path.is_file() and not may_lack(path) else []
         for folder, subfolders, names in os.walk(path, followlinks=True):
-            subfolders[:] = sorted(set(subfolders) - {REPLACEMENT})
+            subfolders[:] = sorted(set(subfolders) - {REPLACEMENT, TURNS})
             file = Path(folder, stored.RESULTS)
             if file.name in names and (RUN in names or is_results(file)):
                 result_files.append(file)

@@ -7,6 +7,7 @@ from typing import Any
 from negjax.reports.published import REPLICATED_PAPER, Published
 from negjax.reports.significance import Comparison, Omission
 from negjax.reports.systems import NO_SYNTAX, SHERLOCK, SPLITS, TWO_PASS, Place, System, score_of
+from negjax.runs.results import NEGATION
 from negjax.scoring.bootstrap import Difference
 from negjax.scoring.report import LEVEL, MEASURES
 from negjax.views.table_formats import Table
@@ -70,6 +71,7 @@ class Tables:
             own = [system for system in others if system.runs[0].results["task"] == task]
             tables.append(self._mean_table(f"The {task} task", own, own[0].measures))
         tables += [
+            *self._ensemble_tables(),
             self._two_pass_table(),
             self._significance_table(samples, seed),
             self._omission_table(),
@@ -146,6 +148,27 @@ class Tables:
         heading = ["Data", "System", "Recipe", "Seeds", *_headings(columns)]
         note = "The mean and sample standard deviation, for systems with several seeds."
         return Table(title, note, heading, _without_repeats(rows), labels=3)
+
+    def _ensemble_tables(self) -> Iterator[Table]:
+        """Yields a table for each task, with a row for each run that has several seeds."""
+        note = (
+            "An ensemble averages the seeds of one run. For that of seeds that were trained apart, "
+            "make one run of them with negjax merge."
+        )
+        for task in dict.fromkeys(system.runs[0].results["task"] for system in self.systems):
+            systems = [x for x in self.systems if x.runs[0].results["task"] == task]
+            columns = [(split, measure) for split in SPLITS for measure in systems[0].measures]
+            rows = []
+            for system, run in ((x, run) for x in systems for run in x.runs):
+                if own := run.results["ensemble"]:
+                    cues, data, name = system.place
+                    seeds = str(len(run.results["seeds"]))
+                    cells = [f"{score_of(own[x], y):.2f}" if x in own else "" for x, y in columns]
+                    title = f"{name}, {cues} cues" if cues else name
+                    rows.append([data, title, self.recipe_of(system), seeds, *cells])
+            heading = ["Data", "System", "Recipe", "Seeds", *_headings(columns)]
+            title = "Ensembles" if task == NEGATION else f"Ensembles for the {task} task"
+            yield Table(title, note, heading, _without_repeats(rows), labels=3)
 
     def _two_pass_table(self) -> Table:
         columns = [("dev", "FN"), *(("test", measure) for measure in (*MEASURES, "FN B"))]

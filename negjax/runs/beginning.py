@@ -57,6 +57,8 @@ def _begin(training: Training, request: Request, earlier: Description | None = N
     if not earlier or earlier["fingerprints"] != request.fingerprints:
         leaks.check_splits(settings, training.data, training.task.name)
     folder.discard_replacement()
+    for turn in folder.turns():
+        folder.discard(turn)
     if folder.is_finished():
         training.folder = folder = folder.replacement
     folder.clear()
@@ -104,7 +106,7 @@ def _reopen(training: Training, request: Request, change: Change, results: Resul
         folder.describe(request.continuing(run))
         return
 
-    _check_no_other_replacement(folder)
+    check_no_other_replacement(folder)
     if not training.can_resume():
         _begin(training, request)
         return
@@ -132,10 +134,12 @@ def _check_change(training: Training, request: Request, change: Change) -> None:
         )
 
 
-def _check_no_other_replacement(folder: RunFolder) -> None:
+def check_no_other_replacement(folder: RunFolder) -> None:
     """An extension corrects an earlier one, but does not discard the work of an `--overwrite`."""
     replacement = folder.replacement
-    if replacement.has_run() and replacement.run_id() != folder.run_id():
+    if not replacement.has_run() or "merged_from" in replacement.description()["sources"]:
+        return
+    if replacement.run_id() != folder.run_id():
         raise NegjaxError(
             f"{replacement.path}: this run was begun with --overwrite, to replace the one in "
             f"{folder.path}. Finish it, or delete that subfolder."

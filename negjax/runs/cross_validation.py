@@ -1,22 +1,19 @@
 """Cross-validation: an ordinary run for each fold, and their pooled scores in `results.json`."""
 
-import hashlib
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from negjax.config import HardwareSettings
 from negjax.errors import NegjaxError, SettingsError
 from negjax.models import own_files
 from negjax.runs.folder import RunFolder, fold_name
+from negjax.runs.merging import pool_folds
 from negjax.runs.request import as_recorded, other_settings
-from negjax.runs.results import Description, Results, assemble
-from negjax.runs.run import train_runs
+from negjax.runs.results import Results
 from negjax.runs.settings import Settings
+from negjax.runs.turns import train_seeds
 from negjax.stored import RESULTS
-from negjax.tasks import Task
 
 _log = logging.getLogger(__name__)
 
@@ -27,7 +24,7 @@ def train(
     """Trains a run, or with `--folds` a run for each fold. Only host 0 gets the results."""
     if settings.data.folds and not settings.data.fold:
         return _cross_validate(settings, hardware, RunFolder(path), overwrite, extend)
-    outcome = train_runs({path: settings}, hardware, overwrite, extend).get(path)
+    outcome = train_seeds({path: settings}, hardware, overwrite, extend).get(path)
     assert not isinstance(outcome, NegjaxError)
     return outcome
 
@@ -57,7 +54,7 @@ def _cross_validate(
         assert results
         by_fold.append(results)
         settings = as_recorded(settings, by_fold[0])
-    pooled = target.finish(_pool(by_fold, settings.spec.training_class().task))
+    pooled = target.finish(pool_folds(by_fold, settings.spec.training_class().task))
     _take_replacement(folder)
     return pooled
 
@@ -88,27 +85,3 @@ def _check_free(folder: RunFolder, overwrite: bool) -> None:
             f"{folder.path}: holds the pooled results of a cross-validation, but its "
             f"{fold_name(1)} is missing. Choose another --output_dir, or give --overwrite."
         )
-
-
-def _pool(by_fold: Sequence[Results], task: Task) -> Results:
-    def scores(parts: Sequence[Any]) -> dict[str, Any]:
-        return {split: task.pool([part[split] for part in parts]) for split in ("dev", "test")}
-
-    def fingerprint(split: str) -> str:
-        joined = "".join(results["fingerprints"][split] for results in by_fold)
-        return hashlib.sha256(joined.encode()).hexdigest()
-
-    first = by_fold[0]
-    description: Any = {key: first.get(key) for key in Description.__annotations__}
-    description |= {"id": None, "predictions": {}, "settings": first["settings"] | {"fold": 0}}
-    description["fingerprints"] = {split: fingerprint(split) for split in first["fingerprints"]}
-    by_seed = zip(*(results["seeds"] for results in by_fold), strict=True)
-    return assemble(
-        description,
-        [{"seed": parts[0]["seed"], "epoch": None} | scores(parts) for parts in by_seed],
-        first["ensemble"] and scores([results["ensemble"] for results in by_fold]),
-        model=None,
-        environment=first["environment"],
-        training_seconds=sum(results["training_seconds"] for results in by_fold),
-        fold_scores=[results["summary"]["test"] for results in by_fold],
-    )

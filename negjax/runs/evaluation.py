@@ -79,6 +79,7 @@ def keep_scores(
     *,
     gold_cues: bool,
     ensemble: bool,
+    seed: int | None,
 ) -> None:
     """Writes the scores into `output_dir`, or else into the model's run if that has finished."""
     run = RunFolder.of_model(checkpoint)
@@ -99,6 +100,7 @@ def keep_scores(
         "gold_cues": gold_cues,
         "ensemble": ensemble,
     }
+    record |= {} if seed is None else {"seed": seed}
     # A model's scores on some data replace its earlier ones, by whatever path it was named.
     identity = json.dumps(record | {"model": ""})
     label = re.sub(r"\W+", "_", f"{gold.name} {gold.split}", flags=re.ASCII).strip("_")[-60:]

@@ -3,14 +3,12 @@
 import contextlib
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-import filelock
-
 from negjax import files, stored
-from negjax.errors import BusyError, NegjaxError
+from negjax.errors import NegjaxError
 from negjax.models import own_files
 from negjax.models.manifest import (
     IN_RUN,
@@ -19,7 +17,7 @@ from negjax.models.manifest import (
     find_model,
     missing_files,
 )
-from negjax.runs import events
+from negjax.runs import events, storage
 from negjax.runs.results import Description, Results, read_description, read_results
 from negjax.runs.settings import Settings
 from negjax.stored import RESULTS, RUN_VERSION
@@ -31,8 +29,9 @@ EVALUATIONS = "evaluations"  # The subfolder with the scores of `evaluate --chec
 EVALUATION_PATTERN = "evaluation-*.json"
 # The subfolder in which a run trains while the finished run that it will replace stays usable.
 REPLACEMENT = "unfinished-replacement"
+# The subfolder with a run for each set of seeds that trains apart, until they have been merged.
+TURNS = "unfinished-turns"
 _FLAGS = "train.flags"
-_LOCK = ".lock"
 _LATEST = "latest"
 _PREDICTIONS = {split: f"{split}.starsem" for split in ("dev", "test")}
 _METRICS_VERSION = 1
@@ -70,23 +69,13 @@ class RunFolder:
         """The folder of the run that is to replace this one, which may not have begun."""
         return RunFolder(self.path / REPLACEMENT)
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keeps other runs out. The system frees the lock if this process is killed."""
-        lock = filelock.FileLock(self.path / _LOCK, blocking=False)
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-        except filelock.Timeout:
-            raise BusyError(
-                f"{self.path}: another run is training here. Wait, or choose another --output_dir."
-            ) from None
-        except OSError as error:
-            raise files.unwritable(self.path, error) from None
-        try:
-            yield
-        finally:
-            lock.release()
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        """Checks that a run can be kept here, and keeps other runs out."""
+        return storage.claimed(self.path)
+
+    def turns(self) -> list["RunFolder"]:
+        """Returns the runs that have begun in `TURNS`."""
+        return [RunFolder(path.parent) for path in sorted(self.path.glob(f"{TURNS}/*/{RUN}"))]
 
     # ---- The description and the results ----
 
@@ -245,9 +234,13 @@ class RunFolder:
 
     def discard_replacement(self) -> None:
         """Removes any unfinished run that was to replace this one."""
-        replacement = self.replacement
-        replacement.clear()
-        own_files.remove([*replacement._working_files(), replacement.path / RUN], self.path)
+        self.discard(self.replacement)
+
+    def discard(self, inner: "RunFolder") -> None:
+        """Removes a run that lies within this folder."""
+        inner.clear()
+        paths = [*inner._working_files(), inner.path / storage.LOCK, inner.path / RUN]
+        own_files.remove(paths, self.path)
 
     def copy_to_replacement(self) -> None:
         """Gives the replacement this run's model and training state, so that it can go on."""
@@ -266,5 +259,5 @@ class RunFolder:
             own_files.move([replacement.path / RUN], replacement.path, self.path)
         last = [replacement.path / name for name in (*_PREDICTIONS.values(), RESULTS)]
         paths = [*replacement._working_files(), *filter(stored.exists, last)]
-        own_files.remove([replacement.path / _LOCK], replacement.path)
+        own_files.remove([replacement.path / storage.LOCK], replacement.path)
         own_files.move(paths, replacement.path, self.path)

@@ -11,7 +11,7 @@ from negjax.errors import NegjaxError, SettingsError
 from negjax.runs import inputs
 from negjax.runs.folder import RunFolder, fold_name
 from negjax.runs.results import Description
-from negjax.runs.settings import Settings, defaults
+from negjax.runs.settings import SEED_SETTINGS, Settings, defaults
 
 _EXTENDABLE = ("epochs", "cue_epochs", "patience")
 # These are compared by what they name, or else change nothing that is trained.
@@ -62,6 +62,16 @@ def is_extension(earlier: Mapping[str, Any], settings: Settings) -> bool:
     )
 
 
+def seeds_of(run: Description) -> list[int]:
+    """Returns the seeds that a run was asked to train."""
+    return list(Settings.of(**run["settings"]).training.seeds)
+
+
+def adds_seeds(run: Description, settings: Settings) -> bool:
+    """Whether the settings ask for all of a run's seeds, and for more."""
+    return set(seeds_of(run)) < set(settings.training.seeds)
+
+
 class Request(NamedTuple):
     """The run that a command asks for: its settings, and the hashes of its data and inputs."""
 
@@ -80,6 +90,12 @@ class Request(NamedTuple):
         can_extend = is_extension(earlier, self.settings)
         if earlier and not (can_extend and self.extend):
             remedy = "To train it for longer, add --extend." if can_extend else _REMEDY
+            if (
+                not self.extend
+                and earlier.keys() <= {*SEED_SETTINGS}
+                and adds_seeds(run, self.settings)
+            ):
+                remedy = "To add the new seeds to it, add --extend."
             if self.extend:
                 earlier = {
                     n: x for n, x in earlier.items() if not is_extension({n: x}, self.settings)

@@ -42,6 +42,7 @@ class Results(Description):
     seeds: list[Seed]
     ensemble: dict[str, Any] | None
     adaptation: NotRequired[dict[str, dict[str, float]]]
+    diverged: NotRequired[list[dict[str, int]]]  # The `seed` and `epoch` of each that diverged.
     fold_scores: NotRequired[list[dict[str, Any]]]
 
 
@@ -58,6 +59,7 @@ class Predictions(NamedTuple):
 
     by_seed: Sequence[SeedPredictions]
     ensemble: Splits | None = None
+    diverged: Mapping[int, int] = {}  # The epoch in which each seed diverged, if it did.
 
 
 def read_description(path: Path) -> Description:

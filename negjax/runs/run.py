@@ -36,7 +36,7 @@ def train_runs(
     first = next(iter(runs.values()))
     training_class: type[Training] = first.spec.training_class()
     training_class.check_settings(first, hardware)
-    data = _load_data(first, training_class.task)
+    data = load_data(first, training_class.task)
     if hardware.host > 0:
         training_class(first, hardware, data, RunFolder(next(iter(runs)))).follow_first_host()
         return {}
@@ -80,7 +80,8 @@ def train_runs(
     return outcomes
 
 
-def _load_data(settings: Settings, task: Task) -> Dataset:
+def load_data(settings: Settings, task: Task) -> Dataset:
+    """Reads a run's splits, with any sentences to replay, and checks that they suit its model."""
     data = task.load(settings.data)
     for sentences in data.splits.values():
         check_needs(sentences, settings.network.needs)
@@ -109,6 +110,11 @@ def _finish(
     """Scores a trained run, completes its model, and lets it replace any run in `folder`."""
     task, gold, model = training.task, training.gold, training.model_path
 
+    if not predictions.by_seed:
+        raise NegjaxError(
+            "Every seed diverged in the first epoch of a pass. Lower its learning rate."
+        )
+
     def score(predicted: Splits) -> dict[str, Any]:
         return {split: task.score(gold[split], predicted[split]) for split in gold}
 
@@ -121,6 +127,8 @@ def _finish(
         write_calibration(model, **calibration)
     rest = {"environment": machine.environment(), "training_seconds": round(seconds)}
     rest |= training.finish()
+    if predictions.diverged:
+        rest["diverged"] = [{"seed": x, "epoch": y} for x, y in predictions.diverged.items()]
     if training.settings.training.init_from:
         adaptation.inherit(training.settings, model)
         rest["adaptation"] = adaptation.compare(training.settings, training.data, model, task)

@@ -1,6 +1,6 @@
 """The settings of one run: its system, and the values of that system's components."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -22,8 +22,10 @@ _GROUPS = {"data": DataSettings, "network": NetworkSettings, "training": Trainin
 EXTEND_FLAG = Flag(
     "extend",
     False,
-    "Go on training a run that is there, up to a higher --epochs, --cue_epochs or --patience.",
+    "Go on training a run that is there, up to a higher --epochs, --cue_epochs, --patience or "
+    "--num_seeds.",
 )
+SEED_SETTINGS = ("seed", "num_seeds", "seed_list")
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,8 @@ class Settings:
             name: group(**{x.name: own[x.name] for x in fields(group) if x.name in own})
             for name, group in (_GROUPS | {"options": spec.options}).items()
         }
-        return cls(spec.name, **groups, given=frozenset(values))
+        given = [*values, *(SEED_SETTINGS if values.get("seed_list") else ())]
+        return cls(spec.name, **groups, given=frozenset(given))
 
     @property
     def spec(self) -> SystemSpec:
@@ -75,6 +78,11 @@ class Settings:
     def changed(self, **values: Any) -> "Settings":
         """Returns a copy with some other values, which count as given only if they did before."""
         return replace(Settings.of(**self.flat() | values), given=self.given)
+
+    def with_seeds(self, seeds: Iterable[int]) -> "Settings":
+        """Returns the settings of the same run with other seeds."""
+        changed = self.changed(seed_list=",".join(map(str, seeds)))
+        return replace(changed, given=self.given.union(SEED_SETTINGS))
 
     def flat(self) -> dict[str, Any]:
         """Returns every setting that the system uses, by its flag's name."""

@@ -38,6 +38,9 @@ def run_tables(results: Results) -> str:
     for split in results["summary"] if results["task"] == NEGATION else ():
         lines += [f"{split}: {_name(chosen, results)}", official_table(chosen[split])]
     lines += _seed_table(results)
+    lines += [
+        f"Seed {x['seed']} diverged in epoch {x['epoch']}." for x in results.get("diverged", ())
+    ]
     if folds := results.get("fold_scores"):
         scores = ", ".join(f"{fold[measure]['mean']:.2f}" for fold in folds)
         lines += [

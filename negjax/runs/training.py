@@ -102,6 +102,14 @@ class Training:
             predicted = {split: system.resolve(sentences) for split, sentences in run.gold.items()}
             yield run, Predictions([SeedPredictions(None, None, predicted)])
 
+    @classmethod
+    def join_seeds(cls, settings: Settings, parts: Sequence[RunFolder], folder: RunFolder) -> None:
+        """Gives a folder the weights and metrics of all the seeds of some finished runs.
+
+        The folder already has a copy of one run's model. Only a system with seeds is asked.
+        """
+        raise NotImplementedError
+
     def finish(self) -> dict[str, Any]:
         """Tidies up, and returns any entries to add to `results.json` or to replace."""
         return {}

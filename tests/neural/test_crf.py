@@ -30,9 +30,10 @@ def every_path(automaton, scores, active):
 def test_the_best_path_its_probability_and_the_marginals(automaton):
     @jax.jit
     def decode(scores):
-        best = crf.best_labels(automaton, scores, ACTIVE)
+        no_roots = np.zeros_like(ACTIVE)
+        best = crf.best_labels(automaton, scores, ACTIVE, no_roots)
         chance = crf.log_probability(automaton, scores, ACTIVE, best)
-        return best, chance, crf.marginals(automaton, scores, ACTIVE)
+        return best, chance, crf.marginals(automaton, scores, ACTIVE, no_roots)
 
     for seed in range(5):
         scores = np.random.default_rng(seed).normal(0, 2, (3, 7, *np.shape(automaton.moves)))

@@ -99,8 +99,19 @@ def test_host_flags_must_fit_together(values, message):
         HardwareSettings(**values)
 
 
-@pytest.mark.parametrize(("flag", "bound"), [("", "127.0.0.1:1"), ("127.0.0.1:2", "127.0.0.1:2")])
-def test_the_coordinator_may_listen_on_another_address_than_it_advertises(flag, bound):
+@pytest.mark.parametrize(
+    ("flag", "variable", "bound"),
+    [
+        ("", "", "127.0.0.1:1"),
+        ("", "127.0.0.1:3", "127.0.0.1:3"),
+        ("127.0.0.1:2", "127.0.0.1:3", "127.0.0.1:2"),
+    ],
+)
+def test_the_coordinator_may_listen_on_another_address_than_it_advertises(
+    monkeypatch, flag, variable, bound
+):
+    monkeypatch.setenv("JAX_COORDINATOR_BIND_ADDRESS", variable)
+    monkeypatch.setattr("negjax.neural.hosts.wait_for_hosts", lambda _: None)
     settings = HardwareSettings(
         num_hosts=2, coordinator="127.0.0.1:1", coordinator_bind_address=flag
     )

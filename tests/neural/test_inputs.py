@@ -81,7 +81,14 @@ def test_a_very_long_sentence_has_a_batch_to_itself(others):
     corpus = Corpus(sentences, NetworkSettings(), Vocabulary.empty(), Vectors.none())
     sampler = SentenceSampler(corpus.widths, np.ones(len(sentences), bool), 1.0)
     training = BatchPlan(corpus, sampler, TrainingSettings(), Devices(ONE_DEVICE).shard).epoch(1)
-    for steps in (training, list(prediction_steps(corpus, devices=1, nodes=1024))):
+    for steps in (
+        training,
+        list(
+            prediction_steps(
+                corpus, devices=1, nodes=1024, widths=(16, 32, 64, 128, 256, 512, 1024)
+            )
+        ),
+    ):
         assert sorted(x for step in steps for x in real(step.ids)) == list(range(len(sentences)))
         assert [step.shape.rows for step in steps if step.shape.nodes > 32] == [1]
 
@@ -140,7 +147,9 @@ def test_bucket_edges_are_the_best_of_all():
 
 
 def test_prediction_covers_every_sentence_once():
-    steps = list(prediction_steps(CORPUS, devices=2, nodes=1024))
+    steps = list(
+        prediction_steps(CORPUS, devices=2, nodes=1024, widths=(16, 32, 64, 128, 256, 512, 1024))
+    )
     assert real(np.concatenate([step.ids.ravel() for step in steps])) == list(range(len(SENTENCES)))
     assert {step.shape.nodes for step in steps} == {16, 32}
 

@@ -62,3 +62,17 @@ def test_a_stream_is_read_one_batch_ahead_and_no_further():
     first = next(predictor.stream(weights, unread))
     assert [x.forms for x in first] == [x.forms for x in SENTENCES[:6]]
     assert len(list(unread)) == 3
+
+
+@pytest.mark.parametrize("stage", [0, 1], ids=["cues", "scopes"])
+def test_a_crf_starts_again_at_each_sentence_of_a_packed_row(stage):
+    models, _ = new_models(Settings.of(system="two_pass", lstm_size=4, cue_lstm_size=4, vectors="none", precision="float32"), SENTENCES)
+    predictor = Predictor(models[stage], Devices(HardwareSettings(num_devices=1)))
+    weights = predictor.place(random_like(models[stage].weight_shapes(1)))
+    alone, packed = (
+        predictor.predict(weights, predictor.prepare(SENTENCES, pack))[0] for pack in (False, True)
+    )
+    assert packed == alone
+    confidences = [[x.confidence for y in own for x in y.negations] for own in (alone, packed)]
+    assert len(confidences[0]) > 5
+    assert confidences[1] == pytest.approx(confidences[0], rel=1e-3)

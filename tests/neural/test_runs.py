@@ -302,7 +302,7 @@ def test_a_full_device_gives_one_line_with_the_flags_to_lower(train, tmp_path, m
     result = train(tmp_path / "run")
     assert result.status == 1
     assert "Devices: 2 x cpu, each with 1 of the 2 seed(s)" in result.err
-    assert "out of memory. Lower --num_seeds or --batch_size" in result.err.splitlines()[-1]
+    assert "out of memory. Lower --seeds_per_turn or --batch_size" in result.err.splitlines()[-1]
     assert "Traceback" not in result.err
 
 

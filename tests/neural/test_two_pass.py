@@ -105,7 +105,8 @@ def test_pass_two_sees_a_sentence_once_for_each_cue(resolver, flags, monkeypatch
 
     def counted(*arguments):
         batch = load(*arguments)
-        rows[next(iter(batch.token_features))] += batch.mask.any(axis=-1).sum()
+        (name,) = rows.keys() & batch.token_features.keys()
+        rows[name] += (batch.mask & batch.roots).sum()
         return batch
 
     monkeypatch.setattr(parallel, "load_batches", counted)

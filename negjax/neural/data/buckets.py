@@ -20,7 +20,9 @@ from negjax.neural.data.sampling import SentenceSampler
 # A sentence or two are predicted in a batch of this size, as a full one would be mostly padding.
 _SMALL_BATCH_NODES = 32
 _MIN_WIDTH = 16
-_PACKED_WIDTH = 64  # It holds nearly any sentence, and leaves an LSTM enough rows to be quick.
+# The first of these holds nearly any sentence, and leaves an LSTM enough rows to be quick.
+PACKED_WIDTHS: Sequence[int] = (64, 128, 256, 1024)
+_NODES_PER_LANE = 7  # Hardly any batch of English needs more lanes than this gives.
 _MIN_LANE_MULTIPLE = 16  # A prediction batch's lanes are rounded up to a multiple of this or more.
 _SAMPLED_BATCHES = 48  # The lanes of a training shape are estimated from this many batches.
 # A wider sentence is trained on alone. Every row of its batch would be padded to its width, and the
@@ -201,7 +203,7 @@ def pack_sentences(lengths: Sequence[int]) -> list[list[int]]:
     remaining = sorted(range(len(lengths)), key=lengths.__getitem__)
     packs = []
     while remaining:
-        room = max(_PACKED_WIDTH, 2 ** math.ceil(math.log2(lengths[remaining[-1]])))
+        room = PACKED_WIDTHS[bisect.bisect_left(PACKED_WIDTHS, lengths[remaining[-1]])]
         members = []
         while count := bisect.bisect_right(remaining, room, key=lengths.__getitem__):
             members.append(remaining.pop(count - 1))
@@ -210,36 +212,39 @@ def pack_sentences(lengths: Sequence[int]) -> list[list[int]]:
     return packs
 
 
+def prediction_widths(is_costly: bool) -> Sequence[int]:
+    """The widths for rows of one sentence. A costly network gets more, to pad less."""
+    powers = [_MIN_WIDTH * 2**n for n in range(24)]
+    return sorted(powers + [width * 3 // 2 for width in powers if is_costly])
+
+
 def prediction_steps(
-    corpus: Corpus, devices: int, nodes: int, is_costly: bool = False, known: Collection[Shape] = ()
+    corpus: Corpus, devices: int, nodes: int, widths: Sequence[int], known: Collection[Shape] = ()
 ) -> list[Step]:
     """Returns steps that cover a corpus once, with the narrowest first. Their ids are [devices, B].
 
-    Each device's batch has about `nodes` nodes, or fewer in a small corpus. Widths are powers of
-    two whatever the corpus, so that a resolver soon has every shape compiled. Set `is_costly` for a
-    network in which padding is expensive: it adds a width halfway between each two powers. A
-    `known` shape is used wherever it has enough lanes.
+    Each device's batch has about `nodes` nodes, or fewer in a small corpus. Shapes hardly depend on
+    the corpus, and `known` ones are preferred, so that a resolver soon has all that it needs.
     """
-    widths = np.maximum(2 ** np.ceil(np.log2(corpus.widths)).astype(int), _MIN_WIDTH)
-    if is_costly:
-        halfway = widths * 3 // 4
-        widths = np.where((corpus.widths <= halfway) & (halfway > _MIN_WIDTH), halfway, widths)
-    is_small = widths.sum() < 2 * devices * nodes
+    padded = np.take(widths, np.searchsorted(widths, corpus.widths))
+    is_small = padded.sum() < 2 * devices * nodes
     remaining = np.argsort(-corpus.widths, kind="stable")
     steps = []
     while len(remaining):
-        width = int(widths[remaining[0]])
-        count = np.count_nonzero(widths[remaining] == width)
-        rows = max((nodes // 4 if is_small else nodes) // width, 1)
-        if is_small and count <= devices * (fewest_rows := max(_SMALL_BATCH_NODES // width, 1)):
-            rows = fewest_rows
+        width = int(padded[remaining[0]])
+        count = np.count_nonzero(padded[remaining] == width)
+        rows = max(nodes // width, 1)
+        is_known = any(shape[:2] == (rows, width) for shape in known)
+        if is_small and not (is_known and len(padded) > devices):
+            fewest_rows = max(_SMALL_BATCH_NODES // width, 1)
+            rows = fewest_rows if count <= devices * fewest_rows else max(rows // 4, 1)
         count += -count % (devices * rows)  # Shorter sentences fill up the last step.
         members, remaining = remaining[:count], remaining[count:]
         ids = np.append(members, np.full(count - len(members), NO_SENTENCE))
         ids = ids.reshape(-1, devices, rows)
         lanes = int(corpus.count_lanes(ids, width).max())
-        room = lanes if is_small else lanes + lanes // 8  # A later batch may need a few more.
-        new = Shape(rows, width, room + -room % max(rows * width // 32, _MIN_LANE_MULTIPLE))
+        multiple = max(rows * width // _NODES_PER_LANE, _MIN_LANE_MULTIPLE)
+        new = Shape(rows, width, lanes + -lanes % multiple)
         shape = min((x for x in known if x[:2] == new[:2] and x.lanes >= lanes), default=new)
         steps += [Step(step_ids, shape) for step_ids in ids]
     return steps[::-1]

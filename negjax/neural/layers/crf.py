@@ -2,7 +2,8 @@
 
 Scores are [B, N, Q, L]: at each node, the score of choosing each of L labels in each of the
 automaton's Q states. A *move* is one such transition. Nodes that are not `active`, [B, N], are
-skipped: they leave the automaton's state unchanged, and get label 0.
+skipped: they leave the automaton's state unchanged, and get label 0. In prediction, a row may hold
+several sentences, and the automaton starts again at each of their `roots`, [B, N] or [1, N].
 """
 
 import jax
@@ -48,49 +49,76 @@ def _tables(automaton: Automaton) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return start, moves, ends
 
 
-def log_partition(automaton: Automaton, scores: Array, active: Array) -> Array:
-    """Returns the log-sum-exp of the scores of all paths: [..., N, Q, L], [..., N] -> [...]."""
+def log_partition(
+    automaton: Automaton, scores: Array, active: Array, roots: Array | None = None
+) -> Array:
+    """Returns the log-sum-exp of the scores of all paths: [..., N, Q, L], [..., N] -> [...].
+
+    With `roots`, the result is [..., N], for the paths from each node's root to that node.
+    """
     start, moves, ends = _tables(automaton)
 
-    def step(totals: Array, node: tuple[Array, Array]) -> tuple[Array, None]:
-        moved = jax.nn.logsumexp((totals[..., None] + node[0])[..., None] + moves, axis=(-3, -2))
-        return jnp.where(node[1][..., None], moved, totals), None
+    def step(totals: Array, node: tuple[Array, Array, Array | None]) -> tuple[Array, Array | None]:
+        own, is_active, is_root = node
+        moved = jax.nn.logsumexp((totals[..., None] + own)[..., None] + moves, axis=(-3, -2))
+        totals = jnp.where(is_active[..., None], moved, totals)
+        if is_root is None:
+            return totals, None
+        totals = jnp.where(is_root[..., None], start, totals)
+        return totals, totals
 
-    nodes = jnp.moveaxis(scores, -3, 0), jnp.moveaxis(active, -1, 0)
-    totals, _ = lax.scan(step, jnp.broadcast_to(start, (*scores.shape[:-3], len(start))), nodes)
+    nodes = (
+        jnp.moveaxis(scores, -3, 0),
+        jnp.moveaxis(active, -1, 0),
+        None if roots is None else roots.T,
+    )
+    first = jnp.broadcast_to(start, (*scores.shape[:-3], len(start)))
+    last, by_node = lax.scan(step, first, nodes)
+    totals = last if by_node is None else jnp.moveaxis(by_node, 0, -2)
     return jax.nn.logsumexp(totals + ends, axis=-1)
 
 
-def log_probability(automaton: Automaton, scores: Array, active: Array, labels: Array) -> Array:
+def log_probability(
+    automaton: Automaton, scores: Array, active: Array, labels: Array, roots: Array | None = None
+) -> Array:
     """Returns the log-probability of each row's labels: [B, N] -> [B].
 
-    The automaton is deterministic, so a sequence of labels is exactly one path.
+    With `roots`, the result is [B, N], and each sentence's is at its last node. The automaton is
+    deterministic, so a sequence of labels is exactly one path.
     """
     is_label = labels[..., None, None] == jnp.arange(scores.shape[-1])
     stacked = jnp.stack([jnp.where(is_label, scores, IMPOSSIBLE), scores])
-    path_score, log_normaliser = log_partition(automaton, stacked, active)
+    path_score, log_normaliser = log_partition(automaton, stacked, active, roots)
     return path_score - log_normaliser
 
 
-def marginals(automaton: Automaton, scores: Array, active: Array) -> Array:
+def marginals(automaton: Automaton, scores: Array, active: Array, roots: Array) -> Array:
     """Returns the marginal probability of each label at each active node, [B, N, L]."""
-    return jax.grad(lambda x: log_partition(automaton, x, active).sum())(scores).sum(axis=2)
+    is_last = jnp.roll(roots, -1, axis=1).at[:, -1].set(True)
+
+    def total(scores: Array) -> Array:
+        return jnp.sum(log_partition(automaton, scores, active, roots), where=is_last)
+
+    return jax.grad(total)(scores).sum(axis=2)
 
 
-def best_labels(automaton: Automaton, scores: Array, active: Array) -> Array:
+def best_labels(automaton: Automaton, scores: Array, active: Array, roots: Array) -> Array:
     """Returns the labels of the most probable path, [B, N], by the Viterbi algorithm."""
     start, moves, ends = _tables(automaton)
     rows, _, states, labels = scores.shape
 
-    def forward(best: Array, node: tuple[Array, Array]) -> tuple[Array, Array]:
-        options = ((best[..., None] + node[0])[..., None] + moves).reshape(rows, -1, states)
-        is_active = node[1][:, None]
-        backpointers = jnp.where(is_active, options.argmax(axis=1), jnp.arange(states) * labels)
-        return jnp.where(is_active, options.max(axis=1), best), backpointers
+    def forward(best: Array, node: tuple[Array, Array, Array]) -> tuple[Array, Array]:
+        own, is_active, is_root = node[0], node[1][:, None], node[2][:, None]
+        options = ((best[..., None] + own)[..., None] + moves).reshape(rows, -1, states)
+        # A root points back to the best last state of the sentence before it.
+        stays = jnp.where(is_root, (best + ends).argmax(axis=1, keepdims=True), jnp.arange(states))
+        backpointers = jnp.where(is_active, options.argmax(axis=1), stays * labels)
+        best = jnp.where(is_active, options.max(axis=1), jnp.where(is_root, start, best))
+        return best, backpointers
 
     def backward(state: Array, backpointers: Array) -> tuple[Array, Array]:
         return jnp.divmod(backpointers[jnp.arange(rows), state], labels)
 
-    nodes = scores.swapaxes(0, 1), active.T
+    nodes = scores.swapaxes(0, 1), active.T, roots.T
     best, backpointers = lax.scan(forward, jnp.broadcast_to(start, (rows, states)), nodes)
     return lax.scan(backward, (best + ends).argmax(axis=1), backpointers, reverse=True)[1].T

@@ -7,7 +7,7 @@ from negjax.annotation.sentence import Sentence
 from negjax.config import HardwareSettings
 from negjax.neural.parallel import Devices, compile_all
 from negjax.neural.predict import Predictor, apply_later_passes
-from negjax.neural.storage import BestWeights
+from negjax.neural.storage import BestWeights, usable_seeds
 from negjax.neural.training.folder import StageFolder
 from negjax.runs.results import Predictions, SeedPredictions, Splits
 
@@ -51,8 +51,11 @@ def predict_best_weights(
     predictions = []
     for weights in by_group:
         by_seed = [SeedPredictions(x.seed, x.epoch, next(predicted)) for x in weights[-1].choices]
-        together = _predict_splits(ensembles, weights, gold, True) if len(by_seed) > 1 else []
-        predictions.append(Predictions(by_seed, *together))
+        usable = usable_seeds(weights)
+        sound = [best.select(usable) for best in weights]
+        together = _predict_splits(ensembles, sound, gold, True)[0] if len(usable) > 1 else None
+        diverged = {x.seed: x.diverged for best in weights for x in best.choices if x.diverged}
+        predictions.append(Predictions([by_seed[index] for index in usable], together, diverged))
     return predictions
 
 

@@ -47,7 +47,7 @@ class StageFolder:
         copy_model(source.model.path, self.model.path)
         self.write_metrics(source.metrics())
 
-    def copy_for_seeds(self, parser: ParserFolder, seeds: range) -> None:
+    def copy_for_seeds(self, parser: ParserFolder, seeds: Sequence[int]) -> None:
         """Copies this stage's model from any parser, with one set of weights for each of `seeds`.
 
         A seed that the parser does not have gets the weights of the parser's chosen seed.

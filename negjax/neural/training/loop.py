@@ -29,7 +29,7 @@ def train_stage(
 ) -> bool:
     """Trains the epochs that the recorder's runs still lack. Returns whether it was interrupted.
 
-    A group of members ends when it diverges or runs out of patience, and the rest go on.
+    A group ends when all its members have diverged or it runs out of patience. The rest go on.
 
     The state can be saved only at the end of an epoch. So if an interrupt would lose a finished
     epoch, training goes on to the next checkpoint, which is at the end of this epoch at the latest.
@@ -110,6 +110,6 @@ def _score(
     state: State | None,
 ) -> Epoch:
     losses = np.stack(trainer.devices.fetch(losses), axis=1)
-    is_any_finite = any(np.isfinite(losses[members]).all() for members in trainer.groups)
+    is_any_finite = np.isfinite(losses).all(axis=1).any()
     scores = dev.score(decisions) if decisions and is_any_finite else None
     return Epoch(number, losses, scores, time.perf_counter(), weights, state)

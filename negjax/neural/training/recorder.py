@@ -13,10 +13,10 @@ from typing import Any, Self
 import jax
 import numpy as np
 
-from negjax.errors import NegjaxError
+from negjax.errors import DivergenceError, NegjaxError
 from negjax.neural.base import Model
 from negjax.neural.process import return_freed_memory
-from negjax.neural.storage import BestWeights
+from negjax.neural.storage import BestEpoch, BestWeights
 from negjax.neural.training.folder import StageFolder
 from negjax.neural.training.progress import Progress
 from negjax.neural.training.selection import Epoch, Selection, Start, is_last_epoch
@@ -165,9 +165,14 @@ class Recorder:
         if not completed:
             return
         assert best  # The first epoch is always scored.
-        lines = {x: self._metrics(epoch, members[x], seconds / len(completed)) for x in completed}
-        for group, own in lines.items():
-            self._histories[group] += own
+        lines = {}
+        for group in completed:
+            choices = best.choices[members[group]]
+            _warn_of_divergence(choices, epoch.number)
+            own = self._metrics(epoch, members[group], seconds / len(completed))
+            lines[group] = [line for line, x in zip(own, choices, strict=True) if not x.diverged]
+            self._histories[group] += lines[group]
+        sound = [x for group in completed for x in best.choices[members[group]] if not x.diverged]
         # The best weights are written only together with a checkpoint of the state.
         self._save(best if epoch.state else None, epoch.state, completed)
         self._last_saved = epoch.number if epoch.state else self._last_saved
@@ -175,7 +180,7 @@ class Recorder:
             [line for own in lines.values() for line in own],
             selection.main_measure,
             selection.selected_by,
-            statistics.fmean(x.score for group in completed for x in best.choices[members[group]]),
+            statistics.fmean(choice.score for choice in sound),
         )
         settings = self._trainer.settings
         if not selection.running and epoch.number < settings.epochs:
@@ -191,7 +196,7 @@ class Recorder:
 
     def _divergence(self, epoch: Epoch, members: slice) -> NegjaxError:
         step, index = np.argwhere(~np.isfinite(epoch.losses[members].T))[0]
-        return NegjaxError(
+        return DivergenceError(
             f"Training stopped: the loss of seed {self._trainer.seeds[members][index]} is not "
             f"finite at step {step + 1} of epoch {epoch.number}. Earlier checkpoints are intact. "
             "Try a lower --learning_rate, or --encoder_learning_rate with an encoder. For the pass "
@@ -236,3 +241,14 @@ class Recorder:
     def _raise_failures(self) -> None:
         while self._jobs and self._jobs[0].done():
             self._jobs.pop(0).result()
+
+
+def _warn_of_divergence(choices: Sequence[BestEpoch], epoch: int) -> None:
+    for choice in choices:
+        if choice.diverged == epoch:
+            _log.warning(
+                "The loss of seed %d is not finite in epoch %d. %s, and the other seeds go on.",
+                choice.seed,
+                epoch,
+                f"It keeps its epoch {choice.epoch}" if choice.epoch else "It is left out",
+            )

@@ -23,6 +23,7 @@ from negjax.neural.storage import write_passes
 from negjax.neural.training.dev_scores import DevScorer, NegationDevScorer
 from negjax.neural.training.final_predictions import predict_best_weights
 from negjax.neural.training.folder import StageFolder, reused_stages
+from negjax.neural.training.joining import join_stage, seconds_by_epoch
 from negjax.neural.training.loop import train_stage
 from negjax.neural.training.multihost import HostCoordinator, digest
 from negjax.neural.training.recorder import Recorder
@@ -35,8 +36,8 @@ from negjax.runs.settings import Settings, defaults, non_default
 from negjax.runs.training import Training
 
 _OUT_OF_MEMORY = (
-    "Lower --num_seeds or --batch_size, or a sweep's --max_points, or for a very large corpus add "
-    "--stream_corpus. Another program may also be using the device."
+    "Lower --seeds_per_turn or --batch_size, or a sweep's --max_points, or for a very large corpus "
+    "add --stream_corpus. Another program may also be using the device."
 )
 
 _log = logging.getLogger(__name__)
@@ -238,19 +239,26 @@ class NeuralTraining(Training):
                 recorder = Recorder({}, trainer, dev.model, self.hardware.save_seconds)
                 train_stage(trainer, dev, recorder, self._coordinator, interrupt)
 
+    @classmethod
+    def join_seeds(cls, settings: Settings, parts: Sequence[RunFolder], folder: RunFolder) -> None:
+        """Joins each stage's weights, metrics and training state."""
+        for stage in cls.stages_of(settings):
+            own = StageFolder(folder, stage.name)
+            join_stage([StageFolder(part, stage.name) for part in parts], own)
+            update_manifest(own.model.path, precision=stage.training.precision)
+
     def finish(self) -> dict[str, Any]:
         """Removes the earlier checkpoints, and returns the environment and the training time.
 
-        `training_seconds` is the time of all epochs, across resumes. Each seed has a line with the
-        time of the whole epoch.
+        `training_seconds` is the time of all epochs, across resumes.
         """
         for folder in self._folders:
             folder.model.remove_earlier_weights()
             folder.latest.remove_earlier()
-        seconds = sum(line["seconds"] for folder in self._folders for line in folder.metrics())
+        seconds = sum(sum(seconds_by_epoch(x.metrics()).values()) for x in self._folders)
         return {
             "environment": self._devices.environment(),
-            "training_seconds": round(seconds / self.settings.training.num_seeds),
+            "training_seconds": round(seconds),
         }
 
     def _load_model(self, stage: Stage, folder: StageFolder) -> Model:

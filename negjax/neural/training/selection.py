@@ -1,6 +1,7 @@
 """Chooses each seed's best epoch on the development set, and decides when a run has ended."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -73,12 +74,27 @@ class Selection:
         return is_last or any(self._ends(group, number) for group in self.running)
 
     def update(self, epoch: Epoch) -> tuple[list[int], list[int]]:
-        """Takes in an epoch, and returns the groups that completed it and those that diverged."""
+        """Takes in an epoch, and returns the groups that completed it and those that diverged.
+
+        A member that diverges keeps its best epoch so far. Its group goes on while it has others.
+        """
+        is_sound = np.isfinite(epoch.losses).all(axis=1)
+        if self.best:
+            is_sound &= [not choice.diverged for choice in self.best.choices]
         members = self._trainer.groups
-        completed = [x for x in sorted(self.running) if np.isfinite(epoch.losses[members[x]]).all()]
+        completed = [group for group in sorted(self.running) if is_sound[members[group]].any()]
         diverged = sorted(self.running.difference(completed))
+        is_running = np.zeros_like(is_sound)
+        for group in completed:
+            is_running[members[group]] = True
         if epoch.scores:
-            self._select(epoch, epoch.scores, completed)
+            self._select(epoch, epoch.scores, is_running & is_sound)
+        if self.best and (is_running & ~is_sound).any():
+            choices = (
+                replace(x, diverged=x.diverged or epoch.number) if has_failed else x
+                for x, has_failed in zip(self.best.choices, is_running & ~is_sound, strict=True)
+            )
+            self.best = replace(self.best, choices=tuple(choices))
         self.running = {group for group in completed if not self._ends(group, epoch.number)}
         return completed, diverged
 
@@ -86,23 +102,25 @@ class Selection:
         choices = self.best.choices[self._trainer.groups[group]] if self.best else ()
         return bool(choices) and is_last_epoch(self._trainer.settings, number, choices)
 
-    def _select(self, epoch: Epoch, scores: list[dict[str, float]], groups: list[int]) -> None:
-        """Makes this the best epoch of each member of these groups whose score has improved.
+    def _select(
+        self, epoch: Epoch, scores: list[dict[str, float]], may_improve: np.ndarray
+    ) -> None:
+        """Makes this the best epoch of each member that `may_improve`, if its score has.
 
         A score must be strictly higher to count, so the earlier epoch wins a tie.
         """
         trainer = self._trainer
         candidates = [
             BestEpoch(seed, epoch.number, own[self.selected_by], own[self.main_measure])
-            for seed, own in zip(trainer.seeds, scores, strict=True)
+            if is_sound
+            else BestEpoch(seed, 0, -1.0, -1.0)
+            for seed, own, is_sound in zip(trainer.seeds, scores, may_improve, strict=True)
         ]
         if self.best is None:
             self._keep(epoch.weights, candidates)
             return
         pairs = list(zip(candidates, self.best.choices, strict=True))
-        improved = np.zeros(len(pairs), bool)
-        for members in (trainer.groups[group] for group in groups):
-            improved[members] = [new.score > old.score for new, old in pairs[members]]
+        improved = may_improve & [new.score > old.score for new, old in pairs]
         if improved.any():
             weights = trainer.choose_weights(
                 trainer.devices.place(improved), epoch.weights, self._weights

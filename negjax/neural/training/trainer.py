@@ -115,7 +115,8 @@ class Trainer:
         shapes = tuple(leaf.shape for leaf in jax.tree.leaves(self.corpus.arrays))
         prior = getattr(network, "label_counts", None)
         constants = len(self.seeds), *self._traced, stream_corpus, steps, items, prior
-        self._key = model.signature, settings, shapes, constants
+        any_seeds = replace(settings, seed=0, seed_list="")  # The seeds are a program's input.
+        self._key = model.signature, any_seeds, shapes, constants
         self._initialise = functools.partial(self.learner.initial_state, model.example_batch())
         self._initialise_program = self._program("initialise", over_seeds(self._initialise))
         self._gradient_programs: dict[Shape, Program] = {}
