@@ -70,6 +70,14 @@ _SFU = (
     '<ref SRC="0"/><W>nor</W></cue></xcope></SENTENCE></P></DOCUMENT>\n'
 )
 _BIO = "-DOCSTART- O\n\nIt B-scope O\nnever B-cue O\ncame B-event O\nnor O B-NEG\nleft O I-scope\n"
+_SDP = (
+    (
+        "#SDP 2015\n#1\n1 It it PRP - - _ _ ARG1\n"
+        "2 never never RB + + a _ _\n3 came come VBD - + v ARG1 _\n"
+    )
+    .replace(" ", "\t")
+    .replace("SDP\t", "SDP ")
+)
 _BRAT_TEXT = "It never came,\nnor <b>was</b> it unlit.\n"
 _BRAT = (
     "T1\tCue 3 8\tnever\nT2\tScope 0 2;9 13\nR1\tHasScope Arg1:T1 Arg2:T2\nT3\tCue 15 18\n"
@@ -96,6 +104,7 @@ def _samples() -> dict[str, Callable[[], bytes]]:
         "bioscope": _BIOSCOPE.encode,
         "sfu": _SFU.encode,
         "bio": _BIO.encode,
+        "sdp": _SDP.encode,
         "ann": _BRAT.encode,
         "norec": json.dumps(_NOREC, indent=1).encode,
         "ndjson": "".join(json.dumps(row) + "\n" for row in _ROWS).encode,

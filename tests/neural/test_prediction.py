@@ -66,7 +66,12 @@ def test_a_stream_is_read_one_batch_ahead_and_no_further():
 
 @pytest.mark.parametrize("stage", [0, 1], ids=["cues", "scopes"])
 def test_a_crf_starts_again_at_each_sentence_of_a_packed_row(stage):
-    models, _ = new_models(Settings.of(system="two_pass", lstm_size=4, cue_lstm_size=4, vectors="none", precision="float32"), SENTENCES)
+    models, _ = new_models(
+        Settings.of(
+            system="two_pass", lstm_size=4, cue_lstm_size=4, vectors="none", precision="float32"
+        ),
+        SENTENCES,
+    )
     predictor = Predictor(models[stage], Devices(HardwareSettings(num_devices=1)))
     weights = predictor.place(random_like(models[stage].weight_shapes(1)))
     alone, packed = (

@@ -106,7 +106,8 @@ def test_pass_two_sees_a_sentence_once_for_each_cue(resolver, flags, monkeypatch
     def counted(*arguments):
         batch = load(*arguments)
         (name,) = rows.keys() & batch.token_features.keys()
-        rows[name] += (batch.mask & batch.roots).sum()
+        first = np.arange(batch.mask.shape[-1]) == 0
+        rows[name] += (batch.mask & batch.token_features.get("roots", first)).sum()
         return batch
 
     monkeypatch.setattr(parallel, "load_batches", counted)
