@@ -78,11 +78,11 @@ def _kill(
 def _run(system: str, kills: int, seed: int, mount: str) -> None:
     if mount not in MOUNTS:
         raise SettingsError(f"--mount is {mount!r}. Choose {', '.join(MOUNTS)}.")
-    command = [sys.executable, "-m", "benchmarks.mounts", mount, "train", f"--system={system}"]
-    command += _TINY.split()
     rng = random.Random(seed)
     killed = in_saves = runs = 0
     with tempfile.TemporaryDirectory() as root:
+        command = [sys.executable, "-m", "benchmarks.mounts", mount, root, "train"]
+        command += [f"--system={system}", *_TINY.split()]
         uninterrupted = Path(root, "whole")
         start = time.monotonic()
         process = _start(command, uninterrupted)

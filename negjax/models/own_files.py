@@ -10,9 +10,8 @@ from pathlib import Path
 from negjax import files, stored
 
 PARTS = ("cues", "scopes", "statuses")  # The subfolders of a model that are models themselves.
-UNFINISHED_SUFFIX = (
-    ".unfinished"  # Checkpoint 7 has the file 7.unfinished beside it until it is whole.
-)
+# Checkpoint 7 has the file 7.unfinished beside it until it is whole.
+UNFINISHED_SUFFIX = ".unfinished"
 CHECKPOINT_ENTRIES = ("_CHECKPOINT_METADATA", "commit_success.txt", "orbax.checkpoint", "state")
 
 _IN_PART = rf"(({'|'.join(PARTS)})/)*"

@@ -10,6 +10,7 @@ import functools
 import logging
 import os
 import re
+import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -21,6 +22,7 @@ from orbax.checkpoint import v1 as ocp
 
 from negjax import stored, upgrade
 from negjax.errors import NegjaxError
+from negjax.files.locking import system_lock
 from negjax.models import own_files
 from negjax.neural.forked import SubprocessProxy
 from negjax.neural.parallel import Tree
@@ -264,15 +266,15 @@ class _Writer:
     """Writes checkpoints. It must run in a process that is not part of a multi-host run."""
 
     def write(self, path: Path, arrays: dict[str, Any], record: dict[str, Any]) -> None:
-        _hide_tracebacks_about(path.parent)
         context = ocp.Context()
         # By default Orbax renames a folder, which a mounted bucket refuses or does file by file.
         context.atomicity.mode = ocp.options.AtomicityMode.COMMIT_FILE
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             _marker(path).touch()
-            with context:
-                ocp.save(path, arrays, custom_metadata=record)
+            with context, _where_locks_work(path) as target:
+                _hide_tracebacks_about(target.parent)
+                ocp.save(target, arrays, custom_metadata=record)
             # Orbax writes local paths into this file, and a model may be given to others.
             (path / "commit_success.txt").write_text("")
             _marker(path).unlink()
@@ -281,6 +283,22 @@ class _Writer:
                 f"{path}: cannot be saved ({_summary(error)}). Check the free space and the "
                 "permissions, then resume the run."
             ) from error
+
+
+@contextlib.contextmanager
+def _where_locks_work(checkpoint: Path) -> Iterator[Path]:
+    """Gives the path, or else one in the temporary folder, which is copied there afterwards.
+
+    TensorStore locks a file as it writes, and Orbax has no option to do without that.
+    """
+    if lock := system_lock(_marker(checkpoint)):
+        lock.release()
+        _marker(checkpoint).touch()  # On Windows, releasing a lock deletes its file.
+        yield checkpoint
+        return
+    with tempfile.TemporaryDirectory() as name:
+        yield (local := Path(name, checkpoint.name))
+        own_files.copy(own_files.named_like_own(local, re.compile(".+")), local, checkpoint)
 
 
 @functools.cache

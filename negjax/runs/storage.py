@@ -7,6 +7,7 @@ a mounted bucket will do.
 import contextlib
 import errno
 import logging
+import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,11 +16,11 @@ import filelock
 
 from negjax import files
 from negjax.errors import BusyError, NegjaxError
+from negjax.files.locking import system_lock
 
 LOCK = ".lock"
 LEASE = ".lease"
 _LEASE_SECONDS = 30  # A lease that has not been renewed for so long has lost its owner.
-_UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL)
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 _log = logging.getLogger(__name__)
@@ -71,19 +72,23 @@ def _check_operations(folder: Path) -> None:
 
 def _acquire(folder: Path) -> filelock.BaseFileLock:
     """Takes the system's lock, which ends with its process, or where there is none a lease."""
-    lock = filelock.FileLock(folder / LOCK, blocking=False, fallback_to_soft=False)
     try:
-        lock.acquire()
+        lock = system_lock(folder / LOCK)
     except filelock.Timeout:
         raise BusyError(
             f"{folder}: another run is training here, and holds the lock on {LOCK}. Wait, or "
             "choose another --output_dir."
         ) from None
-    except OSError as error:
-        if error.errno not in _UNSUPPORTED:
-            raise
-        return _lease(folder / LEASE)
-    return lock
+    if lock:
+        return lock
+    with tempfile.TemporaryDirectory() as name:  # Checkpoints will be written there first.
+        if not (lock := system_lock(Path(name, LOCK))):
+            raise NegjaxError(
+                f"Neither {folder} nor {Path(name).parent} can lock a file (flock), which Orbax "
+                "needs to do. Set TMPDIR to a folder on a local disk."
+            )
+        lock.release()
+    return _lease(folder / LEASE)
 
 
 def _lease(path: Path) -> filelock.BaseFileLock:

@@ -110,8 +110,10 @@ def test_pass_two_sees_a_sentence_once_for_each_cue(resolver, flags, monkeypatch
         rows[name] += (batch.mask & batch.token_features.get("roots", first)).sum()
         return batch
 
+    sentences = negjax.read(flags["dev_file"])
+    resolver.resolve(sentences)  # Compiling gathers batches too.
     monkeypatch.setattr(parallel, "load_batches", counted)
-    answers = resolver.resolve(negjax.read(flags["dev_file"]))
+    answers = resolver.resolve(sentences)
     assert rows == {"hints": len(answers), "marks": sum(len(s.negations) for s in answers)}
     assert not all(sentence.negations for sentence in answers)
 

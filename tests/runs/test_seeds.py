@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import jax
@@ -218,13 +219,14 @@ def test_any_seed_or_every_seed_predicts_and_is_scored(runs, flags, tmp_path, cl
         negjax.load(run, seed=4)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="the mocks need /proc")
 @pytest.mark.parametrize("mount", ["no_folder_renames", "no_flock"])
 def test_a_run_stops_and_resumes_on_a_clusters_mount(runs, flags, tmp_path, monkeypatch, mount):
     def interrupt(_, lines, *__):
         if lines[0]["epoch"] == 2:
             raise KeyboardInterrupt
 
-    with mounted(mount):
+    with mounted(mount, tmp_path):
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(Progress, "finish_epoch", interrupt)
             negjax.fit(tmp_path / "run", **flags)

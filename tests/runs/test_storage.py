@@ -1,5 +1,6 @@
 import errno
 import os
+import sys
 from unittest import mock
 
 import pytest
@@ -11,9 +12,11 @@ from negjax.runs import storage
 
 
 @pytest.fixture
-def no_flock(monkeypatch):
+def no_flock(monkeypatch, tmp_path):
+    if sys.platform != "linux":
+        pytest.skip("the mocks need /proc")
     monkeypatch.setattr(storage, "_LEASE_SECONDS", 0.6)
-    with mounted("no_flock"):
+    with mounted("no_flock", tmp_path):
         yield
 
 
@@ -46,3 +49,9 @@ def test_without_flock_the_lease_of_a_dead_host_is_taken_over(tmp_path, no_flock
     lease.write_bytes(left_behind)
     with storage.claimed(tmp_path):
         assert b"preempted" not in lease.read_bytes()
+
+
+def test_a_temporary_folder_without_flock_is_named_too(tmp_path, no_flock, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with pytest.raises(negjax.NegjaxError, match="Set TMPDIR"), storage.claimed(tmp_path / "run"):
+        pass
