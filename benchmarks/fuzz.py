@@ -18,7 +18,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from negjax import files, formats
-from negjax.bulk import outputs, parquet_output
+from negjax.bulk import outputs, writing
 from negjax.bulk.sources import Item, Source
 from negjax.cli.command import Command
 from negjax.cli.status import exit_status
@@ -26,7 +26,6 @@ from negjax.config import ReadingSettings
 from negjax.datasets import SAMPLE
 from negjax.errors import NegjaxError, SettingsError
 from negjax.flags import Flag
-from negjax.formats import brat_writing
 from negjax.formats.term_lists import read_term_list
 from negjax.formats.texts import Text
 from negjax.text.passages import split_passages
@@ -176,15 +175,9 @@ def _read_and_write(path: Path, rng: random.Random) -> bool:
     for record in records:
         if isinstance(record, Text):
             list(split_passages(Segmented(record.document.text)))
-    if (format := rng.choice(outputs.NAMES)) == "parquet":
-        parquet_output.write(
-            outputs.as_rows(records, by_mention=False), str(path.with_name(f"{path.name}.out"))
-        )
-    elif format == formats.BRAT:
-        with tempfile.TemporaryDirectory() as folder:
-            brat_writing.write(outputs.as_brat_documents(records), folder)
-    else:
-        list(outputs.render(records, format))
+    with tempfile.TemporaryDirectory() as folder:
+        format = rng.choice(outputs.NAMES)
+        writing.write(records, f"{folder}/out.{format}", format)
     return len(records) < len(items)
 
 

@@ -2,8 +2,10 @@
 
 import importlib.util
 import io
+import itertools
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,23 +15,22 @@ from matplotlib.figure import Figure
 
 import negjax
 from negjax import files
-from negjax.annotation.statuses import ABSENT, PRESENT, STATUSES, UNCERTAIN, LabelledSpan
+from negjax.annotation.statuses import ABSENT, ATTRIBUTES, PRESENT, UNCERTAIN, LabelledSpan
 from negjax.cli.command import Command
 from negjax.cli.status import exit_status
 from negjax.flags import Flag
 from negjax.formats.terms import read_labelled
 from negjax.scoring.calibration import Bin, calibration_error, reliability
-from negjax.scoring.statuses import status_measures
+from negjax.scoring.statuses import measures_of, outcomes
 from negjax.views.table_formats import Table, markdown
 
 _BINS = 8
 _Term = tuple[str, LabelledSpan]
+_Answer = tuple[str, dict[str, bool]]  # A status, and any attributes.
 
 
-def _entities(component: str, terms: Sequence[_Term]) -> Iterator[Any]:
+def _entities(nlp: Any, component: str, terms: Sequence[_Term]) -> Iterator[Any]:
     """Runs a rule-based component with its default rules, on each term as the only entity."""
-    nlp = spacy.blank("en")
-    nlp.add_pipe("sentencizer")
     pipe = nlp.create_pipe(component)
     for text, term in terms:
         doc = nlp(text)
@@ -38,28 +39,21 @@ def _entities(component: str, terms: Sequence[_Term]) -> Iterator[Any]:
         yield pipe(doc).ents[0]
 
 
-def _negspacy(terms: Sequence[_Term]) -> list[str]:
+def _negspacy(nlp: Any, terms: Sequence[_Term]) -> Iterator[_Answer]:
     importlib.import_module("negspacy.negation")
-    return [ABSENT if entity._.negex else PRESENT for entity in _entities("negex", terms)]
+    return ((ABSENT if x._.negex else PRESENT, {}) for x in _entities(nlp, "negex", terms))
 
 
-def _medspacy(terms: Sequence[_Term]) -> list[str]:
+def _medspacy(nlp: Any, terms: Sequence[_Term]) -> Iterator[_Answer]:
     """ConText's possible and hypothetical both count as uncertain, and negation overrules them."""
     importlib.import_module("medspacy")
-    return [
-        ABSENT
-        if x._.is_negated
-        else UNCERTAIN
-        if x._.is_uncertain or x._.is_hypothetical
-        else PRESENT
-        for x in _entities("medspacy_context", terms)
-    ]
+    for x in (entity._ for entity in _entities(nlp, "medspacy_context", terms)):
+        status = UNCERTAIN if x.is_uncertain or x.is_hypothetical else PRESENT
+        values = x.is_historical, x.is_hypothetical, x.is_family
+        yield ABSENT if x.is_negated else status, dict(zip(ATTRIBUTES, values, strict=True))
 
 
-_RIVALS: dict[str, Callable[[Sequence[_Term]], list[str]]] = {
-    "negspacy": _negspacy,
-    "medspacy": _medspacy,
-}
+_RIVALS = {"negspacy": _negspacy, "medspacy": _medspacy}
 
 
 def _plot(bins: Sequence[Bin], path: Path) -> None:
@@ -81,24 +75,33 @@ def _run(labelled: str, checkpoint: str, output_dir: str) -> None:
     documents = negjax.load(checkpoint).pipe(text for text, _ in terms)
     pairs = [(document, term[:2]) for document, (_, term) in zip(documents, terms, strict=True)]
     mentions = [document.mention(*span) for document, span in pairs]
-    predictions = {
-        "negjax, status": [mention.status or PRESENT for mention in mentions],
-        "negjax, is_negated": [ABSENT if doc.is_negated(*x) else PRESENT for doc, x in pairs],
+    predictions: dict[str, Iterable[_Answer]] = {
+        "negjax, status": [
+            (x.status or PRESENT, {name: getattr(x, name) for name in ATTRIBUTES}) for x in mentions
+        ],
+        "negjax, is_negated": [(ABSENT if doc.is_negated(*x) else PRESENT, {}) for doc, x in pairs],
     }
+    nlp = spacy.blank("en")
+    nlp.add_pipe("sentencizer")
     for name, predict in _RIVALS.items():
         if importlib.util.find_spec(name):
-            predictions[f"{name} {version(name)}"] = predict(terms)
-    rows = [
-        [name, *(f"{value:.1f}" for value in status_measures(gold, predicted).values())]
-        for name, predicted in predictions.items()
-    ]
+            predictions[f"{name} {version(name)}"] = predict(nlp, terms)
+    rows = []
+    for name, answers in predictions.items():
+        judged = (outcomes(term, *x) for (_, term), x in zip(terms, answers, strict=True))
+        measures = measures_of(Counter(itertools.chain.from_iterable(judged)))
+        rows.append([name, *(f"{value:.1f}" for value in measures.values())])
     is_right = [mention.status == status for mention, status in zip(mentions, gold, strict=True)]
     bins = reliability([mention.probability or 0 for mention in mentions], is_right, _BINS)
     tables = [
         Table(
             "Scores",
             f"The model {checkpoint}, on {len(terms):,} terms of {Path(labelled).name}.",
-            ["System", "Accuracy", *(f"F1 for {status}" for status in STATUSES[1:])],
+            [
+                "System",
+                "Accuracy",
+                *(f"F1 for {name.removesuffix('_f1')}" for name in [*measures][1:]),
+            ],
             rows,
         ),
         Table(

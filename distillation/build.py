@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import negjax
-from distillation import HERE, books, modern, notation, scores, status_texts, vectors
+from distillation import HERE, books, modern, notation, public_texts, scores, status_texts, vectors
 from negjax import datasets, files
 from negjax.annotation.sentence import Sentence, Token
 from negjax.cli import train
@@ -26,16 +26,17 @@ from negjax.models.manifest import (
     find_model,
     load_system,
     set_content,
+    share_vectors,
     update_manifest,
 )
 from negjax.neural.process import tune_process
 from negjax.runs.adaptation import REPLAY_FILES
-from negjax.scoring.calibration import fit_temperature
 from negjax.scoring.confidence import fit_calibration
-from negjax.scoring.statuses import term_scores
+from negjax.tasks.status import StatusTask
 from negjax.text.conversion import sentences_in
 
 _GOLD_REPEATS = 2
+_PUBLIC_REPEATS = 2
 _REPLAY_TEXTS = 2000
 
 _log = logging.getLogger("negjax.distillation")
@@ -73,8 +74,10 @@ def _train_parser(folder: Path, corpus: dict[str, list[Sentence]]) -> Path:
 def _train_statuses(folder: Path, parser: files.PathLike) -> Path:
     """Trains the status tagger into a copy of the parser. The held-out texts choose its epoch."""
     train_file, held_out_file = folder / "terms.jsonl", folder / "held_out_terms.jsonl"
-    files.write_text(train_file, map(render_labelled, status_texts.training_texts()))
-    files.write_text(held_out_file, map(render_labelled, status_texts.texts(held_out=True)))
+    training = [*status_texts.training_texts(), *list(public_texts.texts()) * _PUBLIC_REPEATS]
+    held_out = [*status_texts.texts(held_out=True), *public_texts.texts(held_out=True)]
+    files.write_text(train_file, map(render_labelled, training))
+    files.write_text(held_out_file, map(render_labelled, held_out))
     inputs = [f"--train_file={train_file}", f"--dev_file={held_out_file}"]
     inputs += [f"--vectors={folder}/vectors.txt", f"--flagfile={HERE}/status.flags"]
     train.COMMAND([*inputs, f"--parser={parser}", f"--output_dir={folder}/status_run"])
@@ -104,9 +107,8 @@ def _calibrate(model: Path, corpus_dev: list[Sentence]) -> None:
     """Calibrates on real text, since model-written text is easier and would flatter the model."""
     if calibration := fit_calibration(corpus_dev, load_system(model).resolve(corpus_dev)):
         write_calibration(model, **calibration._asdict())
-    if passages := scores.scored_findings(model):
-        temperature = fit_temperature(*term_scores(passages))
-        write_calibration(model / STATUS_FOLDER, temperature=temperature)
+    if passages := [x for own in scores.scored_findings(model).values() for x in own]:
+        write_calibration(model / STATUS_FOLDER, **StatusTask().calibrate(passages, passages))
 
 
 def _run(output_dir: str, teacher: str, parser: bool, install: bool) -> None:
@@ -116,7 +118,8 @@ def _run(output_dir: str, teacher: str, parser: bool, install: bool) -> None:
     if teacher:
         books.label(teacher, corpus["train"])
     if not (folder / "vectors.txt").exists():
-        files.write_text(folder / "vectors.txt", vectors.lines(corpus["train"]))
+        kept = vectors.lines_of_model(find_model(BUNDLED) / "cues")
+        files.write_text(folder / "vectors.txt", vectors.lines(corpus["train"]) if parser else kept)
     parser_run = _train_parser(folder, corpus) if parser else None
     status_run = _train_statuses(folder, parser_run or BUNDLED)
     model = find_model(status_run)
@@ -128,6 +131,7 @@ def _run(output_dir: str, teacher: str, parser: bool, install: bool) -> None:
     if install:
         shutil.rmtree(find_model(BUNDLED), ignore_errors=True)
         copy_model(model, find_model(BUNDLED))
+        share_vectors(find_model(BUNDLED))
         scores.write(parser_run, status_run)
 
 

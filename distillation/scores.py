@@ -2,7 +2,6 @@
 
 import itertools
 from pathlib import Path
-from typing import Any
 
 import negjax
 from distillation import HERE, SENTENCES, notation
@@ -20,6 +19,7 @@ from negjax.text.words import tokenise
 
 SCORES = HERE / "scores.json"
 VERSION = 1
+FINDINGS = {"findings": "findings/dev.jsonl", "notes": "findings/notes_dev.jsonl"}
 _RUN_KEYS = ("chosen_seed", "environment", "training_seconds")
 _BINS = 5
 
@@ -41,16 +41,16 @@ def write(parser_run: Path | None, status_run: Path) -> None:
     scores = {name: results[name] for name in _RUN_KEYS}
     scores |= {"modern_dev": modern_dev(resolver), "conan_doyle": corpus}
     scores["statuses"] = {name: statuses[name] for name in (*_RUN_KEYS, "seeds")}
-    if passages := scored_findings(find_model(BUNDLED)):
-        scores["statuses"]["findings"] = StatusTask().score(passages, passages)["measures"]
+    for name, passages in scored_findings(find_model(BUNDLED)).items():
+        scores["statuses"][name] = StatusTask().score(passages, passages)["measures"]
     stored.write_json(SCORES, VERSION, scores)
 
 
-def scored_findings(model: Path) -> list[Any]:
-    """The real sentences with labelled terms, scored by a model, if `NEGJAX_DATA` has them."""
-    path = in_data_folder("findings/dev.jsonl")
-    passages = StatusTask().read(path, DataSettings()) if path else []
-    return passages and load_system(model / STATUS_FOLDER).resolve(passages)
+def scored_findings(model: Path) -> dict[str, list[Sentence]]:
+    """The development sets of real text that `NEGJAX_DATA` has, each scored by a model."""
+    tagger = load_system(model / STATUS_FOLDER)
+    paths = {name: in_data_folder(path) for name, path in FINDINGS.items()}
+    return {k: tagger.resolve(StatusTask().read(x, DataSettings())) for k, x in paths.items() if x}
 
 
 def _reliability(gold: list[Sentence], predicted: list[Sentence]) -> dict[str, object]:
@@ -89,6 +89,6 @@ def _negated(documents: list[Document]) -> set[tuple[int, int]]:
     return {
         (number, start)
         for number, document in enumerate(documents)
-        for token, start in zip(*tokenise(document.text), strict=True)
-        if document.is_negated(start, start + len(token.form))
+        for form, start in zip(*tokenise(document.text), strict=True)
+        if document.is_negated(start, start + len(form))
     }

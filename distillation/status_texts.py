@@ -7,24 +7,46 @@ from collections.abc import Iterator
 
 from distillation import HERE
 from negjax import files
-from negjax.annotation.statuses import ABSENT, PRESENT, UNCERTAIN, LabelledSpan, LabelledText
+from negjax.annotation.statuses import (
+    ABSENT,
+    ATTRIBUTES,
+    PRESENT,
+    UNCERTAIN,
+    LabelledSpan,
+    LabelledText,
+)
 
 _TERMS = {"+": PRESENT, "-": ABSENT, "?": UNCERTAIN}
 _CUES = {"!": ABSENT, "~": UNCERTAIN}
-_MARK = re.compile(rf"\{{([{re.escape(''.join(_TERMS | _CUES))}])([^{{}}]+)\}}")
-_VARIATIONS = 2
-_HELD_OUT_SHARE = 25  # One text in so many is never trained on.
+_ATTRIBUTES = dict(zip(ATTRIBUTES, ("|past", "|if", "|other"), strict=True))
+_MARK = re.compile(r"\{([-+?!~])([^{}|]+)([^{}]*)\}")
+_VARIATIONS = 3
+HELD_OUT_SHARE = 25  # One text in so many is never trained on.
 # A term is taken for a noun phrase, and so can change places with another, if it follows one of
 # these words or is the second item of a list that does.
 _NOUN_PHRASE = re.compile(
     r"(\b(?:an?|the|no|any|of|for|without|denies|denied|possible|probable|his|her|my)\}? "
-    r"|\} (?:or|nor) )\{([-+?])([^{}]+)\}(?![\w-])",
+    r"|\} (?:or|nor) )\{([-+?])([^{}|]+)([^{}]*)\}(?![\w-])",
     re.IGNORECASE,
 )
-_LIST_ITEM = re.compile(
-    r"\{([-+?])[^{}]+\}(?=(?:,|,? or|,? and) \{\1)"
-)  # One that has a next item.
+# An item that has a next one.
+_LIST_ITEM = re.compile(r"\{([-+?])[^{}|]+([^{}]*)\}(?=(?:,|,? or|,? and) \{\1)")
 _SENTENCE_END = re.compile(r"(?<=[\w}])[.,;](?= |$)")
+_SPACE_OUTSIDE_MARKS = re.compile(r" (?![^{]*\})")
+_PLACEHOLDERS = ("XXXX", "XXXX XXXX", "[**Name**]", "___", "<NAME>", "[DATE]", "**PLACE", "xxxx")
+# Headings, by the attribute that they give to a bare list under them.
+_HEADINGS = {
+    "|past": "past medical history; past history; medical history; past surgical history; pmh; "
+    "psh; surgical history; pmhx; pshx; previous surgeries; past illnesses; prior surgeries",
+    "|other": "family history; family medical history; fh; fhx; family hx; famhx",
+    "": "history of present illness; hpi; chief complaint; assessment; assessment and plan; plan; "
+    "impression; findings; diagnoses; discharge diagnoses; admission diagnosis; indications; "
+    "preoperative diagnoses; postoperative diagnosis; review of systems; physical examination; "
+    "hospital course; procedure; description of procedure; subjective; objective; results; "
+    "summary; clinical history; history; reason for visit; laboratory data; heent; abdomen",
+}
+_LEAD_INS = ("", "", "", "Significant for ", "Positive for ", "Includes ", "Notable for ", "Also ")
+_LISTS = 5000
 
 
 def written(held_out: bool = False) -> dict[str, list[str]]:
@@ -33,7 +55,7 @@ def written(held_out: bool = False) -> dict[str, list[str]]:
     for path in sorted((HERE / "statuses").glob("*.txt")):
         marked = (x for x in files.read_lines(path) if x.strip() and not x.startswith("# "))
         lines[path.stem] = [
-            x for x in marked if (zlib.crc32(x.encode()) % _HELD_OUT_SHARE == 0) == held_out
+            x for x in marked if (zlib.crc32(x.encode()) % HELD_OUT_SHARE == 0) == held_out
         ]
     return lines
 
@@ -47,42 +69,73 @@ def labelled(line: str) -> LabelledText:
     """Reads a line in the notation of `statuses/README.md`."""
     line = line.replace("\\n", "\n").replace("\\t", "\t")
     terms, cues = [], []
-    for number, mark in enumerate(_MARK.finditer(line)):
-        start = mark.start() - 3 * number  # Each mark adds three characters.
-        end = start + len(mark[2])
+    removed = 0
+    for mark in _MARK.finditer(line):
+        start = mark.start() - removed
+        removed += len(mark[0]) - len(mark[2])
         if mark[1] in _TERMS:
-            terms.append(LabelledSpan(start, end, _TERMS[mark[1]]))
+            terms.append(term_span(start, start + len(mark[2]), mark[1] + mark[3]))
         else:
-            cues.append(LabelledSpan(start, end, _CUES[mark[1]]))
+            cues.append(LabelledSpan(start, start + len(mark[2]), _CUES[mark[1]]))
     return LabelledText(_MARK.sub(r"\2", line), tuple(terms), tuple(cues))
 
 
+def term_span(start: int, end: int, marks: str) -> LabelledSpan:
+    """Makes a term from its marks without its words, such as `+|past`."""
+    attributes = tuple((name, mark in marks) for name, mark in _ATTRIBUTES.items())
+    return LabelledSpan(start, end, _TERMS[marks[0]], attributes)
+
+
 def training_texts(seed: int = 0) -> Iterator[LabelledText]:
-    """Yields each written text, and some variations on it.
+    """Yields each written text, some variations on it, and lists of terms under headings.
 
     A variation has other terms in it, so that the model learns from a term's context and not from
-    the term. Some also get longer lists, are run together with another text, or lose punctuation.
+    the term. Some also get longer lists, a placeholder or a heading that decides nothing, are run
+    together with another text, or lose punctuation.
     """
     rng = random.Random(seed)
     by_file = written()
     phrases = [m[3] for lines in by_file.values() for x in lines for m in _NOUN_PHRASE.finditer(x)]
-    for lines in by_file.values():
+    for name, lines in by_file.items():
         for line in lines:
             yield labelled(line)
             for _ in range(_VARIATIONS):
                 varied = _with_other_terms(line, phrases, rng)
-                if len(varied) < 120 and rng.random() < 0.35:
+                if len(varied) < 120 and rng.random() < 0.35 and name != "sections":
                     second = _with_other_terms(rng.choice(lines), phrases, rng)
                     varied = _joined(varied, second, rng)
                 if rng.random() < 0.3:
                     varied = _with_longer_list(varied, phrases, rng)
-                yield labelled(_informal(varied, rng))
+                section = _heading("", rng) if rng.random() < 0.3 else None
+                yield labelled(_informal(varied, rng))._replace(section=section)
+    conditions = [m[2] for x in by_file["sections"] for m in _MARK.finditer(x) if m[1] in _TERMS]
+    for _ in range(_LISTS):
+        yield _list_under_heading(rng.choice((conditions, conditions, phrases)), rng)
+
+
+def _heading(attribute: str, rng: random.Random) -> str:
+    return rng.choice(_HEADINGS[attribute].split("; "))
+
+
+def _list_under_heading(terms: list[str], rng: random.Random) -> LabelledText:
+    attribute = rng.choice(list(_HEADINGS))
+    heading = _heading(attribute, rng)
+    items = [f"{{+{term}{attribute}}}" for term in rng.sample(terms, rng.choice((1, 1, 2, 4, 7)))]
+    if rng.random() < 0.4:
+        marker = rng.choice(("", "-", "- ", "\u2022 ", "1. "))
+        line = "\n".join(marker + item for item in items)
+    else:
+        last = f"{rng.choice((',', ' and', ', and'))} {items.pop()}" if items[1:] else ""
+        line = f"{rng.choice(_LEAD_INS)}{', '.join(items)}{last}."
+    if rng.random() < 0.5:
+        return labelled(line)._replace(section=heading)
+    return labelled(heading.upper() + rng.choice((": ", ":\n", ":, ", ": , ", "\n")) + line)
 
 
 def _with_longer_list(line: str, phrases: list[str], rng: random.Random) -> str:
     def lengthen(match: re.Match[str]) -> str:
         items = rng.sample(phrases, rng.randrange(1, 6))
-        return match[0] + "".join(f", {{{match[1]}{item}}}" for item in items)
+        return match[0] + "".join(f", {{{match[1]}{item}{match[2]}}}" for item in items)
 
     return _LIST_ITEM.sub(lengthen, line, count=1)
 
@@ -90,7 +143,7 @@ def _with_longer_list(line: str, phrases: list[str], rng: random.Random) -> str:
 def _with_other_terms(line: str, phrases: list[str], rng: random.Random) -> str:
     def replace(match: re.Match[str]) -> str:
         phrase = rng.choice(phrases) if rng.random() < 0.8 else match[3]
-        return f"{match[1]}{{{match[2]}{phrase}}}"
+        return f"{match[1]}{{{match[2]}{phrase}{match[4]}}}"
 
     return _NOUN_PHRASE.sub(replace, line)
 
@@ -106,4 +159,7 @@ def _informal(line: str, rng: random.Random) -> str:
         line = line.removesuffix(".")
     if rng.random() < 0.1:
         line = _SENTENCE_END.sub("", line)
+    if rng.random() < 0.04 and (spaces := [x.end() for x in _SPACE_OUTSIDE_MARKS.finditer(line)]):
+        offset = rng.choice(spaces)
+        line = f"{line[:offset]}{rng.choice(_PLACEHOLDERS)} {line[offset:]}"
     return line

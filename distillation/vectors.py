@@ -3,13 +3,16 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
+from negjax import stored
 from negjax.annotation.forms import normalise
 from negjax.annotation.sentence import Sentence
 from negjax.datasets.hub import from_hub
-from negjax.neural.data.vectors import ENDING, LONGEST_ENDING, QUANTISATION_STEP
+from negjax.models.manifest import MODEL_VERSION, vectors_path
+from negjax.neural.data.vectors import ENDING, LONGEST_ENDING, QUANTISATION_STEP, Vectors
 from negjax.neural.pretrained import Pretrained
 
 SOURCE = "google-bert/bert-base-uncased"
@@ -50,6 +53,15 @@ def lines(tagged: Sequence[Sentence]) -> Iterator[str]:
     for word, vector in (*zip(words, table, strict=True), *endings.items()):
         quantised = np.clip(np.round(vector / QUANTISATION_STEP), -127, 127)
         yield f"{word} {' '.join(map(str, (quantised * QUANTISATION_STEP).tolist()))}\n"
+
+
+def lines_of_model(folder: Path) -> Iterator[str]:
+    """Yields the lines of a trained network's vectors, which another can then share exactly."""
+    words = stored.read_json(folder / "vocabulary.json", MODEL_VERSION)["vectors"]
+    for word, vector in zip(
+        words, Vectors.load(words, vectors_path(folder)).table[1:], strict=True
+    ):
+        yield f"{word} {' '.join(map(str, vector.tolist()))}\n"
 
 
 def _is_whole(word: str) -> bool:

@@ -21,7 +21,7 @@ from negjax.api import (
 from negjax.distributed import huggingface_features, huggingface_mapper, spark_mapper, spark_schema
 from negjax.errors import NegjaxError
 from negjax.formats import read, write
-from negjax.prediction import predict_file
+from negjax.prediction import evaluate_table, predict_file, predict_table
 from negjax.resolver import Resolver
 from negjax.scoring.report import score
 from negjax.text.document import Document
@@ -43,6 +43,7 @@ __all__ = [
     "Token",
     "compare_systems",
     "evaluate_model",
+    "evaluate_table",
     "export_model",
     "fit",
     "huggingface_features",
@@ -50,6 +51,7 @@ __all__ = [
     "load",
     "merge_runs",
     "predict_file",
+    "predict_table",
     "project_negations",
     "read",
     "score",

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from negjax.annotation.sentence import Sentence
+from negjax.annotation.statuses import split_labels
 from negjax.config import HardwareSettings, ReadingSettings, describe
 from negjax.errors import SettingsError
 from negjax.files import PathLike, expanded
@@ -136,11 +137,12 @@ def _status_model(
 ) -> "StatusModel":
     from negjax.text.batch import StatusModel
 
-    (temperature,) = read_calibration(folder / STATUS_FOLDER, "temperature") or [1.0]
-    labels = read_manifest(folder / STATUS_FOLDER, "labels")["labels"]
-    return StatusModel(
-        load_system(folder / STATUS_FOLDER, ensemble, precision, seed), temperature, labels
-    )
+    folder /= STATUS_FOLDER
+    statuses, attributes = split_labels(read_manifest(folder, "labels")["labels"])
+    names = ["temperature", *(f"{name}_temperature" for name in attributes)]
+    temperature, *others = read_calibration(folder, *names) or [1.0] * len(names)
+    system = load_system(folder, ensemble, precision, seed)
+    return StatusModel(system, statuses, temperature, dict(zip(attributes, others, strict=True)))
 
 
 def _calibration(folder: Path) -> PlattScaling | None:

@@ -7,7 +7,7 @@ Neither library is imported unless a function here needs it.
 
 import functools
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -15,10 +15,13 @@ from typing import TYPE_CHECKING, Any
 
 from negjax import api, files
 from negjax.annotation.sentence import ROLES
+from negjax.bulk.frames import Query, as_texts, no_column, pandas_cells
 from negjax.errors import NegjaxError
 from negjax.files import PathLike
-from negjax.models.manifest import BUNDLED, find_model, read_manifest
+from negjax.models.manifest import BUNDLED, STATUS_FOLDER, find_model, has, read_manifest
 from negjax.resolver import Resolver
+from negjax.text.document import NO_STATUSES
+from negjax.text.terms import Terms
 
 if TYPE_CHECKING:
     from datasets import Features
@@ -31,8 +34,10 @@ _MODELS_PER_WORKER = 4  # A worker that outlives many jobs keeps only the models
 
 
 def spark_mapper(
-    column: str = _TEXT,
+    column: str | Sequence[str] = _TEXT,
     *,
+    terms: PathLike | Terms | None = None,
+    per: str = "mention",
     output_column: str = _NEGATIONS,
     checkpoint: PathLike | None = None,
     ensemble: bool = False,
@@ -44,7 +49,10 @@ def spark_mapper(
     Args:
         column: The column that contains the text. A null text has no negations, and a text that
             gets no answer, such as one in another language, gets a null.
-        output_column: The name of the column to add.
+        terms: Terms to answer about in place of the negations, as for `predict_table`. The rows are
+            then those of that function, and `column` may name several.
+        per: `"mention"` or `"record"`, as for `predict_table`.
+        output_column: The name of the column of negations.
         checkpoint: A training folder or a model folder, which every worker must see at the same
             path as the driver. The default is the model that comes with negjax.
         ensemble: Average the outputs of all the run's seeds, as in `load`.
@@ -66,15 +74,25 @@ def spark_mapper(
         >>> found.first().negations[0].cue  # doctest: +SKIP
         [Row(start=3, end=8, text='never')]
     """
-    return _Mapper(column, output_column, _Model.find(checkpoint, ensemble)).map_frames
+    return _mapper(column, terms, per, output_column, checkpoint, ensemble).map_frames
 
 
-def spark_schema(schema: "StructType", *, output_column: str = _NEGATIONS) -> "StructType":
+def spark_schema(
+    schema: "StructType",
+    *,
+    column: str | Sequence[str] = _TEXT,
+    terms: PathLike | Terms | None = None,
+    per: str = "mention",
+    output_column: str = _NEGATIONS,
+) -> "StructType":
     """Gives the schema of the rows that the function from `spark_mapper` yields.
 
     Args:
         schema: The schema of the input, which is left unchanged.
-        output_column: The name of the column to add, as it was given to `spark_mapper`.
+        column: As it was given to `spark_mapper`. It matters only with `terms`.
+        terms: Likewise. The result then describes the table of mentions or of records.
+        per: Likewise.
+        output_column: Likewise.
 
     Returns:
         The input's fields, followed by an array of negations. Each negation has the arrays `cue`,
@@ -89,8 +107,21 @@ def spark_schema(schema: "StructType", *, output_column: str = _NEGATIONS) -> "S
         >>> negjax.spark_schema(reviews.schema).names  # doctest: +SKIP
         ['text', 'negations']
     """
-    from pyspark.sql.types import ArrayType, DoubleType, LongType, StringType, StructType
+    from pyspark.sql.types import (
+        ArrayType,
+        BooleanType,
+        DoubleType,
+        LongType,
+        StringType,
+        StructType,
+    )
 
+    if terms is not None:
+        types = {"string": StringType, "double": DoubleType, "int64": LongType, "bool": BooleanType}
+        result = StructType()
+        for name, (source, kind) in Query.of(terms, column, per).layout(schema.names).items():
+            result.add(name, types[kind]() if source is None else schema[source].dataType)
+        return result
     # Spark ignores case in the names of columns, so a query could not tell the two apart.
     _check_is_new(output_column.lower(), [name.lower() for name in schema.names])
     span = StructType().add("start", LongType()).add("end", LongType()).add("text", StringType())
@@ -102,8 +133,10 @@ def spark_schema(schema: "StructType", *, output_column: str = _NEGATIONS) -> "S
 
 
 def huggingface_mapper(
-    column: str = _TEXT,
+    column: str | Sequence[str] = _TEXT,
     *,
+    terms: PathLike | Terms | None = None,
+    per: str = "mention",
     output_column: str = _NEGATIONS,
     checkpoint: PathLike | None = None,
     ensemble: bool = False,
@@ -113,11 +146,15 @@ def huggingface_mapper(
     Give `map` this function with `batched=True`, and `features` from `huggingface_features`. With
     `num_proc`, each process loads the model once. The function's fingerprint depends on the model's
     files and on the release of negjax, so `map` never reuses what another model has cached.
+    With `terms`, the function returns every column, so give `map` the input's as `remove_columns`.
 
     Args:
         column: The column that contains the text. A null text has no negations, and a text that
             gets no answer, such as one in another language, gets a null.
-        output_column: The name of the column to add.
+        terms: Terms to answer about in place of the negations, as for `predict_table`. The rows are
+            then those of that function, and `column` may name several.
+        per: `"mention"` or `"record"`, as for `predict_table`.
+        output_column: The name of the column of negations.
         checkpoint: A training folder or a model folder. The default is the model that comes with
             negjax.
         ensemble: Average the outputs of all the run's seeds, as in `load`.
@@ -138,10 +175,17 @@ def huggingface_mapper(
         >>> first[0]["cue"], second
         ([{'start': 3, 'end': 8, 'text': 'never'}], [])
     """
-    return _Mapper(column, output_column, _Model.find(checkpoint, ensemble)).map_batch
+    return _mapper(column, terms, per, output_column, checkpoint, ensemble).map_batch
 
 
-def huggingface_features(features: "Features", *, output_column: str = _NEGATIONS) -> "Features":
+def huggingface_features(
+    features: "Features",
+    *,
+    column: str | Sequence[str] = _TEXT,
+    terms: PathLike | Terms | None = None,
+    per: str = "mention",
+    output_column: str = _NEGATIONS,
+) -> "Features":
     """Gives the features of a dataset to which `huggingface_mapper` has added its column.
 
     Without them, `map` infers the column's type from the first batch, and fails later if that batch
@@ -149,7 +193,10 @@ def huggingface_features(features: "Features", *, output_column: str = _NEGATION
 
     Args:
         features: The features of the input, which are left unchanged.
-        output_column: The name of the column to add, as it was given to `huggingface_mapper`.
+        column: As it was given to `huggingface_mapper`. It matters only with `terms`.
+        terms: Likewise. The result then describes the table of mentions or of records.
+        per: Likewise.
+        output_column: Likewise.
 
     Returns:
         The input's features, followed by a list of negations. Each negation has the lists `cue`,
@@ -172,6 +219,9 @@ def huggingface_features(features: "Features", *, output_column: str = _NEGATION
             "This dataset's features are unknown, as a streamed dataset's can be. Pass a Features "
             "object that describes its columns."
         )
+    if terms is not None:
+        columns = Query.of(terms, column, per).layout(list(features)).items()
+        return Features({k: Value(y) if x is None else features[x] for k, (x, y) in columns})
     _check_is_new(output_column, features)
     span = {"start": Value("int64"), "end": Value("int64"), "text": Value("string")}
     negation = {role: List(span) for role in ROLES} | {"confidence": Value("float64")}
@@ -216,8 +266,42 @@ def _load(model: _Model) -> Resolver:
     return api.load(model.checkpoint, ensemble=model.ensemble)
 
 
+def _mapper(
+    column: str | Sequence[str],
+    terms: PathLike | Terms | None,
+    per: str,
+    output_column: str,
+    checkpoint: PathLike | None,
+    ensemble: bool,
+) -> "_TermMapper | _NegationMapper":
+    model = _Model.find(checkpoint, ensemble)
+    if terms is not None:
+        if not has(find_model(model.checkpoint), STATUS_FOLDER):
+            raise NegjaxError(f"{checkpoint}: {NO_STATUSES}")
+        return _TermMapper(Query.of(terms, column, per), model)
+    if per != "mention" or not isinstance(column, str):
+        raise NegjaxError("per and several columns are for answers about terms. Give terms too.")
+    return _NegationMapper(column, output_column, model)
+
+
 @dataclass(frozen=True)
-class _Mapper:
+class _TermMapper:
+    """Turns batches of rows into rows of answers. The engines are given its methods."""
+
+    query: Query
+    model: _Model
+
+    def map_frames(self, frames: "Iterable[DataFrame]") -> "Iterator[DataFrame]":
+        for frame in frames:
+            yield self.query.of_pandas(_load(self.model), frame)
+
+    def map_batch(self, batch: Mapping[str, Any]) -> dict[str, list[Any]]:
+        _check_is_batch(batch.values())
+        return self.query.of_lists(_load(self.model), batch)
+
+
+@dataclass(frozen=True)
+class _NegationMapper:
     """Adds a column of negations to batches of rows. The engines are given its methods."""
 
     column: str
@@ -229,30 +313,23 @@ class _Mapper:
 
         for frame in frames:
             self._check_columns(list(frame.columns))
-            # Depending on the column's type, pandas gives a null as None, NaN or NA.
-            cells = frame[self.column]
-            texts = cells.astype(object).where(cells.notna(), None)
+            negations = self._negations(pandas_cells(frame[self.column]))
             result = frame.copy(deep=False)
-            result[self.output_column] = Series(self._negations(texts), frame.index, dtype=object)
+            result[self.output_column] = Series(negations, frame.index, dtype=object)
             yield result
 
     def map_batch(self, batch: Mapping[str, Any]) -> dict[str, list[Any]]:
         self._check_columns(list(batch))
-        texts = batch[self.column]
-        if isinstance(texts, str) or not isinstance(texts, Iterable):
-            raise NegjaxError("This function takes a batch of rows. Call map with batched=True.")
-        return {self.output_column: self._negations(texts)}
+        _check_is_batch([batch[self.column]])
+        return {self.output_column: self._negations(batch[self.column])}
 
     def _check_columns(self, names: list[str]) -> None:
         if self.column not in names:
-            raise NegjaxError(
-                f"There is no column {self.column!r} among {', '.join(map(str, names[:10]))}. Name "
-                "the column that contains the text."
-            )
+            raise no_column(self.column, names)
         _check_is_new(self.output_column, names)
 
     def _negations(self, cells: Iterable[object]) -> list[list[dict[str, Any]] | None]:
-        texts = [self._text(cell) for cell in cells]
+        texts = as_texts(cells, self.column)
         if not texts:
             return []
         return [
@@ -263,13 +340,10 @@ class _Mapper:
             for document in _load(self.model).pipe(texts)
         ]
 
-    def _text(self, cell: object) -> str:
-        if not isinstance(cell, str | None):
-            raise NegjaxError(
-                f"The column {self.column!r} contains a value of type {type(cell).__name__}. Cast "
-                "it to strings, or name the column that contains the text."
-            )
-        return str(cell or "")
+
+def _check_is_batch(columns: Iterable[object]) -> None:
+    if any(isinstance(x, str) or not isinstance(x, Iterable) for x in columns):
+        raise NegjaxError("This function takes a batch of rows. Call map with batched=True.")
 
 
 def _check_is_new(output_column: str, names: Iterable[str]) -> None:

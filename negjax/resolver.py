@@ -1,7 +1,8 @@
 """The `Resolver`, which `negjax.load` returns."""
 
+import itertools
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from negjax.annotation.sentence import Sentence
@@ -10,6 +11,7 @@ from negjax.errors import NegjaxError
 from negjax.scoring.calibration import PlattScaling
 from negjax.text.document import Document
 from negjax.text.resolving import Window, batches
+from negjax.text.sections import as_heading
 from negjax.text.sentences import Segmented
 from negjax.text.words import ENGLISH
 
@@ -163,7 +165,7 @@ class Resolver:
         """
         return self._models.parser.resolve(sentences)
 
-    def _documents(self, texts: list[str]) -> list[Document]:
+    def _documents(self, texts: list[str], sections: Iterable[str | None] = ()) -> list[Document]:
         if "cues" in self.needs:
             raise NegjaxError(
                 "This model takes its cues from annotated input, so it cannot read raw text. Use "
@@ -175,7 +177,7 @@ class Resolver:
                 "CoNLL-U, or add it to a spaCy pipeline that tags and parses: "
                 'nlp.add_pipe("negjax", config={"checkpoint": FOLDER}).'
             )
-        documents = documents_of(self, texts)
+        documents = documents_of(self, texts, sections=sections)
         if not self._has_warned and (first := next((x for x in documents if x.no_answer), None)):
             self._has_warned = True
             _log.warning("There is no answer for %r. %s", first.text[:40], first.no_answer)
@@ -183,13 +185,22 @@ class Resolver:
 
 
 def documents_of(
-    resolver: Resolver, texts: Iterable[str], windows: Iterable[Iterable[Window]] | None = None
+    resolver: Resolver,
+    texts: Iterable[str],
+    windows: Iterable[Iterable[Window]] | None = None,
+    sections: Iterable[str | None] = (),
 ) -> list[Document]:
     """Makes one batch of documents. Give `windows` if another tool has tagged or parsed them."""
     from negjax.text.batch import TextBatch
 
-    segmented = [Segmented(text, resolver._language) for text in texts]
+    pairs = itertools.zip_longest(texts, sections)
+    segmented = [Segmented(text, resolver._language, section) for text, section in pairs]
     return TextBatch(resolver._models, segmented, windows).documents()
+
+
+def resolve_cells(resolver: Resolver, cells: Sequence[tuple[str, str]]) -> list[Document]:
+    """Resolves a batch of a table's cells, each given as its column's name and its text."""
+    return resolver._documents([text for _, text in cells], [as_heading(x) for x, _ in cells])
 
 
 def resolve_batches(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from spacy.util import raise_error
 
 from negjax import api
 from negjax.annotation.sentence import ROOT, Arc, Sentence, Token, sorted_arcs
-from negjax.annotation.statuses import ABSENT
+from negjax.annotation.statuses import ABSENT, ATTRIBUTES
 from negjax.errors import NegjaxError
 from negjax.models import own_files
 from negjax.models.manifest import IN_RUN, MANIFEST, copy_model, find_model
@@ -63,7 +64,19 @@ def _set_negex(span: Span, value: bool) -> None:
 
 def _mention(span: Span) -> Mention:
     mention = document_of(span.doc).mention(span.start_char, span.end_char)
-    return mention if _status(span) else replace(mention, status=None, probabilities={})
+    if _status(span):
+        return mention
+    blank: dict[str, Any] = dict.fromkeys(("status", *ATTRIBUTES))
+    return replace(mention, probabilities={}, attribute_probabilities={}, **blank)
+
+
+def _field_of_mention(name: str, span: Span) -> Any:
+    return getattr(_mention(span), name)
+
+
+# The extensions that have the value of the mention's field of the same name.
+_FIELDS: dict[str, Callable[[Span], Any]] = {"status": _status}
+_FIELDS |= {name: partial(_field_of_mention, name) for name in (*ATTRIBUTES, "section")}
 
 
 def _cue(span: Span) -> str | None:
@@ -85,7 +98,7 @@ def _add_extensions() -> None:
     Span.set_extension("negated", getter=_is_negated, force=True)
     Span.set_extension("negation_cue", getter=_cue, force=True)
     # A pipeline may have attributes of its own under these common names, and they must not break.
-    for name, getter in (("status", _status), ("mention", _mention)):
+    for name, getter in (*_FIELDS.items(), ("mention", _mention)):
         if not Span.has_extension(name):
             Span.set_extension(name, getter=getter)
     if not Span.has_extension("negex"):
@@ -207,8 +220,10 @@ def _store_for_entity(entity: Span, has_statuses: bool) -> None:
     edges = entity.start_char, entity.end_char
     values: dict[str, Any] = {"negated": _is_negated(entity), "negation_cue": _cue(entity)}
     values["negex"] = _negex(entity)  # This also serves if negspacy has registered the name.
-    if has_statuses and Span.get_extension("status")[2] is _status:
-        values["status"] = _status(entity)
+    if has_statuses:
+        mention = _mention(entity)
+        own = (name for name, getter in _FIELDS.items() if Span.get_extension(name)[2] is getter)
+        values |= {name: getattr(mention, name) for name in own}
     user_data: dict[Any, Any] = entity.doc.user_data
     user_data.update({(EXTENSION, name, *edges): x for name, x in values.items()})
 
@@ -245,7 +260,7 @@ def _split_doc(doc: Doc, needs: Iterable[str]) -> Iterator[Window]:
         "span._.negated",
         "span._.negation_cue",
         "span._.negex",
-        "span._.status",
+        *(f"span._.{name}" for name in _FIELDS),
     ],
 )
 def make_component(nlp: Language, name: str, checkpoint: str | None, ensemble: bool) -> Negjax:
@@ -255,7 +270,9 @@ def make_component(nlp: Language, name: str, checkpoint: str | None, ensemble: b
 
     - `doc._.negations`: the text's negations, as a tuple of `TextNegation`.
     - `span._.status`: `"present"`, `"absent"` or `"uncertain"`, as `Document.status` defines it.
-    - `span._.mention`: that status as a `Mention`, with its probabilities and its cue.
+    - `span._.historical`, `span._.hypothetical`, `span._.other_person` and `span._.section`: as in
+      a `Mention`.
+    - `span._.mention`: all of those as a `Mention`, with their probabilities and the cue.
     - `span._.negated`: whether the span is negated, as `Document.is_negated` defines that.
     - `span._.negations`: the negations that make the span negated.
     - `span._.negation_cue`: the text of the nearest of their cues, or `None`.

@@ -126,10 +126,13 @@ def spacy_data(user_data: dict[Any, Any], key: tuple[Any, ...]) -> None:
     """Moves the results in a spaCy `Doc` from their three keys to one."""
     if (negations := user_data.pop("negjax", None)) is not None:
         scores = user_data.pop("negjax_word_scores", None)
+        if scores:
+            sections = [None] * len(scores["passage_starts"])
+            scores = scores | {"labels": _STATUSES, "attributes": {}, "sections": sections}
         user_data[key] = {
             "negations": negations,
             "probabilities": user_data.pop("negjax_probabilities", None) or [None] * len(negations),
-            "scores": scores and scores | {"labels": _STATUSES},
+            "scores": scores,
             "checksums": None,
             "language": "en",
             "no_answer": None,

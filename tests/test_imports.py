@@ -51,7 +51,8 @@ ORDER = [
 ]
 HOMES = {
     **dict.fromkeys(("jax", "flax", "optax", "orbax"), ("neural", "nn")),
-    **dict.fromkeys(("datasets", "pandas", "pyspark"), ("distributed",)),
+    **dict.fromkeys(("datasets", "pyspark"), ("distributed",)),
+    "pandas": ("bulk", "distributed"),
     "absl": ("flags",),
     "pycrfsuite": ("sherlock",),
     "spacy": ("text", "spacy_storage", "spacy_component"),

@@ -5,9 +5,9 @@ Their strings are stored in a model's vocabulary, so rewording one would break t
 """
 
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise
 
 from negjax.annotation.affixes import Affixes, stem_of
 from negjax.annotation.forms import normalise
@@ -24,7 +24,7 @@ def known_cues(sentences: Iterable[Sentence]) -> tuple[tuple[str, ...], ...]:
     for sentence in sentences:
         for cue in (negation.cue for negation in sentence.negations or ()):
             words = [sentence.forms[cue[0].token]]
-            for previous, piece in pairwise(cue):
+            for previous, piece in itertools.pairwise(cue):
                 if piece.token > previous.token + 1:
                     words.append(GAP)
                 words.append(sentence.forms[piece.token])
@@ -44,27 +44,31 @@ class Hints:
     ) -> None:
         self._affixes = affixes
         self._is_word = is_word
-        self._cached_affix_hints = functools.cache(self._affix_hints)
         self._cues_by_first_word = defaultdict(list)
         for cue in cues:
             self._cues_by_first_word[cue[0]].append(cue)
+        self._cached_affix_hints = functools.cache(self._affix_hints)
+        self._may_have_hints = functools.cache(self._is_candidate)
 
-    def of(self, forms: Sequence[str]) -> list[list[str]]:
-        """The hints for each word of a sentence, at most `MAX_HINTS` for each."""
-        words = list(map(normalise, forms))
-        hints = [list(self._cached_affix_hints(word)) for word in words]
-        for token, word in enumerate(words):
-            for cue in self._cues_by_first_word.get(word, ()):
+    def of(self, forms: Sequence[str]) -> dict[int, list[str]]:
+        """The hints of the words that have any, by their index. Each has at most `MAX_HINTS`."""
+        candidates = list(itertools.compress(itertools.count(), map(self._may_have_hints, forms)))
+        words = list(map(normalise, forms)) if candidates else []
+        hints = {token: list(self._cached_affix_hints(words[token])) for token in candidates}
+        for token in candidates:
+            for cue in self._cues_by_first_word.get(words[token], ()):
                 if len(cue) == 1:
                     hints[token] += _context_hints(words, token)
                 elif matched := _match_multiword_cue(cue, words, token):
                     for member in matched:
                         position = "first" if member == token else "later"
-                        hints[member] += [
-                            f"{position} gapped {GAP in cue}",
-                            f"{position} {' '.join(cue)}",
-                        ]
-        return [word_hints[:MAX_HINTS] for word_hints in hints]
+                        own = f"{position} gapped {GAP in cue}", f"{position} {' '.join(cue)}"
+                        hints.setdefault(member, []).extend(own)
+        return {token: own[:MAX_HINTS] for token, own in hints.items() if own}
+
+    def _is_candidate(self, form: str) -> bool:
+        word = normalise(form)
+        return word in self._cues_by_first_word or bool(self._cached_affix_hints(word))
 
     def _affix_hints(self, word: str) -> list[str]:
         if not (affix := self._affixes.find(0, word)):
@@ -101,7 +105,7 @@ def _context_hints(words: Sequence[str], token: int) -> list[str]:
 def _match_multiword_cue(cue: Sequence[str], words: Sequence[str], start: int) -> list[int]:
     """The indexes of a cue's words if the cue begins at `start`, and otherwise an empty list."""
     matched = [start]
-    for previous, word in pairwise(cue):
+    for previous, word in itertools.pairwise(cue):
         if word != GAP:
             first = matched[-1] + 1
             candidates = words[first : first + (_MAX_GAP_WORDS + 1 if previous == GAP else 1)]

@@ -302,6 +302,17 @@ def from_columns(id: str, text: str | None, columns: TokenColumns, **others: Any
     return sentence
 
 
+def from_forms(kind: type[_S], forms: Sequence[str], **others: Any) -> _S:
+    """Likewise makes a sentence, or one of a subclass, whose words have no annotation."""
+    blank = (None,) * len(forms)
+    columns = TokenColumns(tuple(forms), blank, blank, blank, blank, blank, ((),) * len(forms))
+    sentence = object.__new__(kind)
+    object.__setattr__(
+        sentence, "__dict__", {**others, "id": "1", "text": None, "columns": columns}
+    )
+    return sentence
+
+
 def changed(sentence: _S, **values: Any) -> _S:
     """Like `dataclasses.replace` for any field but `tokens`, which it does not need to make."""
     copy = object.__new__(type(sentence))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from negjax import formats
 from negjax.annotation.sentence import Sentence
-from negjax.bulk.rows import Rows, mention_rows, record_rows
+from negjax.bulk.rows import Rows
 from negjax.bulk.sources import Item
 from negjax.formats import brat_writing, jsonl, texts
 from negjax.formats.records import as_cell, to_json
@@ -17,32 +17,14 @@ from negjax.views import page
 from negjax.views.markup import marked_up, printable
 from negjax.views.table_formats import csv_line
 
-NAMES = (*formats.WRITERS, formats.BRAT, "csv", "tsv", "parquet", "html", "terminal", "markup")
-MENTION_FORMATS = ("csv", "tsv", "parquet", "jsonl", "html", "terminal")
+TABLES = ("csv", "tsv", "xlsx", "parquet")
+NAMES = (*formats.WRITERS, formats.BRAT, *TABLES, "html", "terminal", "markup")
 
 
-def render(
-    items: Iterable[Item],
-    format: str,
-    *,
-    colour: bool = False,
-    delimiter: str = ",",
-    by_mention: bool = False,
-) -> Iterator[str]:
-    """Yields the output in pieces, and then logs anything that a sentence format left out.
-
-    With `by_mention`, a table or JSON Lines has a row for each mention, and not for each record.
-    """
-    if format == "jsonl" and by_mention:
-        rows = as_rows(items, by_mention).rows
-        return (
-            to_json({"format_version": texts.MENTIONS_VERSION} | x.results | x.fields) + "\n"
-            for x in rows
-        )
+def render(items: Iterable[Item], format: str, colour: bool = False) -> Iterator[str]:
+    """Yields any output but a table, and then logs anything that a sentence format left out."""
     if format == "jsonl":
         return (texts.render(x) if isinstance(x, Text) else jsonl.render(x) for x in items)
-    if format in ("csv", "tsv"):
-        return _delimited(as_rows(items, by_mention), "\t" if format == "tsv" else delimiter)
     if format == "html":
         records = map(as_text, items)
         return page.render((x.name, x.metadata(), x.document, x.mentions) for x in records)
@@ -56,9 +38,16 @@ def render(
     return formats.render_with_warning(sentences, format)
 
 
-def as_rows(items: Iterable[Item], by_mention: bool) -> Rows:
-    """Returns the rows of an output table."""
-    return (mention_rows if by_mention else record_rows)(map(as_text, items))
+def render_rows(table: Rows, format: str, delimiter: str) -> Iterator[str]:
+    """Yields the lines of a table as CSV, TSV or JSON Lines."""
+    if format == "jsonl":
+        version = {"format_version": texts.ANSWERS_VERSION}
+        for results, fields, _ in table.rows:
+            yield to_json(version | (results | fields if table.before else fields | results)) + "\n"
+        return
+    for values in table.lines():
+        cells = [x if x is None or isinstance(x, int | float) else as_cell(x) for x in values]
+        yield csv_line(cells, "\t" if format == "tsv" else delimiter)
 
 
 def as_brat_documents(items: Iterable[Item]) -> Iterator[brat_writing.NamedDocument]:
@@ -110,21 +99,3 @@ def _terminal_blocks(records: Iterable[Text], colour: bool) -> Iterator[str]:
     for index, text in enumerate(records):
         heading = f"{printable(text.name)}:\n" if text.metadata() else ""
         yield "\n" * bool(index) + heading + for_terminal(text.document, colour, text.mentions)
-
-
-def _delimited(table: Rows, delimiter: str) -> Iterator[str]:
-    """Yields a CSV header, and then the rows.
-
-    The first row's fields become the columns. Any other field of a later row goes into the last
-    column, as JSON.
-    """
-    first = list(itertools.islice(table.rows, 1))
-    columns = first[0].user_columns() if first else []
-    header = table.header(columns)
-    if first or table.before:  # A table of no mentions still has its header.
-        yield csv_line(header, delimiter)
-    for row in itertools.chain(first, table.rows):
-        values = map(row.cells(columns).get, header)
-        yield csv_line(
-            (x if isinstance(x, int | float | None) else as_cell(x) for x in values), delimiter
-        )

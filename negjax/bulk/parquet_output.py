@@ -7,7 +7,8 @@ from typing import Any
 
 from negjax import files
 from negjax.annotation.sentence import ROLES
-from negjax.bulk.rows import OVERFLOW_COLUMN, Row, Rows
+from negjax.bulk.answers import OVERFLOW_COLUMN
+from negjax.bulk.rows import Row, Rows
 from negjax.formats.parquet import ArrowText
 from negjax.formats.records import as_cell
 from negjax.streams import groups
@@ -44,7 +45,7 @@ def write(table: Rows, path: str) -> None:
 
 def _size(row: Row) -> int:
     values = (*row.fields.values(), *row.results.values())
-    return _ROW_CHARACTERS + sum(len(str(value)) for value in values)
+    return _ROW_CHARACTERS + sum(map(len, map(str, values)))
 
 
 def _named_type(name: str) -> Any:

@@ -4,30 +4,37 @@ import itertools
 import logging
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, cast
 
 from negjax import api, files, formats
 from negjax.annotation.sentence import Sentence
-from negjax.bulk.outputs import MENTION_FORMATS, as_text
+from negjax.annotation.statuses import ANSWERS
+from negjax.bulk.answers import Search, read_terms
+from negjax.bulk.outputs import TABLES
 from negjax.bulk.parts import Part, job_digest
 from negjax.bulk.resolving import (
     RecordCounts,
     resolve_records,
+    search_records,
     with_advice_to_skip,
-    with_mentions,
     with_probabilities,
 )
+from negjax.bulk.rows import answer_rows
 from negjax.bulk.sources import Item, Source
-from negjax.bulk.writing import output_format_for, refuse_to_replace, write
+from negjax.bulk.writing import output_format_for, refuse_to_replace, write, write_rows
 from negjax.config import HostSettings, ReadingSettings
 from negjax.errors import NegjaxError, SettingsError
-from negjax.formats.term_lists import read_term_list
 from negjax.formats.texts import TEXT, Text
 from negjax.models.manifest import BUNDLED, find_model, language_of
+from negjax.resolver import Resolver
 from negjax.text.document import NO_STATUSES, Document
-from negjax.text.terms import TermMatcher
+from negjax.text.terms import Terms
+from negjax.views.markup import printable
+from negjax.views.table_formats import aligned
+
+_PAGES = ("html", "terminal")  # These show the mentions below each text.
 
 _log = logging.getLogger(__name__)
 
@@ -40,52 +47,55 @@ class _Job:
     output_format: str
     checkpoint: str
     loading: dict[str, Any]
-    matcher: TermMatcher | None
+    search: Search | None
     probabilities: bool
     skip_bad: bool
 
     def run(
         self, records: Iterator[Item | NegjaxError], output: str, part: Part | None = None
     ) -> RecordCounts:
-        matcher = self.matcher
-        if matcher:  # The status tagger reads raw text, so tokenised sentences are joined.
-            records = (as_text(x) if isinstance(x, Sentence) else x for x in records)
+        search = self.search
         # Reading one record detects the format, and reports a missing file before a model loads.
         first = list(itertools.islice(records, 1))
         if not first:
             _log.warning("There are no records to resolve.")
         elif isinstance(first[0], NegjaxError) and not self.skip_bad:
             raise with_advice_to_skip(first[0])
-        format = self.output_format or _default_output_format(self.source, first, bool(matcher))
+        elif isinstance(first[0], Text) and first[0].others and not search:
+            raise SettingsError("Several columns are read together only with --terms. Name one.")
+        format = self.output_format or _default_output_format(self.source, first, search)
         resolver = api.load(self.checkpoint, **self.loading)
-        if matcher and resolver.needs and (resolver.gives_statuses or self.loading["gold_cues"]):
+        counts = RecordCounts(is_of_part=bool(part and part.has_good_input))
+        records = itertools.chain(first, records)
+        delimiter = "," if self.source.delimiter == "\t" else self.source.delimiter
+        colour = not output and _wants_colour()
+        if search:
+            self._check_gives_statuses(resolver)
+            found = search_records(resolver, records, search, self.skip_bad, counts)
+            if self.probabilities:
+                found = ([cast(Text, with_probabilities(x)) for x in own] for own in found)
+            if format in _PAGES:
+                write(itertools.chain.from_iterable(found), output, format, colour=colour)
+            else:
+                write_rows(answer_rows(found, search), output, format, delimiter)
+        else:
+            resolved = resolve_records(resolver, records, self.skip_bad, counts)
+            if self.probabilities:
+                resolved = map(with_probabilities, resolved)
+            write(resolved, output, format, colour=colour, delimiter=delimiter)
+        if self.source.path:
+            _log_summary(counts)
+        return counts
+
+    def _check_gives_statuses(self, resolver: Resolver) -> None:
+        if resolver.needs and (resolver.gives_statuses or self.loading["gold_cues"]):
             raise NegjaxError(
                 f"--terms searches raw text, but {self.checkpoint} would need "
                 f"{' and '.join(resolver.needs)} too. Leave out --gold_cues, and use a model whose "
                 "parser needs only words, such as the bundled one."
             )
-        if matcher and not resolver.gives_statuses:
+        if not resolver.gives_statuses:
             raise NegjaxError(f"{self.checkpoint}: {NO_STATUSES}")
-        counts = RecordCounts(is_of_part=bool(part and part.has_good_input))
-        resolved = resolve_records(resolver, itertools.chain(first, records), self.skip_bad, counts)
-        if self.probabilities:
-            resolved = map(with_probabilities, resolved)
-        if matcher:
-            resolved = with_mentions(resolved, matcher, counts)
-        delimiter = "," if self.source.delimiter == "\t" else self.source.delimiter
-        colour = not output and _wants_colour()
-        write(
-            resolved, output, format, colour=colour, delimiter=delimiter, by_mention=bool(matcher)
-        )
-        if self.source.path:
-            _log.log(
-                logging.WARNING if counts.skipped or counts.unanswered else logging.INFO,
-                "%s",
-                counts,
-            )
-            if counts.mentions == 0:
-                _log.warning("No term was found.")
-        return counts
 
     def run_part(self, hosts: HostSettings, output: str) -> RecordCounts:
         """Does one host's part of the job, unless that is finished already."""
@@ -95,7 +105,7 @@ class _Job:
             self.output_format,
             self.skip_bad,
             self.probabilities,
-            str(self.matcher and self.matcher.pairs),
+            str(self.search and (self.search.matcher.pairs, self.search.is_per_record)),
         )
         job = job_digest(self.source, find_model(self.checkpoint), (*options, self.loading))
         if hosts.coordinator:
@@ -114,12 +124,13 @@ def predict(
     *,
     text: str | None = None,
     input_format: str = "",
-    column: str = "",
+    column: str | Sequence[str] = "",
     header: bool = True,
     encoding: str = "",
     skip_bad: bool = False,
-    terms: files.PathLike | Iterable[str] = "",
+    terms: files.PathLike | Terms = "",
     terms_column: str = "",
+    per: str = "mention",
     probabilities: bool = False,
     output_format: str = "",
     checkpoint: files.PathLike = BUNDLED,
@@ -139,22 +150,20 @@ def predict(
     if gold_cues:  # Only then is raw text split as it is read.
         flags["language"] = language_of(find_model(checkpoint))
     reading = ReadingSettings.of(**flags)
+    column = ",".join(column) if isinstance(column, list | tuple) else column
     source = Source(input, input_format, str(column), encoding, reading, gold_cues, header)
-    terms_file = ""
-    if isinstance(terms, str | os.PathLike):
-        terms_file = os.fspath(terms)
-        terms = read_term_list(terms_file, str(terms_column)) if terms_file else ()
-    elif not (terms := terms if isinstance(terms, Mapping) else list(terms)):
-        raise SettingsError("The list of terms is empty. Give some terms, or leave it out.")
-    matcher = TermMatcher(terms) if terms else None
-    if matcher and output_format not in ("", *MENTION_FORMATS):
-        raise SettingsError(
-            f"With --terms, the output must be one of {', '.join(MENTION_FORMATS)}."
-        )
+    terms_file = os.fspath(terms) if isinstance(terms, str | os.PathLike) else ""
+    search = Search(read_terms(terms, str(terms_column)), per) if terms != "" else None
+    if not search and per != "mention":
+        raise SettingsError("--per says what a row of answers is for. Give --terms too.")
+    allowed = (*TABLES, "jsonl", *_PAGES * (per == "mention"))
+    if search and output_format not in ("", *allowed):
+        flag = "--per=record" if search.is_per_record else "--terms"
+        raise SettingsError(f"With {flag}, the output must be one of {', '.join(allowed)}.")
     loading = {"ensemble": ensemble, "seed": seed, "gold_cues": gold_cues, "precision": precision}
-    output_format = output_format or ("" if text is None else "terminal")
+    output_format = output_format or ("terminal" if text is not None and per == "mention" else "")
     job = _Job(
-        source, output_format, os.fspath(checkpoint), loading, matcher, probabilities, skip_bad
+        source, output_format, os.fspath(checkpoint), loading, search, probabilities, skip_bad
     )
     if hosts.num_hosts > 1:
         return job.run_part(hosts, output)
@@ -162,6 +171,22 @@ def predict(
     if text is None:
         return job.run(source.items(), output)
     return job.run(iter([Text(Document(text), {TEXT: text}, TEXT, "text")]), output)
+
+
+def _log_summary(counts: RecordCounts) -> None:
+    _log.log(logging.WARNING if counts.skipped or counts.unanswered else logging.INFO, "%s", counts)
+    if counts.tally:
+        answered = counts.written - counts.unanswered
+        rows = [
+            [name, *own.values(), answered - sum(own.values())]
+            for name, own in counts.tally.counts().items()
+        ]
+        for line in aligned([["concept", *ANSWERS, "no mention"], *rows]):
+            _log.info("%s", line)
+        if missing := counts.tally.terms_not_found():
+            _log.warning("These terms were never found: %s.", printable("; ".join(missing)))
+    elif counts.mentions == 0:
+        _log.warning("No term was found.")
 
 
 def _check_hosts_agree(settings: HostSettings, job: str) -> None:
@@ -178,16 +203,19 @@ def _check_hosts_agree(settings: HostSettings, job: str) -> None:
         )
 
 
-def _default_output_format(source: Source, first: list[Item | NegjaxError], has_terms: bool) -> str:
+def _default_output_format(
+    source: Source, first: list[Item | NegjaxError], search: Search | None
+) -> str:
     """The input's format if it can be written, or else JSON Lines.
 
     Raw text that is printed to a terminal gets the `terminal` format instead.
     """
-    if sys.stdout.isatty() and not (first and isinstance(first[0], Sentence)):
+    is_raw = bool(search) or not (first and isinstance(first[0], Sentence))
+    if sys.stdout.isatty() and is_raw and not (search and search.is_per_record):
         return "terminal"
     if source.delimiter == "\t":
         return "tsv"
-    is_writable = source.detected_format in (("csv",) if has_terms else (*formats.WRITERS, "csv"))
+    is_writable = source.detected_format in (("csv",) if search else (*formats.WRITERS, "csv"))
     return source.detected_format if is_writable else "jsonl"
 
 

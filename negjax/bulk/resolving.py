@@ -1,4 +1,4 @@
-"""Finds the negations in a stream of records, one batch at a time."""
+"""Finds the negations, or some terms, in a stream of records, one batch at a time."""
 
 import itertools
 import logging
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from negjax.annotation.needs import check_sentence
 from negjax.annotation.sentence import Sentence
+from negjax.bulk.answers import Search, Searched, Tally, cause_of
 from negjax.bulk.outputs import as_text
 from negjax.bulk.sources import Item, count_characters
 from negjax.errors import NegjaxError, SettingsError
@@ -14,7 +15,6 @@ from negjax.formats.texts import Text
 from negjax.resolver import Resolver, resolve_batches
 from negjax.streams import duplicate
 from negjax.text.resolving import batches
-from negjax.text.terms import TermMatcher
 from negjax.views.markup import printable
 
 _log = logging.getLogger(__name__)
@@ -29,6 +29,7 @@ class RecordCounts:
     skipped: int = 0
     unanswered: int = 0
     mentions: int | None = None
+    tally: Tally | None = None
     is_of_part: bool = False  # Whether other hosts have good records of the same input.
 
     def __str__(self) -> str:
@@ -85,15 +86,25 @@ def _with_last_two_joined(groups: Iterable[list[Item]]) -> Iterator[list[Item]]:
         yield [item for group in held for item in group]
 
 
-def with_mentions(
-    records: Iterable[Item], terms: TermMatcher, counts: RecordCounts
-) -> Iterator[Item]:
-    """Yields resolved texts with the mentions of the terms, and counts the mentions."""
+def search_records(
+    resolver: Resolver,
+    records: Iterable[Item | NegjaxError],
+    search: Search,
+    skip_bad: bool,
+    counts: RecordCounts,
+) -> Iterator[Searched]:
+    """Does what `resolve_records` does, but finds the mentions of terms."""
     counts.mentions = 0
-    for record in map(as_text, records):
-        mentions = record.document.find(terms)
-        counts.mentions += len(mentions)
-        yield record._replace(mentions=mentions)
+    counts.tally = Tally(search.matcher) if search.is_per_record else None
+    # The status tagger reads raw text, so tokenised sentences are joined.
+    texts = map(as_text, _valid_records(records, (), skip_bad, counts))
+    for record in search.run(resolver, texts):
+        counts.mentions += sum(len(part.mentions or ()) for part in record)
+        counts.unanswered += bool(cause_of(record))
+        counts.written += 1
+        if counts.tally:
+            counts.tally.add(record)
+        yield record
 
 
 def with_probabilities(record: Item) -> Item:

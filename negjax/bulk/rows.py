@@ -1,34 +1,20 @@
-"""The rows of an output table: one for each record, or with `--terms` one for each mention."""
+"""The rows of an output table, with negations or with answers about terms."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from negjax.annotation.sentence import ROLES
+from negjax.bulk.answers import ID, OVERFLOW_COLUMN, Search, Searched, id_column
 from negjax.formats.texts import Text
 from negjax.text.display import span_text
 from negjax.text.document import NO_ANSWER
-from negjax.text.spans import Mention
 
-OVERFLOW_COLUMN = "other_fields"
 # For each column that negjax writes, the name of its Arrow type.
 NEGATION_COLUMNS = {
     "negation_count": "int64",
     **{f"negation_{role}s": "string" for role in ROLES},
     "negation_spans": "negations",
-    NO_ANSWER: "string",
-}
-MENTION_COLUMNS = {
-    "id": "string",
-    "term": "string",
-    "status": "string",
-    "probability": "double",
-    "cue": "string",
-    "sentence": "string",
-    "start": "int64",
-    "end": "int64",
-    "passage": "string",
-    "passage_start": "int64",
-    "concept": "string",
     NO_ANSWER: "string",
 }
 
@@ -65,13 +51,27 @@ class Rows(NamedTuple):
         """The names of all columns, in order."""
         return [*self.before, *user_columns, *self.after, OVERFLOW_COLUMN]
 
+    def lines(self) -> Iterator[list[Any]]:
+        """Yields the header, and then each row's values.
 
-def record_rows(records: Iterable[Text]) -> Rows:
+        The first row's fields become the columns. Any other field of a later row goes into the last
+        column.
+        """
+        first = list(itertools.islice(self.rows, 1))
+        columns = first[0].user_columns() if first else []
+        header = self.header(columns)
+        if first or self.before:  # A table of no mentions still has its header.
+            yield header
+        for row in itertools.chain(first, self.rows):
+            yield list(map(row.cells(columns).get, header))
+
+
+def negation_rows(records: Iterable[Text]) -> Rows:
     """Gives each record a row with its negations."""
-    return Rows(map(_record_row, records), {}, NEGATION_COLUMNS)
+    return Rows(map(_negation_row, records), {}, NEGATION_COLUMNS)
 
 
-def _record_row(record: Text) -> Row:
+def _negation_row(record: Text) -> Row:
     negations = record.document.negations
     parts = (" | ".join(span_text(x.parts()[role]) for x in negations) for role in ROLES)
     values: list[Any] = [len(negations), *parts, [x.to_dict() for x in negations], None]
@@ -81,43 +81,23 @@ def _record_row(record: Text) -> Row:
     return Row(dict(zip(NEGATION_COLUMNS, values, strict=True)), fields, record.types)
 
 
-def mention_rows(records: Iterable[Text]) -> Rows:
-    """Gives each mention a row, and so any record that got no answer. Its other fields follow."""
-    rows = (row for record in records for row in _mention_rows(record, record.mentions or ()))
-    return Rows(rows, MENTION_COLUMNS, {})
+def answer_rows(records: Iterable[Searched], search: Search) -> Rows:
+    """Gives each record a row with an answer for each concept, or else each mention a row."""
+    rows = (row for record in records for row in _answer_rows(record, search))
+    if search.is_per_record:
+        return Rows(rows, {}, search.columns)
+    return Rows(rows, {ID: "string", **search.columns}, {})
 
 
-def _mention_rows(record: Text, mentions: Sequence[Mention]) -> Iterator[Row]:
-    metadata = record.metadata()
-    id_key = next((key for key in metadata if key.strip().lower() == "id"), "id")
-    record_id = metadata.pop(id_key, None)
-    fields = {}
-    for name, value in metadata.items():
-        new_name = name
-        while new_name in MENTION_COLUMNS or (new_name != name and new_name in metadata):
-            new_name += "_input"
-        fields[new_name] = value
-    record_id = record.where if record_id in (None, "") else record_id
-    cause = record.document.no_answer
-    if cause and not mentions:
-        yield Row(
-            dict.fromkeys(MENTION_COLUMNS) | {"id": record_id, NO_ANSWER: cause},
-            fields,
-            record.types,
-        )
-    for mention in mentions:
-        values = [
-            record_id,
-            mention.term,
-            mention.status,
-            mention.probability,
-            span_text(mention.cue),
-            mention.sentence.text,
-            mention.start,
-            mention.end,
-            mention.passage.text,
-            mention.passage.start,
-            mention.concept,
-            cause,
-        ]
-        yield Row(dict(zip(MENTION_COLUMNS, values, strict=True)), fields, record.types)
+def _answer_rows(record: Searched, search: Search) -> Iterator[Row]:
+    if not (results := search.results(record)):
+        return
+    text = record[0]
+    fields = text.user_fields() if search.is_per_record else text.metadata()
+    if not search.is_per_record:
+        record_id = fields.pop(id_column(fields) or ID, None)
+        results = [{ID: text.where if record_id in (None, "") else record_id} | x for x in results]
+    names = search.names_of(fields)
+    fields = {names[name]: value for name, value in fields.items()}
+    types = {names[name]: kind for name, kind in text.types.items() if name in names}
+    yield from (Row(own, fields, types) for own in results)

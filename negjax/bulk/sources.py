@@ -36,7 +36,7 @@ _DETECTION_SIZE = 1_000_000  # The most characters of those lines.
 def count_characters(item: Item) -> int:
     """The approximate number of characters in a record."""
     if isinstance(item, Text):
-        return len(item.document.text) + sum(len(str(x)) for x in item.metadata().values())
+        return sum(map(len, map(str, item.fields.values()))) or len(item.document.text)
     return len(" ".join(item.forms)) + 1
 
 

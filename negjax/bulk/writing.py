@@ -6,10 +6,13 @@ import sys
 from collections.abc import Iterable
 
 from negjax import files, formats
-from negjax.bulk import outputs, parquet_output
+from negjax.bulk import outputs, parquet_output, xlsx_output
+from negjax.bulk.rows import Rows, negation_rows
 from negjax.bulk.sources import Item
 from negjax.errors import SettingsError
 from negjax.formats import brat_writing, folders
+
+_BINARY = {"parquet": ("Parquet", parquet_output.write), "xlsx": ("XLSX", xlsx_output.write)}
 
 
 def refuse_to_replace(output: str, *inputs: str) -> None:
@@ -31,8 +34,8 @@ def output_format_for(output: str, output_format: str) -> str:
         raise SettingsError(
             f"--output_format is {output_format!r}. Choose one of {', '.join(outputs.NAMES)}."
         )
-    if output_format == "parquet" and output in ("", files.STANDARD_STREAM):
-        raise SettingsError("Parquet is written to a file. Give --output.")
+    if output_format in _BINARY and output in ("", files.STANDARD_STREAM):
+        raise SettingsError(f"{_BINARY[output_format][0]} is written to a file. Give --output.")
     if output_format == formats.BRAT and output in ("", files.STANDARD_STREAM):
         raise SettingsError("BRAT is written to a folder. Give --output.")
     if output_format or output in ("", files.STANDARD_STREAM):
@@ -41,24 +44,29 @@ def output_format_for(output: str, output_format: str) -> str:
 
 
 def write(
-    items: Iterable[Item],
-    output: str,
-    format: str,
-    *,
-    colour: bool = False,
-    delimiter: str = ",",
-    by_mention: bool = False,
+    items: Iterable[Item], output: str, format: str, *, colour: bool = False, delimiter: str = ","
 ) -> None:
     """Writes the records to a file atomically, or streams them to standard output."""
-    if format == "parquet":
-        if files.expanded(output).suffix[1:].lower() in files.COMPRESSIONS:
-            raise SettingsError(f"{output}: Parquet compresses itself. End the name in .parquet.")
-        parquet_output.write(outputs.as_rows(items, by_mention), output)
-        return
-    if format == formats.BRAT:
+    if format in outputs.TABLES:
+        write_rows(negation_rows(map(outputs.as_text, items)), output, format, delimiter)
+    elif format == formats.BRAT:
         brat_writing.write(outputs.as_brat_documents(items), output)
+    else:
+        _write_text(outputs.render(items, format, colour), output)
+
+
+def write_rows(table: Rows, output: str, format: str, delimiter: str = ",") -> None:
+    """Likewise writes a table, in one of `TABLES` or as JSON Lines."""
+    if format not in _BINARY:
+        _write_text(outputs.render_rows(table, format, delimiter), output)
         return
-    parts = outputs.render(items, format, colour=colour, delimiter=delimiter, by_mention=by_mention)
+    name, write_file = _BINARY[format]
+    if files.expanded(output).suffix[1:].lower() in files.COMPRESSIONS:
+        raise SettingsError(f"{output}: {name} compresses itself. End the name in .{format}.")
+    write_file(table, output)
+
+
+def _write_text(parts: Iterable[str], output: str) -> None:
     if output in ("", files.STANDARD_STREAM):
         sys.stdout.writelines(parts)
         sys.stdout.flush()

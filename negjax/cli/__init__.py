@@ -15,6 +15,7 @@ from negjax.cli import (
     predict,
     project,
     report,
+    sample,
     sweep,
     train,
 )
@@ -36,6 +37,7 @@ _COMMANDS = {
     "export": export.COMMAND,
     "convert": convert.COMMAND,
     "project": project.COMMAND,
+    "sample": sample.COMMAND,
 }
 
 

@@ -13,11 +13,13 @@ from negjax.cli.transfer import PRECISION_FLAG, READING_FLAGS, SEED_FLAG, seeds_
 from negjax.config import ReadingSettings
 from negjax.errors import SettingsError
 from negjax.flags import Flag
+from negjax.formats.answer_tables import has_answers
 from negjax.models.manifest import find_model, read_manifest
 from negjax.neural.process import tune_process
+from negjax.scoring.answers import score_tables
 from negjax.scoring.report import Report, score_streams
 from negjax.views.markup import printable
-from negjax.views.tables import instance_table, official_table, token_table
+from negjax.views.tables import answer_tables, instance_table, official_table, token_table
 
 _FOR_MODEL = ("dataset", "split", "gold_cues", "ensemble", "seed", "precision", "output_dir")
 
@@ -39,6 +41,14 @@ def _run(
         for name, value in (("gold", gold), ("system", system)):
             if not value:
                 raise SettingsError(f"--{name} is needed. For example: {COMMAND.example}")
+        if not system_format and has_answers(system):
+            if idle := [*flags, *["nis"] * nis, *["tokens"] * tokens]:
+                raise SettingsError(
+                    f"--{idle[0]} is for negations, and not for a table of answers."
+                )
+            scored = score_tables(gold, system)
+            print(dumps(scored, indent=1) + "\n" if json else answer_tables(scored), end="")
+            return
         sides = _read_sides(gold, gold_format, system, system_format, ReadingSettings.of(**flags))
         reports: Iterable[Report] = [score_streams(*sides, not (json or nis or tokens))]
         names = [gold]
@@ -95,12 +105,12 @@ def _read_sides(
 
 COMMAND = Command(
     name="negjax evaluate",
-    summary="Score predictions, or a model on any corpus, as the official *SEM 2012 scorer does.",
+    summary="Score negations as the official *SEM 2012 scorer does, or score answers about terms.",
     example="negjax evaluate --gold=dev.starsem --system=runs/gcn/dev.starsem",
     groups={
         "Files": [
-            Flag("gold", "", "The gold standard."),
-            Flag("system", "", "The same sentences with predicted negations."),
+            Flag("gold", "", "The gold standard, or your labels for some rows of a table."),
+            Flag("system", "", "The same sentences with predicted negations, or that table."),
             Flag("gold_format", "", "Format of --gold. By default, detected from the content."),
             Flag("system_format", "", "Format of --system. By default, detected from the content."),
         ],

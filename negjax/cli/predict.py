@@ -61,7 +61,7 @@ COMMAND = Command(
                 "column",
                 "",
                 'The column or JSON key that has the text. By default, "text". Join nested keys '
-                "with dots, as in data.text.",
+                "with dots, as in data.text. With --terms, give several with commas between.",
             ),
             Flag(
                 "header",
@@ -84,6 +84,12 @@ COMMAND = Command(
                 "",
                 "A list or a table of terms. The output then has a row for each mention of a "
                 "term, which says whether it is present, absent or uncertain.",
+            ),
+            Flag(
+                "per",
+                "mention",
+                "With record, the output of --terms has a row for every record, and a column for "
+                "each concept.",
             ),
             Flag(
                 "terms_column",

@@ -153,8 +153,12 @@ def fingerprint(sentences: Sequence[Sentence], upos: bool = False) -> str:
             sentence.syntax,
             sentence.semantics,
             [(n.cue, n.scope, n.event) for n in sentence.negations or ()],
-            *((sentence.terms, sentence.cues) if isinstance(sentence, Passage) else ()),
+            *(_labels(sentence) if isinstance(sentence, Passage) else ()),
         )
         for sentence in sentences
     ]
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+
+
+def _labels(passage: Passage) -> list[object]:
+    return [x and [(*y[:3], *y.attributes) for y in x] for x in (passage.terms, passage.cues)]

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from negjax.errors import FormatError, or_raise
 from negjax.files import note_title, nul_error
 from negjax.formats import tables
-from negjax.formats.texts import TEXT, Text, find_column
+from negjax.formats.texts import TEXT, Text, text_columns
 from negjax.limits import MAX_LINE_LENGTH, MAX_LINES_ABOVE_HEADER, MAX_ROWS
 
 _DELIMITERS = ",;\t|"
@@ -51,9 +51,9 @@ def parse(
         note_title(source, title[0].partition("\n")[0])
     reader = _RowReader(itertools.chain(head[index:], lines), source, index, delimiter)
     names = tables.unique_names(or_raise(reader.read() or []), source)
-    if (key := find_column(names, text_column)) is None:
+    if not (keys := text_columns(names, text_column)):
         raise tables.no_text_column(source, text_column, names)
-    return delimiter, _records(reader, names, key)
+    return delimiter, _records(reader, names, keys)
 
 
 def parse_without_header(
@@ -62,7 +62,7 @@ def parse_without_header(
     """Does what `parse` does, for a table whose first row is data. `column` is a number."""
     reader = _reader_without_header(lines, source, preferred_delimiter)
     names = tables.numbered_names(source, reader.width, column)
-    return reader.delimiter, _records(reader, names, TEXT)
+    return reader.delimiter, _records(reader, names, [TEXT])
 
 
 def read_rows(
@@ -281,7 +281,7 @@ def _have_ids(rows: list[list[str]]) -> bool:
     return len(looks) == 1 and (has_digits or len(rows) > 2 or len(rows[-1]) > 2)
 
 
-def _records(reader: _RowReader, names: list[str], column: str) -> Iterator[Text | FormatError]:
+def _records(reader: _RowReader, names: list[str], keys: list[str]) -> Iterator[Text | FormatError]:
     while (cells := reader.read()) is not None:
         if isinstance(cells, FormatError):
             yield cells
@@ -297,4 +297,4 @@ def _records(reader: _RowReader, names: list[str], column: str) -> Iterator[Text
             )
         else:
             fields = dict(zip(names, cells or [""], strict=False))
-            yield tables.text_record(fields, column, reader.where)
+            yield tables.text_record(fields, keys, reader.where)

@@ -8,7 +8,7 @@ from negjax.errors import FormatError, attempt
 from negjax.files import Content
 from negjax.formats import tables
 from negjax.formats.records import Record
-from negjax.formats.texts import TEXT, Text, find_column, read_text
+from negjax.formats.texts import TEXT, Text, read_text, text_columns
 from negjax.limits import MAX_LINE_LENGTH, check_expansion
 
 _BATCH_ROWS = 1024
@@ -29,20 +29,20 @@ def parse(content: Content, column: str = "") -> Iterator[Text | FormatError]:
     """Yields each row's record or error. A record keeps the Arrow types of its columns."""
     wanted = column or TEXT
     with _opened(content) as (types, rows):
-        key = find_column(list(types), wanted)
-        if key is None and wanted.partition(".")[0] not in types:
+        keys = text_columns(list(types), wanted)
+        if not keys and ("." not in wanted or wanted.partition(".")[0] not in types):
             raise tables.no_text_column(content.name, wanted, list(types))
-        if key is not None and types.pop(key).num_fields:
+        if nested := [key for key in keys if types.pop(key).num_fields]:
             raise FormatError(
-                f"{content.name}: the column {key!r} is not text. Use --column, with a dot before "
-                "the name of a nested field."
+                f"{content.name}: the column {nested[0]!r} is not text. Use --column, with a dot "
+                "before the name of a nested field."
             )
         for number, fields in enumerate(rows, start=1):
             where = f"{content.name}:{number}"
-            if key is None:
+            if not keys:
                 record = attempt(read_text, Record(fields, where), wanted)
             else:
-                record = _record(fields, key, where)
+                record = _record(fields, keys, where)
             yield record._replace(types=types) if isinstance(record, Text) else record
 
 
@@ -124,13 +124,12 @@ def _value(cell: Any) -> Any:
         return text
 
 
-def _record(fields: dict[str, Any], key: str, where: str) -> Text | FormatError:
-    if isinstance(fields[key], bytes):
-        try:
-            fields[key] = fields[key].decode()
-        except UnicodeDecodeError:
-            return FormatError(f"{where}: the text in this row is not UTF-8. Mend the row.")
-    record = tables.text_record(fields, key, where)
-    if len(record.document.text) > MAX_LINE_LENGTH:
+def _record(fields: dict[str, Any], keys: list[str], where: str) -> Text | FormatError:
+    try:
+        fields |= {key: fields[key].decode() for key in keys if isinstance(fields[key], bytes)}
+    except UnicodeDecodeError:
+        return FormatError(f"{where}: the text in this row is not UTF-8. Mend the row.")
+    record = tables.text_record(fields, keys, where)
+    if max(map(len, record.texts().values())) > MAX_LINE_LENGTH:
         return FormatError(f"{where}: this text has over {MAX_LINE_LENGTH:,} characters. Split it.")
     return record

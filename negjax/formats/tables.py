@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from negjax.errors import FormatError
-from negjax.formats.texts import TEXT, Text, find_column
+from negjax.formats.texts import TEXT, Text, text_columns
 from negjax.limits import MAX_COLUMNS
 from negjax.text.document import Document
 
@@ -23,7 +23,7 @@ def header_index(rows: Sequence[Sequence[str]], text_column: str) -> int | None:
     The rows above it must look like titles. Otherwise it is a row of data that happens to have the
     column's name in a cell, and the table has no such column.
     """
-    named = [i for i, row in enumerate(rows) if find_column(list(row), text_column) is not None]
+    named = [i for i, row in enumerate(rows) if text_columns(list(row), text_column)]
     if not named:
         return None
     index = named[0]
@@ -108,8 +108,9 @@ def unescape_formula(cell: str) -> str:
     return _FORMULA_ESCAPE.sub("", cell)
 
 
-def text_record(fields: dict[str, Any], column: str, where: str) -> Text:
+def text_record(fields: dict[str, Any], columns: Sequence[str], where: str) -> Text:
     """Makes a record of a row. A missing text is read as empty, and a number as its digits."""
-    value = fields.get(column)
-    text = "" if value is None else str(value)
-    return Text(Document(text), fields if value is None else fields | {column: text}, column, where)
+    filled = {name: str(fields[name]) for name in columns if fields.get(name) is not None}
+    others = {name: filled.get(name, "") for name in columns[1:]}
+    document = Document(filled.get(columns[0], ""))
+    return Text(document, fields | filled, columns[0], where, others=others)

@@ -1,19 +1,21 @@
-"""Reads and writes texts whose terms are labelled with a status."""
+"""Reads and writes texts whose terms are labelled with a status, and perhaps with attributes."""
 
-import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from negjax import files
-from negjax.annotation.statuses import STATUSES, LabelledSpan, LabelledText
-from negjax.errors import FormatError, attempt, or_raise
-from negjax.formats import delimited, json_values, parquet, tables, xlsx
-from negjax.formats.records import Record, read_records, to_json
-from negjax.formats.texts import TEXT, Text, find_column
+from negjax.annotation.statuses import ATTRIBUTES, STATUSES, LabelledSpan, LabelledText
+from negjax.errors import FormatError, attempt
+from negjax.formats import labels, tables
+from negjax.formats.records import Record, to_json, without_nulls
+from negjax.formats.texts import TEXT, find_column
+from negjax.text.document import NO_ANSWER
 from negjax.text.mending import mend
-from negjax.text.terms import TermMatcher
+from negjax.text.terms import matcher_for
 
+_COLUMNS: tuple[str, ...]
 _COLUMNS = (TEXT, "sentence", "passage", "passage_start", "term", "start", "end", "status", "label")
+_COLUMNS += (*ATTRIBUTES, "section", NO_ANSWER)
 _WHOLE_NUMBER = re.compile(r"\s*([0-9]{1,18})(\.0*)?\s*")
 # A span may leave out the start or the end of a word only if that is an affix, as in "nontender".
 _PREFIX = re.compile(r"(?i)\b(non|un|in|im|ir|dis|an|a(?=febr|sym|typ|traum|pyre|sept|vasc))")
@@ -47,45 +49,37 @@ def _labelled(record: Record) -> LabelledText:
     is_sentence = TEXT not in record.fields and "sentence" in record.fields
     key = "passage" if shift is not None else "sentence" if is_sentence else TEXT
     text = record.required(key, str)
+    section = record.fields.get("section")
+    section = section if isinstance(section, str) else None
     if "terms" not in record.fields or record.fields.keys() & {"status", "term"}:
-        return LabelledText(text, tuple(_spans(record, text, shift or 0)))
+        return LabelledText(text, tuple(_spans(record, text, shift or 0)), None, section)
     terms = tuple(x for term in record.children("terms") for x in _spans(term, text, 0))
     cues = tuple(x for cue in record.children("cues") for x in _spans(cue, text, 0, is_cue=True))
-    return LabelledText(text, terms, cues if "cues" in record.fields else None)
+    return LabelledText(text, terms, cues if "cues" in record.fields else None, section)
 
 
 def _records(path: files.PathLike) -> Iterator[Record]:
     for content in files.contents(path):
-        is_table = content.kind in ("xlsx", "parquet") or content.extension in ("csv", "tsv")
-        if is_table:
-            rows = _rows(content)
-            yield from (Record(cells, row.where) for row in rows if (cells := _cells(row)))
-        elif content.extension == "json":
-            yield from map(or_raise, json_values.parse(files.read_chunks(content), content.name))
+        if labels.is_table(content):
+            records: Iterator[Record] = map(
+                _filled_cells, labels.read_table(content, ("status", "label"))
+            )
         else:
-            lines = files.as_lines(files.read_chunks(content), content.name)
-            yield from read_records(lines, content.name)
+            records = labels.read_objects(content)
+        yield from (record for record in records if record.fields and not _is_unlabelled(record))
 
 
-def _rows(content: files.Content) -> list[Text]:
-    """Reads a table, whose header is the row that names the column of labels."""
-    lines = (
-        [] if content.kind else list(files.whole_lines(files.read_chunks(content), content.name))
-    )
-    for column in ("status", "label"):
-        with contextlib.suppress(tables.NoColumnError):
-            if content.kind:
-                parse = xlsx.parse if content.kind == "xlsx" else parquet.parse
-                return list(map(or_raise, parse(content, column)))
-            return list(map(or_raise, delimited.parse(iter(lines), content.name, column)[1]))
-    raise FormatError(f'{content.name}: there is no column "status" or "label". Add one.')
-
-
-def _cells(row: Text) -> dict[str, str]:
-    """The filled cells of the columns that labels are read from."""
-    cells = dict(zip(row.fields, tables.as_cells(list(row.fields.values())), strict=True))
+def _filled_cells(row: Record) -> Record:
+    """Keeps the filled cells of the columns that labels are read from."""
+    cells = row.fields
     keys = {name: find_column(list(cells), name) for name in _COLUMNS}
-    return {name: cells[key] for name, key in keys.items() if key and cells[key].strip()}
+    return Record({k: cells[x] for k, x in keys.items() if x and cells[x].strip()}, row.where)
+
+
+def _is_unlabelled(record: Record) -> bool:
+    """Whether this is a row from `predict` that got no answer, or whose status has been removed."""
+    is_from_predict = record.fields.get(NO_ANSWER) or record.fields.get("passage")
+    return bool(is_from_predict) and not (record.fields.get("status") or record.fields.get("label"))
 
 
 def _spans(record: Record, text: str, shift: int, is_cue: bool = False) -> Iterator[LabelledSpan]:
@@ -94,12 +88,15 @@ def _spans(record: Record, text: str, shift: int, is_cue: bool = False) -> Itera
     status = record.required("label" if is_label else "status", str).strip().lower()
     if status not in STATUSES:
         raise record.error(f"the status is {status!r}. Write one of {', '.join(STATUSES)}")
+    attributes = tuple(_attributes(record))
     start, end = _offset(record, "start"), _offset(record, "end")
     if start is None or end is None:
         term = record.required("term", str)
-        if not (mentions := list(TermMatcher([term]).find(text))):
+        if not (mentions := matcher_for(term).find(text)):
             raise record.error(f'{term!r} is not in the text. Mend it, or give "start" and "end"')
-        yield from (LabelledSpan(start, end, status) for _, start, end, _ in mentions)
+        yield from (
+            LabelledSpan(x.adjective or x.start, x.end, status, attributes) for x in mentions
+        )
         return
     start, end = start - shift, end - shift
     if not 0 <= start < end <= len(text) or not text[start:end].strip():
@@ -108,7 +105,7 @@ def _spans(record: Record, text: str, shift: int, is_cue: bool = False) -> Itera
         )
     term = record.optional("term", str)
     words = " ".join(mend(text[start:end]).text.split())  # A labelled span may run over lines.
-    if term and not any(TermMatcher([term]).find(words)):
+    if term and not (mentions := matcher_for(term).find(words)):
         raise record.error(
             f"{start} to {end} is {text[start:end][:40]!r}, not {term[:40]!r}. {_USUAL_CAUSE}. "
             "Correct them, or leave them out"
@@ -118,7 +115,18 @@ def _spans(record: Record, text: str, shift: int, is_cue: bool = False) -> Itera
             f"{start} to {end} is {text[start:end][:40]!r}, which cuts a word. {_USUAL_CAUSE}. "
             'If the span is meant, give its text as "term" too'
         )
-    yield LabelledSpan(start, end, status)
+    if term and mentions[0].adjective:  # The label is that of the statement, and not of its noun.
+        start = end - len(text[start:end].split()[-1])
+    yield LabelledSpan(start, end, status, attributes)
+
+
+def _attributes(record: Record) -> Iterator[tuple[str, bool]]:
+    """Yields those that have a value."""
+    for name in ATTRIBUTES:
+        if (value := record.fields.get(name)) is not None:
+            if (truth := labels.as_truth(value)) is None:
+                raise record.error(f"{name} is {value!r}. Write true or false, or leave it empty")
+            yield name, truth
 
 
 def _cuts_a_word(text: str, start: int, end: int) -> bool:
@@ -138,7 +146,10 @@ def _offset(record: Record, name: str) -> int | None:
 
 def render_labelled(labelled: LabelledText) -> str:
     """Renders a text with its labelled terms as a line of JSON."""
-    fields = {TEXT: labelled.text, "terms": [span._asdict() for span in labelled.terms]}
-    if labelled.cues is not None:
-        fields["cues"] = [span._asdict() for span in labelled.cues]
-    return to_json(fields) + "\n"
+
+    def plain(spans: Iterable[LabelledSpan]) -> list[dict[str, object]]:
+        return [{"start": a, "end": b, "status": c, **dict(more)} for a, b, c, more in spans]
+
+    cues = None if labelled.cues is None else plain(labelled.cues)
+    fields = {TEXT: labelled.text, "terms": plain(labelled.terms), "cues": cues}
+    return to_json(without_nulls(fields | {"section": labelled.section})) + "\n"

@@ -1,5 +1,6 @@
 """JSON Lines of raw texts, with their negations as character spans."""
 
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
@@ -13,7 +14,7 @@ from negjax.text.spans import Mention, Span, TextNegation
 from negjax.text.words import tokenise
 
 TEXT = "text"
-MENTIONS_VERSION = 2  # The format version of JSON Lines with a row for each mention.
+ANSWERS_VERSION = 2  # The format version of JSON Lines with answers about terms.
 SOURCE_FILE = "source_file"  # The field that says which of several files a row came from.
 _TEXT_COLUMN_KEY = "text_column"  # Its value is the key of the text, if that is not `TEXT`.
 _RESERVED_KEYS = ("format_version", _TEXT_COLUMN_KEY, "negations", NO_ANSWER)
@@ -28,6 +29,7 @@ class Text(NamedTuple):
         column: The key in `fields` that contains the text, or nested keys with dots between them.
         where: The record's location, such as `file:line`, for error messages.
         types: The Arrow types of the fields, if they were read from Parquet.
+        others: If the record has several columns of text, the key and the text of each other one.
         mentions: The mentions of the user's terms, if any terms were given.
     """
 
@@ -36,6 +38,7 @@ class Text(NamedTuple):
     column: str
     where: str
     types: Mapping[str, Any] = MappingProxyType({})
+    others: Mapping[str, str] = MappingProxyType({})
     mentions: Sequence[Mention] | None = None
 
     @property
@@ -70,7 +73,11 @@ class Text(NamedTuple):
 
     def metadata(self) -> dict[str, Any]:
         """The user's fields other than the text."""
-        return _without(self.user_fields(), self.column)
+        return functools.reduce(_without, (self.column, *self.others), self.user_fields())
+
+    def texts(self) -> dict[str, str]:
+        """The key and the text of each column of text."""
+        return {self.column: self.document.text, **self.others}
 
 
 def _without(value: Any, path: str) -> Any:
@@ -103,28 +110,44 @@ def find_column(names: list[str], wanted: str) -> str | None:
     return wanted if wanted in names else matches[0] if len(matches) == 1 else None
 
 
+def text_columns(names: list[str], wanted: str) -> list[str]:
+    """The column of this name, or else all those that it lists with commas, or else none."""
+    if (whole := find_column(names, wanted)) is not None:
+        return [whole]
+    found = [find_column(names, name) for name in wanted.split(",")] if "," in wanted else []
+    return [] if None in found else list(dict.fromkeys(filter(None, found)))
+
+
 def has_text(record: Record) -> bool:
     """Whether `read_text` can find the record's text without a `column` argument."""
     return _TEXT_COLUMN_KEY in record.fields or find_column(list(record.fields), TEXT) is not None
 
 
+def has_answers(record: Record) -> bool:
+    """Whether a record is a row that `predict --terms` has written."""
+    keys = record.fields.keys()
+    return "passage" in keys or (NO_ANSWER in keys and "negations" not in keys)
+
+
 def read_text(record: Record, column: str = "") -> Text:
     """Reads a record's text and fields, but not its negations. A null text is read as empty."""
-    record.check_version(MENTIONS_VERSION if "passage" in record.fields else VERSION)
+    if not (has_answers(record) and record.fields.get("format_version") == ANSWERS_VERSION):
+        record.check_version(VERSION)
     wanted = column or record.optional(_TEXT_COLUMN_KEY, str) or TEXT
-    if (key := find_column(list(record.fields), wanted)) is not None:
-        return Text(Document(record.optional(key, str) or ""), record.fields, key, record.where)
-    leaves = dict(_leaves(record.fields))
-    if (key := find_column(list(leaves), wanted)) is None:
-        keys = ", ".join(list(record.fields)[:10]) or "none"
-        strings = {k: v for k, v in leaves.items() if isinstance(v, str)}
+    cells = record.fields
+    if not (keys := text_columns(list(cells), wanted)):
+        cells = dict(_leaves(record.fields))
+        keys = text_columns(list(cells), wanted)
+    if not keys:
+        names = ", ".join(list(record.fields)[:10]) or "none"
+        strings = {k: v for k, v in cells.items() if isinstance(v, str)}
         longest = max(strings, key=lambda name: len(strings[name]), default="KEY")
         raise record.error(
-            f'there is no "{wanted}" among this record\'s keys ({keys[:200]}). Name the key that '
+            f'there is no "{wanted}" among this record\'s keys ({names[:200]}). Name the key that '
             f"contains the text, as in --column={longest[:60]}"
         )
-    text = Record(leaves, record.where).optional(key, str)
-    return Text(Document(text or ""), record.fields, key, record.where)
+    texts = {key: Record(cells, record.where).optional(key, str) or "" for key in keys}
+    return Text(Document(texts.pop(keys[0])), record.fields, keys[0], record.where, others=texts)
 
 
 def read_negations(record: Record, text: str) -> tuple[TextNegation, ...]:
@@ -153,7 +176,7 @@ def _span(value: object, parent: Record, text: str) -> Span:
         )
     record = Record(value, parent.where)
     start, end = record.required("start", int), record.required("end", int)
-    if not 0 <= start < end <= len(text) or not tokenise(text[start:end]).tokens:
+    if not 0 <= start < end <= len(text) or not tokenise(text[start:end]).forms:
         raise record.error(
             f"{start} to {end} holds no word of this text. Count characters from 0 to {len(text)}"
         )

@@ -16,7 +16,7 @@ from xml.parsers import expat
 from negjax.errors import FormatError, NegjaxError
 from negjax.files import Content, note_title
 from negjax.formats import tables
-from negjax.formats.texts import TEXT, Text, find_column
+from negjax.formats.texts import TEXT, Text, text_columns
 from negjax.limits import (
     MAX_LINES_ABOVE_HEADER,
     MAX_SHARED_STRINGS_SIZE,
@@ -58,10 +58,10 @@ def parse(content: Content, column: str = "", header: bool = True) -> Iterator[T
         source = f"{content.name}[{sheet}]"
         if sheet in found:
             start, names = found[sheet]
-            key = find_column(names, text_column) or text_column
+            keys = text_columns(names, text_column) or [text_column]
             for number, row in itertools.islice(enumerate(workbook.rows(sheet), 1), start, None):
                 if any(value is not None for value in row):
-                    record = tables.text_record(_fields(names, row), key, f"{source}:{number}")
+                    record = tables.text_record(_fields(names, row), keys, f"{source}:{number}")
                     yield record.with_field("sheet", sheet) if len(found) > 1 else record
         elif _width(head) in widths and sum(map(any, head)) > 1:
             yield FormatError(

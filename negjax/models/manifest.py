@@ -28,6 +28,7 @@ MANIFEST = "manifest.json"
 WEIGHTS_FOLDER = "best"
 STATUS_FOLDER = "statuses"  # The subfolder of a model that holds its status tagger, if any.
 REPLAY_FOLDER = "replay"  # The subfolder with some of the bundled model's training sentences.
+VECTORS = "vectors.npy"
 BUNDLED = "bundled"  # The name of the model that comes with the package.
 COPIED = "copied"  # This key marks the manifest of a pass that came from `--cue_checkpoint`.
 
@@ -123,6 +124,28 @@ def copy_model(source: Path, target: Path, without: str = "") -> None:
     own_files.copy((x for x in paths if x.relative_to(source).parts[0] != without), source, target)
     if without:
         set_content(target, without, is_listed=False)
+    if (holder := vectors_path(source).parent) != source:
+        own_files.copy([holder / VECTORS], holder, target)
+        set_content(target, VECTORS)
+
+
+def vectors_path(folder: Path) -> Path:
+    """Returns a network's word vectors. A part that lists none shares those of the whole model."""
+    is_shared = "sha256" in read_manifest(folder) and not has(folder, VECTORS)
+    return (folder.resolve().parent if is_shared else folder) / VECTORS
+
+
+def share_vectors(folder: Path) -> None:
+    """Keeps one copy of the word vectors for all of a model's parts that have the same."""
+    for part in (folder / name for name in own_files.PARTS if has(folder, name)):
+        if not has(part, VECTORS):
+            continue
+        if not has(folder, VECTORS):
+            own_files.copy([part / VECTORS], part, folder)
+            set_content(folder, VECTORS)
+        if files.sha256(part / VECTORS) == files.sha256(folder / VECTORS):
+            set_content(part, VECTORS, is_listed=False)
+            (part / VECTORS).unlink()
 
 
 def model_digest(folder: Path) -> str:

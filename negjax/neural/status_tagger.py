@@ -1,13 +1,15 @@
 """The status tagger, which says whether each word of a passage is present, absent or uncertain.
 
-It is independent of the negation parser. A run stores it in the `statuses` subfolder of a copy of a
+It also learns any attributes that its training data has, such as whether a term is historical. It
+is independent of the negation parser. A run stores it in the `statuses` subfolder of a copy of a
 parser, so that one model folder gives both negations and statuses.
 """
 
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import jax
 import jax.numpy as jnp
@@ -15,20 +17,34 @@ import numpy as np
 from flax import linen as nn
 from jax import Array
 
-from negjax.annotation.sentence import Sentence
-from negjax.annotation.statuses import STATUSES, UNLABELLED, Passage, cue_scores, status_scores
+from negjax.annotation.sentence import Sentence, changed
+from negjax.annotation.statuses import (
+    ATTRIBUTES,
+    STATUSES,
+    UNLABELLED,
+    Passage,
+    cue_scores,
+    split_labels,
+    status_scores,
+)
 from negjax.errors import NegjaxError
 from negjax.neural.base import Decision, Model, Trunk, word_mask
 from negjax.neural.data.corpus import Batch, Corpus
+from negjax.neural.data.vocabulary import UNKNOWN_ID
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.predict import NeuralResolver
+from negjax.text.passages import HEADING_END
 
 _CUE_LOSS_WEIGHT = 0.5
 _LABEL_SMOOTHING = 0.03  # The labels are model-made, and some are wrong.
 
 
 class StatusNetwork(Trunk):
-    """Gives each word the log-probabilities of each status and each kind of cue, [B, N, 2 L]."""
+    """Gives each word its scores, [B, N, 2 L + A].
+
+    They are the log-probabilities of each status and each kind of cue, and then the log-odds of
+    each attribute.
+    """
 
     @nn.compact
     def __call__(self, batch: Batch, dropout_key: Array | None = None) -> Array:
@@ -37,23 +53,30 @@ class StatusNetwork(Trunk):
         states = self.contextualise(batch, dropout)
         rate = self.settings.label_layer_dropout
         states = dropout.features(states, batch.sentence_ids[:, None], rate)
-        logits = nn.Dense(2 * len(self.labels), name="output")(states)
+        statuses, attributes = split_labels(self.labels)
+        logits = nn.Dense(2 * len(statuses) + len(attributes), name="output")(states)
+        logits, log_odds = jnp.split(logits, [2 * len(statuses)], axis=-1)
         parts = [jax.nn.log_softmax(part(logits)) for part in (status_scores, cue_scores)]
-        return jnp.concatenate(parts, axis=-1)
+        return jnp.concatenate([*parts, log_odds], axis=-1)
 
     def loss(self, batch: Batch, dropout_key: Array | None = None) -> Array:
         """Returns the cross-entropy of the labelled words. A term counts once, however long."""
-        scores = self(batch, dropout_key)
+        count = len(split_labels(self.labels)[0])
+        scores, log_odds = jnp.split(self(batch, dropout_key), [2 * count], axis=-1)
         mask = word_mask(batch)
-        statuses = jax.nn.one_hot(batch.targets, len(self.labels))
-        statuses = (1 - _LABEL_SMOOTHING) * statuses + _LABEL_SMOOTHING / len(self.labels)
+        statuses = jax.nn.one_hot(batch.targets, count)
+        statuses = (1 - _LABEL_SMOOTHING) * statuses + _LABEL_SMOOTHING / count
         weights = (
             mask * (batch.targets != UNLABELLED) / jnp.maximum(batch.token_features["sizes"], 1)
         )
-        cues = jax.nn.one_hot(batch.token_features["cues"], len(self.labels))  # 0 if unlabelled.
+        cues = jax.nn.one_hot(batch.token_features["cues"], count)  # 0 if unlabelled.
         status_loss = -jnp.sum(statuses * status_scores(scores) * weights[..., None])
         cue_loss = -jnp.sum(cues * cue_scores(scores) * mask[..., None])
-        return status_loss + _CUE_LOSS_WEIGHT * cue_loss
+        loss = status_loss + _CUE_LOSS_WEIGHT * cue_loss
+        if (attributes := batch.token_features.get("attributes")) is not None:
+            losses = jax.nn.softplus(log_odds) - attributes * log_odds
+            loss += jnp.sum(losses * (attributes != UNLABELLED) * weights[..., None])
+        return loss
 
 
 class StatusTagger(Model):
@@ -66,39 +89,59 @@ class StatusTagger(Model):
     def extended(
         self, sentences: Sequence[Sentence], min_count: int, word_min_count: int = 1
     ) -> Self:
-        """Returns this model with the words of some training passages, and with its labels."""
-        if self.labels not in ((), STATUSES):
-            raise NegjaxError(f"The initial model knows only {', '.join(self.labels)}. Train anew.")
-        return replace(super().extended(sentences, min_count, word_min_count), labels=STATUSES)
+        """Returns this model with the words of some training passages, and with its labels.
+
+        A new model learns the attributes that the passages have. An initial one keeps its own.
+        """
+        terms = (term for x in sentences if isinstance(x, Passage) for term in x.terms)
+        labelled = {name for term in terms for name, _ in term.attributes}
+        labels = self.labels or (*STATUSES, *(name for name in ATTRIBUTES if name in labelled))
+        if unknown := labelled.union(STATUSES).difference(labels):
+            raise NegjaxError(
+                f"The data has the label {min(unknown)}, but the initial model knows only "
+                f"{', '.join(labels)}. Give --init_from=bundled, or leave that column out."
+            )
+        return replace(super().extended(sentences, min_count, word_min_count), labels=labels)
+
+    def model_input(self, sentence: Sentence) -> Sentence:
+        """Returns a passage, without its repeated heading if the model has never seen one."""
+        if not isinstance(sentence, Passage):
+            raise NegjaxError("This is only a model's status tagger. Load the folder above it.")
+        if sentence.heading and self.vocabulary.indexes["forms"][HEADING_END] == UNKNOWN_ID:
+            return replace(sentence, tokens=sentence.tokens[sentence.heading :], heading=0)
+        return sentence
 
     def encode(self, rows: Sequence[Sentence]) -> Corpus:
         """Encodes passages as arrays, with their labels if they have any."""
         corpus = Corpus(rows, self.settings, self.vocabulary, self.vectors, self.encoder)
         labelled = [row for row in rows if isinstance(row, Passage) and row.terms]
-        if len(labelled) == len(rows):
-            labels = [
-                word_labels for passage in labelled for word_labels in passage.labels(self.labels)
-            ]
-            statuses, cues, sizes = np.array(labels, int).reshape(-1, 3).T.tolist()
-            corpus.set_token_targets(statuses, cues=cues, sizes=sizes)
-        else:  # The arrays must have the same structure, for the same compiled programs.
-            blank = np.zeros(corpus.lengths.sum() - len(rows), int)
-            corpus.set_token_targets(blank, cues=blank, sizes=blank)
+        # Without labels too, the arrays must have the same structure, for the same programs.
+        labels = np.zeros((corpus.lengths.sum() - len(rows), 3 + len(self._labels[1])), int)
+        if rows and len(labelled) == len(rows):
+            labels[:] = [word for passage in labelled for word in passage.labels(self.labels)]
+        attributes = {"attributes": labels[:, 3:]} if self._labels[1] else {}
+        corpus.set_token_targets(labels[:, 0], cues=labels[:, 1], sizes=labels[:, 2], **attributes)
         return corpus
 
     def decide(self, outputs: Array, batch: Batch) -> Decision:
         """Returns each word's likeliest status, and all its scores."""
-        return Decision(status_scores(outputs).argmax(axis=-1).astype(jnp.int8), outputs)
+        statuses = outputs[..., : len(self._labels[0])].argmax(axis=-1)
+        return Decision(statuses.astype(jnp.int8), outputs)
 
     def decode(self, decision: Decision, row: Sentence) -> Any:
-        """Returns the scores of a passage's words, [words, 2 L]."""
-        return decision.scores[1 : len(row.forms) + 1]
+        """Returns the scores of a passage's own words, [words, 2 L + A]."""
+        return decision.scores[1 + cast(Passage, row).heading : len(row.forms) + 1]
 
     def annotate(self, sentence: Sentence, decoded: Sequence[Any]) -> Sentence:
         """Returns the passage with its words' scores."""
-        if not isinstance(sentence, Passage):
-            raise NegjaxError("This is only a model's status tagger. Load the folder above it.")
-        return replace(sentence, scores=decoded[0])
+        statuses, attributes = self._labels
+        width = 2 * len(statuses)
+        log_odds = dict(zip(attributes, decoded[0][:, width:].T, strict=True))
+        return changed(sentence, scores=decoded[0][:, :width], attribute_scores=log_odds)
+
+    @functools.cached_property
+    def _labels(self) -> tuple[list[str], list[str]]:
+        return split_labels(self.labels)
 
 
 def load(folder: Path, ensemble: bool, precision: str) -> NeuralResolver:

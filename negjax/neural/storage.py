@@ -13,11 +13,13 @@ from negjax.errors import NegjaxError
 from negjax.models.manifest import (
     MANIFEST,
     MODEL_VERSION,
+    VECTORS,
     WEIGHTS_FOLDER,
     check_seed,
     find_model,
     read_manifest,
     update_manifest,
+    vectors_path,
     write_manifest,
 )
 from negjax.neural.base import Model
@@ -108,7 +110,7 @@ class ModelFolder:
         """Writes everything except the weights. The manifest is written last."""
         strings = model.vocabulary.to_json() | {"vectors": model.vectors.words}
         stored.write_json(self.path / "vocabulary.json", MODEL_VERSION, strings)
-        model.vectors.save(self.path / "vectors.npy")
+        model.vectors.save(self.path / VECTORS)
         if model.encoder:
             model.encoder.save(self.path / "encoder")
         manifest = {
@@ -118,8 +120,8 @@ class ModelFolder:
             "settings": asdict(model.settings),
             "labels": model.labels,
             "precision": model.precision,
-            "contents": ["vectors.npy", "vocabulary.json", *["encoder"] * bool(model.encoder)],
-            "sha256": self._digests(bool(model.encoder)),
+            "contents": [VECTORS, "vocabulary.json", *["encoder"] * bool(model.encoder)],
+            "sha256": self._digests(self.path / VECTORS, bool(model.encoder)),
             "weights": [],
         }
         write_manifest(self.path, manifest)
@@ -133,9 +135,10 @@ class ModelFolder:
         strings = stored.read_json(self.path / "vocabulary.json", MODEL_VERSION, "vectors")
         try:
             # The checksums come first, because NumPy has many ways to fail on a damaged header.
-            if manifest["sha256"] != self._digests("encoder" in manifest["contents"]):
+            table = vectors_path(self.path)
+            if manifest["sha256"] != self._digests(table, "encoder" in manifest["contents"]):
                 raise ValueError("its .npy files have changed or are missing")
-            vectors = Vectors.load(strings["vectors"], self.path / "vectors.npy")
+            vectors = Vectors.load(strings["vectors"], table)
             if unknown := set(manifest["settings"]) - {f.name for f in fields(NetworkSettings)}:
                 raise NegjaxError(
                     f"{self.path}: the setting {min(unknown)!r} is unknown. If a later release "
@@ -152,10 +155,10 @@ class ModelFolder:
         except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
             raise stored.load_error(self.path, error) from error
 
-    def _digests(self, has_encoder: bool) -> dict[str, str]:
-        tables = ["vectors.npy", *["encoder/subwords.npy"] * has_encoder]
-        present = [name for name in tables if stored.exists(self.path / name)]
-        return {name: files.sha256(self.path / name) for name in present}
+    def _digests(self, vectors: Path, has_encoder: bool) -> dict[str, str]:
+        tables = {VECTORS: vectors}
+        tables |= {name: self.path / name for name in ["encoder/subwords.npy"] * has_encoder}
+        return {name: files.sha256(path) for name, path in tables.items() if stored.exists(path)}
 
     def save_best(self, best: BestWeights) -> None:
         """Writes new weights, and keeps the previous ones to fall back on."""

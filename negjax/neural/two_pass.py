@@ -115,7 +115,7 @@ class CueModel(NegationModel):
         vocabulary = super().extended(sentences, min_count, word_min_count).vocabulary
         vocabulary = vocabulary.with_cues_of(sentences)
         hints_by_word = replace(self, vocabulary=vocabulary)._hints(sentences)
-        all_hints = (hint for hints in hints_by_word for hint in hints)
+        all_hints = (hint for _, hints in hints_by_word for hint in hints)
         hint_index = vocabulary.indexes.get(HINTS, Index(())).extended(all_hints, min_count)
         indexes = vocabulary.indexes | {HINTS: hint_index}
         return replace(self, vocabulary=replace(vocabulary, indexes=indexes))
@@ -125,9 +125,8 @@ class CueModel(NegationModel):
         corpus = Corpus(rows, self.settings, self.vocabulary, self.vectors, self.encoder)
         labels = [label for row in rows for label in label_cues(row)]
         hint_ids = np.full((len(labels), MAX_HINTS), UNKNOWN_ID)
-        for word, hints in enumerate(self._hints(rows)):
-            if hints:
-                hint_ids[word, : len(hints)] = [self.vocabulary.indexes[HINTS][h] for h in hints]
+        for word, hints in self._hints(rows):
+            hint_ids[word, : len(hints)] = [self.vocabulary.indexes[HINTS][h] for h in hints]
         corpus.set_token_targets(labels, hints=hint_ids)
         return corpus
 
@@ -153,10 +152,13 @@ class CueModel(NegationModel):
             if confidence > threshold or threshold <= NetworkSettings.cue_threshold:
                 yield Negation(cue, confidence=confidence)
 
-    def _hints(self, rows: Sequence[Sentence]) -> Iterator[list[str]]:
-        """Yields the hints of each word of each row."""
+    def _hints(self, rows: Sequence[Sentence]) -> Iterator[tuple[int, list[str]]]:
+        """Yields each word that has hints, by its index among the words of all rows, and those."""
         hints = Hints(self.vocabulary.cues, self.vocabulary.affixes, self._is_known_word)
-        return (word_hints for row in rows for word_hints in hints.of(row.forms))
+        first = 0
+        for row in rows:
+            yield from ((first + token, own) for token, own in hints.of(row.forms).items())
+            first += len(row.forms)
 
     def _is_known_word(self, word: str) -> bool:
         if self.vocabulary.indexes["forms"][word] != UNKNOWN_ID or self.vectors.find_row(word):

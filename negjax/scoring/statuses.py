@@ -1,42 +1,70 @@
-"""Scores predicted statuses against labelled ones."""
+"""Scores predicted statuses and attributes against labelled ones."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from negjax.annotation.statuses import STATUSES, Passage
-from negjax.text.word_scores import span_scores
+from negjax.annotation.statuses import (
+    ATTRIBUTES,
+    PRESENT,
+    STATUSES,
+    LabelledSpan,
+    Passage,
+    status_scores,
+)
+from negjax.text.word_scores import word_weights
 
-_OUTCOME = "{} as {}"  # A labelled status, and the predicted one.
+CURRENT = "current"  # A term that is present now, in the text's subject.
+_OUTCOME = "{} as {}"  # A label, and the predicted one.
 
 
-def status_measures(gold: Sequence[str], predicted: Sequence[str]) -> dict[str, float]:
-    """Returns the accuracy, and the F1 for each status but `present`, in percent."""
-    return measures_of(Counter(map(_OUTCOME.format, gold, predicted)))
+def outcomes(term: LabelledSpan, status: str, attributes: Mapping[str, bool]) -> Iterator[str]:
+    """Yields how a term was judged, as in `absent as present` or `historical as not historical`.
+
+    An attribute that has not been predicted counts as false.
+    """
+    yield _OUTCOME.format(term.status, status)
+    pairs = {name: (value, bool(attributes.get(name))) for name, value in term.attributes}
+    if len(pairs) == len(ATTRIBUTES):
+        is_current = term.status == PRESENT and not any(value for _, value in term.attributes)
+        pairs[CURRENT] = is_current, status == PRESENT and not any(attributes.values())
+    for name, pair in pairs.items():
+        yield _OUTCOME.format(*(name if value else f"not {name}" for value in pair))
 
 
 def measures_of(counts: Counter[str]) -> dict[str, float]:
-    """Computes those measures from the counts of outcomes, such as `absent as present`."""
-    right = {status: counts[_OUTCOME.format(status, status)] for status in STATUSES}
-    values = {"accuracy": sum(right.values()) / max(counts.total(), 1)}
-    for status in STATUSES[1:]:
-        total = sum(
-            count * outcome.split(" as ").count(status) for outcome, count in counts.items()
-        )
-        values[f"{status}_f1"] = 2 * right[status] / max(total, 1)
+    """Returns the statuses' accuracy, and the F1 of each label but `present`, in percent."""
+
+    def count(gold: Iterable[str], predicted: Sequence[str]) -> int:
+        return sum(counts[_OUTCOME.format(a, b)] for a in gold for b in predicted)
+
+    right = sum(count([status], [status]) for status in STATUSES)
+    values = {"accuracy": right / max(count(STATUSES, STATUSES), 1)}
+    for name in (*STATUSES[1:], *ATTRIBUTES, CURRENT):
+        choices = STATUSES if name in STATUSES else (name, f"not {name}")
+        if name in STATUSES or count(choices, choices):
+            total = count([name], choices) + count(choices, [name])
+            values[f"{name}_f1"] = 2 * count([name], [name]) / max(total, 1)
     return {name: round(100 * value, 2) for name, value in values.items()}
 
 
-def term_scores(passages: Sequence[Passage]) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the scores of all labelled terms, [terms, L], and the indexes of their statuses."""
-    terms = [(passage, term) for passage in passages for term in passage.terms]
-    scores = [span_scores(passage.scores[term.start : term.end]) for passage, term in terms]
-    return np.array(scores), np.array([STATUSES.index(term.status) for _, term in terms])
+def term_scores(
+    passages: Sequence[Passage],
+) -> Iterator[tuple[LabelledSpan, np.ndarray, dict[str, float]]]:
+    """Yields each labelled term, its score for each status, and the log-odds of its attributes."""
+    for passage in passages:
+        for term in passage.terms:
+            words = slice(term.start, term.end)
+            weights = word_weights(passage.scores[words])
+            log_odds = {name: weights @ x[words] for name, x in passage.attribute_scores.items()}
+            yield term, weights @ status_scores(passage.scores[words]), log_odds
 
 
-def count_statuses(passages: Sequence[Passage]) -> Counter[str]:
+def count_outcomes(passages: Sequence[Passage]) -> Counter[str]:
     """Counts the outcomes for labelled passages that a model has scored."""
-    scores, gold = term_scores(passages)
-    pairs = zip(gold, scores.argmax(axis=1), strict=True)
-    return Counter(_OUTCOME.format(STATUSES[a], STATUSES[b]) for a, b in pairs)
+    counts = Counter[str]()
+    for term, scores, log_odds in term_scores(passages):
+        attributes = {name: value > 0 for name, value in log_odds.items()}
+        counts.update(outcomes(term, STATUSES[scores.argmax()], attributes))
+    return counts

@@ -4,15 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import cast
 
+import numpy as np
+
 from negjax import files
 from negjax.annotation.sentence import Sentence
-from negjax.annotation.statuses import Passage
+from negjax.annotation.statuses import STATUSES, UNLABELLED, Passage
 from negjax.config import DataSettings
 from negjax.datasets import Dataset
 from negjax.errors import FormatError, SettingsError
 from negjax.formats.terms import read_labelled
 from negjax.scoring.calibration import fit_temperature
-from negjax.scoring.statuses import count_statuses, measures_of, term_scores
+from negjax.scoring.statuses import count_outcomes, measures_of, term_scores
 from negjax.tasks import Scores, Task
 from negjax.text.passages import labelled_passages
 
@@ -42,8 +44,8 @@ class StatusTask(Task):
         return super().load(settings)
 
     def score(self, gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> Scores:
-        """Returns the accuracy, and the F1 for absent and for uncertain."""
-        return self.pool([{"counts": count_statuses(cast(Sequence[Passage], predicted))}])
+        """Returns the accuracy, and the F1 for absent, for uncertain and for each attribute."""
+        return self.pool([{"counts": count_outcomes(cast(Sequence[Passage], predicted))}])
 
     def pool(self, parts: Sequence[Scores]) -> Scores:
         """Sums the counts."""
@@ -53,5 +55,13 @@ class StatusTask(Task):
     def calibrate(
         self, gold: Sequence[Sentence], predicted: Sequence[Sentence]
     ) -> dict[str, float]:
-        """Fits the temperature that the statuses' scores are divided by."""
-        return {"temperature": fit_temperature(*term_scores(cast(Sequence[Passage], predicted)))}
+        """Fits the temperature of the statuses' scores, and that of each attribute's."""
+        terms, scores, log_odds = zip(*term_scores(cast(Sequence[Passage], predicted)), strict=True)
+        labels = np.array([STATUSES.index(term.status) for term in terms])
+        fitted = {"temperature": fit_temperature(np.array(scores), labels)}
+        for name in log_odds[0]:
+            labels = np.array([dict(term.attributes).get(name, UNLABELLED) for term in terms], int)
+            pairs = np.array([(0, own[name]) for own in log_odds])
+            is_known = labels != UNLABELLED
+            fitted[f"{name}_temperature"] = fit_temperature(pairs[is_known], labels[is_known])
+        return fitted

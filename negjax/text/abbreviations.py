@@ -41,6 +41,13 @@ _OPENERS = frozenset(
     {"he", "she", "it", "we", "they", "the", "no", "pt", "patient", "denies", "has"}
 )
 _CANDIDATE = re.compile(r"(?<![\w.'\u2019])([A-Za-z]{2,12})\.(?= +(\w+))")
+_PLAIN_FULL_STOP = re.compile(r" ([a-z]{4,})\.\s+(?=[A-Z][a-z])")
+
+
+def plain_sentence_starts(text: str) -> list[int]:
+    """Returns the offsets of those sentences whose start is clear without tokenising the text."""
+    matches = _PLAIN_FULL_STOP.finditer(text)
+    return [x.end() for x in matches if x[1] not in _WORDS and x[1] != "approx"]
 
 
 def full_stops_within_sentences(text: str) -> set[int]:

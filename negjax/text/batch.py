@@ -4,12 +4,11 @@ So a program pays only for the models that it uses, and those get full batches. 
 runs the status model only on the passages that mention one.
 """
 
-import bisect
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -32,11 +31,19 @@ _PASSAGES_PER_CALL = 4096  # This bounds the memory that one very long text take
 
 
 class StatusModel(NamedTuple):
-    """A trained system that scores passages, the temperature that calibrates it, and its labels."""
+    """A trained system that scores passages.
+
+    Attributes:
+        system: The system.
+        statuses: The statuses that it chooses among.
+        temperature: What calibrates the scores of the statuses.
+        attributes: The attributes that it has learned, each with its own temperature.
+    """
 
     system: System
+    statuses: list[str]
     temperature: float
-    labels: list[str]
+    attributes: dict[str, float]
 
 
 class Models(NamedTuple):
@@ -107,7 +114,7 @@ class TextBatch:
         """Returns the status model's scores for all words of one of the texts."""
         if not self.all_scores:
             self.all_scores = _score(
-                self.models.load_status_model, self.texts, map(split_passages, self._inputs)
+                self.models.load_status_model, map(split_passages, self._inputs)
             )
         return self.all_scores[index]
 
@@ -116,11 +123,7 @@ class TextBatch:
         if not (self._search or self.all_scores):
             matches = [matcher.find(text.text) for text in self.texts]
             windows = map(_windows_with, self._inputs, matches)
-            self._search = (
-                matcher,
-                matches,
-                _score(self.models.load_status_model, self.texts, windows),
-            )
+            self._search = (matcher, matches, _score(self.models.load_status_model, windows))
         if self._search and self._search[0] is matcher:
             return self._search[1][index], self._search[2][index]
         # A program that searches for other terms too may well come to need every passage.
@@ -154,56 +157,50 @@ class _InBatch(Analysis):
 
 def _score(
     load_model: Callable[[], StatusModel] | None,
-    texts: Sequence[Segmented],
     windows_by_text: Iterable[Iterable[PassageWindow]],
 ) -> list[WordScores]:
     if not load_model:
         raise NegjaxError(NO_STATUSES)
     model, windows = load_model(), list(map(list, windows_by_text))
     scored = _score_passages(model.system, (x.passage for own in windows for x in own))
-    return [
-        _join(text, zip(own, scored, strict=False), model)
-        for text, own in zip(texts, windows, strict=True)
-    ]
+    return [_join(zip(own, scored, strict=False), model) for own in windows]
 
 
 def _score_alone(load_model: Callable[[], StatusModel], text: Segmented) -> WordScores:
-    return _score(load_model, [text], [split_passages(text)])[0]
+    return _score(load_model, [split_passages(text)])[0]
 
 
 def _windows_with(text: Segmented, matches: list[Match]) -> list[PassageWindow]:
     edges = sorted(edge for match in matches for edge in (match.start, match.end - 1))
-
-    def has_match(start: int, end: int) -> bool:
-        return bisect.bisect_left(edges, start) < bisect.bisect_left(edges, end)
-
-    return list(split_passages(text, is_wanted=has_match)) if matches else []
+    return list(split_passages(text, edges)) if matches else []
 
 
-def _score_passages(system: System, passages: Iterator[Passage]) -> Iterator[np.ndarray]:
+def _score_passages(system: System, passages: Iterator[Passage]) -> Iterator[Passage]:
     while group := list(itertools.islice(passages, _PASSAGES_PER_CALL)):
-        for passage in system.resolve(group):
-            assert isinstance(passage, Passage)
-            yield passage.scores
+        yield from cast(list[Passage], system.resolve(group))
 
 
-def _join(
-    text: Segmented, windows: Iterable[tuple[PassageWindow, np.ndarray]], model: StatusModel
-) -> WordScores:
+def _join(windows: Iterable[tuple[PassageWindow, Passage]], model: StatusModel) -> WordScores:
     starts: list[int] = []
     ends: list[int] = []
-    passage_starts = []
-    parts = [np.zeros((0, 2 * len(model.labels)), np.float32)]
-    for window, window_scores in windows:
-        if window.begins_passage:
+    sentence_starts: list[int] = []
+    passage_starts, sections = [], []
+    parts = [np.zeros((0, 2 * len(model.statuses)), np.float32)]
+    attributes = {name: [np.zeros(0, np.float32)] for name in model.attributes}
+    for window, scored in windows:
+        if window.sentence_starts:
             passage_starts.append(len(starts))
+            sentence_starts += window.sentence_starts
+            sections.append(window.section)
         core = slice(window.core.start, window.core.stop)
         starts += window.starts[core]
         ends += window.ends[core]
-        parts.append(window_scores[core])
+        parts.append(scored.scores[core])
+        for name, own in attributes.items():
+            own.append(scored.attribute_scores[name][core])
     scores = np.concatenate(parts)
     status_scores(scores)[:] /= model.temperature
-    sentence_starts = (
-        [text.words.starts[sentence.start] for sentence in text.sentences] if starts else []
+    log_odds = {name: np.concatenate(x) / model.attributes[name] for name, x in attributes.items()}
+    return WordScores(
+        starts, ends, scores, passage_starts, sentence_starts, model.statuses, log_odds, sections
     )
-    return WordScores(starts, ends, scores, passage_starts, sentence_starts, model.labels)

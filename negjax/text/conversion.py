@@ -4,7 +4,6 @@ import bisect
 import itertools
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from negjax.annotation.sentence import Negation, Piece, Sentence, Token
 from negjax.annotation.spans import pieces_in
@@ -24,6 +23,7 @@ def to_text_negation(
     negation: Negation, sentence: Sentence, text: str, starts: Sequence[int]
 ) -> TextNegation:
     """Converts a negation to spans of `text`. `starts` has the offset of each token in the text."""
+    forms = sentence.forms
 
     def spans(pieces: Iterable[Piece]) -> tuple[Span, ...]:
         edges: list[list[int]] = []
@@ -33,7 +33,7 @@ def to_text_negation(
                 edges[-1][1] = starts[token] + end
             else:
                 edges.append([starts[token] + start, starts[token] + end])
-            next_token = token + 1 if end == len(sentence.tokens[token].form) else None
+            next_token = token + 1 if end == len(forms[token]) else None
         return tuple(Span(start, end, text[start:end]) for start, end in edges)
 
     cue, scope, event = map(spans, negation.parts().values())
@@ -66,7 +66,7 @@ def sentences_in(document: Document, name: str | None = None) -> list[Sentence]:
     for number, indexes in enumerate(_sentence_ranges(segmented, negations), start=1):
         start, end = words.starts[indexes[0]], words.end(indexes[-1])
         tokens = tuple(
-            replace(words.tokens[i], start=words.starts[i], end=words.end(i)) for i in indexes
+            Token(words.forms[i], start=words.starts[i], end=words.end(i)) for i in indexes
         )
         previous_end = words.end(indexes[0] - 1) if indexes[0] else 0
         first = bisect.bisect_left(cue_starts, previous_end)
@@ -92,7 +92,7 @@ def sentences_in(document: Document, name: str | None = None) -> list[Sentence]:
 def tokens_between(text: str, start: int, end: int) -> list[Token]:
     """Tokenises `text[start:end]`, and gives each token its start offset in the whole text."""
     words = tokenise(text[start:end])
-    return [replace(token, start=start + offset) for token, offset in zip(*words, strict=True)]
+    return [Token(form, start=start + offset) for form, offset in zip(*words, strict=True)]
 
 
 def to_token_negation(negation: TextNegation, tokens: Sequence[Token]) -> Negation:
@@ -121,7 +121,7 @@ def _sentence_ranges(text: Segmented, negations: Sequence[TextNegation]) -> Iter
         return cue_crossings[boundary], crossings[boundary], boundary not in sentence_ends
 
     first = 0
-    for end in range(1, len(words.tokens) + 1):
+    for end in range(1, len(words.forms) + 1):
         if crossings[end] or not (end in sentence_ends or end - first >= WINDOW):
             continue
         first_cue = bisect.bisect_left(cue_starts, words.starts[first])
@@ -143,7 +143,7 @@ def _boundaries_within(extent: tuple[int, int], words: Words) -> range:
 
 def _count_crossings(extents: Iterable[tuple[int, int]], words: Words) -> list[int]:
     """For each token, and for the end of the text, how many extents a boundary there would cut."""
-    changes = [0] * (len(words.tokens) + 1)
+    changes = [0] * (len(words.forms) + 1)
     for extent in extents:
         if inside := _boundaries_within(extent, words):
             changes[inside.start] += 1

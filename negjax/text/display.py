@@ -66,18 +66,30 @@ def for_terminal(
     return "\n".join(lines if document.negations else [*lines, "  no negation"]) + "\n"
 
 
+def _attributes(mention: Mention) -> str:
+    """Names the attributes that hold, each with its probability."""
+    return ", ".join(
+        f"{name.replace('_', ' ')} ({_two_places(probability)})"
+        for name, probability in mention.attribute_probabilities.items()
+        if getattr(mention, name)
+    )
+
+
 def _mention_line(mention: Mention) -> str:
     cells = [f"{' '.join(mention.text.split())}: {mention.status}"]
     cells += [f"cue: {span_text(mention.cue)}"] if mention.cue else []
-    return " | ".join([*cells, f"probability: {_two_places(mention.probability)}"])
+    cells += [f"probability: {_two_places(mention.probability)}", _attributes(mention)]
+    cells += [f"section: {mention.section}"] if mention.section else []
+    return " | ".join(filter(None, cells))
 
 
 def mentions_as_html(mentions: Sequence[Mention]) -> str:
     """Renders a table with a row for each mention."""
-    rows = [_html_row("th", ["Term", "Status", "Probability", "Cue", "Sentence"])]
+    names = ["Term", "Status", "Probability", "Cue", "Attributes", "Section", "Sentence"]
+    rows = [_html_row("th", names)]
     for mention in mentions:
-        probability = _two_places(mention.probability)
-        cells = mention.term, mention.status or "", probability, span_text(mention.cue)
+        cells = [mention.term, mention.status or "", _two_places(mention.probability)]
+        cells += [span_text(mention.cue), _attributes(mention), mention.section or ""]
         texts = map(_escape_controls, (*cells, mention.sentence.text))
         rows.append(_html_row("td", map(html.escape, texts)))
     return f"<table>{''.join(rows)}</table>" if mentions else "<p>No term is mentioned.</p>"

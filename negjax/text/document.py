@@ -191,12 +191,10 @@ class Document:
             >>> document.status(0, 5), document.status(10, 14), document.status(25, 32)
             ('present', 'absent', 'uncertain')
         """
+        start, end = self._checked(start, end)
         if self.no_answer:
-            self._checked(start, end)
             return None
-        probabilities, _ = self._probabilities(
-            *self._checked(start, end), self._analysis.word_scores
-        )
+        probabilities, _, _ = self._probabilities(start, end, self._analysis.word_scores)
         return max(probabilities, key=probabilities.__getitem__)
 
     def mention(self, start: int, end: int) -> Mention:
@@ -228,7 +226,8 @@ class Document:
         A term matches whole words, whatever their case and accents, and whatever blanks or hyphens
         are between them. It also matches their English singulars, plurals and possessives, and the
         words closed up. A `*` stands for any letters within a word. An acronym that is also a
-        common word, such as *AIDS*, matches only in capitals.
+        common word, such as *AIDS*, matches only in capitals. An adjective and its noun also match
+        with a modifier between them, and as a statement: *weak lamp* in *the lamp is very weak*.
 
         Args:
             terms: The terms to look for, a single term, or a dictionary that gives each concept its
@@ -304,32 +303,35 @@ class Document:
 
     def _probabilities(
         self, start: int, end: int, scores: "WordScores"
-    ) -> tuple[dict[str, float], Span | None]:
-        """Returns each status's probability, and the affixal cue if the span is that cue's stem."""
+    ) -> tuple[dict[str, float], dict[str, float], Span | None]:
+        """The probabilities of the statuses and attributes, and any affix that negates a stem."""
         words = scores.words_in(start, end)
-        probabilities = scores.probabilities(words)
-        if not words or (start <= scores.starts[words[0]] and scores.ends[words[-1]] <= end):
-            return probabilities, None
+        probabilities, attributes = scores.probabilities(words)
+        if not words or not any(
+            self.text[x:y].isalpha()
+            for x, y in ((scores.starts[words[0]], start), (end, scores.ends[words[-1]]))
+        ):
+            return probabilities, attributes, None
         # The model scores whole words. If *nontender* is present, then *tender* is absent.
         for cue in (span for negation in self.negations for span in negation.cue):
             is_prefix = cue == (scores.starts[words[0]], start)
             if is_prefix or (cue.start == end and cue.end <= scores.ends[words[-1]]):
                 swapped = {PRESENT: probabilities[ABSENT], ABSENT: probabilities[PRESENT]}
-                return probabilities | swapped, cue
-        return probabilities, None
+                return probabilities | swapped, attributes, cue
+        return probabilities, attributes, None
 
     def _mention(self, match: Match, scores: "WordScores") -> Mention:
-        term, start, end, concept = match
+        term, start, end, concept, adjective = match
         if self.no_answer:
             span = self._span(start, end)
             return Mention(term, start, end, span.text, None, {}, (), span, span, concept)
-        probabilities, affix = self._probabilities(start, end, scores)
+        probabilities, attributes, affix = self._probabilities(adjective or start, end, scores)
         status = max(probabilities, key=probabilities.__getitem__)
         words = scores.words_in(start, end)
         passage = [start, end, *(scores.passage_around(words) if words else ())]
         cue = None
         if status != PRESENT:
-            cue = affix or scores.cue_of(words, status)
+            cue = affix or scores.cue_of(scores.words_in(adjective or start, end), status)
         edges = [start, end, *(cue or ())]
         return Mention(
             term=term,
@@ -342,6 +344,9 @@ class Document:
             sentence=self._span(*scores.sentence_around(min(edges), max(edges))),
             passage=self._span(min(passage), max(passage)),
             concept=concept,
+            attribute_probabilities={name: round(value, 4) for name, value in attributes.items()},
+            section=scores.section_of(words.start) if words else None,
+            **{name: value > 0.5 for name, value in attributes.items()},
         )
 
     def _span(self, start: int, end: int) -> Span:
@@ -372,8 +377,8 @@ class Document:
                     cue_words.add(index)
         counted = [
             index
-            for index, token in enumerate(words.tokens)
-            if index not in cue_words and any(map(str.isalnum, token.form))
+            for index, form in enumerate(words.forms)
+            if index not in cue_words and any(map(str.isalnum, form))
         ]
         return (
             [starts[i] for i in counted],

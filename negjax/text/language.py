@@ -11,11 +11,11 @@ from typing import Any
 
 _WORD = re.compile(r"[^\W\d_]+")
 # Frequent English words that the other languages of the Latin script lack.
-_ENGLISH_WORD = re.compile(
-    r"\b(the|and|with|without|not|that|this|it|you|are|but|she|they|any|from|there|were|denies"
-    r"|his|been|what|how|would|negative|positive|allergy|history)\b|n't",
-    re.IGNORECASE,
-)
+_ENGLISH_LIST = """
+    the and with without not that this it you are but she they any from there were denies his been
+    what how would negative positive allergy history
+"""
+_ENGLISH_WORDS = frozenset(_ENGLISH_LIST.split())
 # Function words that English has in borrowed phrases and in names.
 _BORROWED = re.compile(
     r"\b(?:(?i:au lait|d[eé]j[aà] vu|de novo|en bloc|per se|et al|[aà] la)\b"
@@ -41,11 +41,13 @@ _LIKE_ENGLISH = ("en", "la")  # Medical English is often taken for Latin.
 
 def why_not_english(text: str) -> str | None:
     """Returns a sentence that names a text's language, if that is clearly not English."""
-    sample = _BORROWED.sub("", text[:_SAMPLE_SIZE])
-    words = _WORD.findall(sample)
-    if not words or len(_ENGLISH_WORD.findall(sample)) > _MAX_ENGLISH_SHARE * len(words):
+    lowered = text[:_SAMPLE_SIZE].lower()
+    words = _WORD.findall(lowered)
+    english = sum(map(_ENGLISH_WORDS.__contains__, words)) + lowered.count("n't")
+    if not words or english > _MAX_ENGLISH_SHARE * len(words):
         return None
-    language = _other_language(sample, words)
+    sample = _BORROWED.sub("", text[:_SAMPLE_SIZE])
+    language = _other_language(sample, _WORD.findall(sample))
     return language and f"The text is not in English, but seems to be in the language {language}."
 
 

@@ -26,7 +26,8 @@ _DAMAGE = re.compile(
 )
 _REPLACEMENTS = {"quote": "", "line": "\n", "block": "\n\n", "inline": " ", "colour": " "}
 _REPLACEMENTS |= {"cell": "\t", "escaped_line": "\n", "escaped_tab": "\t"}
-_MAY_BE_DAMAGED = re.compile(rf"[&>\x1b\\]|{MOJIBAKE}")  # This is much quicker to search for.
+_SIGNS_OF_DAMAGE = "&>\x1b\\"  # These and mojibake are much quicker to search for.
+_MOJIBAKE = re.compile(MOJIBAKE)
 
 
 class Mended(NamedTuple):
@@ -57,7 +58,8 @@ class Mended(NamedTuple):
 
 def mend(text: str) -> Mended:
     """Returns the text as its writer meant it to be read."""
-    if not _MAY_BE_DAMAGED.search(text):
+    has_mojibake = not text.isascii() and _MOJIBAKE.search(text)
+    if not (has_mojibake or any(map(text.__contains__, _SIGNS_OF_DAMAGE))):
         return Mended(text, [], [])
     parts, ends, shifts = [], [], []
     position = 0

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-from negjax.annotation.sentence import Sentence
+from negjax.annotation.sentence import Sentence, from_forms
 from negjax.streams import groups
 from negjax.text.sentences import Segmented, windows_of
 
@@ -34,7 +34,7 @@ def split_text(text: Segmented) -> Iterator[Window]:
         for window, core in windows_of(sentence):
             first, end = window.start, window.stop
             yield Window(
-                Sentence("1", None, tuple(words.tokens[first:end])),
+                from_forms(Sentence, words.forms[first:end]),
                 words.starts[first:end],
                 range(core.start - first, core.stop - first),
             )

@@ -3,13 +3,15 @@
 import bisect
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from negjax.annotation.forms import mend_characters
+from negjax.text.abbreviations import plain_sentence_starts
 from negjax.text.lines import SENTENCE_OPENER, sentence_breaks
-from negjax.text.mending import mend
+from negjax.text.mending import Mended, mend
+from negjax.text.sections import Heading, find_headings
 from negjax.text.words import ENGLISH, Words, tokenise
 
 # The most words of raw text that a model reads at once. With the root, they fill a row of a batch.
@@ -33,10 +35,14 @@ _NEGATIVE_ANSWERS = frozenset({"no", "none", "nil", "never", "negative", "denied
 
 @dataclass(frozen=True)
 class Segmented:
-    """A raw text, which is split into words and sentences once, when they are first wanted."""
+    """A raw text, which is split into words and sentences once, when they are first wanted.
+
+    `section` is the heading for whatever comes before the text's own first heading.
+    """
 
     text: str
     language: str = ENGLISH
+    section: str | None = None
 
     @functools.cached_property
     def words(self) -> Words:
@@ -46,29 +52,63 @@ class Segmented:
     @functools.cached_property
     def sentences(self) -> list[range]:
         """The token indexes of each sentence."""
-        mended, words = mend(self.text), self.words
-        forms = [token.form for token in words.tokens]
-        if mended.ends:
+        return self._sentences_of(self.words)
+
+    @functools.cached_property
+    def headings(self) -> list[Heading]:
+        """The headings of the text's sections."""
+        mended = self._mended
+        return [Heading(mended.original_start(x), y) for x, y in find_headings(mended.text)]
+
+    def parts_with(self, offsets: Sequence[int]) -> Iterator[tuple[Words, list[range]]]:
+        """Yields the words and sentences of runs of sentences that cover some sorted offsets.
+
+        They are those that the whole text has, but most of the rest is never tokenised.
+        """
+        if self.language != ENGLISH or self._mended.ends or "words" in vars(self):
+            yield self.words, self.sentences
+            return
+        cuts = [0, *plain_sentence_starts(self.text), len(self.text)]
+        for index in dict.fromkeys(bisect.bisect_right(cuts, offset) for offset in offsets):
+            start = cuts[index - 1]
+            forms, starts = tokenise(self.text[start : cuts[index]])
+            words = Words(forms, [start + offset for offset in starts])
+            yield words, self._sentences_of(words)
+
+    @functools.cached_property
+    def _mended(self) -> Mended:
+        return mend(self.text)
+
+    @functools.cached_property
+    def _breaks(self) -> list[int]:
+        """The offsets at which a line or a heading begins a sentence."""
+        lines = map(self._mended.original_start, sentence_breaks(self._mended.text))
+        return sorted([*lines, *(heading.start for heading in self.headings)])
+
+    def _sentences_of(self, words: Words) -> list[range]:
+        if not (forms := words.forms):
+            return []
+        if self._mended.ends:
             forms = [mend_characters(form) or form for form in forms]
         boundaries = {0, len(forms), *_punctuation_boundaries(words, forms)}
-        for offset in sentence_breaks(mended.text):
-            boundaries.add(bisect.bisect_left(words.starts, mended.original_start(offset)))
+        first, stop = (bisect.bisect_right(self._breaks, words.starts[i]) for i in (0, -1))
+        boundaries.update(bisect.bisect_left(words.starts, x) for x in self._breaks[first:stop])
         return [range(first, end) for first, end in pairwise(sorted(boundaries))]
 
 
-def windows_of(sentence: range) -> Iterator[tuple[range, range]]:
+def windows_of(sentence: range, size: int = WINDOW) -> Iterator[tuple[range, range]]:
     """Yields `(window, core)` pairs of token indexes. Consecutive windows overlap by half.
 
     The core is the middle part of a window, and only cues in the core are taken from that window.
-    Each token is in exactly one core. A sentence of up to `WINDOW` tokens is a single window.
+    Each token is in exactly one core. A sentence of up to `size` tokens is a single window.
     """
-    if len(sentence) <= WINDOW:
+    if len(sentence) <= size:
         yield sentence, sentence
         return
-    margin = WINDOW // 4
-    for start in range(0, len(sentence), WINDOW - 2 * margin):
-        core = sentence[start : start + WINDOW - 2 * margin]
-        yield sentence[max(start - margin, 0) : start + WINDOW - margin], core
+    margin = size // 4
+    for start in range(0, len(sentence), size - 2 * margin):
+        core = sentence[start : start + size - 2 * margin]
+        yield sentence[max(start - margin, 0) : start + size - margin], core
 
 
 def _punctuation_boundaries(words: Words, forms: list[str]) -> Iterator[int]:
@@ -87,8 +127,20 @@ def _punctuation_boundaries(words: Words, forms: list[str]) -> Iterator[int]:
             or (forms[end] in _CLOSING_MARKS and words.starts[end] == words.end(end - 1))
         ):
             end += 1
-        if end < len(forms) and not _sentence_continues(forms, stop, end):
+        if forms[stop] == "." and _stands_for_line_break(words, forms, end):
+            yield end + 1
+        elif end < len(forms) and not _sentence_continues(forms, stop, end):
             yield end
+
+
+def _stands_for_line_break(words: Words, forms: list[str], comma: int) -> bool:
+    """Whether a token is a comma that an export has put between a full stop and a sentence."""
+    if comma + 1 >= len(forms) or forms[comma] != ",":
+        return False
+    following = forms[comma + 1][0]
+    return words.starts[comma + 1] == words.end(comma) and (
+        following.isupper() or following.isdigit()
+    )
 
 
 def _abbreviation_ends_sentence(forms: list[str], stop: int) -> bool:

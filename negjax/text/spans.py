@@ -136,7 +136,7 @@ class TextNegation:
 
 @dataclass(frozen=True)
 class Mention:
-    """A mention of a term in a text, with its status.
+    """A mention of a term in a text, with its status, and whose it is and when.
 
     Attributes:
         term: The term as it was asked for. For a span, it is the span's text.
@@ -152,6 +152,14 @@ class Mention:
         passage: The text that the model read. It is usually the sentence, but it may be a whole
             list or form, or a question with its answer.
         concept: The concept that the term was given under, or else the term itself.
+        historical: Whether the text places it in the subject's past or standing history. The story
+            of the present illness is not historical, and nor is a relative's condition.
+        hypothetical: Whether it is a future or conditional possibility, or is spoken of in general.
+            A suspected diagnosis is uncertain, but not hypothetical.
+        other_person: Whether it is about someone other than the text's subject, such as a relative.
+        attribute_probabilities: The calibrated probability of each of those three. One that the
+            model has not learned is left out, and is `None` above.
+        section: The heading that the mention stands under, or `None`.
 
     Example:
         >>> import negjax
@@ -170,6 +178,11 @@ class Mention:
     sentence: Span
     passage: Span
     concept: str = ""
+    historical: bool | None = None
+    hypothetical: bool | None = None
+    other_person: bool | None = None
+    attribute_probabilities: dict[str, float] = field(default_factory=dict, hash=False)
+    section: str | None = None
 
     @property
     def probability(self) -> float | None:

@@ -7,18 +7,21 @@ so that a text without any mention need never be tokenised.
 
 import fnmatch
 import functools
+import itertools
 import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from negjax.annotation.forms import mend_characters
 from negjax.errors import NegjaxError
+from negjax.text.adjectives import adjectives_of
 from negjax.text.lines import sentence_breaks
-from negjax.text.mending import mend
+from negjax.text.mending import Mended, mend
 from negjax.text.word_forms import base_forms, fold, is_homograph
 
 Term = str | re.Pattern[str]
+_Unit = re.Match[str]
 Terms = Term | Iterable[Term] | Mapping[str, Term | Iterable[Term]]
 
 _WILDCARD = "*"
@@ -43,6 +46,12 @@ def _unit_pattern(letter: str) -> re.Pattern[str]:
 
 _UNIT = _unit_pattern(_LETTER)
 _TERM_UNIT = _unit_pattern(rf"(?:{_LETTER}|\*)")
+# Only the text can show whether the first word is an adjective.
+_ADJECTIVE_AND_NOUN = re.compile(
+    r"([^\W\d_]{3,}) +(?!(?:of|in|on|to|and|or|with) )([^\W\d_][\w -]+)"
+)
+_ENDS_LINE_WITH_HYPHEN = re.compile(rf"[-\u2010\u00ad]{_LINE_END}\Z")
+_MAX_INDENT = 100
 _LETTERS_OR_DIGITS = re.compile(r"\d+|\D+")
 # After a hyphen at the end of a line, these are words of their own, and not the rest of one.
 _SECOND_WORDS = frozenset(
@@ -55,24 +64,30 @@ _recent: "deque[tuple[Terms, TermMatcher]]" = deque(maxlen=8)
 
 
 class Match(NamedTuple):
-    """A term, the offsets of one of its mentions, and its concept."""
+    """A term, the offsets of one of its mentions, and its concept.
+
+    In a statement such as *the heart is not enlarged*, the status is that of the adjective, which
+    begins at the offset `adjective`.
+    """
 
     term: str
     start: int
     end: int
     concept: str
+    adjective: int | None = None
 
 
 class _Node:
     """A node of the trie. Several edges may lead to one node, since a word has several forms."""
 
-    __slots__ = ("children", "edges", "terms", "wildcards")
+    __slots__ = ("adjectives", "children", "edges", "terms", "wildcards")
 
     def __init__(self) -> None:
         self.children: dict[str, _Node] = {}  # By a term's unit as it is written.
         self.edges: dict[str, list[_Node]] = {}  # By any form of that unit.
         self.wildcards: dict[str, list[tuple[str, _Node]]] = {}
         self.terms: list[tuple[str, str]] = []  # The terms that end here, with their concepts.
+        self.adjectives: dict[str, list[tuple[str, str]]] = {}  # Likewise, by their first word.
 
     def link(self, unit: str, node: "_Node") -> None:
         if _WILDCARD in unit:
@@ -103,6 +118,7 @@ class TermMatcher:
         self._root = _Node()
         self._patterns: list[tuple[str, re.Pattern[str]]] = []
         self._first_nodes = functools.lru_cache(2**16)(self._root.after)
+        self._may_begin_in = functools.lru_cache(2**16)(self._has_first_unit)
         for concept, term in self.pairs:
             if isinstance(term, str):
                 self._add(concept, term)
@@ -110,6 +126,12 @@ class TermMatcher:
                 self._patterns.append((concept, term))
 
     def _add(self, concept: str, term: str) -> None:
+        self._node_of(term, concept).terms.append((term, concept))
+        if (parts := _ADJECTIVE_AND_NOUN.fullmatch(term)) and not is_homograph(parts[2]):
+            nouns = self._node_of(parts[2], concept)
+            nouns.adjectives.setdefault(fold(parts[1]), []).append((term, concept))
+
+    def _node_of(self, term: str, concept: str) -> _Node:
         units = [
             part
             for word, _, _, mark in _TERM_UNIT.findall(mend_characters(term))
@@ -128,7 +150,7 @@ class TermMatcher:
                         break
                     path[start].link("".join(units[start:stop]), node)
             path.append(node)
-        path[-1].terms.append((term, concept))
+        return path[-1]
 
     def find(self, text: str) -> list[Match]:
         """Returns the mentions in text order, and the longer first of two that begin together."""
@@ -149,42 +171,82 @@ class TermMatcher:
 
     def _word_matches(self, text: str) -> Iterator[Match]:
         mended = mend(text)
-        units = _UNIT.findall(mended.text)
-        firsts = [i for i, x in enumerate(units) if x[2] or self._first_nodes(x[0] or x[3])]
-        spans = [*_UNIT.finditer(mended.text)] if firsts else []
         breaks = functools.cache(lambda: frozenset(sentence_breaks(mended.text)))
-        for first in firsts:
-            if first and _is_broken(units, first - 1):
-                continue
-            for last, node in self._walk(units, first):
-                start, end = spans[first].start(), max(map(spans[last].end, (1, 2, 4)))
-                if _is_broken(units, last) or _crosses_boundary(mended.text, start, end, breaks):
+        for first in self._first_units(mended.text):
+            for last, node in self._walk(first):
+                if _is_broken(last):
                     continue
-                span = mended.original_start(start), mended.original_end(end)
-                for term, concept in node.terms:
-                    acronym = term.rstrip("0123456789-")  # HER2 is not in "her 2 sons".
-                    is_other_word = is_homograph(acronym) and not mended.text.startswith(
-                        acronym, start
-                    )
-                    if not is_other_word or (acronym != term and first == last):
-                        yield Match(term, *span, concept)
+                for match in _matches_at(mended.text, first, last, node):
+                    if not _crosses_boundary(mended.text, match.start, match.end, breaks):
+                        yield _in_original(match, mended)
 
-    def _walk(self, units: Sequence[tuple[str, ...]], first: int) -> Iterator[tuple[int, _Node]]:
-        """Yields the last unit and the node of each term that begins at a unit."""
-        pending = [(first, self._root)]
-        seen = set()
-        for start, node in pending:
-            word = ""
-            for index in range(start, min(start + _MAX_JOINED, len(units))):
-                unit = units[index][0] or units[index][3]
-                if word and not (units[index - 1][2] and _may_join(word, unit)):
+    def _first_units(self, text: str) -> Iterator[_Unit]:
+        """Yields the units at which a term may begin. Most of the text is passed over in C."""
+        pieces = text.split(" ")
+        lengths = list(itertools.accumulate(map(len, pieces), initial=0))
+        for index in itertools.compress(itertools.count(), map(self._may_begin_in, pieces)):
+            for unit in _UNIT.finditer(text, lengths[index] + index):
+                if unit.start() >= lengths[index + 1] + index:
                     break
-                word += unit
-                for following in self._first_nodes(word) if start == first else node.after(word):
-                    if (state := (index + 1, following)) not in seen:
+                may_begin = unit["join"] or self._first_nodes(_letters(unit))
+                if may_begin and not _is_second_half(unit):
+                    yield unit
+
+    def _has_first_unit(self, piece: str) -> bool:
+        """Whether a term may begin in a piece of text between two spaces, whatever follows it."""
+        ends_in_hyphen = piece.rstrip().endswith(("-", "\u2010", "\u00ad"))
+        units = _UNIT.finditer(piece)
+        return ends_in_hyphen or any(x["join"] or self._first_nodes(_letters(x)) for x in units)
+
+    def _walk(self, first: _Unit) -> Iterator[tuple[_Unit, _Node]]:
+        """Yields the last unit and the node of each term that begins at a unit."""
+        pending: list[tuple[_Unit | None, _Node]] = [(first, self._root)]
+        seen = set()
+        for unit, node in pending:
+            word = ""
+            for _ in range(_MAX_JOINED):
+                if not unit or (word and not _may_join(word, _letters(unit))):
+                    break
+                word += _letters(unit)
+                following = _UNIT.search(unit.string, unit.end())
+                for child in self._first_nodes(word) if node is self._root else node.after(word):
+                    if (state := (unit.end(), child)) not in seen:
                         seen.add(state)
-                        pending.append(state)
-                        yield from [(index, following)] * bool(following.terms)
+                        pending += [(following, child)] * bool(child.children)
+                        yield from [(unit, child)] * bool(child.terms or child.adjectives)
+                unit = following if unit["join"] else None
+
+
+def _letters(unit: _Unit) -> str:
+    return unit["word"] or unit["mark"]
+
+
+def _matches_at(text: str, first: _Unit, last: _Unit, node: _Node) -> Iterator[Match]:
+    """Yields the terms that some units are, and those whose noun they are."""
+    start, end = first.start(), max(map(last.end, ("word", "possessive", "mark")))
+    for term, concept in node.terms:
+        acronym = term.rstrip("0123456789-")  # HER2 is not in "her 2 sons".
+        is_other_word = is_homograph(acronym) and not text.startswith(acronym, start)
+        if not is_other_word or (acronym != term and first is last):
+            yield Match(term, start, end, concept)
+    for adjective in adjectives_of(text, start, end) if node.adjectives else ():
+        left, right = adjective.span(1)
+        for term, concept in node.adjectives.get(fold(adjective[1]), ()):
+            yield (
+                Match(term, left, end, concept)
+                if left < start
+                else Match(term, start, right, concept, left)
+            )
+
+
+def _in_original(match: Match, mended: Mended) -> Match:
+    if not mended.ends:
+        return match
+    return match._replace(
+        start=mended.original_start(match.start),
+        end=mended.original_end(match.end),
+        adjective=match.adjective and mended.original_start(match.adjective),
+    )
 
 
 def _may_join(left: str, right: str) -> bool:
@@ -192,14 +254,22 @@ def _may_join(left: str, right: str) -> bool:
     return (left[-1] + right[0]).isalnum() and not (left[-1] + right[0]).isdigit()
 
 
-def _is_broken(units: Sequence[tuple[str, ...]], index: int) -> bool:
+def _is_broken(unit: _Unit) -> bool:
     """Whether a unit and the next are the halves of a word that was broken at the end of a line."""
-    word, _, join, _ = units[index]
-    if not ("\n" in join or "\r" in join):
+    if not ((join := unit["join"]) and ("\n" in join or "\r" in join)):
         return False
-    rest = units[index + 1][0]
-    is_one_case = rest.islower() or (word + rest).isupper()
+    rest = _letters(next(_UNIT.finditer(unit.string, unit.end())))
+    is_one_case = rest.islower() or (unit["word"] + rest).isupper()
     return is_one_case and rest.isalpha() and rest.lower() not in _SECOND_WORDS
+
+
+def _is_second_half(unit: _Unit) -> bool:
+    text, start = unit.string, unit.start()
+    reach = max(start - _MAX_INDENT, 0)
+    if not _ENDS_LINE_WITH_HYPHEN.search(text, reach, start):
+        return False
+    units = _UNIT.finditer(text, max(reach - _MAX_INDENT, 0), unit.end())
+    return any(_is_broken(x) for x in units if x.end() == start)
 
 
 def _crosses_boundary(

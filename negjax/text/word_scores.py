@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,18 +11,19 @@ import numpy as np
 
 from negjax.annotation.statuses import cue_scores, status_scores
 
+_STORED = "<f4"
 _MIN_CUE_PROBABILITY = 0.1
 _CONTEXT_WORDS = 127  # A model reads no further than this many words.
 _RUN_ON_WORDS = 20  # Of a longer sentence than that, so many words are shown on either side.
 
 
-def span_scores(scores: np.ndarray) -> np.ndarray:
-    """Pools the scores of a span's words into a score for each status: [words, 2 L] -> [L].
+def word_weights(scores: np.ndarray) -> np.ndarray:
+    """How much each word counts for its span: [words, 2 L] -> [words]. The weights sum to 1.
 
     A word counts less the likelier it is to be a cue, so *no fever* has the status of *fever*.
     """
     weights = np.exp(cue_scores(scores)[:, 0], dtype=float) + 1e-6
-    return weights @ status_scores(scores) / weights.sum()
+    return weights / weights.sum()
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class WordScores:
         passage_starts: The index of each passage's first word.
         sentence_starts: The offset of each sentence.
         labels: The model's L statuses.
+        attributes: The calibrated log-odds of each word, for each attribute that the model has.
+        sections: The heading of each passage's section, or None.
     """
 
     starts: list[int]
@@ -43,18 +47,33 @@ class WordScores:
     passage_starts: list[int]
     sentence_starts: list[int]
     labels: list[str]
+    attributes: dict[str, np.ndarray]
+    sections: list[str | None]
 
     def words_in(self, start: int, end: int) -> range:
         """The indexes of the words that overlap a span."""
         first = bisect.bisect_right(self.ends, start)
         return range(first, bisect.bisect_left(self.starts, end) if start < end else first)
 
-    def probabilities(self, words: range) -> dict[str, float]:
-        """The probability of each status for these words. Without any word, it is `present`."""
-        odds = np.eye(len(self.labels))[0]
-        if words:
-            odds = np.exp(span_scores(self.scores[words.start : words.stop]))
-        return dict(zip(self.labels, (odds / odds.sum()).tolist(), strict=True))
+    def probabilities(self, words: range) -> tuple[dict[str, float], dict[str, float]]:
+        """The probability of each status for these words, and that of each attribute.
+
+        Without any word, the status is `present`, and no attribute holds.
+        """
+        if not words:
+            statuses = dict.fromkeys(self.labels, 0.0) | {self.labels[0]: 1.0}
+            return statuses, dict.fromkeys(self.attributes, 0.0)
+        part = slice(words.start, words.stop)
+        weights = word_weights(self.scores[part])
+        odds = np.exp(weights @ status_scores(self.scores[part]))
+        return dict(zip(self.labels, (odds / odds.sum()).tolist(), strict=True)), {
+            name: 0.5 + 0.5 * math.tanh(weights @ x[part] / 2)
+            for name, x in self.attributes.items()
+        }
+
+    def section_of(self, word: int) -> str | None:
+        """The heading that a word stands under."""
+        return self.sections[bisect.bisect_right(self.passage_starts, word) - 1]
 
     def cue_of(self, words: range, label: str) -> tuple[int, int] | None:
         """The offsets of the cue that gives these words their status, if there is one.
@@ -122,14 +141,17 @@ class WordScores:
         kept = np.flatnonzero(is_kept)
         starts, ends = ((np.array(x, int)[kept] + shift).tolist() for x in (self.starts, self.ends))
         passages = np.searchsorted(kept, self.passage_starts).tolist()
+        firsts = sorted({x for x in (0, *passages) if x < len(kept)})
         sentences = (start + shift for start in self.sentence_starts)
         return WordScores(
             starts,
             ends,
             self.scores[kept],
-            sorted({x for x in (0, *passages) if x < len(kept)}),
+            firsts,
             sorted({*starts[:1], *set(starts).intersection(sentences)}),
             self.labels,
+            {name: x[kept] for name, x in self.attributes.items()},
+            [self.section_of(kept[first]) for first in firsts],
         )
 
     @classmethod
@@ -147,15 +169,24 @@ class WordScores:
             ],
             [start for part in parts for start in part.sentence_starts],
             parts[0].labels,
+            {
+                name: np.concatenate([part.attributes[name] for part in parts])
+                for name in parts[0].attributes
+                if all(name in part.attributes for part in parts)
+            },
+            [section for part in parts for section in part.sections],
         )
 
     def to_data(self) -> dict[str, Any]:
         """Returns the scores as lists and bytes, which msgpack can store."""
-        return vars(self) | {"scores": self.scores.astype("<f4").tobytes()}
+        attributes = {name: x.astype(_STORED).tobytes() for name, x in self.attributes.items()}
+        scores = self.scores.astype(_STORED).tobytes()
+        return vars(self) | {"scores": scores, "attributes": attributes}
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "WordScores":
         """Rebuilds the scores from the result of `to_data`."""
-        lists = {name: list(x) for name, x in data.items() if name != "scores"}
-        scores = np.frombuffer(data["scores"], "<f4").reshape(-1, 2 * len(lists["labels"]))
-        return cls(scores=scores, **lists)
+        lists = {name: list(x) for name, x in data.items() if name not in ("scores", "attributes")}
+        scores = np.frombuffer(data["scores"], _STORED).reshape(-1, 2 * len(lists["labels"]))
+        attributes = {name: np.frombuffer(x, _STORED) for name, x in data["attributes"].items()}
+        return cls(scores=scores, attributes=attributes, **lists)

@@ -4,19 +4,20 @@ The English rules are adjusted to match the training corpus, and to cope with ha
 in which spaces and apostrophes are missing.
 """
 
+import bisect
 import functools
+import itertools
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from negjax.annotation.sentence import Token
 from negjax.errors import SettingsError
 from negjax.text.abbreviations import full_stops_within_sentences
 from negjax.text.mending import mend
 
 ENGLISH = "en"
 # spaCy's rules take quadratic time in a run without spaces, so a very long run is split.
-_CHUNK = re.compile(r"[^\s\x00-\x1f\x7f-\x9f\u200b\ufeff]{1,100}")
+_CHUNK = re.compile(r"([^\s\x00-\x1f\x7f-\x9f\u200b\ufeff]{1,100})")
 _URL_OR_EMAIL = re.compile(r"://|www\.|\w@\w")
 # Punctuation that separates two words even where the writer left out the space.
 _SEPARATOR = re.compile(
@@ -46,12 +47,12 @@ _ABBREVIATIONS = ("w/o", "neg.", "pt.", "pts.", "approx.", "fig.", "incl.")
 class Words(NamedTuple):
     """The tokens of a text, in their original spelling, and the start offset of each."""
 
-    tokens: list[Token]
+    forms: list[str]
     starts: list[int]
 
     def end(self, index: int) -> int:
         """The offset after the last character of a token."""
-        return self.starts[index] + len(self.tokens[index].form)
+        return self.starts[index] + len(self.forms[index])
 
 
 def tokenise(text: str, language: str = ENGLISH) -> Words:
@@ -66,23 +67,22 @@ def tokenise(text: str, language: str = ENGLISH) -> Words:
         return words
     starts = list(map(mended.original_start, words.starts))
     ends = (mended.original_end(words.end(index)) for index in range(len(starts)))
-    return Words([Token(text[start:end]) for start, end in zip(starts, ends, strict=True)], starts)
+    return Words([text[start:end] for start, end in zip(starts, ends, strict=True)], starts)
 
 
 def _tokenise_mended(text: str, language: str) -> Words:
-    tokens = []
-    starts = []
-    abbreviated = full_stops_within_sentences(text) if language == ENGLISH else set()
-    for chunk in _CHUNK.finditer(text):
-        start = chunk.start()
-        own = _split(chunk[0], language)
-        if abbreviated and chunk.end() - 1 in abbreviated and len(own) > 1 and own[-1].form == ".":
-            own = *own[:-2], Token(f"{own[-2].form}.")
-        for token in own:
-            tokens.append(token)
-            starts.append(start)
-            start += len(token.form)
-    return Words(tokens, starts)
+    pieces = _CHUNK.split(text)  # Blanks and chunks take turns.
+    offsets = list(itertools.accumulate(map(len, pieces)))
+    chunks = list(map(_split, pieces[1::2], itertools.repeat(language)))
+    for stop in full_stops_within_sentences(text) if language == ENGLISH else ():
+        index = bisect.bisect_right(offsets, stop) // 2
+        own, starts = chunks[index]
+        if offsets[2 * index + 1] == stop + 1 and len(own) > 1 and own[-1] == ".":
+            chunks[index] = (*own[:-2], f"{own[-2]}."), starts[:-1]
+    return Words(
+        [form for own, _ in chunks for form in own],
+        [x + y for x, (_, starts) in zip(offsets[::2], chunks, strict=False) for y in starts],
+    )
 
 
 def check_language(language: str) -> None:
@@ -97,11 +97,15 @@ def clear_cache() -> None:
 
 
 @functools.lru_cache(2**16)
-def _split(chunk: str, language: str) -> tuple[Token, ...]:
+def _split(chunk: str, language: str) -> tuple[tuple[str, ...], tuple[int, ...]]:
+    """Returns a chunk's tokens, and their offsets in it."""
     if language != ENGLISH:
-        return tuple(map(Token, _spacy_forms(chunk, language)))
-    parts = [chunk] if _URL_OR_EMAIL.search(chunk) else filter(None, _SEPARATOR.split(chunk))
-    return tuple(Token(form) for part in parts for form in _forms(part))
+        forms = _spacy_forms(chunk, language)
+    else:
+        is_whole = chunk.isalpha() or _URL_OR_EMAIL.search(chunk)
+        parts = [chunk] if is_whole else filter(None, _SEPARATOR.split(chunk))
+        forms = [form for part in parts for form in _forms(part)]
+    return tuple(forms), tuple(itertools.accumulate(map(len, forms[:-1]), initial=0))
 
 
 def _forms(part: str) -> Iterator[str]:

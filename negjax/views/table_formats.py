@@ -86,6 +86,14 @@ def latex(tables: Sequence[Table]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def aligned(rows: Sequence[Sequence[object]], labels: int = 1) -> list[str]:
+    """Returns lines for a terminal. The first `labels` columns are aligned to the left."""
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    formats = [f"{'<' if index < labels else '>'}{width}" for index, width in enumerate(widths)]
+    return ["  ".join(map(format, row, formats)).rstrip() for row in cells]
+
+
 def spreadsheet(table: Table) -> str:
     """The table as CSV."""
     return "".join(map(csv_line, (table.heading, *table.rows)))
@@ -93,11 +101,10 @@ def spreadsheet(table: Table) -> str:
 
 def csv_line(cells: Iterable[object], delimiter: str = ",") -> str:
     """Returns a CSV row, with an apostrophe before text that a spreadsheet would evaluate."""
-
-    def escape_formula(cell: object) -> object:
-        is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
-        return f"'{cell}" if is_formula else cell
-
+    escaped = [
+        f"'{x}" if isinstance(x, str) and _FORMULA.match(x) and not _NUMBER.fullmatch(x) else x
+        for x in cells
+    ]
     stream = io.StringIO()
-    csv.writer(stream, delimiter=delimiter).writerow(map(escape_formula, cells))
+    csv.writer(stream, delimiter=delimiter).writerow(escaped)
     return stream.getvalue()

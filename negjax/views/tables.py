@@ -1,11 +1,13 @@
 """Scores as plain-text tables."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from negjax.annotation.statuses import ATTRIBUTES
 from negjax.scoring.official import COLUMNS
 from negjax.scoring.report import LEVEL
 from negjax.views.markup import printable
+from negjax.views.table_formats import aligned
 
 # The official scorer's layout, uneven rules included, so that scripts written for it still work.
 _RULE = "-" * 27 + "+------+--------+------+------+------+---------------+------------+---------"
@@ -93,4 +95,27 @@ def comparison_table(
             f"{interval:>20}{p:>10}{' *' if row['p'] < LEVEL else ''}"
         )
     lines.append(f"* the first is better, at p < {LEVEL} (one-sided, {samples:,} resamples)")
+    return "\n".join(lines) + "\n"
+
+
+def answer_tables(scores: Mapping[str, Any]) -> str:
+    """Renders the scores of a table of answers, and lists its disagreements with the labels."""
+
+    def table(title: str, rows: Iterable[tuple[str, Mapping[str, Any]]]) -> list[str]:
+        lines: list[list[object]] = [[title, "tp", "fp", "fn", "precision", "recall", "F1"]]
+        for name, own in rows:
+            values = (own[measure] for measure in ("precision", "recall", "f1"))
+            cells = ("{:.1f} ({:.0f}-{:.0f})".format(*x) if x else "-" for x in values)
+            lines.append([name, own["tp"], own["fp"], own["fn"], *cells])
+        return ["", *aligned(lines)] if lines[1:] else []
+
+    lines = [f"Labelled rows: {scores['rows']}. Scores are percentages, with 95% intervals."]
+    lines += table("found", [*scores["concepts"].items(), ("all concepts", scores["overall"])])
+    lines += table("label", scores["labels"].items())
+    lines += ["", f"Disagreements: {len(scores['disagreements'])}."]
+    for x in scores["disagreements"]:
+        subject = x["concept"] + (f", {x['field']}" if x["field"] in ATTRIBUTES else "")
+        gold, system = (x[side] or "no mention" for side in ("gold", "system"))
+        line = f"{x['where']}: {subject}: labelled {gold}, answered {system} ({x['context']})"
+        lines.append(printable(line))
     return "\n".join(lines) + "\n"

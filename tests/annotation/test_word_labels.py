@@ -54,7 +54,8 @@ def test_labels_lose_nothing_of_the_development_set(corpora):
 def hints_for(text):
     training = [annotated(x) for x in ("<Neither> a <nor> b", "<not> c", "<un>fair", "<no more>")]
     hints = Hints(known_cues(training), Affixes.of(training), {"brushed"}.__contains__)
-    return dict(zip(text.split(), hints.of(text.split()), strict=True))
+    found = hints.of(text.split())
+    return {word: found.get(index, []) for index, word in enumerate(text.split())}
 
 
 def test_an_unseen_affixed_word_is_told_from_a_look_alike_by_its_stem():

@@ -14,7 +14,7 @@ import pytest
 import negjax
 from negjax import files
 from negjax.bulk import parquet_output
-from negjax.bulk.rows import record_rows
+from negjax.bulk.rows import negation_rows
 from negjax.bulk.sources import Source
 from negjax.resolver import Resolver
 from tests.bulk.writers import WRITERS
@@ -156,7 +156,7 @@ def test_parquet_keeps_a_late_value_that_fits_no_column(tmp_path, monkeypatch):
     rows = [{"text": "a", "n": 1}, {"text": "b", "n": 1.5, "new": True}]
     (tmp_path / "in.jsonl").write_bytes(WRITERS["jsonl"](rows))
     parquet_output.write(
-        record_rows(Source(f"{tmp_path}/in.jsonl").items()), f"{tmp_path}/out.parquet"
+        negation_rows(Source(f"{tmp_path}/in.jsonl").items()), f"{tmp_path}/out.parquet"
     )
     first, second = pq.read_table(tmp_path / "out.parquet").to_pylist()
     assert (first["n"], first["other_fields"], second["n"]) == (1, None, None)

@@ -1,16 +1,17 @@
 """Matching terms, splitting passages, reading labelled terms, and calibrating: no model is run."""
 
 import json
+from collections import Counter
 
 import numpy as np
 import pytest
 
 import negjax
 from distillation import status_texts
-from negjax.annotation.statuses import STATUSES
+from negjax.annotation.statuses import ATTRIBUTES, STATUSES
 from negjax.formats.terms import read_labelled, render_labelled
 from negjax.scoring.calibration import PlattScaling, calibration_error, fit_temperature, reliability
-from negjax.scoring.statuses import status_measures
+from negjax.scoring.statuses import measures_of, outcomes
 from negjax.text.passages import labelled_passages, split_passages
 from negjax.text.sentences import Segmented
 from negjax.text.terms import TermMatcher
@@ -31,7 +32,7 @@ from negjax.text.terms import TermMatcher
     ],
 )
 def test_a_term_matches_whole_words_however_they_are_written(terms, text, expected):
-    assert [text[start:end] for _, start, end, _ in TermMatcher(terms).find(text)] == expected
+    assert [text[start:end] for _, start, end, *_ in TermMatcher(terms).find(text)] == expected
 
 
 @pytest.mark.parametrize("term", ["", " ", None])
@@ -86,18 +87,44 @@ def test_a_bad_labelled_term_is_named(tmp_path, fields, message):
 
 def test_a_label_on_a_stem_is_learned_as_the_opposite_for_its_word():
     (passage,) = labelled_passages(status_texts.labelled("Abdomen non{-tender}"), "a")
-    assert passage.terms == ((1, 2, "present"),)
+    assert passage.terms == ((1, 2, "present", status_texts.term_span(0, 0, "+").attributes),)
 
 
 def test_labelled_terms_may_come_from_a_spreadsheet(tmp_path):
     (tmp_path / "a.csv").write_text("text;start;end;label\nNo status;3.0;9.0;Absent\n")
-    assert next(read_labelled(tmp_path / "a.csv"))[1].terms == ((3, 9, "absent"),)
+    assert next(read_labelled(tmp_path / "a.csv"))[1].terms == ((3, 9, "absent", ()),)
 
 
 def test_the_measures_on_a_case_that_can_be_counted_by_eye():
-    gold = ["absent", "absent", "present", "uncertain"]
-    measures = status_measures(gold, ["absent", "present", "present", "absent"])
-    assert measures == {"accuracy": 50, "absent_f1": 50, "uncertain_f1": 0}
+    judged = [
+        ("-", "absent", {}),
+        ("-|past", "present", {"historical": True}),
+        ("+", "present", {"historical": True}),
+        ("?|if", "absent", {}),
+        ("+", "present", {}),
+    ]
+    counts = Counter(
+        x
+        for marks, *answer in judged
+        for x in outcomes(status_texts.term_span(0, 1, marks), *answer)
+    )
+    assert measures_of(counts) == {
+        **{"accuracy": 60, "absent_f1": 50, "uncertain_f1": 0, "historical_f1": 66.67},
+        **{"hypothetical_f1": 0, "other_person_f1": 0, "current_f1": 66.67},
+    }
+
+
+def test_attributes_and_sections_are_read_from_a_corrected_table(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "passage,passage_start,term,start,end,status,historical,other_person,section,no_answer\n"
+        "The lid is not loose.,10,loose lid,14,30,absent,FALSE,1,Background,\n"
+        "Sin tapa.,0,tapa,4,8,,,,,It is in Spanish.\n"
+    )
+    ((_, text),) = read_labelled(tmp_path / "a.csv")
+    (passage,) = labelled_passages(text, "a")
+    assert passage.forms[: passage.heading + 1] == ("Background", "§:", "The")
+    labels = passage.labels((*STATUSES, *ATTRIBUTES))
+    assert [x for x in labels if x[0] >= 0] == [labels[-2]] == [(1, -1, 1, 0, -1, 1)]
 
 
 def test_calibration_recovers_how_overconfident_a_model_was_made():

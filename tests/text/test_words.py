@@ -12,7 +12,7 @@ from tests.helpers import any_text
 def cut(text):
     words = tokenise(text)
     sentences = Segmented(text).sentences
-    return " / ".join(" ".join(words.tokens[i].form for i in sentence) for sentence in sentences)
+    return " / ".join(" ".join(words.forms[i] for i in sentence) for sentence in sentences)
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_any_text_is_covered_by_words_that_slice_back():
     for text in [any_text(rng) for _ in range(500)] + ["!" * 3000, "a" * 3000]:
         words = tokenise(text)
         spans = [(start, words.end(i)) for i, start in enumerate(words.starts)]
-        assert [text[a:b] for a, b in spans] == [token.form for token in words.tokens]
+        assert [text[a:b] for a, b in spans] == words.forms
         assert [edge for span in spans for edge in span] == sorted(sum(spans, ()))
         letters = sum(map(str.isalnum, text.replace("<b>", "")))
         assert letters == sum(c.isalnum() for a, b in spans for c in text[a:b])
