@@ -5,6 +5,7 @@ It also checks that input beyond the limits is refused within a fixed amount of 
 
 import bz2
 import contextlib
+import csv
 import gzip
 import html
 import itertools
@@ -12,6 +13,7 @@ import json
 import logging
 import lzma
 import os
+import random
 import re
 import resource
 import subprocess
@@ -59,7 +61,7 @@ _COMMANDS = {
 _log = logging.getLogger("negjax.benchmarks")
 
 
-def _measure(folder: Path, arguments: list[str], refusal: bool = False) -> list[str]:
+def measure_command(folder: Path, arguments: list[str], refusal: bool = False) -> list[str]:
     """Runs a command, and returns its processor seconds and peak megabytes.
 
     With `refusal`, the command must fail with a message about its input, which is returned too.
@@ -100,13 +102,13 @@ def _books(words: int) -> Iterator[str]:
 
 def _growth(folder: Path, words: int, most_words: int) -> Iterator[list[str]]:
     files.write_text(folder / "book.txt", _books(words))
-    _measure(folder, ["predict", *_COMMANDS["predict"]])  # This fills the compilation cache.
+    measure_command(folder, ["predict", *_COMMANDS["predict"]])  # This fills the compilation cache.
     sizes = [(words, _COMMANDS), (10 * words, _COMMANDS)]
     bulk = {"predict": ["--input=book.txt", "--output=book.jsonl"]}
     for size, commands in [*sizes, (most_words // 10, bulk), (most_words, bulk)]:
         files.write_text(folder / "book.txt", _books(size))
         for name, flags in commands.items():
-            yield [" ".join([name, *flags]), f"{size:,}", *_measure(folder, [name, *flags])]
+            yield [" ".join([name, *flags]), f"{size:,}", *measure_command(folder, [name, *flags])]
 
 
 def _write_table(path: Path, texts: list[str]) -> None:
@@ -142,7 +144,7 @@ def _table_growth(folder: Path, words: int) -> Iterator[list[str]]:
             _write_table(folder / f"table.{extension}", paragraphs)
             output = "out.parquet" if extension == "parquet" else "out.jsonl"
             command = ["predict", f"--input=table.{extension}", f"--output={output}"]
-            yield [" ".join(command), f"{size:,}", *_measure(folder, command)]
+            yield [" ".join(command), f"{size:,}", *measure_command(folder, command)]
 
 
 def _transcript_growth(folder: Path, words: int) -> Iterator[list[str]]:
@@ -155,10 +157,32 @@ def _transcript_growth(folder: Path, words: int) -> Iterator[list[str]]:
             files.write_text(folder / f"{name}.txt", text)
             command = ["predict", f"--input={name}.txt", "--terms=terms.txt", "--output=out.csv"]
             if size == words:  # This fills the compilation cache.
-                _measure(folder, command)
-            figures = _measure(folder, command)
+                measure_command(folder, command)
+            figures = measure_command(folder, command)
             megabytes = (folder / "out.csv").stat().st_size / _MEGABYTE
             yield [f"{' '.join(command)}, which writes {megabytes:.2f} MB", f"{size:,}", *figures]
+
+
+def _record_growth(folder: Path, records: int) -> Iterator[list[str]]:
+    """Answers for 200 concepts, in reports that are put together from those of the sample."""
+    with (datasets.SAMPLE / "reports.csv").open(newline="") as stream:
+        reports = list(csv.DictReader(stream))
+    unused = (f"finding {number},word{number}\n" for number in range(193))
+    files.write_text(
+        folder / "concepts.csv", [files.read_text(datasets.SAMPLE / "concepts.csv"), *unused]
+    )
+    flags = ["--input=reports.csv", "--column=findings,impression", "--terms=concepts.csv"]
+    rng = random.Random(0)
+    runs = [("record", "xlsx"), ("record", "csv"), ("mention", "csv")]
+    for size, own in ((records // 10, runs[:1] + runs), (records, runs)):
+        names = ["findings", "impression"]
+        rows = [[str(x), *(rng.choice(reports)[name] for name in names)] for x in range(size)]
+        files.write_text(folder / "reports.csv", map(csv_line, [["id", *names], *rows]))
+        words = sum(len(cell.split()) for row in rows for cell in row[1:])
+        commands = [["predict", *flags, f"--per={x}", f"--output=out.{y}"] for x, y in own]
+        # The first run of all only fills the compilation cache.
+        figures = {" ".join(command): measure_command(folder, command) for command in commands}
+        yield from ([f"{k}, {size:,} records", f"{words:,}", *x] for k, x in figures.items())
 
 
 def _write_bombs(folder: Path) -> Iterator[str]:
@@ -191,22 +215,22 @@ def _refusals(folder: Path) -> Iterator[list[str]]:
     for name, (start, filling) in _OVERSIZED_INPUTS.items():
         files.write_text(folder / name, [start, *[filling * (_MEGABYTE // len(filling))] * 100])
         command = "predict" if name.endswith((".json", ".csv", ".html")) else "convert"
-        yield [name, *_measure(folder, [command, f"--input={name}"], refusal=True)]
+        yield [name, *measure_command(folder, [command, f"--input={name}"], refusal=True)]
         (folder / name).unlink()
     for name in _write_bombs(folder):
-        yield [name, *_measure(folder, ["predict", f"--input={name}"], refusal=True)]
+        yield [name, *measure_command(folder, ["predict", f"--input={name}"], refusal=True)]
 
 
-def _run(words: int, most_words: int, output: str) -> None:
+def _run(words: int, most_words: int, records: int, output: str) -> None:
     machine = environment("jax")
     measures = ["Processor seconds", "Peak MB"]
     hardware = f"on {machine['cores']} cores of {machine['processor']} with JAX {machine['jax']}"
     with tempfile.TemporaryDirectory() as root:
         refusals = list(_refusals(Path(root)))
         rows = [*_growth(Path(root), words, most_words), *_table_growth(Path(root), words)]
-        rows += _transcript_growth(Path(root), words)
+        rows += [*_transcript_growth(Path(root), words), *_record_growth(Path(root), records)]
     growth = sorted(rows, key=lambda row: row[0])
-    growth_note = f"Whole commands on novels, with the bundled model, once each, {hardware}."
+    growth_note = f"Whole commands on novels or reports, with the bundled model, once, {hardware}."
     refusal_note = (
         "Each is refused with the memory capped at 1 GiB. A bomb expands to a gigabyte, and the "
         "other files have 100 megabytes."
@@ -227,6 +251,7 @@ COMMAND = Command(
         "Run": [
             Flag("words", 60_000, "The usual size: about that of the training corpus."),
             Flag("most_words", 10_000_000, "The largest input of predict."),
+            Flag("records", 100_000, "The most reports that are searched for concepts."),
             Flag("output", "runs/benchmarks/growth.md", "Where the tables go."),
         ]
     },

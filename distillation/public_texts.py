@@ -34,6 +34,13 @@ def texts(held_out: bool = False) -> Iterator[LabelledText]:
                 yield LabelledText(own[position], tuple(term_span(*term) for term in terms))
 
 
+def notes() -> list[str]:
+    """Returns the clinical notes of ACI-Bench, without labels."""
+    sources = (Source(**json.loads(line)["source"]) for line in files.read_lines(LABELS))
+    paths = datasets.fetch([source for source in sources if "aci_bench" in source.path])
+    return [text for path in paths.values() for text in _texts_in(path)]
+
+
 def _texts_in(path: Path) -> list[str]:
     if path.suffix == ".conllu":
         return [sentence.text or "" for sentence in negjax.read(path)]

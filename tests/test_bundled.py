@@ -16,7 +16,7 @@ import negjax
 from distillation.scores import SCORES
 from negjax import datasets
 from negjax.config import DataSettings
-from negjax.models.manifest import BUNDLED, find_model
+from negjax.models.manifest import BUNDLED, copy_model, find_model
 from negjax.runs.folder import RunFolder
 from negjax.runs.request import as_recorded
 from negjax.runs.warm_start import settings_from
@@ -197,3 +197,9 @@ print(json.dumps([training, sorted(dict(os.environ.items() ^ before.items()))]))
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
     assert json.loads(result.stdout) == [[], []]
+
+
+def test_its_parts_share_one_table_of_vectors_and_a_copy_of_a_part_gets_its_own(tmp_path):
+    assert len(list(find_model(BUNDLED).rglob("vectors.npy"))) == 1
+    copy_model(find_model(BUNDLED) / "cues", tmp_path / "cues")
+    assert wordings(negjax.load(tmp_path / "cues")(TEXT), "cue") == [["never"], ["nobody"]]

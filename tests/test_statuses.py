@@ -6,6 +6,8 @@ import io
 import json
 import pickle
 import random
+import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -14,10 +16,11 @@ from spacy.tokens import DocBin
 
 import negjax
 from distillation import status_texts
-from distillation.scores import SCORES
+from distillation.scores import FINDINGS, SCORES
+from negjax.annotation.statuses import ATTRIBUTES
 from negjax.formats.terms import read_labelled
 from negjax.neural.predict import NeuralResolver
-from negjax.scoring.statuses import status_measures
+from negjax.scoring.statuses import measures_of, outcomes
 from tests.helpers import any_text, as_flags, case_name, read_cases
 from tests.stored.make import write_terms
 
@@ -49,15 +52,51 @@ def test_no_case_is_a_training_text():
     assert not trained & {row["text"].lower().rstrip(".") for row in CASES}
 
 
-def test_the_card_has_this_models_score(corpora):
-    if not (corpora / "findings/dev.jsonl").exists():
-        pytest.skip("needs findings/dev.jsonl in NEGJAX_DATA")
-    texts = [text for _, text in read_labelled(corpora / "findings/dev.jsonl")]
-    documents = negjax.load().pipe(text.text for text in texts)
-    predicted = [doc.status(*x.terms[0][:2]) for doc, x in zip(documents, texts, strict=True)]
-    published = json.loads(SCORES.read_text())["statuses"]["findings"]
-    measures = status_measures([text.terms[0].status for text in texts], predicted)
-    assert measures == pytest.approx(published, abs=1.5)
+@pytest.mark.parametrize("name", FINDINGS)
+def test_the_card_has_this_models_score(corpora, name):
+    if not (corpora / FINDINGS[name]).exists():
+        pytest.skip(f"needs {FINDINGS[name]} in NEGJAX_DATA")
+    texts = [text for _, text in read_labelled(corpora / FINDINGS[name])]
+    counts = Counter()
+    for text, doc in zip(texts, negjax.load().pipe(text.text for text in texts), strict=True):
+        for term in text.terms:
+            mention = doc.mention(term.start, term.end)
+            counts.update(
+                outcomes(term, mention.status, {x: getattr(mention, x) for x in ATTRIBUTES})
+            )
+    published = json.loads(SCORES.read_text())["statuses"][name]
+    assert measures_of(counts) == pytest.approx(published, abs=1.5)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("She has gout.", "present"),
+        ("He had gout many years ago.", "present historical"),
+        ("A three-day history of gout.", "present"),
+        ("Come back if you get gout.", "uncertain hypothetical"),
+        ("Probable gout.", "uncertain"),
+        ("No family history of gout.", "absent other_person"),
+        ("His wife says that he has gout.", "present"),
+        ("PLAN: Rest. FAMILY HISTORY: Asthma. Gout. HABITS: None", "present other_person"),
+        ("Past medical history\n\n- asthma\n- gout", "present historical"),
+        ("My old phone overheated.", "present historical"),
+        ("A friend's unit was cracked.", "present other_person"),
+    ],
+)
+def test_a_mention_says_whose_it_is_and_when(text, expected):
+    (mention,) = negjax.load()(text).find(["gout", "overheated", "cracked"])
+    assert [mention.status, *(x for x in ATTRIBUTES if getattr(mention, x))] == expected.split()
+    assert [x > 0.5 for x in mention.attribute_probabilities.values()] == [
+        name in expected for name in ATTRIBUTES
+    ]
+
+
+def test_a_model_that_never_learned_the_attributes_has_none():
+    model = Path(__file__).parent / "stored/version_1/status"
+    (mention,) = negjax.load(model)("FAMILY HISTORY: Well. Gout.").find("gout")
+    assert [getattr(mention, name) for name in ATTRIBUTES] == [None] * 3
+    assert (mention.attribute_probabilities, mention.section) == ({}, "FAMILY HISTORY")
 
 
 def test_a_mention_has_its_cue_its_sentence_and_three_probabilities():
@@ -182,35 +221,44 @@ def test_every_spacy_span_has_a_status_that_a_docbin_keeps():
     for own in (doc, copy):
         assert [own[i : i + 1]._.status for i in (0, 3, 6)] == ["present", "absent", "uncertain"]
         assert own[6:7]._.mention.cue[0].text == "possibly"
+    cut = nlp("FAMILY HISTORY: Asthma. Also gout.")[5:].as_doc(copy_user_data=True)[1:2]
+    assert (cut._.other_person, cut._.historical, cut._.section) == (True, False, "FAMILY HISTORY")
     assert copy._.negations[0].probability == doc._.negations[0].probability is not None
 
 
-def test_a_users_labelled_terms_teach_a_new_cue_and_keep_the_old(cli, tmp_path):
-    things = {"a": "rust mould damp rot", "b": "wear noise play smoke", "dev": "soot grime"}
-    for name, listed in things.items():
-        with (tmp_path / f"{name}.csv").open("w") as stream:
-            print("Text,Term,Status", file=stream)
-            for thing in listed.split():
-                print(f"{thing} zilch,{thing},Absent\n{thing} heavy,{thing},present", file=stream)
-                print(f"{thing} tbc,{thing},uncertain", file=stream)
-    data = f"--train_file={tmp_path}/a.csv,{tmp_path}/b.csv", f"--dev_file={tmp_path}/dev.csv"
-    flags = ["--system=status", "--init_from=bundled", "--replay=60", "--learning_rate=0.002"]
-    result = cli(
-        "train", *flags, *data, "--num_buckets=1", "--num_devices=1", f"--output_dir={tmp_path}/run"
-    )
-    assert result.status == 0, result.err
-    scores = json.loads((tmp_path / "run/results.json").read_text())["adaptation"]
-    assert scores["before"]["dev"] < scores["after"]["dev"] == 100
+def test_the_guide_to_tables_runs_and_teaches_a_convention(cli, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    guide = (Path(__file__).parents[1] / "docs/tables.md").read_text()
+    printed = []
+    for line in "".join(re.findall(r"```sh\n(.*?)```", guide, re.DOTALL)).splitlines():
+        smaller = ["--replay=100", "--num_buckets=1", "--num_devices=1", "--epochs=5"]
+        result = cli(*line.split()[1:], *smaller * line.startswith("negjax train"))
+        assert result.status == 0, result.err
+        printed.append(result.out)
+    before, after = map(int, re.findall(r"Disagreements: (\d+)", "".join(printed)))
+    assert after < before / 2
+    assert "General text" in "".join(printed)
+    scores = json.loads(Path("mine/results.json").read_text())["adaptation"]
     assert scores["after"]["general"] > scores["before"]["general"] - 5
-    assert "General text" in result.out
+    code, shown = re.findall(r"```python\n(.*?)```\n\n```\n(.*?)```", guide, re.DOTALL)[0]
+    exec(code, {})
+    assert capsys.readouterr().out == shown
+    Path("labels.csv").write_text("mine")
+    assert "exists already" in cli("sample").err
 
-    adapted = pickle.loads(pickle.dumps(negjax.load(tmp_path / "run")))
-    doc = pickle.loads(pickle.dumps(adapted("No dust.\n\nleaks zilch")))
-    assert statuses(doc.find(["dust", "leaks"])) == [("dust", "absent"), ("leaks", "absent")]
+    adapted = pickle.loads(pickle.dumps(negjax.load("mine")))
+    cases = read_cases("convention_cases.tsv")
+    documents = zip(adapted.pipe(row["text"] for row in cases), cases, strict=True)
+    assert sum(doc.find(x["phrase"])[0].status == x["expected"] for doc, x in documents) >= 34
+    doc = pickle.loads(pickle.dumps(adapted("No dust. His aunt has gout.")))
+    assert [(x.status, x.other_person) for x in doc.find(["dust", "gout"])] == [
+        ("absent", False),
+        ("present", True),
+    ]
     assert doc.negations[0].cue[0].text == "No"
-    (tmp_path / "run/metrics.jsonl").unlink()  # Learning curves are slow to draw.
-    tables, *_ = negjax.write_report(tmp_path / "run", tmp_path / "report")
-    assert "| 100.00 |" in tables.read_text().partition("The status task")[2]
+    Path("mine/metrics.jsonl").unlink()  # Learning curves are slow to draw.
+    tables, *_ = negjax.write_report("mine", "report")
+    assert f"| {scores['after']['dev']:.2f} |" in tables.read_text().partition("The status task")[2]
 
 
 def test_a_status_model_is_cross_validated_over_a_grid(cli, tmp_path):
@@ -239,6 +287,7 @@ def test_a_document_runs_only_the_models_whose_results_are_wanted(monkeypatch):
     monkeypatch.setattr(NeuralResolver, "resolve", counted)
     first, second = resolver.pipe(["No rust.", "It never rots."])
     assert calls == []
+    assert resolver("No rust.It is new").find("rust") and calls.pop() == "status_tagger"
     assert (statuses(first.find("rust")), calls) == ([("rust", "absent")], ["status_tagger"])
     assert [document.negations[0].cue[0].text for document in (second, first)] == ["never", "No"]
     assert calls == ["status_tagger", "cue_finder"]

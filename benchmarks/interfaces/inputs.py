@@ -1,5 +1,6 @@
 """Makes the files and the models that the interfaces are timed on."""
 
+import json
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -8,8 +9,10 @@ from pathlib import Path
 
 import negjax
 from benchmarks import EXPERIMENTS
+from distillation import public_texts
 from negjax import datasets
 from negjax.config import DataSettings
+from negjax.text.words import tokenise
 
 CORPUS = "conan_doyle/stanford_paris"
 _COPIES = 10
@@ -53,8 +56,11 @@ def prepare(folder: Path, checkout: Path, other_corpus: str, quick: bool) -> Inp
         text = "\n\n".join(" ".join(sentence.forms) for sentence in sentences)
         (folder / f"{name}.txt").write_text(text)
     (folder / "terms.txt").write_text("crime\ndanger\ndoor\ndoubt\nfear\nletter\nlight\nmoney\n")
+    notes = public_texts.notes()
+    (folder / "notes.json").write_text(json.dumps(notes))
     _train(folder, checkout, quick)
-    return Inputs(folder, {name: sum(len(x.forms) for x in own) for name, own in sets.items()})
+    tokens = {name: sum(len(x.forms) for x in own) for name, own in sets.items()}
+    return Inputs(folder, tokens | {"notes": sum(len(tokenise(text).forms) for text in notes)})
 
 
 def _train(folder: Path, checkout: Path, quick: bool) -> None:

@@ -56,6 +56,16 @@ def _predict(model: str, input: str = "{x}.conllup", flags: str = "") -> list[st
 _GCN = "{folder}/gcn"
 _READ = "sentences = negjax.read('{x}.conllu')"
 _TEXTS = "texts = open('{x}.txt').read().split('\\n\\n')\nresolver = negjax.load()"
+# The first pass compiles. The second has no help from the caches of words, which are emptied.
+_NOTES = """
+import json
+from negjax.text import passages, words
+texts, resolver = json.load(open('{x}.json')), negjax.load()
+terms = 'cough diabetes fever fracture headache hypertension nausea pain rash swelling'.split()
+def run():
+    for x in resolver.pipe(texts): %s
+run(), words.clear_cache(), passages.clear_cache()
+"""
 _NETWORK = ["-m", "benchmarks.interfaces.networks"]
 _CONVERTERS = {
     "pyconll": [
@@ -71,7 +81,7 @@ _CONVERTERS = {
 }
 _PYCONLL_READ = "sentences = pyconll.load_from_file('{x}.conllu')"
 
-COMMANDS = {
+COMMANDS = {  # Any other checkout runs these too.
     "`predict`, GCN": Task(
         _predict(_GCN),
         SIZES,
@@ -91,6 +101,8 @@ COMMANDS = {
     "`predict --terms`": Task(
         _command("predict --input={x}.txt --terms={folder}/terms.txt --output={out}.csv")
     ),
+    "`pipe`, ten terms, warm": Task(_function("run()", _NOTES % "x.find(terms)"), ("notes",)),
+    "`pipe`, all negations, warm": Task(_function("run()", _NOTES % "x.negations"), ("notes",)),
     "`evaluate`": Task(
         _command("evaluate --gold={x}.starsem --system={x}_cues.starsem"),
         SIZES,
@@ -134,6 +146,12 @@ FUNCTIONS = {
     ),
     "`Resolver.pipe`, negations": Task(
         _function("for x in resolver.pipe(texts): x.negations", _TEXTS)
+    ),
+    "`predict_table`, a row for each record": Task(
+        _function(
+            "negjax.predict_table(table, ['door', 'doubt', 'light'], per='record')",
+            f"import pyarrow\n{_TEXTS}\ntable = pyarrow.table([texts], ['text'])",
+        )
     ),
     "`Document.find`": Task(
         _function("for x in resolver.pipe(texts): x.find(['door', 'doubt', 'light'])", _TEXTS)

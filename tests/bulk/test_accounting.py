@@ -9,14 +9,18 @@ import random
 import stat
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import negjax
 from negjax import files
+from negjax.annotation.sentence import changed
+from negjax.annotation.statuses import STATUSES
 from negjax.bulk import parquet_output
 from negjax.bulk.rows import negation_rows
 from negjax.bulk.sources import Source
 from negjax.resolver import Resolver
+from negjax.text.batch import StatusModel
 from tests.bulk.writers import WRITERS
 
 PARTS = ["no", "tea", " ", " ", ",", ";", "\t", '"', "'", "\n", "é", "’", "=", "#", "{", "\\", "5"]
@@ -26,12 +30,14 @@ class FindsNothing:
     needs = ()
 
     def resolve(self, sentences):
-        return [sentence.with_negations([]) for sentence in sentences]
+        return [changed(x, negations=(), scores=np.zeros((len(x.forms), 6))) for x in sentences]
 
 
 @pytest.fixture
 def no_model(monkeypatch):
-    monkeypatch.setattr(negjax.api, "load", lambda *_, **__: Resolver(FindsNothing()))
+    tagger = StatusModel(FindsNothing(), list(STATUSES), 1.0, {})
+    resolver = Resolver(FindsNothing(), load_status_model=lambda: tagger)
+    monkeypatch.setattr(negjax.api, "load", lambda *_, **__: resolver)
 
 
 def damaged_table(format, rows, bad, rng):
@@ -57,9 +63,15 @@ def damaged_table(format, rows, bad, rng):
     return header + b"".join(rng.choice(faults) if i in bad else x for i, x in enumerate(lines))
 
 
+@pytest.mark.parametrize("per_record", [False, True])
 @pytest.mark.parametrize("format", WRITERS)
-def test_records_in_equal_records_out_plus_records_skipped(cli, tmp_path, no_model, format):
-    rng = random.Random(format)
+def test_records_in_equal_records_out_plus_records_skipped(
+    cli, tmp_path, no_model, format, per_record
+):
+    rng = random.Random(f"{format}{'!' * per_record}")
+    (tmp_path / "terms.txt").write_text("tea\n")
+    flags = ["--skip_bad", "--output_format=jsonl"]
+    flags += [f"--terms={tmp_path}/terms.txt", "--column=text,note", "--per=record"] * per_record
     for _ in range(8 if format == "xlsx" else 40):
         cells = iter(lambda: "".join(rng.choices(PARTS, k=rng.randrange(1, 9))), None)
         size = rng.randrange(2, 20)
@@ -67,13 +79,11 @@ def test_records_in_equal_records_out_plus_records_skipped(cli, tmp_path, no_mod
         bad = rng.sample(range(size), 0 if format == "xlsx" else rng.randrange(size // 2))
         content = damaged_table(format, rows, bad, rng)
         (tmp_path / f"in.{format}").write_bytes(rng.choice([bytes, gzip.compress])(content))
-        result = cli(
-            "predict", f"--input={tmp_path}/in.{format}", "--skip_bad", "--output_format=jsonl"
-        )
+        result = cli("predict", f"--input={tmp_path}/in.{format}", *flags)
         written = [json.loads(line) for line in result.out.split("\n")[:-1]]
         good = [row for index, row in enumerate(rows) if index not in bad]
         assert [{key: record[key] for key in rows[0]} for record in written] == good, content
-        assert result.err.endswith(f"read: {size}, written: {len(good)}, skipped: {len(bad)}.\n")
+        assert f"read: {size}, written: {len(good)}, skipped: {len(bad)}." in result.err
         assert result.err.count("Skipped: ") == len(bad)
 
 

@@ -1,11 +1,12 @@
 import csv
+import json
 import re
 from pathlib import Path
 
 import pytest
 
-from distillation import books, modern, notation
-from negjax import NegjaxError
+from distillation import books, modern, notation, public_texts
+from negjax import NegjaxError, files
 
 
 def runs_of_words(text, length):
@@ -46,3 +47,20 @@ def test_the_teachers_labels_hold_no_text():
     lines = books.LABELS.read_text().splitlines()
     assert lines
     assert all(re.fullmatch(r'\["[\w-]+ \S+",[\d,\[\]]+', line) for line in lines)
+
+
+def test_the_labels_of_public_text_hold_no_text_and_fit_their_words(corpora, monkeypatch):
+    for line in files.read_lines(public_texts.LABELS):
+        assert re.fullmatch(
+            r'([-+?\d,"\[\] ]|\|past|\|if|\|other)+', json.dumps(json.loads(line)["texts"])
+        )
+    if not (corpora / "unlabelled/aci_bench").exists():
+        pytest.skip("needs the public notes in NEGJAX_DATA")
+    monkeypatch.setenv("NEGJAX_DATA", str(corpora))
+    around = [
+        (x.text[y.start - 1 : y.start], x.text[y.end : y.end + 1])
+        for x in public_texts.texts()
+        for y in x.terms
+    ]
+    assert len(around) > 10_000
+    assert not any(before.isalpha() or after.isalpha() for before, after in around)

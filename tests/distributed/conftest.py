@@ -1,5 +1,6 @@
 """What the tests of both engines share. `make test-distributed` installs the engines."""
 
+import csv
 import doctest
 import json
 import os
@@ -7,9 +8,13 @@ import re
 import shutil
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+import negjax
 from negjax.cli import main
+from negjax.datasets import SAMPLE
 from negjax.models.manifest import BUNDLED, find_model
 from tests.helpers import sample
 
@@ -83,3 +88,20 @@ def run_section(capsys):
             assert capsys.readouterr().out.rstrip() == shown.rstrip()
 
     return run
+
+
+@pytest.fixture(params=["mention", "record"])
+def answers(request, tmp_path):
+    """The options of a search of the sample reports, their rows, and those of `predict`."""
+    with (SAMPLE / "reports.csv").open(newline="") as stream:
+        rows = [{name: x or None for name, x in row.items()} for row in csv.DictReader(stream)]
+    rows.append(
+        {"id": "es", "findings": "No hay derrame ni signos de la neumonía.", "impression": None}
+    )
+    pq.write_table(pa.Table.from_pylist(rows), tmp_path / "in.parquet")
+    options = {"terms": SAMPLE / "concepts.csv", "column": ["findings", "impression"]}
+    options["per"] = request.param
+    negjax.predict_file(tmp_path / "in.parquet", tmp_path / "out.parquet", **options)
+    expected = pq.read_table(tmp_path / "out.parquet").drop_columns("other_fields").to_pylist()
+    assert expected[-1]["no_answer"]
+    return options, rows, [pytest.approx(row, abs=2e-4) for row in expected]

@@ -65,3 +65,17 @@ def test_cached_results_are_reused_only_while_the_model_is_unchanged(model, tmp_
 def test_the_documented_examples_run(run_docstring, run_section):
     run_docstring(negjax.huggingface_features)
     run_section("Hugging Face Datasets")
+
+
+def test_datasets_answers_about_terms_as_predict_does(answers, run_section):
+    run_section("Answers about terms")
+    options, rows, expected = answers
+    table = datasets.Dataset.from_list(rows)
+    found = table.map(
+        negjax.huggingface_mapper(**options),
+        batched=True,
+        batch_size=16,
+        features=negjax.huggingface_features(table.features, **options),
+        remove_columns=table.column_names,
+    )
+    assert found.to_list() == expected

@@ -105,3 +105,18 @@ def test_the_documented_examples_run(spark, run_docstring, run_section):
     run_docstring(negjax.spark_mapper, spark=spark)
     run_docstring(negjax.spark_schema, spark=spark)
     run_section("Spark")
+
+
+def test_spark_and_pandas_answer_about_terms_as_predict_does(spark, answers):
+    import pandas as pd
+
+    options, rows, expected = answers
+    table = spark.createDataFrame(rows, "id string, findings string, impression string")
+    schema = negjax.spark_schema(table.schema, **options)
+    found = table.mapInPandas(negjax.spark_mapper(**options), schema)
+    assert [row.asDict() for row in found.collect()] == expected
+
+    frame = pd.DataFrame(rows, index=[7] * len(rows))
+    found = negjax.predict_table(frame, **options)
+    assert found.astype(object).where(found.notna(), None).to_dict("records") == expected
+    assert found.index.equals(frame.index) == (options["per"] == "record")
