@@ -71,7 +71,7 @@ def _train_parser(folder: Path, corpus: dict[str, list[Sentence]]) -> Path:
     return folder / "run"
 
 
-def _train_statuses(folder: Path, parser: files.PathLike) -> Path:
+def _train_statuses(folder: Path, parser: files.PathLike, seed: int) -> Path:
     """Trains the status tagger into a copy of the parser. The held-out texts choose its epoch."""
     train_file, held_out_file = folder / "terms.jsonl", folder / "held_out_terms.jsonl"
     training = [*status_texts.training_texts(), *list(public_texts.texts()) * _PUBLIC_REPEATS]
@@ -80,6 +80,7 @@ def _train_statuses(folder: Path, parser: files.PathLike) -> Path:
     files.write_text(held_out_file, map(render_labelled, held_out))
     inputs = [f"--train_file={train_file}", f"--dev_file={held_out_file}"]
     inputs += [f"--vectors={folder}/vectors.txt", f"--flagfile={HERE}/status.flags"]
+    inputs += [f"--seed={seed}"]
     train.COMMAND([*inputs, f"--parser={parser}", f"--output_dir={folder}/status_run"])
     return folder / "status_run"
 
@@ -111,7 +112,7 @@ def _calibrate(model: Path, corpus_dev: list[Sentence]) -> None:
         write_calibration(model / STATUS_FOLDER, **StatusTask().calibrate(passages, passages))
 
 
-def _run(output_dir: str, teacher: str, parser: bool, install: bool) -> None:
+def _run(output_dir: str, teacher: str, parser: bool, install: bool, seed: int) -> None:
     tune_process()
     folder = Path(output_dir)
     corpus = datasets.load(DataSettings(score_test=False)).splits
@@ -121,7 +122,7 @@ def _run(output_dir: str, teacher: str, parser: bool, install: bool) -> None:
         kept = vectors.lines_of_model(find_model(BUNDLED) / "cues")
         files.write_text(folder / "vectors.txt", vectors.lines(corpus["train"]) if parser else kept)
     parser_run = _train_parser(folder, corpus) if parser else None
-    status_run = _train_statuses(folder, parser_run or BUNDLED)
+    status_run = _train_statuses(folder, parser_run or BUNDLED, seed)
     model = find_model(status_run)
     # The networks are too small to gain from bfloat16, and float32 answers alike on any machine.
     for network in ("cues", "scopes", STATUS_FOLDER):
@@ -144,6 +145,7 @@ COMMAND = Command(
             Flag("output_dir", "runs/bundled", "Where the data and the run are kept."),
             Flag("teacher", "", "A two-pass run that labels the books afresh."),
             Flag("parser", True, "Train the parser. Otherwise only the status tagger is new."),
+            Flag("seed", 1, "The seed of the status tagger."),
             Flag("install", True, "Replace the bundled model, and score the evaluation set."),
         ]
     },

@@ -34,6 +34,14 @@ _LIST_ITEM = re.compile(r"\{([-+?])[^{}|]+([^{}]*)\}(?=(?:,|,? or|,? and) \{\1)"
 _SENTENCE_END = re.compile(r"(?<=[\w}])[.,;](?= |$)")
 _SPACE_OUTSIDE_MARKS = re.compile(r" (?![^{]*\})")
 _PLACEHOLDERS = ("XXXX", "XXXX XXXX", "[**Name**]", "___", "<NAME>", "[DATE]", "**PLACE", "xxxx")
+_PLACEHOLDERS += ("[**2101-4-9**]", "**NAME[AAA, BBB]", "**DATE[Oct 12 07]", "**AGE[in 60s]")
+_WITHOUT = re.compile(r"\{![Ww]ithout\}")
+_AFTER_NO = re.compile(r"(?<=\{![Nn]o\} )(?=\{-)")
+_MODIFIER_LIST = """
+    acute active bulky coarse deep dense discrete displaced dominant enhancing faint fixed focal
+    fresh gross irregular large linear lobulated major minor palpable patchy persistent prominent
+    raised recent residual serious sharp subtle suspicious visible widespread worrying abnormally
+"""
 # Headings, by the attribute that they give to a bare list under them.
 _HEADINGS = {
     "|past": "past medical history; past history; medical history; past surgical history; pmh; "
@@ -90,8 +98,8 @@ def training_texts(seed: int = 0) -> Iterator[LabelledText]:
     """Yields each written text, some variations on it, and lists of terms under headings.
 
     A variation has other terms in it, so that the model learns from a term's context and not from
-    the term. Some also get longer lists, a placeholder or a heading that decides nothing, are run
-    together with another text, or lose punctuation.
+    the term. Some also get longer lists, modifiers, a placeholder or a heading that decides
+    nothing, are run together with another text, or lose punctuation.
     """
     rng = random.Random(seed)
     by_file = written()
@@ -159,7 +167,12 @@ def _informal(line: str, rng: random.Random) -> str:
         line = line.removesuffix(".")
     if rng.random() < 0.1:
         line = _SENTENCE_END.sub("", line)
-    if rng.random() < 0.04 and (spaces := [x.end() for x in _SPACE_OUTSIDE_MARKS.finditer(line)]):
+    if rng.random() < 0.15:
+        line = _WITHOUT.sub(f"{{!{rng.choice(('w/o', 'w/out', 'W/O', 'wo'))}}}", line)
+    if rng.random() < 0.12:
+        modifiers = rng.sample(_MODIFIER_LIST.split(), rng.randrange(1, 4))
+        line = _AFTER_NO.sub(rng.choice((", ", ", ", " ", " or ")).join(modifiers) + " ", line, 1)
+    if rng.random() < 0.05 and (spaces := [x.end() for x in _SPACE_OUTSIDE_MARKS.finditer(line)]):
         offset = rng.choice(spaces)
         line = f"{line[:offset]}{rng.choice(_PLACEHOLDERS)} {line[offset:]}"
     return line

@@ -40,7 +40,8 @@ _ALWAYS_BEFORE_A_NOUN = frozenset({"addl", "assoc", "fam", "periph", "prev", "si
 _OPENERS = frozenset(
     {"he", "she", "it", "we", "they", "the", "no", "pt", "patient", "denies", "has"}
 )
-_CANDIDATE = re.compile(r"(?<![\w.'\u2019])([A-Za-z]{2,12})\.(?= +(\w+))")
+_DOTTED = r"(?:[A-Za-z]\.){1,4}[A-Za-z]|q\.[\d-]{1,5}h"  # p.r.n., q.4-6h.
+_CANDIDATE = re.compile(rf"(?<![\w.'\u2019])([A-Za-z]{{2,12}}|{_DOTTED})\.(?= +(\w+))")
 _PLAIN_FULL_STOP = re.compile(r" ([a-z]{4,})\.\s+(?=[A-Z][a-z])")
 
 
@@ -56,7 +57,7 @@ def full_stops_within_sentences(text: str) -> set[int]:
         match.end() - 1
         for match in _CANDIDATE.finditer(text)
         if (match[2] == "of" and not text.startswith(("note", "course"), match.end(2) + 1))
-        or (match[1].lower() in _WORDS and _goes_on(match[1], match[2]))
+        or ((match[1].lower() in _WORDS or "." in match[1]) and _goes_on(match[1], match[2]))
     }
 
 

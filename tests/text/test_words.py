@@ -114,3 +114,8 @@ def test_a_word_is_looked_up_alike_however_it_was_typed():
     damaged = ["n&#39;t", "n&amp;#x27;t", "n&rsquo;t", "nâ€™t", "nÃ¢â‚¬â„¢t", "n‚Äôt"]
     assert set(map(normalise, damaged)) == {"n't"}
     assert normalise("(") == normalise("-LRB-")
+
+
+def test_a_dotted_abbreviation_ends_a_sentence_only_before_a_capital():
+    text = Segmented("Take it q.4-6h. p.r.n. nausea. No h.o. gout, so give it t.i.d. She is well.")
+    assert [text.words.forms[x.start] for x in text.sentences] == ["Take", "No", "She"]
