@@ -33,6 +33,7 @@ _NOUN_PHRASE = re.compile(
 _LIST_ITEM = re.compile(r"\{([-+?])[^{}|]+([^{}]*)\}(?=(?:,|,? or|,? and) \{\1)")
 _SENTENCE_END = re.compile(r"(?<=[\w}])[.,;](?= |$)")
 _SPACE_OUTSIDE_MARKS = re.compile(r" (?![^{]*\})")
+_PLACEHOLDERS: tuple[str, ...]
 _PLACEHOLDERS = ("XXXX", "XXXX XXXX", "[**Name**]", "___", "<NAME>", "[DATE]", "**PLACE", "xxxx")
 _PLACEHOLDERS += ("[**2101-4-9**]", "**NAME[AAA, BBB]", "**DATE[Oct 12 07]", "**AGE[in 60s]")
 _WITHOUT = re.compile(r"\{![Ww]ithout\}")

@@ -107,12 +107,13 @@ def predict_table(
     )
 
 
-def evaluate_table(gold: PathLike, system: PathLike) -> dict[str, Any]:
+def evaluate_table(gold: Any, system: Any) -> dict[str, Any]:
     r"""Scores a table of mentions or of records against your labels, as `negjax evaluate` does.
 
     Args:
-        gold: Your labels for some of the table's rows, in columns of the same names.
-        system: The table that `predict_file` wrote with `terms`.
+        gold: Your labels for some of the table's rows, in columns of the same names. Give a path,
+            or a pandas or Arrow table.
+        system: The table that `predict_table` returned, or that `predict_file` wrote with `terms`.
 
     Returns:
         A dictionary. `"concepts"` and `"labels"` give each concept, and each status or attribute,

@@ -15,6 +15,7 @@ import spacy
 from spacy.tokens import DocBin
 
 import negjax
+from benchmarks import adaptation
 from distillation import status_texts
 from distillation.scores import FINDINGS, SCORES
 from negjax.annotation.statuses import ATTRIBUTES
@@ -247,9 +248,8 @@ def test_the_guide_to_tables_runs_and_teaches_a_convention(cli, tmp_path, monkey
     assert "exists already" in cli("sample").err
 
     adapted = pickle.loads(pickle.dumps(negjax.load("mine")))
-    cases = read_cases("convention_cases.tsv")
-    documents = zip(adapted.pipe(row["text"] for row in cases), cases, strict=True)
-    assert sum(doc.find(x["phrase"])[0].status == x["expected"] for doc, x in documents) >= 34
+    right = [adaptation.count_right(x, adaptation.cases())[True] for x in (negjax.load(), adapted)]
+    assert right[1] >= right[0] + 10
     doc = pickle.loads(pickle.dumps(adapted("No dust. His aunt has gout.")))
     assert [(x.status, x.other_person) for x in doc.find(["dust", "gout"])] == [
         ("absent", False),

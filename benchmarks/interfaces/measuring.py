@@ -56,7 +56,8 @@ def measure(
                 if re.search(only, name) and (size != "other" or other_corpus):
                     results = (other or _HERE) / "experiments/results"
                     runner = _Runner(inputs, size, results, Path(caches))
-                    row = _row(task, runner, other if name in COMMANDS else None, size)
+                    is_compared = name in COMMANDS and (task.is_compared or size == "small")
+                    row = _row(task, runner, other if is_compared else None, size)
                     rows.append({"task": name, "input": size, **row})
                     _log.info("%s, %s: %.1f s.", name, size, row["seconds"])
     return {"tokens": inputs.tokens, "rows": rows}

@@ -19,11 +19,13 @@ class Task:
         sizes: The sets of sentences that it is timed on.
         peers: The arguments that do the same work in another way, by name. The name of one that
             needs a package begins with that package's.
+        is_compared: Whether another checkout runs a command on more than the small input.
     """
 
     arguments: list[str]
     sizes: tuple[str, ...] = ("small", "large")
     peers: Mapping[str, list[str]] = field(default_factory=dict)
+    is_compared: bool = True
 
 
 def _command(line: str) -> list[str]:
@@ -92,9 +94,11 @@ COMMANDS = {  # Any other checkout runs these too.
         },
     ),
     "`predict`, ten GCNs": Task(
-        _predict("{folder}/ensemble", flags="--ensemble"), ("small", "corpus")
+        _predict("{folder}/ensemble", flags="--ensemble"), ("small", "corpus"), is_compared=False
     ),
-    "`predict`, `--semantics`": Task(_predict("{folder}/semantics", "{x}_graphs.conllup")),
+    "`predict`, `--semantics`": Task(
+        _predict("{folder}/semantics", "{x}_graphs.conllup"), is_compared=False
+    ),
     "`predict`, bundled model": Task(_predict("bundled", "{x}.conllu"), SIZES),
     "`predict`, SHERLOCK": Task(_predict("{folder}/sherlock")),
     "`predict`, raw text": Task(_command("predict --input={x}.txt --output={out}.jsonl")),
@@ -108,18 +112,21 @@ COMMANDS = {  # Any other checkout runs these too.
         SIZES,
         _cells("{x}.starsem", "{x}_cues.starsem"),
     ),
-    "`evaluate --checkpoint`": Task(_command("evaluate --checkpoint=bundled --gold={x}.conllup")),
+    "`evaluate --checkpoint`": Task(
+        _command("evaluate --checkpoint=bundled --gold={x}.conllup"), is_compared=False
+    ),
     "`convert`, CoNLL-U to CoNLL-U": Task(
         _command("convert --input={x}.conllu --output={out}.conllu"), SIZES, _CONVERTERS
     ),
     "`convert`, `.conllup` to CoNLL-U": Task(
-        _command("convert --input={x}.conllup --output={out}.conllu")
+        _command("convert --input={x}.conllup --output={out}.conllu"), is_compared=False
     ),
     "`convert`, `.conllup` to JSON Lines": Task(
         _command("convert --input={x}.conllup --output={out}.jsonl"), peers=_cells("{x}.conllup")
     ),
     "`project`": Task(
-        _command("project --annotations={x}.conllup --onto={x}_cues.conllup --output={out}.jsonl")
+        _command("project --annotations={x}.conllup --onto={x}_cues.conllup --output={out}.jsonl"),
+        is_compared=False,
     ),
     "`compare`": Task(
         _command("compare --gold={x}.starsem --first={x}.starsem --second={x}_cues.starsem")

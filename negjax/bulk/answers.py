@@ -146,7 +146,10 @@ def _values(mention: Mention) -> dict[str, Any]:
 
 def cause_of(record: Searched) -> str | None:
     """Why a record has no answer, if one of its texts has none."""
-    return next(filter(None, (part.document.no_answer for part in record)), None)
+    for part in record:
+        if cause := part.document.no_answer:
+            return f"{part.column}: {cause}" if part.others else cause
+    return None
 
 
 def answers_of(record: Searched) -> dict[str, str]:

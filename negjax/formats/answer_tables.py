@@ -2,10 +2,12 @@
 
 import contextlib
 import itertools
+import logging
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from negjax import files
 from negjax.annotation.statuses import ANSWERS, ATTRIBUTES, STATUSES
@@ -18,7 +20,10 @@ STATUS, ANSWER = "status", "answer"
 YES, NO = "yes", "no"  # The values of an attribute, or of a label that only says if it is found.
 _MENTION_KEYS = ("id", texts.SOURCE_FILE, "sheet", "offset", "column", "concept", "term", "start")
 _RECORD_KEYS = _MENTION_KEYS[:4]
+_ID_NAME = re.compile(r"id$|^id|accession|number|key|mrn")
 _WHOLE_NUMBER = re.compile(r"0*(\d+?)([.,]0*)?")
+
+_log = logging.getLogger(__name__)
 
 
 class Judgement(NamedTuple):
@@ -52,15 +57,19 @@ def has_answers(path: files.PathLike) -> bool:
     return False
 
 
-def judge(gold_path: files.PathLike, system_path: files.PathLike) -> list[Judgement]:
-    """Returns each labelled cell, beside what the system has for it."""
-    system = _read(system_path, (NO_ANSWER, STATUS))
+def judge(gold_table: Any, system_table: Any) -> list[Judgement]:
+    """Returns each labelled cell, beside what the system has for it.
+
+    Each table is a path, or a table of pandas or Arrow.
+    """
+    gold_path, system_path = _name(gold_table, "gold"), _name(system_table, "system")
+    system = _read(system_table, system_path, (NO_ANSWER, STATUS))
     if not system:
         raise FormatError(f"{system_path}: has no rows. Give the output of predict --terms.")
     if "negation_spans" in system[0].fields:
         raise FormatError(f"{system_path}: this table has negations. To score those, write jsonl.")
     is_of_mentions = {"term", STATUS, "passage"} <= system[0].fields.keys()
-    gold = _read(gold_path, (STATUS,) if is_of_mentions else ("id", *system[0].fields))
+    gold = _read(gold_table, gold_path, (STATUS,) if is_of_mentions else ("id", *system[0].fields))
     judged = list((_mentions if is_of_mentions else _records)(gold, system)) if gold else []
     if not judged:
         raise FormatError(
@@ -70,16 +79,32 @@ def judge(gold_path: files.PathLike, system_path: files.PathLike) -> list[Judgem
     return judged
 
 
-def _read(path: files.PathLike, columns: Sequence[str]) -> list[Record]:
+def _name(table: Any, role: str) -> str:
+    return str(table) if isinstance(table, str | os.PathLike) else role
+
+
+def _read(table: Any, source: str, columns: Sequence[str]) -> list[Record]:
     """Reads rows of plain cells. Column names are in lower case, unless two would then agree."""
     rows: list[Record] = []
-    for content in files.contents(path):
-        is_table = labels.is_table(content)
-        rows += labels.read_table(content, columns) if is_table else labels.read_objects(content)
+    if isinstance(table, str | os.PathLike):
+        for x in files.contents(table):
+            rows += labels.read_table(x, columns) if labels.is_table(x) else labels.read_objects(x)
+    elif hasattr(table, "to_pylist") or hasattr(table, "notna"):
+        is_arrow = hasattr(table, "to_pylist")
+        listed = table.to_pylist() if is_arrow else _without_nan(table).to_dict("records")
+        rows = [Record(fields, f"{source}:{row}") for row, fields in enumerate(listed, start=1)]
+    else:
+        raise FormatError(
+            f"{source} is a {type(table).__name__}. Give a path, or a pandas or Arrow table."
+        )
     names = {name: _plain(name) for row in rows for name in row.fields}
     if len({name.lower() for name in names.values()}) == len(names):
         names = {old: new.lower() for old, new in names.items()}
     return [Record({y: _plain(r.fields.get(x)) for x, y in names.items()}, r.where) for r in rows]
+
+
+def _without_nan(frame: Any) -> Any:
+    return frame.astype(object).where(frame.notna(), None)
 
 
 def _plain(value: object) -> str:
@@ -92,17 +117,22 @@ class _Index:
     def __init__(self, rows: Sequence[Record], keys: Sequence[str]) -> None:
         self._rows = rows
         self._keys = keys
+        self._labelled: dict[int, Record] = {}
         self._by_keys: dict[tuple[str, ...], dict[tuple[str, ...], list[Record]]] = {}
 
     def find(self, wanted: Record) -> list[Record]:
         """Returns the rows that agree with those keys that a row has filled in."""
-        keys = tuple(key for key in self._keys if wanted.fields[key] or key == self._keys[0])
+        keys = tuple(key for key in self._keys if wanted.fields[key])
         if keys not in self._by_keys:
             self._by_keys[keys] = defaultdict(list)
             for row in self._rows:
                 self._by_keys[keys][self._loose(row, keys)].append(row)
         found = self._by_keys[keys].get(self._loose(wanted, keys), [])
-        return [x for x in found if x.fields[keys[0]] == wanted.fields[keys[0]]] or found
+        found = [x for x in found if x.fields[keys[0]] == wanted.fields[keys[0]]] or found
+        for row in found:
+            if (earlier := self._labelled.setdefault(id(row), wanted)) is not wanted:
+                raise wanted.error(f"this labels the same row as {earlier.where}. Keep one of them")
+        return found
 
     @staticmethod
     def _loose(row: Record, keys: Sequence[str]) -> tuple[str, ...]:
@@ -111,20 +141,32 @@ class _Index:
 
 
 def _mentions(gold: list[Record], system: list[Record]) -> Iterator[Judgement]:
-    keys = [key for key in _MENTION_KEYS if key in gold[0].fields and key in system[0].fields]
-    if "id" not in keys or not {"concept", "term"} & {*keys} or STATUS not in gold[0].fields:
-        raise gold[0].error('labels for mentions need the columns "id", "term" and "status"')
+    shared = [name for name in system[0].fields if name in gold[0].fields]
+    columns = list(system[0].fields)
+    # The user's own fields follow negjax's, and one of them may name the record as well as "id".
+    own = columns[columns.index(NO_ANSWER) + 1 :] if NO_ANSWER in columns else []
+    ids = [x for x in shared if x == "id" or (x in own and _ID_NAME.search(x))]
+    keys = [*ids, *(key for key in _MENTION_KEYS[1:] if key in shared)]
+    labelled = [row for row in gold if row.fields.get(STATUS)]
+    for row in labelled:
+        if not all(any(map(row.fields.get, names)) for names in (ids, ("concept", "term"))):
+            raise row.error("a mention's label needs its record's id, and its term or concept")
     index = _Index([row for row in system if row.fields[STATUS]], keys)
-    pairs = [(row, index.find(row)) for row in gold if row.fields[STATUS]]
+    concepts = {row.fields["term"].lower(): row.fields.get("concept") for row in system}
+    pairs = [(row, index.find(row)) for row in labelled]
     if pairs and not any(found for _, found in pairs):
         raise gold[0].error(f"no row has the {', '.join(keys)} of a mention. Check the files")
     for row, found in pairs:
         if (status := row.fields[STATUS].lower()) not in STATUSES:
             raise row.error(f"the status is {status!r}. Write one of {', '.join(STATUSES)}")
+        if row.fields.get("start") and len({x.fields.get("column") for x in found}) > 1:
+            raise row.error('two columns of text have this mention. Keep the column "column"')
         for cells in [mention.fields for mention in found] or [{}]:
             known = row.fields | cells
-            concept = known.get("concept") or known.get("term") or ""
-            context = f"id {known['id']}: {' '.join(known.get('sentence', '').split())}"
+            term = known.get("term", "")
+            concept = known.get("concept") or concepts.get(term.lower()) or term
+            name = next(filter(known.get, reversed(ids)))
+            context = f"{name} {known[name]}: {' '.join(known.get('sentence', '').split())}"
             yield Judgement(row.where, concept, STATUS, status, cells.get(STATUS, ""), context)
             for name in filter(row.fields.get, ATTRIBUTES):
                 predicted = YES if labels.as_truth(cells.get(name)) else NO
@@ -143,18 +185,20 @@ def _records(gold: list[Record], system: list[Record]) -> Iterator[Judgement]:
     index = _Index(system, keys := _record_keys([x for x in shared if x not in concepts], system))
     if not keys:
         raise gold[0].error("no column that both tables have tells the rows apart. Give both an id")
+    if unknown := [name for name in gold[0].fields if name and name not in shared]:
+        _log.warning("These columns are not scored, as the answers lack them: %s.", unknown)
     # Where a column says no in so many words, an empty cell has not been labelled.
     has_noes = {x: any(labels.as_truth(row.fields[x]) is False for row in gold) for x in concepts}
     is_binary = {x: any(labels.as_truth(row.fields[x]) for row in gold) for x in concepts}
     for row in gold:
         context = f"{keys[0]} {row.fields[keys[0]][:60]}"
-        if len(found := index.find(row)) != 1:
+        if len(found := index.find(row) if row.fields[keys[0]] else []) != 1:
             raise row.error(
                 f"the answers have {len(found)} rows with the {context}, and must have one. If a "
                 "spreadsheet has changed the ids, import that column as text"
             )
         if cause := found[0].fields.get(NO_ANSWER):
-            context += f": {cause}"
+            context += f", which got no answer: {cause}"
         for name in concepts:
             label = row.fields[name].lower()
             if (truth := labels.as_truth(label)) is not None:

@@ -94,9 +94,7 @@ def _spans(record: Record, text: str, shift: int, is_cue: bool = False) -> Itera
         term = record.required("term", str)
         if not (mentions := matcher_for(term).find(text)):
             raise record.error(f'{term!r} is not in the text. Mend it, or give "start" and "end"')
-        yield from (
-            LabelledSpan(x.adjective or x.start, x.end, status, attributes) for x in mentions
-        )
+        yield from (LabelledSpan(*x.head or (x.start, x.end), status, attributes) for x in mentions)
         return
     start, end = start - shift, end - shift
     if not 0 <= start < end <= len(text) or not text[start:end].strip():
@@ -105,7 +103,9 @@ def _spans(record: Record, text: str, shift: int, is_cue: bool = False) -> Itera
         )
     term = record.optional("term", str)
     words = " ".join(mend(text[start:end]).text.split())  # A labelled span may run over lines.
-    if term and not (mentions := matcher_for(term).find(words)):
+    matches = matcher_for(term).find(text) if term else []
+    exact = next((x for x in matches if (x.start, x.end) == (start, end)), None)
+    if term and not (exact or matcher_for(term).find(words)):
         raise record.error(
             f"{start} to {end} is {text[start:end][:40]!r}, not {term[:40]!r}. {_USUAL_CAUSE}. "
             "Correct them, or leave them out"
@@ -115,9 +115,7 @@ def _spans(record: Record, text: str, shift: int, is_cue: bool = False) -> Itera
             f"{start} to {end} is {text[start:end][:40]!r}, which cuts a word. {_USUAL_CAUSE}. "
             'If the span is meant, give its text as "term" too'
         )
-    if term and mentions[0].adjective:  # The label is that of the statement, and not of its noun.
-        start = end - len(text[start:end].split()[-1])
-    yield LabelledSpan(start, end, status, attributes)
+    yield LabelledSpan(*(exact and exact.head) or (start, end), status, attributes)
 
 
 def _attributes(record: Record) -> Iterator[tuple[str, bool]]:

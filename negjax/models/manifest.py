@@ -131,7 +131,7 @@ def copy_model(source: Path, target: Path, without: str = "") -> None:
 
 def vectors_path(folder: Path) -> Path:
     """Returns a network's word vectors. A part that lists none shares those of the whole model."""
-    is_shared = "sha256" in read_manifest(folder) and not has(folder, VECTORS)
+    is_shared = "seeds" in read_manifest(folder) and not has(folder, VECTORS)
     return (folder.resolve().parent if is_shared else folder) / VECTORS
 
 

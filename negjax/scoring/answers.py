@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from negjax import files
 from negjax.annotation.statuses import ANSWERS, ATTRIBUTES, HISTORICAL, PRESENT
 from negjax.formats.answer_tables import NO, YES, Judgement, judge
 
@@ -15,7 +14,7 @@ _Z = 1.959964  # For an interval of 95%.
 _Counts = Counter[tuple[bool, bool]]  # By whether the label is positive, and the answer.
 
 
-def score_tables(gold: files.PathLike, system: files.PathLike) -> dict[str, Any]:
+def score_tables(gold: Any, system: Any) -> dict[str, Any]:
     """Does what `negjax.evaluate_table` describes."""
     judged = judge(gold, system)
     concepts: dict[str, _Counts] = defaultdict(Counter)

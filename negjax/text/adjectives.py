@@ -16,9 +16,9 @@ _PREPOSITION = (
 )
 _PLURAL_VERB = r"(?:are|were|appear|remain|seem|look|feel)"
 _VERB = (
-    rf"(?:{_PLURAL_VERB}(?:s|ed)?|is|was|be|been|being|felt|becomes?|became|gets?|got|getting|ha[sd]"
-    r"|have|do|does|did|may|might|can|could|would|will|must|stays?|continues?|sounds?|which|to)"
-    r"(?:n['\u2019]?t)?"
+    rf"(?:{_PLURAL_VERB}(?:s|ed)?|is|was|be|been|being|felt|becomes?|became|gets?|got|getting"
+    r"|ha[sd]|have|do|does|did|may|might|can|could|would|will|must|stays?|continues?|sounds?|which"
+    r"|to|went|goes|gone|arrived|came|turned)(?:n['\u2019]?t)?"
 )
 _ADVERB = (
     r"(?:[a-z]{2,}ly(?<!family)(?<!belly)(?<!supply)(?<!assembly)(?<!aly)|not|never|no\s+longer|now"
@@ -38,9 +38,13 @@ _PREDICATE = re.compile(rf"(?i)(?:\s+{_ADVERB})*\s+({_WORD})\b(?![-'\u2019/])")
 _NEXT_PREDICATE = re.compile(r"(?i)(?:\s+in\s+size)?(?:,?\s+(?:and|but|n?or|yet|though|to)\b|,)")
 # An adjective that goes on with any other word belongs to that word, as in "enlarged nodes".
 _ENDS_PREDICATE = re.compile(
-    rf"""(?ix) [ \t]*(?:[^\w\s]|[\r\n]|$) | \s+(?:{_PREPOSITION}|{_ADVERB}|{_DETERMINER}|and|but
-    |n?or|as|than|since|after|when|because|if|though|although|while|compared|due|today|without|it|i
-    |there|consistent|suggest\w+|measuring|enough|even|yet|despite)\b"""
+    rf"""(?ix) [ \t]*(?:[^\w\s]|[\r\n]|$) | \s+(?:{_PREPOSITION}|{_ADVERB}|(?P<object>{_DETERMINER}
+    |it)|and|but|n?or|as|than|since|after|before|when|because|if|though|although|while|compared|due
+    |today|yesterday|last|out|right|all|without|i|there|consistent|suggest\w+|measuring|enough|even
+    |yet|despite|anymore|either|upon|during|until)\b"""
+)
+_NEGATED = re.compile(
+    rf"(?i)\b(?:no|neither|not\s+(?:a|one)|(?:none|neither)\s+of\s+{_DETERMINER})\s+(?:{_WORD}\s+)?$"
 )
 _AFTER_PREPOSITION = re.compile(
     rf"(?i)(?P<aspect>\b{_ASPECT}\s+)?\b{_PREPOSITION}\s+(?:{_DETERMINER}\s+(?:{_WORD}\s+)?)?$"
@@ -73,16 +77,22 @@ def adjectives_of(text: str, start: int, end: int) -> Iterator[re.Match[str]]:
     link = _LINK.match(text, end)
     assert link  # Every part of it is optional.
     governor = _AFTER_PREPOSITION.search(text, first, start)
-    if governor and not governor["aspect"]:  # The subject is another noun.
-        return
+    if governor and not (governor["aspect"] or is_negated_subject(text, start)):
+        return  # The subject is another noun.
     if link["other"] and not _BEGINS_CLAUSE.search(text, first, start):
         return
     position = link.end()
     while match := _PREDICATE.match(text, position):
-        if not _ENDS_PREDICATE.match(text, match.end()):
-            return
+        following = _ENDS_PREDICATE.match(text, match.end())
+        if not following or (following["object"] and not link["verbs"]):
+            return  # With an object it is a verb: "the screen cracked my nail".
         if match[1].lower() not in _NOT_PREDICATES:
             yield match
         if not (link["verbs"] and (conjunction := _NEXT_PREDICATE.match(text, match.end()))):
             return
         position = conjunction.end()
+
+
+def is_negated_subject(text: str, start: int) -> bool:
+    """Whether a word such as *no* or *neither* goes with the noun at an offset."""
+    return bool(_NEGATED.search(text, max(start - _REACH, 0), start))

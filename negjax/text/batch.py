@@ -172,7 +172,7 @@ def _score_alone(load_model: Callable[[], StatusModel], text: Segmented) -> Word
 
 def _windows_with(text: Segmented, matches: list[Match]) -> list[PassageWindow]:
     edges = sorted(edge for match in matches for edge in (match.start, match.end - 1))
-    return list(split_passages(text, edges)) if matches else []
+    return list(split_passages(text, edges)) if matches and text.text else []
 
 
 def _score_passages(system: System, passages: Iterator[Passage]) -> Iterator[Passage]:

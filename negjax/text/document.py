@@ -321,17 +321,17 @@ class Document:
         return probabilities, attributes, None
 
     def _mention(self, match: Match, scores: "WordScores") -> Mention:
-        term, start, end, concept, adjective = match
+        term, start, end, concept, head = match
         if self.no_answer:
             span = self._span(start, end)
             return Mention(term, start, end, span.text, None, {}, (), span, span, concept)
-        probabilities, attributes, affix = self._probabilities(adjective or start, end, scores)
+        probabilities, attributes, affix = self._probabilities(*head or (start, end), scores)
         status = max(probabilities, key=probabilities.__getitem__)
         words = scores.words_in(start, end)
         passage = [start, end, *(scores.passage_around(words) if words else ())]
         cue = None
         if status != PRESENT:
-            cue = affix or scores.cue_of(scores.words_in(adjective or start, end), status)
+            cue = affix or scores.cue_of(scores.words_in(*head or (start, end)), status)
         edges = [start, end, *(cue or ())]
         return Mention(
             term=term,

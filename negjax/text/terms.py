@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from negjax.annotation.forms import mend_characters
 from negjax.errors import NegjaxError
-from negjax.text.adjectives import adjectives_of
+from negjax.text.adjectives import adjectives_of, is_negated_subject
 from negjax.text.lines import sentence_breaks
 from negjax.text.mending import Mended, mend
 from negjax.text.word_forms import base_forms, fold, is_homograph
@@ -66,15 +66,15 @@ _recent: "deque[tuple[Terms, TermMatcher]]" = deque(maxlen=8)
 class Match(NamedTuple):
     """A term, the offsets of one of its mentions, and its concept.
 
-    In a statement such as *the heart is not enlarged*, the status is that of the adjective, which
-    begins at the offset `adjective`.
+    In a statement, `head` has the offsets of the word that carries the status: the adjective of
+    *the heart is not enlarged*, or the noun of *no node is enlarged*.
     """
 
     term: str
     start: int
     end: int
     concept: str
-    adjective: int | None = None
+    head: tuple[int, int] | None = None
 
 
 class _Node:
@@ -231,22 +231,19 @@ def _matches_at(text: str, first: _Unit, last: _Unit, node: _Node) -> Iterator[M
             yield Match(term, start, end, concept)
     for adjective in adjectives_of(text, start, end) if node.adjectives else ():
         left, right = adjective.span(1)
+        head = (start, end) if is_negated_subject(text, start) else (left, right)
         for term, concept in node.adjectives.get(fold(adjective[1]), ()):
-            yield (
-                Match(term, left, end, concept)
-                if left < start
-                else Match(term, start, right, concept, left)
+            yield Match(
+                term, min(left, start), max(right, end), concept, head if left > start else None
             )
 
 
 def _in_original(match: Match, mended: Mended) -> Match:
-    if not mended.ends:
-        return match
-    return match._replace(
-        start=mended.original_start(match.start),
-        end=mended.original_end(match.end),
-        adjective=match.adjective and mended.original_start(match.adjective),
-    )
+    def original(start: int, end: int) -> tuple[int, int]:
+        return mended.original_start(start), mended.original_end(end)
+
+    term, start, end, concept, head = match
+    return Match(term, *original(start, end), concept, head and original(*head))
 
 
 def _may_join(left: str, right: str) -> bool:

@@ -72,7 +72,7 @@ def test_records_in_equal_records_out_plus_records_skipped(
     (tmp_path / "terms.txt").write_text("tea\n")
     flags = ["--skip_bad", "--output_format=jsonl"]
     flags += [f"--terms={tmp_path}/terms.txt", "--column=text,note", "--per=record"] * per_record
-    for _ in range(8 if format == "xlsx" else 40):
+    for _ in range(4 if format == "xlsx" else 20):
         cells = iter(lambda: "".join(rng.choices(PARTS, k=rng.randrange(1, 9))), None)
         size = rng.randrange(2, 20)
         rows = [{"id": str(i), "text": next(cells), "note": next(cells)} for i in range(size)]

@@ -17,7 +17,7 @@ from negjax.formats.texts import Text
 from tests.bulk.writers import WRITERS
 
 pytestmark = pytest.mark.usefixtures("shared_programs")
-SPANISH = "La paciente no tiene fiebre ni dolor en el pecho."
+SPANISH = "La paciente no tiene fiebre ni dolor en el pecho, y la palabra es fever."
 CONCEPTS = {"Fever": ["fever", "pyrexia"], "heart": ["enlarged heart"], "gout": ["gout"]}
 REPORTS = [
     {"id": "007", "first": "No fever.", "second": "The heart is enlarged.", "fever": "=1+1"},
@@ -166,3 +166,10 @@ def test_no_cell_of_a_table_of_answers_is_a_formula(cli, tmp_path):
     ).out
     header, row = csv.reader(io.StringIO(out))
     assert (header[1], row[0]) == ("'=A1", "'@gout")
+
+
+def test_a_statement_has_the_status_that_its_clause_gives():
+    text = "No node is enlarged. The node is enlarged. A node is not enlarged."
+    text += " It may be that the node is enlarged."
+    found = [x.status for x in negjax.load()(text).find("enlarged node")]
+    assert found == ["absent", "present", "absent", "uncertain"]

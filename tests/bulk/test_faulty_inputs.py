@@ -14,7 +14,7 @@ import pytest
 import negjax
 from negjax import files, limits
 from negjax.bulk import parquet_output
-from negjax.bulk.rows import record_rows
+from negjax.bulk.rows import negation_rows
 from negjax.bulk.sources import Source
 from negjax.cli.status import exit_status
 from tests.bulk.writers import WRITERS, zipped
@@ -404,7 +404,7 @@ def test_nanoseconds_go_from_parquet_to_parquet(tmp_path):
     times = {str(x): pa.array([1234567891, 0], x) for x in (pa.duration("ns"), pa.time64("ns"))}
     laps = pa.array([[1], None], pa.list_(pa.duration("ns")))
     pq.write_table(pa.table({"text": ["a", "b"], "laps": laps, **times}), tmp_path / "a.parquet")
-    parquet_output.write(record_rows(read(tmp_path / "a.parquet")), f"{tmp_path}/b.parquet")
+    parquet_output.write(negation_rows(read(tmp_path / "a.parquet")), f"{tmp_path}/b.parquet")
     table = pq.read_table(tmp_path / "a.parquet")
     assert pq.read_table(tmp_path / "b.parquet").select(table.column_names) == table
 

@@ -93,7 +93,7 @@ def test_a_name_or_a_number_settles_the_column(tmp_path, header, column):
 
 
 def labelled_words(path):
-    return [x.text[start:end] for _, x in read_labelled(path) for start, end, _ in x.terms]
+    return [x.text[start:end] for _, x in read_labelled(path) for start, end, *_ in x.terms]
 
 
 @pytest.mark.parametrize("format", WRITERS)

@@ -2,6 +2,7 @@
 
 import json
 
+import pyarrow as pa
 import pytest
 
 import negjax
@@ -21,6 +22,10 @@ MENTIONS = (
     "id,term,status,start,passage,sentence,historical\n"
     "1,rash,present,0,a,Rash.,False\n1,rash,absent,9,a,No rash.,False\n"
     "2,gout,present,0,a,Gout.,True\n"
+)
+TWO_COLUMNS = (
+    b"id,term,status,start,passage,concept,column,no_answer,report_id\n"
+    b"1,rash,present,0,a,skin,first,,R1\n1,rash,absent,0,a,skin,second,,R1\n"
 )
 
 
@@ -46,7 +51,9 @@ def test_records_are_scored_as_a_spreadsheet_has_saved_their_labels(score, cli, 
     assert (scores["overall"]["f1"][0], scores["concepts"]["gout"]["precision"]) == (40, None)
     paths = f"--gold={tmp_path}/gold.csv", f"--system={tmp_path}/system.{format}"
     last = cli("evaluate", *paths).out.splitlines()[-1]
-    assert last.endswith(":5: rash: labelled yes, answered no mention (id 10: It is in Spanish.)")
+    assert last.endswith(
+        "labelled yes, answered no mention (id 10, which got no answer: It is in Spanish.)"
+    )
     assert len(json.loads(cli("evaluate", *paths, "--json").out)["disagreements"]) == 3
 
 
@@ -74,6 +81,9 @@ def test_mentions_are_paired_by_their_offsets_and_a_missed_one_counts(score):
         ("id,rash\n1.2E+15,yes\n", None, "gold.csv:2: the answers have 0 rows with the id 1.2E"),
         ("id,rash\n9,maybe\n", None, "rash is 'maybe'"),
         ("sex,rash\nF,yes\n", None, "tells the rows apart"),
+        ("id,rash\n9,no\n09,yes\n", None, "gold.csv:3: this labels the same row as"),
+        ("id,term,status\n,rash,absent\n", MENTIONS.encode(), "needs its record's id"),
+        ("id,term,start,status\n1,rash,0,absent\n", TWO_COLUMNS, 'Keep the column "column"'),
         ("id,fever\n9,yes\n", None, "has no labels"),
         ("id,term,status\n5,rash,absent\n", MENTIONS.encode(), "no row has the id, term"),
         ("id,term,status\n1,rash,gone\n", MENTIONS.encode(), "the status is 'gone'"),
@@ -82,3 +92,16 @@ def test_mentions_are_paired_by_their_offsets_and_a_missed_one_counts(score):
 def test_labels_that_cannot_be_used_are_refused_with_the_cause(score, labels, system, message):
     with pytest.raises(negjax.NegjaxError, match=message):
         score(labels, system=system)
+
+
+def test_a_users_own_id_names_a_mention_and_a_missed_term_counts_for_its_concept(score):
+    labels = "report_id,term,column,status\nR1,rash,second,absent\nR2,Rash,,present\n"
+    assert counts(score(labels, system=TWO_COLUMNS)["concepts"]) == {"skin": (0, 0, 1)}
+
+
+def test_tables_in_memory_are_scored_and_a_misspelt_column_is_named(caplog):
+    gold = pa.table({"id": [7, 9], "rash": [True, True], "gaut": [False, None]})
+    scores = negjax.evaluate_table(gold, pa.Table.from_pylist(RECORDS))
+    assert (counts(scores["concepts"]), "['gaut']" in caplog.text) == ({"rash": (1, 0, 1)}, True)
+    with pytest.raises(negjax.NegjaxError, match="gold is a dict"):
+        negjax.evaluate_table({}, pa.Table.from_pylist(RECORDS))

@@ -1,5 +1,6 @@
 """Chooses each seed's best epoch on the development set, and decides when a run has ended."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -107,7 +108,8 @@ class Selection:
     ) -> None:
         """Makes this the best epoch of each member that `may_improve`, if its score has.
 
-        A score must be strictly higher to count, so the earlier epoch wins a tie.
+        The earlier epoch wins a tie, except in a warm start without `--patience`. That often has so
+        few development sentences that all are right long before the model has learned its lesson.
         """
         trainer = self._trainer
         candidates = [
@@ -120,7 +122,9 @@ class Selection:
             self._keep(epoch.weights, candidates)
             return
         pairs = list(zip(candidates, self.best.choices, strict=True))
-        improved = may_improve & [new.score > old.score for new, old in pairs]
+        takes_ties = trainer.settings.init_from and not trainer.settings.patience
+        beats = operator.ge if takes_ties else operator.gt
+        improved = may_improve & [beats(new.score, old.score) for new, old in pairs]
         if improved.any():
             weights = trainer.choose_weights(
                 trainer.devices.place(improved), epoch.weights, self._weights
