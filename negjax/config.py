@@ -427,9 +427,14 @@ class OptimiserSettings(Checked):
     replay: int = count(
         0,
         "With --init_from, how many of that model's own training sentences to mix in, so that it "
-        "does not forget them. The default is then 1000. Only the bundled model, and models that "
-        "were adapted from it, carry such sentences.",
+        "does not forget them. The default is then 1000, or 2000 for statuses. Only the bundled "
+        "model, and models that were adapted from it, carry such sentences.",
         minimum=0,
+    )
+    max_repeats: int = count(
+        1,
+        "With --replay, your own sentences are repeated up to so many times in an epoch, until "
+        "they are a third of it. For statuses, the default is then 10.",
     )
     epochs: int = count(200, "Number of passes over the training sentences.")
     patience: int = count(

@@ -232,7 +232,7 @@ def test_the_guide_to_tables_runs_and_teaches_a_convention(cli, tmp_path, monkey
     guide = (Path(__file__).parents[1] / "docs/tables.md").read_text()
     printed = []
     for line in "".join(re.findall(r"```sh\n(.*?)```", guide, re.DOTALL)).splitlines():
-        smaller = ["--replay=100", "--num_buckets=1", "--num_devices=1", "--epochs=5"]
+        smaller = ["--replay=40", "--learning_rate=0.002", "--num_buckets=1", "--num_devices=1"]
         result = cli(*line.split()[1:], *smaller * line.startswith("negjax train"))
         assert result.status == 0, result.err
         printed.append(result.out)

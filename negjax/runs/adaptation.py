@@ -33,7 +33,9 @@ def with_replay(data: Dataset, settings: Settings, task: Task) -> Dataset:
     sentences = task.read(path, settings.data)
     sample = random.Random(0).sample(sentences, min(settings.training.replay, len(sentences)))
     source = f"{data.source}, and {len(sample):,} sentences of {settings.training.init_from}'s own"
-    return Dataset(data.splits | {"train": data.splits["train"] + sample}, source, is_altered=True)
+    own = data.splits["train"]
+    repeats = max(min(len(sample) // (2 * len(own)), settings.training.max_repeats), 1)
+    return Dataset(data.splits | {"train": own * repeats + sample}, source, is_altered=True)
 
 
 def inherit(settings: Settings, model: Path) -> None:

@@ -26,6 +26,7 @@ _FINE_TUNING_DEFAULTS = {
     **{"adam_beta1": 0.9, "adam_beta2": 0.95, "select_by": "fn", "score_every": 1},
     **{"cue_epochs": 10, "cue_learning_rate": 2e-3, "cue_encoder_learning_rate": 2e-5},
 }
+_STATUS_DEFAULTS = {"epochs": 6, "batch_size": 16, "replay": 2000, "max_repeats": 10}
 
 
 def settings_from(flags: Mapping[str, Any]) -> Settings:
@@ -44,7 +45,8 @@ def settings_from(flags: Mapping[str, Any]) -> Settings:
             "would change. Leave that out."
         )
     own = find_system(network["system"]).settings()
-    inherited = {n: x for n, x in (_FINE_TUNING_DEFAULTS | network).items() if n in own}
+    tuning = _FINE_TUNING_DEFAULTS | (_STATUS_DEFAULTS if network["system"] == "status" else {})
+    inherited = {n: x for n, x in (tuning | network).items() if n in own}
     chosen = {name: value for name, value in flags.items() if name not in fixed}
     settings = Settings.of(**inherited | chosen, system=network["system"])
     language = flags.get("language") or _default_language(settings)
