@@ -19,6 +19,7 @@ from benchmarks.ceilings import Ceilings
 from benchmarks.timing import seconds, time_interleaved
 from negjax.config import TrainingSettings
 from negjax.neural.graph_parser import GraphModel
+from negjax.neural.hardware import has_bfloat16
 from negjax.neural.parallel import Devices
 from negjax.neural.predict import Predictor
 from negjax.neural.process import keep_freed_memory
@@ -53,7 +54,8 @@ def pytorch(checkpoint: str, path: str) -> float:
             for batch in ready:
                 network(batch)
 
-    options = {f"{n} {x}": (n, x) for n in _PYTORCH_NODES for x in (False, True)}
+    autocasts = {False, has_bfloat16(jax.devices()[0])}  # Without it, PyTorch's LSTM fails.
+    options = {f"{n} {x}": (n, x) for n in _PYTORCH_NODES for x in autocasts}
     trials = {k: partial(run, batches(_TRIAL_SENTENCES, n), x) for k, (n, x) in options.items()}
     times = time_interleaved(trials, repeats=1)
     nodes, autocast = options[min(times, key=times.__getitem__)]

@@ -15,6 +15,7 @@ from benchmarks.ceilings import Ceilings
 from benchmarks.timing import SubprocessObject, isolated, rounded, seconds, spread
 from benchmarks.workload import Workload
 from negjax.config import HardwareSettings
+from negjax.neural.hardware import has_bfloat16
 from negjax.neural.process import best_cpu_devices
 from negjax.runs.settings import Settings
 
@@ -62,7 +63,7 @@ def _measure(settings: Settings, devices: int, repeats: int) -> dict[str, Any]:
         "vs_bilstm_arithmetic": [r["negjax"] * r["rate"] / (seeds * lstm_flops) for r in rounds],
     }
     if baselines:
-        tuned = ratios["vs_tuned_pytorch"], ratios["vs_autocast_pytorch"]
+        tuned = (ratios[f"vs_{name}"] for name in baselines if name != "paper_pytorch")
         ratios["vs_fastest_pytorch"] = min(tuned, key=statistics.median)
     is_cached = bool(jax.config.values["jax_compilation_cache_dir"])
     return {
@@ -118,10 +119,11 @@ def _baselines(work: Workload, cleanup: ExitStack) -> tuple[dict[str, Contender]
     paper = cleanup.enter_context(closing(SubprocessObject(TorchTrainer, *common, None, device)))
     batch_plan = work.training(work.sentences, num_seeds=1).trainer.batch_plan
     tuned = TorchTrainer(*common, batch_plan, device)
-    autocast = TorchTrainer(*common, batch_plan, device, autocast=True)
     baselines: dict[str, Contender] = {
         "paper_pytorch": (partial(paper.call, "epoch"), partial(paper.call, "run_steps")),
         "tuned_pytorch": (tuned.epoch, tuned.run_steps),
-        "autocast_pytorch": (autocast.epoch, autocast.run_steps),
     }
+    if has_bfloat16(jax.devices()[0]):  # Otherwise PyTorch's LSTM fails under autocast.
+        autocast = TorchTrainer(*common, batch_plan, device, autocast=True)
+        baselines["autocast_pytorch"] = autocast.epoch, autocast.run_steps
     return baselines, f"PyTorch {torch.__version__} on {device}, {torch.get_num_threads()} threads"

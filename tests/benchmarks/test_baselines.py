@@ -1,6 +1,7 @@
 """The PyTorch baselines are the same network, so that their times can be compared."""
 
 import functools
+from types import SimpleNamespace
 
 import jax
 import numpy as np
@@ -11,6 +12,7 @@ pytest.importorskip("torch", reason="needs PyTorch: make bench adds it, and runs
 from benchmarks.pytorch.network import TorchParser, implements
 from benchmarks.pytorch.training import TorchTrainer
 from benchmarks.workload import Workload
+from negjax.neural.hardware import has_bfloat16
 from negjax.runs.settings import Settings
 from tests.helpers import TINY, random_like
 
@@ -74,6 +76,7 @@ def test_an_epoch_has_every_sentence_once_and_training_moves_every_weight(tuned)
     ] == []
 
 
+@pytest.mark.skipif(not has_bfloat16(SimpleNamespace(platform="cpu")), reason="needs bfloat16 instructions")
 def test_autocast_rounds_the_loss_and_changes_it_no_more():
     trainers = [baseline(True, our_route()[0], autocast) for autocast in (False, True)]
     for trainer in trainers:

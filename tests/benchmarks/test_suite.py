@@ -106,6 +106,8 @@ def test_the_command_for_a_gpu_runs_every_section_in_order(tmp_path, monkeypatch
     """Each section runs in this process, which spares the time to start and trace in a new one."""
     for module in (run, check, seeds, epoch, candidates, kernel):
         monkeypatch.setattr(module, "isolated", lambda function, *x, **_: function(*x))
+    some = (candidates.CURRENT, "CUDA graphs over the loops", "2 time steps in an iteration")
+    monkeypatch.setattr(candidates, "CANDIDATES", {x: candidates.CANDIDATES[x] for x in some})
     flags = SMALL | {"lemmas": False, "tags": False, "epochs": 2, "num_seeds": 2}
     flags |= {"output_dir": tmp_path, "kernel_lengths": 6, "kernel_batch_sizes": 3}
     suite = dataclasses.replace(run.ACCELERATOR, sections=())
@@ -125,6 +127,13 @@ def test_the_command_for_a_gpu_runs_every_section_in_order(tmp_path, monkeypatch
     assert errors.keys() == kernel.VARIANTS.keys()
     for name, error in errors.items():
         assert 1e-4 < error < 3e-2 if "bfloat16" in name else error < 1e-5
+
+
+@pytest.mark.parametrize("name", candidates.CANDIDATES)
+def test_each_candidate_has_options_that_xla_knows_and_a_known_precision(name):
+    options, _, precision = candidates.CANDIDATES[name]
+    assert jax.jit(abs, compiler_options=options)(np.float32(-1)) == 1
+    assert precision in (None, *check.TOLERANCES)
 
 
 @pytest.mark.parametrize(("factor", "passes"), [(1.0001, True), (1.01, False), (np.nan, False)])

@@ -33,6 +33,7 @@ def stored(tmp_path, monkeypatch):
 @pytest.fixture(params=["version_1", "version_2"])
 def each_version(request, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(STORED.with_name(request.param), tmp_path / "stored"))
+    return request.param
 
 
 def losses(metrics):
@@ -67,7 +68,9 @@ def test_a_docbin_keeps_its_negations_and_statuses(each_version):
     nlp.add_pipe("negjax")
     (doc,) = DocBin().from_disk("statuses.spacy").get_docs(nlp.vocab)
     assert [doc[i : i + 1]._.status for i in (0, 5, 8)] == ["present", "absent", "uncertain"]
-    assert doc[5:6]._.mention.probability == pytest.approx(0.9894, abs=1e-3)
+    mention = doc[5:6]._.mention
+    expected = {"version_1": (0.9894, None), "version_2": (0.994, False)}[each_version]
+    assert (round(mention.probability, 4), mention.historical) == expected
     assert [negation.cue[0].text for negation in doc._.negations] == ["No"]
 
 
