@@ -76,7 +76,9 @@ def test_an_epoch_has_every_sentence_once_and_training_moves_every_weight(tuned)
     ] == []
 
 
-@pytest.mark.skipif(not has_bfloat16(SimpleNamespace(platform="cpu")), reason="needs bfloat16 instructions")
+@pytest.mark.skipif(
+    not has_bfloat16(SimpleNamespace(platform="cpu")), reason="needs bfloat16 instructions"
+)
 def test_autocast_rounds_the_loss_and_changes_it_no_more():
     trainers = [baseline(True, our_route()[0], autocast) for autocast in (False, True)]
     for trainer in trainers:
