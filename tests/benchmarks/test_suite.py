@@ -18,6 +18,7 @@ from benchmarks.limits import Watch
 from benchmarks.sections import epoch, kernel, parts
 from benchmarks.sections.accuracy import learning_curve
 from benchmarks.timing import time_interleaved
+from negjax.config import PRECISIONS
 from negjax.neural.training.stages import new_models
 from negjax.reports.systems import read_run
 from negjax.runs.settings import Settings
@@ -133,7 +134,7 @@ def test_the_command_for_a_gpu_runs_every_section_in_order(tmp_path, monkeypatch
 def test_each_candidate_has_options_that_xla_knows_and_a_known_precision(name):
     options, _, precision = candidates.CANDIDATES[name]
     assert jax.jit(abs, compiler_options=options)(np.float32(-1)) == 1
-    assert precision in (None, *check.TOLERANCES)
+    assert precision in (None, *PRECISIONS)
 
 
 @pytest.mark.parametrize(("factor", "passes"), [(1.0001, True), (1.01, False), (np.nan, False)])
