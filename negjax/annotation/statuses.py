@@ -37,12 +37,20 @@ class LabelledSpan(NamedTuple):
     """The offsets of a term and its status, or those of a cue and the status that it gives.
 
     `attributes` has the name and value of those of a term's attributes that are labelled.
+    `soft_labels` has a teacher's probability for some statuses and attributes, if there is one.
     """
 
     start: int
     end: int
     status: str
     attributes: tuple[tuple[str, bool], ...] = ()
+    soft_labels: tuple[tuple[str, float], ...] = ()
+
+    def percentages(self, names: Sequence[str]) -> list[int]:
+        """Returns the training target for each of these statuses and attributes."""
+        known = {x: float(x == self.status) for x in STATUSES}
+        known |= dict(self.attributes) | dict(self.soft_labels)
+        return [round(100 * known[name]) if name in known else UNLABELLED for name in names]
 
 
 class LabelledText(NamedTuple):
@@ -77,22 +85,20 @@ class Passage(Sentence):
     attribute_scores: Any = field(default=None, compare=False)
 
     def labels(self, names: Sequence[str]) -> list[tuple[int, ...]]:
-        """Each token's status, its kind of cue, the number of tokens in its term, and attributes.
+        """Each token's kind of cue, the number of tokens in its term, and its term's percentages.
 
-        A status and a cue are indexes into `names`, and an attribute is 0 or 1. Any of them may be
-        `UNLABELLED`.
+        A cue is an index into `names`, or `UNLABELLED`. Outside a term, the rest are all 0.
         """
-        attributes = split_labels(names)[1]
         count = len(self.forms) - self.heading
-        blank = (UNLABELLED, 1, *[UNLABELLED] * len(attributes))
+        blank = (0,) * (1 + len(names))
         of_terms = [blank] * count
         cues = [UNLABELLED if self.cues is None else 0] * count
-        for start, end, status, known in self.terms:
-            values = (int(dict(known).get(name, UNLABELLED)) for name in attributes)
-            of_terms[start:end] = [(names.index(status), end - start, *values)] * (end - start)
-        for start, end, status, _ in self.cues or ():
-            cues[start:end] = [names.index(status)] * (end - start)
+        for term in self.terms:
+            size = term.end - term.start
+            of_terms[term.start : term.end] = [(size, *term.percentages(names))] * size
+        for cue in self.cues or ():
+            cues[cue.start : cue.end] = [names.index(cue.status)] * (cue.end - cue.start)
         pairs = zip(
-            [blank] * self.heading + of_terms, [UNLABELLED] * self.heading + cues, strict=True
+            [UNLABELLED] * self.heading + cues, [blank] * self.heading + of_terms, strict=True
         )
-        return [(status, cue, *rest) for (status, *rest), cue in pairs]
+        return [(cue, *rest) for cue, rest in pairs]

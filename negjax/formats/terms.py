@@ -1,7 +1,8 @@
 """Reads and writes texts whose terms are labelled with a status, and perhaps with attributes."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import partial
 
 from negjax import files
 from negjax.annotation.statuses import ATTRIBUTES, STATUSES, LabelledSpan, LabelledText
@@ -16,6 +17,8 @@ from negjax.text.terms import matcher_for
 _COLUMNS: tuple[str, ...]
 _COLUMNS = (TEXT, "sentence", "passage", "passage_start", "term", "start", "end", "status", "label")
 _COLUMNS += (*ATTRIBUTES, "section", NO_ANSWER)
+_SOFT_LABELS = "soft_labels"
+_ROUNDING = 0.02
 _WHOLE_NUMBER = re.compile(r"\s*([0-9]{1,18})(\.0*)?\s*")
 # A span may leave out the start or the end of a word only if that is an affix, as in "nontender".
 _PREFIX = re.compile(r"(?i)\b(non|un|in|im|ir|dis|an|a(?=febr|sym|typ|traum|pyre|sept|vasc))")
@@ -88,13 +91,14 @@ def _spans(record: Record, text: str, shift: int, is_cue: bool = False) -> Itera
     status = record.required("label" if is_label else "status", str).strip().lower()
     if status not in STATUSES:
         raise record.error(f"the status is {status!r}. Write one of {', '.join(STATUSES)}")
-    attributes = tuple(_attributes(record))
+    attributes, soft_labels = tuple(_attributes(record)), _soft_labels(record, status)
+    span = partial(LabelledSpan, status=status, attributes=attributes, soft_labels=soft_labels)
     start, end = _offset(record, "start"), _offset(record, "end")
     if start is None or end is None:
         term = record.required("term", str)
         if not (mentions := matcher_for(term).find(text)):
             raise record.error(f'{term!r} is not in the text. Mend it, or give "start" and "end"')
-        yield from (LabelledSpan(*x.head or (x.start, x.end), status, attributes) for x in mentions)
+        yield from (span(*x.head or (x.start, x.end)) for x in mentions)
         return
     start, end = start - shift, end - shift
     if not 0 <= start < end <= len(text) or not text[start:end].strip():
@@ -115,7 +119,7 @@ def _spans(record: Record, text: str, shift: int, is_cue: bool = False) -> Itera
             f"{start} to {end} is {text[start:end][:40]!r}, which cuts a word. {_USUAL_CAUSE}. "
             'If the span is meant, give its text as "term" too'
         )
-    yield LabelledSpan(*(exact and exact.head) or (start, end), status, attributes)
+    yield span(*(exact and exact.head) or (start, end))
 
 
 def _attributes(record: Record) -> Iterator[tuple[str, bool]]:
@@ -125,6 +129,22 @@ def _attributes(record: Record) -> Iterator[tuple[str, bool]]:
             if (truth := labels.as_truth(value)) is None:
                 raise record.error(f"{name} is {value!r}. Write true or false, or leave it empty")
             yield name, truth
+
+
+def _soft_labels(record: Record, status: str) -> tuple[tuple[str, float], ...]:
+    given = Record(record.optional(_SOFT_LABELS, dict) or {}, record.where)
+    if not given.fields:
+        return ()
+    if unknown := given.besides(*STATUSES, *ATTRIBUTES):
+        raise record.error(f"{min(unknown)!r} is no status or attribute. Mend {_SOFT_LABELS}")
+    values = {x: value for x in given.fields if (value := given.probability(x)) is not None}
+    statuses = {name: values.get(name, 0.0) for name in STATUSES}
+    if abs(sum(statuses.values()) - 1) > _ROUNDING or statuses[status] < max(statuses.values()):
+        raise record.error(
+            f"the statuses under {_SOFT_LABELS} must sum to 1, with {status} the likeliest. "
+            "Correct them, or leave them out"
+        )
+    return tuple((values | statuses).items())
 
 
 def _cuts_a_word(text: str, start: int, end: int) -> bool:
@@ -145,9 +165,12 @@ def _offset(record: Record, name: str) -> int | None:
 def render_labelled(labelled: LabelledText) -> str:
     """Renders a text with its labelled terms as a line of JSON."""
 
-    def plain(spans: Iterable[LabelledSpan]) -> list[dict[str, object]]:
-        return [{"start": a, "end": b, "status": c, **dict(more)} for a, b, c, more in spans]
+    def plain(span: LabelledSpan) -> dict[str, object]:
+        fields = {"start": span.start, "end": span.end, "status": span.status}
+        return without_nulls(
+            fields | dict(span.attributes) | {_SOFT_LABELS: dict(span.soft_labels) or None}
+        )
 
-    cues = None if labelled.cues is None else plain(labelled.cues)
-    fields = {TEXT: labelled.text, "terms": plain(labelled.terms), "cues": cues}
+    cues = None if labelled.cues is None else list(map(plain, labelled.cues))
+    fields = {TEXT: labelled.text, "terms": list(map(plain, labelled.terms)), "cues": cues}
     return to_json(without_nulls(fields | {"section": labelled.section})) + "\n"

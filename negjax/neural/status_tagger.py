@@ -21,7 +21,6 @@ from negjax.annotation.sentence import Sentence, changed
 from negjax.annotation.statuses import (
     ATTRIBUTES,
     STATUSES,
-    UNLABELLED,
     Passage,
     cue_scores,
     split_labels,
@@ -64,19 +63,16 @@ class StatusNetwork(Trunk):
         count = len(split_labels(self.labels)[0])
         scores, log_odds = jnp.split(self(batch, dropout_key), [2 * count], axis=-1)
         mask = word_mask(batch)
-        statuses = jax.nn.one_hot(batch.targets, count)
+        statuses, attributes = jnp.split(batch.targets / 100, [count], axis=-1)
         statuses = (1 - _LABEL_SMOOTHING) * statuses + _LABEL_SMOOTHING / count
-        weights = (
-            mask * (batch.targets != UNLABELLED) / jnp.maximum(batch.token_features["sizes"], 1)
-        )
+        sizes = batch.token_features["sizes"]
+        weights = mask * (sizes > 0) / jnp.maximum(sizes, 1)
         cues = jax.nn.one_hot(batch.token_features["cues"], count)  # 0 if unlabelled.
         status_loss = -jnp.sum(statuses * status_scores(scores) * weights[..., None])
         cue_loss = -jnp.sum(cues * cue_scores(scores) * mask[..., None])
-        loss = status_loss + _CUE_LOSS_WEIGHT * cue_loss
-        if (attributes := batch.token_features.get("attributes")) is not None:
-            losses = jax.nn.softplus(log_odds) - attributes * log_odds
-            loss += jnp.sum(losses * (attributes != UNLABELLED) * weights[..., None])
-        return loss
+        losses = jax.nn.softplus(log_odds) - attributes * log_odds
+        attribute_loss = jnp.sum(losses * (attributes >= 0) * weights[..., None])
+        return status_loss + _CUE_LOSS_WEIGHT * cue_loss + attribute_loss
 
 
 class StatusTagger(Model):
@@ -94,7 +90,7 @@ class StatusTagger(Model):
         A new model learns the attributes that the passages have. An initial one keeps its own.
         """
         terms = (term for x in sentences if isinstance(x, Passage) for term in x.terms)
-        labelled = {name for term in terms for name, _ in term.attributes}
+        labelled = {name for term in terms for name, _ in term.attributes + term.soft_labels}
         labels = self.labels or (*STATUSES, *(name for name in ATTRIBUTES if name in labelled))
         if unknown := labelled.union(STATUSES).difference(labels):
             raise NegjaxError(
@@ -116,11 +112,10 @@ class StatusTagger(Model):
         corpus = Corpus(rows, self.settings, self.vocabulary, self.vectors, self.encoder)
         labelled = [row for row in rows if isinstance(row, Passage) and row.terms]
         # Without labels too, the arrays must have the same structure, for the same programs.
-        labels = np.zeros((corpus.lengths.sum() - len(rows), 3 + len(self._labels[1])), int)
+        labels = np.zeros((corpus.lengths.sum() - len(rows), 2 + len(self.labels)), np.int32)
         if rows and len(labelled) == len(rows):
             labels[:] = [word for passage in labelled for word in passage.labels(self.labels)]
-        attributes = {"attributes": labels[:, 3:]} if self._labels[1] else {}
-        corpus.set_token_targets(labels[:, 0], cues=labels[:, 1], sizes=labels[:, 2], **attributes)
+        corpus.set_token_targets(labels[:, 2:], cues=labels[:, 0], sizes=labels[:, 1])
         return corpus
 
     def decide(self, outputs: Array, batch: Batch) -> Decision:

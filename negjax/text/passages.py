@@ -202,9 +202,9 @@ def _as_whole_words(text: str, term: LabelledSpan) -> LabelledSpan:
     """A model scores whole words. If the stem *tender* is absent, then *nontender* is present."""
     has_prefix = _NEGATIVE_PREFIX.search(text, max(term.start - 3, 0), term.start)
     if has_prefix or text[term.end : term.end + 4].lower() == "less":
-        return term._replace(
-            status={PRESENT: ABSENT, ABSENT: PRESENT}.get(term.status, term.status)
-        )
+        opposite = {PRESENT: ABSENT, ABSENT: PRESENT}
+        soft_labels = tuple((opposite.get(name, name), x) for name, x in term.soft_labels)
+        return term._replace(status=opposite.get(term.status, term.status), soft_labels=soft_labels)
     return term
 
 

@@ -8,7 +8,8 @@ import pytest
 
 import negjax
 from distillation import status_texts
-from negjax.annotation.statuses import ATTRIBUTES, STATUSES
+from negjax.annotation.statuses import ATTRIBUTES, STATUSES, LabelledSpan, LabelledText
+from negjax.errors import FormatError
 from negjax.formats.terms import read_labelled, render_labelled
 from negjax.scoring.calibration import PlattScaling, calibration_error, fit_temperature, reliability
 from negjax.scoring.statuses import measures_of, outcomes
@@ -63,10 +64,37 @@ def test_labels_go_from_the_notation_through_a_file_to_the_tokens(tmp_path):
     (tmp_path / "a.jsonl").write_text(render_labelled(text))
     assert [x for _, x in read_labelled(tmp_path / "a.jsonl")] == [text]
     first, second = labelled_passages(text, "a")
-    assert first.labels(STATUSES) == [(0, 0, 1), (-1, 0, 1)]
-    statuses, cues, sizes = zip(*second.labels(STATUSES), strict=True)
-    assert statuses == (-1, -1, -1, 1, 1, -1, -1, 2)
-    assert (cues, sizes[3:5]) == ((0, 0, 1, 0, 0, 0, 2, 0), (2, 2))
+    assert first.labels(STATUSES) == [(0, 1, 100, 0, 0), (0, 0, 0, 0, 0)]
+    cues, sizes, present, absent, uncertain = zip(*second.labels(STATUSES), strict=True)
+    assert (cues, sizes) == ((0, 0, 1, 0, 0, 0, 2, 0), (0, 0, 0, 2, 2, 0, 0, 1))
+    assert (any(present), absent[3:5], uncertain[-1]) == (False, (100, 100), 100)
+
+
+def test_a_teachers_probabilities_become_the_targets_and_change_places_for_a_stem(tmp_path):
+    soft_labels = (("present", 0.1), ("absent", 0.7), ("uncertain", 0.2), ("historical", 0.4))
+    terms = (LabelledSpan(0, 4, "absent", (), soft_labels),)
+    text = LabelledText("Lamp unlit", (*terms, terms[0]._replace(start=7, end=10)))
+    (tmp_path / "a.jsonl").write_text(render_labelled(text))
+    assert [x for _, x in read_labelled(tmp_path / "a.jsonl")] == [text]
+    (passage,) = labelled_passages(text, "a")
+    targets = [x[2:] for x in passage.labels((*STATUSES, *ATTRIBUTES))]
+    assert targets == [(10, 70, 20, 40, -1, -1), (70, 10, 20, 40, -1, -1)]
+
+
+@pytest.mark.parametrize(
+    ("soft_labels", "message"),
+    [
+        ({"absent": 0.6}, "must sum to 1"),
+        ({"absent": 0.4, "present": 0.6}, "with absent the likeliest"),
+        ({"absent": 1, "past": 1}, "'past' is no status or attribute"),
+        ({"absent": 1, "historical": 40}, "must be from 0 to 1"),
+    ],
+)
+def test_probabilities_that_cannot_be_right_are_refused(tmp_path, soft_labels, message):
+    record = {"text": "No tea", "term": "tea", "status": "absent", "soft_labels": soft_labels}
+    (tmp_path / "a.jsonl").write_text(json.dumps(record))
+    with pytest.raises(FormatError, match=message):
+        list(read_labelled(tmp_path / "a.jsonl"))
 
 
 @pytest.mark.parametrize(
@@ -87,12 +115,12 @@ def test_a_bad_labelled_term_is_named(tmp_path, fields, message):
 
 def test_a_label_on_a_stem_is_learned_as_the_opposite_for_its_word():
     (passage,) = labelled_passages(status_texts.labelled("Abdomen non{-tender}"), "a")
-    assert passage.terms == ((1, 2, "present", status_texts.term_span(0, 0, "+").attributes),)
+    assert passage.terms == (status_texts.term_span(1, 2, "+"),)
 
 
 def test_labelled_terms_may_come_from_a_spreadsheet(tmp_path):
     (tmp_path / "a.csv").write_text("text;start;end;label\nNo status;3.0;9.0;Absent\n")
-    assert next(read_labelled(tmp_path / "a.csv"))[1].terms == ((3, 9, "absent", ()),)
+    assert next(read_labelled(tmp_path / "a.csv"))[1].terms == (LabelledSpan(3, 9, "absent"),)
 
 
 def test_the_measures_on_a_case_that_can_be_counted_by_eye():
@@ -124,7 +152,7 @@ def test_attributes_and_sections_are_read_from_a_corrected_table(tmp_path):
     (passage,) = labelled_passages(text, "a")
     assert passage.forms[: passage.heading + 1] == ("Background", "§:", "The")
     labels = passage.labels((*STATUSES, *ATTRIBUTES))
-    assert [x for x in labels if x[0] >= 0] == [labels[-2]] == [(1, -1, 1, 0, -1, 1)]
+    assert [x for x in labels if x[1]] == [labels[-2]] == [(-1, 1, 0, 100, 0, 0, -1, 100)]
 
 
 def test_calibration_recovers_how_overconfident_a_model_was_made():
