@@ -2,12 +2,13 @@
 
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from negjax import stored
 from negjax.annotation.sentence import Sentence
 from negjax.annotation.statuses import split_labels
 from negjax.config import HardwareSettings, ReadingSettings, describe
@@ -25,6 +26,7 @@ from negjax.models.manifest import (
     is_ensemble,
     language_of,
     load_system,
+    pipeline_of,
     read_manifest,
     seeds_of_model,
     taking_gold_cues,
@@ -32,6 +34,7 @@ from negjax.models.manifest import (
 from negjax.neural import forked  # noqa: F401 - its hook must be registered before any fork.
 from negjax.resolver import Resolver
 from negjax.scoring.calibration import PlattScaling
+from negjax.spacy_input import WithPipeline
 from negjax.text.words import ENGLISH
 
 if TYPE_CHECKING:
@@ -106,7 +109,8 @@ def load(
     is_calibrated = not ensemble and seed in (None, read_manifest(folder).get("chosen_seed"))
     calibration = _calibration(folder) if is_calibrated else None
     return Resolver(
-        parser,
+        WithPipeline(parser, pipeline) if (pipeline := pipeline_of(folder)) else parser,
+        flagfile=str(x) if (x := folder.parent / stored.FLAGFILE).is_file() else "FLAGFILE",
         language=language_of(folder),
         # Only the bundled model, and those that were adapted from it, carry sentences to replay.
         reads_english=language_of(folder) == ENGLISH and has(folder, REPLAY_FOLDER),
@@ -258,10 +262,12 @@ def merge_runs(
         ...     print(error)
         runs/array: there is no run here. Check the path.
     """
+
     from negjax.runs.merging import merge
 
-    paths = runs if isinstance(runs, Sequence) and not isinstance(runs, str) else [runs]
-    return dict(merge(paths, output_dir, **{name: os.fspath(x) for name, x in data.items()}))
+    return dict(
+        merge(_listed(runs), output_dir, **{name: os.fspath(x) for name, x in data.items()})
+    )
 
 
 def evaluate_model(
@@ -459,7 +465,8 @@ def write_report(
     runs: PathLike | Sequence[PathLike],
     output_dir: PathLike,
     *,
-    errors_of: PathLike | None = None,
+    names: Mapping[PathLike, str] | None = None,
+    errors_of: PathLike | Sequence[PathLike] | None = None,
     errors_split: str = ERRORS_SPLIT,
     samples: int = SAMPLES,
     seed: int = 0,
@@ -470,7 +477,10 @@ def write_report(
         runs: One or more folders, with finished runs in them or at any depth below them. Any scores
             that `evaluate_model` has kept there make a train-by-test matrix.
         output_dir: The folder for the report's files.
-        errors_of: The run whose errors are shown. The default is the best on development data.
+        names: Names for some rows, each under the folder of one of its runs. By default, a row is
+            named by its system, and by the settings that set it apart from similar rows.
+        errors_of: The run whose errors are shown, or two runs whose errors are compared. The
+            default is the best run on development data.
         errors_split: The split whose errors are shown: `"dev"` or `"test"`.
         samples: How many times the significance tests resample the sentences.
         seed: The random seed of the resampling.
@@ -492,5 +502,11 @@ def write_report(
     """
     from negjax.reports import writing
 
-    paths = runs if isinstance(runs, Sequence) and not isinstance(runs, str) else [runs]
-    return writing.write_report(paths, output_dir, errors_of, errors_split, samples, seed)
+    shown = _listed(errors_of or ())
+    return writing.write_report(
+        _listed(runs), output_dir, names or {}, shown, errors_split, samples, seed
+    )
+
+
+def _listed(paths: PathLike | Sequence[PathLike]) -> Sequence[PathLike]:
+    return paths if isinstance(paths, Sequence) and not isinstance(paths, str) else [paths]

@@ -134,13 +134,18 @@ class FileSettings(Checked):
 
 @dataclass(frozen=True, kw_only=True)
 class CorpusSettings(ReadingSettings):
-    """The corpus, and which of its annotation is read."""
+    """The corpus, and where its annotation comes from."""
 
     dataset: str = setting(
         "conan_doyle/stanford_paris",
         "The corpus to train on: conan_doyle/stanford_paris, conan_doyle/turku, "
         "conan_doyle/original, bioscope, sfu, norec_neg, nubes or sample. Join several with +, as "
         "in bioscope+sfu, to train on them together.",
+    )
+    spacy: str = setting(
+        "",
+        "A spaCy pipeline, such as en_core_web_sm, whose lemmas, tags and trees replace those of "
+        "the data. The model runs it on its input too, and so can read raw text.",
     )
 
     @property

@@ -18,7 +18,7 @@ from negjax.annotation.sentence import ROLES
 from negjax.bulk.frames import Query, as_texts, no_column, pandas_cells
 from negjax.errors import NegjaxError
 from negjax.files import PathLike
-from negjax.models.manifest import BUNDLED, STATUS_FOLDER, find_model, has, read_manifest
+from negjax.models.manifest import BUNDLED, STATUS_FOLDER, find_model, has, needs_of
 from negjax.resolver import Resolver
 from negjax.text.document import NO_STATUSES
 from negjax.text.terms import Terms
@@ -241,7 +241,7 @@ class _Model:
         """Checks a model without loading it, so that the driver never has to start JAX."""
         is_bundled = checkpoint is None or checkpoint == BUNDLED
         folder = find_model(BUNDLED if checkpoint is None else checkpoint)
-        if needs := read_manifest(folder)["needs"]:
+        if needs := needs_of(folder):
             raise NegjaxError(
                 f"{checkpoint}: this model needs {' and '.join(needs)}, which a column of raw text "
                 "lacks. Use a model that needs only words, such as the default."

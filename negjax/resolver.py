@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from negjax.annotation.sentence import Sentence
 from negjax.annotation.system import System
 from negjax.errors import NegjaxError
 from negjax.scoring.calibration import PlattScaling
+from negjax.spacy_input import WithPipeline, not_supplied
 from negjax.text.document import Document
 from negjax.text.resolving import Window, batches
 from negjax.text.sections import as_heading
@@ -38,6 +40,7 @@ class Resolver:
         system: System,
         reload: Callable[[], "Resolver"] | None = None,
         *,
+        flagfile: str = "FLAGFILE",
         language: str = ENGLISH,
         reads_english: bool = False,
         calibration: PlattScaling | None = None,
@@ -49,6 +52,7 @@ class Resolver:
             system: The system that predicts the negations of tokenised sentences.
             reload: A function that loads this resolver again. If it is given, a pickle of the
                 resolver stores this function instead of the weights.
+            flagfile: The file with the flags that trained the system, for error messages.
             language: The spaCy code of the language by whose rules raw text is split.
             reads_english: Whether the system is known to read only English. A text in another
                 language then gets no answer, and the first such text a warning too.
@@ -60,6 +64,7 @@ class Resolver:
 
         calibrate = calibration.probability if calibration else None
         self._models = Models(system, calibrate, load_status_model, bool(reload), reads_english)
+        self._flagfile = flagfile
         self._language = language
         self._reload = reload
         self._has_warned = False
@@ -84,7 +89,8 @@ class Resolver:
         """The annotation that the model needs in its input, besides the words.
 
         The possible items are `"lemmas"`, `"tags"`, `"upos"`, `"syntax"`, `"semantics"` and
-        `"cues"`. Raw text has none of these, so only a model that needs nothing can read it.
+        `"cues"`. Raw text has none of these, so only a model that needs nothing can read it. One
+        that was trained with `--spacy` gets the first four from that pipeline, and not from you.
 
         Example:
             >>> import negjax
@@ -174,14 +180,35 @@ class Resolver:
         if self.needs:
             raise NegjaxError(
                 f"This model needs {' and '.join(self.needs)}, which raw text lacks. Give it "
-                "CoNLL-U, or add it to a spaCy pipeline that tags and parses: "
-                'nlp.add_pipe("negjax", config={"checkpoint": FOLDER}).'
+                f"CoNLL-U{self._advice_on_spacy()}"
             )
         documents = documents_of(self, texts, sections=sections)
         if not self._has_warned and (first := next((x for x in documents if x.no_answer), None)):
             self._has_warned = True
             _log.warning("There is no answer for %r. %s", first.text[:40], first.no_answer)
         return documents
+
+    def _advice_on_spacy(self) -> str:
+        if not_supplied(self.needs):
+            return "."
+        pipeline = "en_core_web_sm" if self._language == ENGLISH else "PIPELINE"
+        return (
+            ", or train one that gets its annotation from spaCy: negjax train "
+            f"--flagfile={shlex.quote(self._flagfile)} --spacy={pipeline} --output_dir=runs/spacy"
+        )
+
+
+def needs_from_spacy(resolver: Resolver) -> tuple[str, ...]:
+    """Returns the annotation that the model needs from the spaCy pipeline that it is a part of."""
+    parser = resolver._models.parser
+    if isinstance(parser, WithPipeline):
+        return parser.system.needs
+    if "syntax" in parser.needs and "cues" not in parser.needs:
+        raise NegjaxError(
+            "This model was trained without --spacy, and spaCy's trees follow other conventions "
+            f"than a treebank's. Give it CoNLL-U like its own data{resolver._advice_on_spacy()}"
+        )
+    return parser.needs
 
 
 def documents_of(
@@ -195,7 +222,10 @@ def documents_of(
 
     pairs = itertools.zip_longest(texts, sections)
     segmented = [Segmented(text, resolver._language, section) for text, section in pairs]
-    return TextBatch(resolver._models, segmented, windows).documents()
+    models = resolver._models
+    if windows is not None and isinstance(models.parser, WithPipeline):
+        models = models._replace(parser=models.parser.system)
+    return TextBatch(models, segmented, windows).documents()
 
 
 def resolve_cells(resolver: Resolver, cells: Sequence[tuple[str, str]]) -> list[Document]:

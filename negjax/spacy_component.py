@@ -10,13 +10,13 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.util import raise_error
 
-from negjax import api
-from negjax.annotation.sentence import ROOT, Arc, Sentence, Token, sorted_arcs
+from negjax import api, spacy_input
+from negjax.annotation.sentence import Sentence, from_forms
 from negjax.annotation.statuses import ABSENT, ATTRIBUTES
 from negjax.errors import NegjaxError
 from negjax.models import own_files
 from negjax.models.manifest import IN_RUN, MANIFEST, copy_model, find_model
-from negjax.resolver import Resolver, documents_of
+from negjax.resolver import Resolver, documents_of, needs_from_spacy
 from negjax.spacy_storage import EXTENSION, JsonNegation, document_of, has_answer, store
 from negjax.text.document import Document, analysis_of
 from negjax.text.resolving import Window, batches
@@ -24,8 +24,6 @@ from negjax.text.sentences import windows_of
 from negjax.text.spans import Mention, TextNegation
 
 _OWN_NEGEX = "negex_set_by_user"
-# For each kind of annotation that a model may need, the spaCy attribute that supplies it.
-_ANNOTATIONS = {"lemmas": "LEMMA", "tags": "TAG", "upos": "POS", "syntax": "DEP"}
 
 
 def _negations(doc: Doc) -> tuple[TextNegation, ...]:
@@ -206,8 +204,8 @@ class Negjax:
         resolver = self._resolver or api.load(self._checkpoint, ensemble=self._ensemble)
         self._resolver, texts = resolver, [doc.text for doc in docs]
         documents: Iterable[Document] = resolver.pipe(texts)
-        if resolver.needs and "cues" not in resolver.needs:
-            documents = documents_of(resolver, texts, (_split_doc(x, resolver.needs) for x in docs))
+        if (needs := needs_from_spacy(resolver)) and "cues" not in needs:
+            documents = documents_of(resolver, texts, (_split_doc(doc, needs) for doc in docs))
         for doc, document in zip(docs, documents, strict=True):
             store(doc, document, resolver.gives_statuses)
             for entity in doc.ents:
@@ -230,7 +228,8 @@ def _store_for_entity(entity: Span, has_statuses: bool) -> None:
 
 def _split_doc(doc: Doc, needs: Iterable[str]) -> Iterator[Window]:
     """Splits a `Doc` into windows, using the pipeline's sentences, tokens, tags and trees."""
-    lacking = [n for n in needs if n not in _ANNOTATIONS or not doc.has_annotation(_ANNOTATIONS[n])]
+    supplied = [need for need, name in spacy_input.ATTRIBUTES.items() if doc.has_annotation(name)]
+    lacking = [need for need in needs if need not in supplied]
     if lacking and doc.text.strip():
         raise NegjaxError(
             f"This model needs {' and '.join(lacking)}, which the pipeline has not supplied. Add "
@@ -240,13 +239,8 @@ def _split_doc(doc: Doc, needs: Iterable[str]) -> Iterator[Window]:
         non_space = [token for token in sentence if not token.is_space]
         for window, core in windows_of(range(len(non_space))) if non_space else ():
             words = non_space[window.start : window.stop]
-            nodes = {word.i: node for node, word in enumerate(words, start=1)}
-            syntax = sorted_arcs(Arc(nodes.get(w.head.i, ROOT), nodes[w.i], w.dep_) for w in words)
-            tokens = tuple(
-                Token(w.text, w.lemma_ or w.text, w.tag_ or None, w.pos_ or None) for w in words
-            )
             yield Window(
-                Sentence("1", None, tokens, syntax),
+                spacy_input.with_annotation(from_forms(Sentence, [x.text for x in words]), words),
                 [word.idx for word in words],
                 range(core.start - window.start, core.stop - window.start),
             )
@@ -285,7 +279,8 @@ def make_component(nlp: Language, name: str, checkpoint: str | None, ensemble: b
         name: The component's name in the pipeline, which spaCy supplies.
         checkpoint: A training folder, or `None` (the default) for the bundled model. Set it with
             `nlp.add_pipe("negjax", config={"checkpoint": FOLDER})`. A model that needs lemmas, tags
-            or syntax takes them from earlier components.
+            or syntax takes them from earlier components. One that needs syntax must have been
+            trained with `--spacy`.
         ensemble: Whether to use all the seeds of `checkpoint` as an ensemble, instead of the seed
             that was chosen on development data. It is set in `config` too, and defaults to `False`.
 

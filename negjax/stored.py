@@ -11,6 +11,7 @@ from negjax.errors import NegjaxError
 
 RUN_VERSION = 2  # The format version of the files in a training folder.
 RESULTS = "results.json"
+FLAGFILE = "train.flags"
 _LIST_OF_NUMBERS = re.compile(r"\[\n[-+.e\d,\s]+\]")
 
 

@@ -65,6 +65,7 @@ def _defaults(name: str) -> dict[str, Any]:
     """
     frozen = json.loads(Path(__file__).with_name("version_1_defaults.json").read_bytes())
     added: dict[str, Any] = {} if name == "status" else {"upos": False}
+    added |= {} if name in ("status", "network") else {"spacy": ""}
     added |= {} if name == "network" else {"language": "en", "allow_overlap": False}
     added |= {"max_repeats": 1} if "replay" in frozen.get(name, ()) else {}
     return frozen.get(name, {"system": name}) | added

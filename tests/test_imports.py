@@ -25,6 +25,7 @@ ORDER = [
     *("flags", "systems"),
     *(
         "annotation",
+        "spacy_input",
         "text",
         "formats",
         "scoring",
@@ -55,7 +56,7 @@ HOMES = {
     "pandas": ("bulk", "distributed"),
     "absl": ("flags",),
     "pycrfsuite": ("sherlock",),
-    "spacy": ("text", "spacy_storage", "spacy_component"),
+    "spacy": ("text", "spacy_input", "spacy_storage", "spacy_component"),
     "tensorflow_datasets": ("datasets",),
 }
 

@@ -16,7 +16,7 @@ _USUAL_FLAGS = (
     *("output_dir", "system", "dataset", "train_file", "dev_file", "test_file", "score_test"),
     *("vectors", "lemmas", "tags", "syntax", "gold_cues", "encoder", "init_from", "epochs"),
     *("patience", "batch_size", "learning_rate", "seed", "num_seeds", "folds", "extend"),
-    "overwrite",
+    *("overwrite", "spacy"),
 )
 SYSTEM_DEFAULTS = [
     f"--system={spec.name} has these defaults instead: {describe(spec.defaults)}"

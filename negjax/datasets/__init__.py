@@ -30,15 +30,17 @@ class Dataset:
     """Annotated `train`, `dev` and perhaps `test` sentences, and where they came from.
 
     `is_altered` says that these are not exactly the sentences of the corpus that was named.
+    `as_read` has the splits as they were before a spaCy pipeline annotated them, if one did.
     """
 
     splits: dict[str, list[Sentence]]
     source: str
     is_altered: bool = False
+    as_read: dict[str, list[Sentence]] | None = None
 
     def fingerprints(self) -> dict[str, str]:
         """Returns a hash of each split's words and annotation, independent of the file format."""
-        return {split: fingerprint(x) for split, x in self.splits.items()}
+        return {split: fingerprint(x) for split, x in (self.as_read or self.splits).items()}
 
 
 def load(settings: DataSettings, read: Callable[[str], list[Sentence]] | None = None) -> Dataset:
@@ -161,4 +163,7 @@ def fingerprint(sentences: Sequence[Sentence], upos: bool = False) -> str:
 
 
 def _labels(passage: Passage) -> list[object]:
-    return [x and [(*y[:3], *y.attributes) for y in x] for x in (passage.terms, passage.cues)]
+    return [
+        x and [(*y[:3], *y.attributes, *y.soft_labels) for y in x]
+        for x in (passage.terms, passage.cues)
+    ]

@@ -19,6 +19,7 @@ from negjax.config import PRECISIONS, LanguageSettings
 from negjax.datasets import hub
 from negjax.errors import NegjaxError, SettingsError
 from negjax.models import own_files
+from negjax.spacy_input import not_supplied
 from negjax.systems import SYSTEMS, SystemSpec
 from negjax.version import VERSION
 
@@ -174,6 +175,17 @@ def system_of(folder: Path) -> SystemSpec:
 def language_of(folder: Path) -> str:
     """Returns the language by whose rules a model splits raw text."""
     return str(read_manifest(folder).get("language", LanguageSettings.language))
+
+
+def pipeline_of(folder: Path) -> str:
+    """Returns the spaCy pipeline that annotates a model's input, or "" if there is none."""
+    return str(read_manifest(folder).get("spacy", ""))
+
+
+def needs_of(folder: Path) -> tuple[str, ...]:
+    """Returns the annotation that a user must give a model, besides the words."""
+    needs = read_manifest(folder)["needs"]
+    return not_supplied(needs) if pipeline_of(folder) else tuple(needs)
 
 
 def is_ensemble(folder: Path) -> bool:

@@ -13,12 +13,13 @@ from negjax.annotation import graph
 from negjax.annotation.needs import as_sentences, check_needs
 from negjax.annotation.sentence import Sentence
 from negjax.errors import NegjaxError
-from negjax.models.manifest import load_system
+from negjax.models.manifest import find_model, load_system, pipeline_of
 from negjax.neural.data.buckets import prediction_steps, prediction_widths
 from negjax.neural.data.corpus import Batch
 from negjax.neural.graph_parser import GraphModel
 from negjax.neural.hardware import tuning_for
 from negjax.neural.predict import NeuralResolver, rows_of
+from negjax.spacy_input import annotated
 
 ARC_LABELS = ("none", *graph.LABELS)
 
@@ -72,6 +73,7 @@ class TrainedParser:
         index = parts.index(part) if part else 0
         seed_index = resolver.seeds.index(self.seed)
         self._model = resolver.models[index]
+        self._pipeline = pipeline_of(find_model(checkpoint))
         self.module: linen.Module = self._model.network
         self.params: dict[str, Any] = jax.tree.map(
             lambda x: np.array(x[seed_index]), resolver.weights[index]
@@ -125,6 +127,8 @@ class TrainedParser:
 
     def _checked(self, sentences: Iterable[Sentence]) -> list[Sentence]:
         sentences = as_sentences(sentences)
+        if self._pipeline:
+            sentences = annotated(sentences, self._pipeline, self._model.settings.needs)
         check_needs(sentences, self._model.settings.needs)
         self._model.check_tags(sentences)
         return sentences

@@ -245,8 +245,8 @@ class ParserFolder:
 
 
 def write_passes(
-    path: Path, system: str, passes: Sequence[str], needs: Sequence[str], language: str
+    path: Path, system: str, passes: Sequence[str], needs: Sequence[str], reading: dict[str, str]
 ) -> None:
     """Writes the manifest of a parser whose passes have model folders of their own."""
-    manifest = {"system": system, "needs": needs, "language": language}
+    manifest = {"system": system, "needs": needs, **reading}
     write_manifest(path, manifest | {"passes": passes, "contents": passes})

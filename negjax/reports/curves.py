@@ -20,7 +20,7 @@ def learning_curves(tables: Tables) -> list[Panel]:
     for system in tables.systems:
         place = system.place
         data = f"{place.data}, {place.cues} cues" if place.cues else place.data
-        name = f"{data}\n{place.system}, {tables.recipe_of(system)}"
+        name = f"{data}\n{tables.names[system]}"
         for stage, histories in _histories(system).items():
             title = f"{name}: {stage}" if stage else name
             measure = "CUE" if stage == "cues" else system.main_measure
@@ -65,7 +65,9 @@ def _axis_panels(runs: Sequence[Run], measure: str) -> list[Panel]:
     for axis, lines in axes.items():
         labelled = []
         for settings, by_value in lines:
-            differing = [x for x in settings if len({other.get(x) for other, _ in lines}) > 1]
+            # The label has the first setting that tells this line from each of the others.
+            firsts = {next((x for x in settings if settings[x] != y.get(x)), "") for y, _ in lines}
+            differing = [name for name in settings if name in firsts]
             labelled.append(
                 Line(
                     [(value, statistics.fmean(seeds)) for value, seeds in by_value],

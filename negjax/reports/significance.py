@@ -5,7 +5,6 @@ parser with the graph parser.
 """
 
 import logging
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -154,8 +153,7 @@ def _with_and_without_syntax(parsers: list[System]) -> Iterator[tuple[System, Sy
 
 def _recipe_differences(first: System, second: System) -> list[str]:
     """Returns the flags, and the remarks in brackets, that only one of two recipes has."""
-    parts = [set(re.split(r" (?=--|\()", system.recipe)) - {""} for system in (first, second)]
-    return sorted(parts[0] ^ parts[1])
+    return sorted(first.recipe_parts ^ second.recipe_parts)
 
 
 def _folder(system: System) -> str:

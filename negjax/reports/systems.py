@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -37,6 +38,8 @@ _NOT_IN_RECIPE = {
     *("gold_cues", "syntax", "learn_syntax", "semantics", "graph_layer"),
     *(*SEED_SETTINGS, "reuse", "precision"),
 }
+# A recipe is not split at a flag within a remark, or before the hash that follows an input's name.
+_NEXT_PART = re.compile(r" (?=--(?![^(]*\))|\((?!\w{6}\)))")
 _GRAPHS = {"syntax": "syntax", "learn_syntax": "learned syntax", "semantics": "semantics"}
 
 _log = logging.getLogger(__name__)
@@ -92,6 +95,11 @@ class System:
     recipe: str
     runs: tuple[Run, ...]
     seeds: tuple[Seed, ...]
+
+    @property
+    def recipe_parts(self) -> set[str]:
+        """The recipe's flags, and its remarks in brackets."""
+        return set(_NEXT_PART.split(self.recipe)) - {""}
 
     @property
     def main_measure(self) -> str:

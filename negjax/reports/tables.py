@@ -1,7 +1,7 @@
 """Tables 2 and 3 of Kurtz et al. (2020) for any runs, and the tables that explain them."""
 
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from negjax.reports.published import REPLICATED_PAPER, Published
@@ -40,20 +40,16 @@ class Tables:
     def __init__(
         self,
         systems: Sequence[System],
+        names: Mapping[System, str],
         published: Sequence[Published],
         comparisons: Sequence[Comparison],
         omissions: Sequence[Omission],
     ) -> None:
         self.systems = sorted(systems, key=lambda s: (*in_paper_order(s.place), s.recipe))
+        self.names = names
         self.published = published
         self._comparisons = comparisons
         self._omissions = omissions
-        recipes = dict.fromkeys(system.recipe for system in self.systems if system.recipe)
-        self._recipes = {recipe: f"recipe {n}" for n, recipe in enumerate(recipes, start=1)}
-
-    def recipe_of(self, system: System) -> str:
-        """Returns the short name of a system's recipe, such as `recipe 2` or `defaults`."""
-        return self._recipes.get(system.recipe, "defaults")
 
     def summary_tables(self, samples: int, seed: int) -> list[Table]:
         """Returns the tables for Markdown and LaTeX, omitting those that have no rows."""
@@ -90,18 +86,17 @@ class Tables:
                     chosen = score_of(system.chosen[split], measure)
                     figures = chosen, round(statistics.fmean(scores), 4), sd
                     names = *system.place, "negjax", system.recipe, len(scores), split, measure
+                    data = (system.fingerprint(split) or "")[:6]
                     mark = self._mark(system, split, measure)
-                    rows.append([*names, *figures, mark, (system.fingerprint(split) or "")[:6]])
+                    rows.append([*names, *figures, mark, data, self.names[system]])
         for row in self.published:
             for key, score in row.scores.items():
                 chosen_and_mean = ("", score) if row.seeds == "mean" else (score, "")
                 rows.append(
-                    [*row.place, row.source, "", row.seeds, *key, *chosen_and_mean, *[""] * 3]
+                    [*row.place, row.source, "", row.seeds, *key, *chosen_and_mean, *[""] * 4]
                 )
-        heading = (
-            "cues data system source recipe seeds split measure chosen mean sd mark fingerprint"
-        )
-        return Table("Scores", "", heading.split(), rows)
+        heading = "cues data system source recipe seeds split measure chosen mean sd mark"
+        return Table("Scores", "", [*heading.split(), "fingerprint", "name"], rows)
 
     def _mark(self, system: System, split: str, measure: str) -> str:
         return "".join(test.mark(system, split, measure) for test in self._comparisons)
@@ -114,20 +109,20 @@ class Tables:
         for place in sorted({s.place for s in systems} | set(published), key=in_paper_order):
             paper = published.get(place)
             ours = [s for s in systems if s.place == place]
-            rows += [[*place[1:], *self._chosen_cells(s, columns, paper)] for s in ours]
+            rows += [[place.data, *self._chosen_cells(s, columns, paper)] for s in ours]
             if paper:
                 if not ours and paper.source == REPLICATED_PAPER:
                     rows.append([*place[1:], "negjax", *[""] * (len(columns) + 2)])
                 cells = [f"{paper.scores[c]:.2f}" if c in paper.scores else "" for c in columns]
                 rows.append([*place[1:], paper.source, paper.seeds, *cells, ""])
         heading = ["Data", "System", "Source", "Seeds", *_headings(columns), "FN gain"]
-        return Table(f"{cues.title()} cues", _LEGEND, heading, _without_repeats(rows), labels=3)
+        return Table(f"{cues.title()} cues", _LEGEND, heading, rows, labels=3, grouped_by=2)
 
     def _chosen_cells(
         self, system: System, columns: Sequence[tuple[str, str]], paper: Published | None
     ) -> Iterator[str]:
         chosen = system.chosen
-        yield f"negjax, {self.recipe_of(system)}"
+        yield from (self.names[system], "negjax")
         yield str(len(system.seeds)) if chosen["seed"] is not None else ""
         for split, measure in columns:
             mark = self._mark(system, split, measure)
@@ -141,13 +136,13 @@ class Tables:
     def _mean_table(self, title: str, systems: Sequence[System], measures: list[str]) -> Table:
         columns = [(split, measure) for split in SPLITS for measure in measures]
         rows = [
-            [*system.place[1:], self.recipe_of(system), str(len(system.seeds))]
+            [system.place.data, self.names[system], str(len(system.seeds))]
             + [_mean_and_sd(system.scores(*column)) for column in columns]
             for system in systems
         ]
-        heading = ["Data", "System", "Recipe", "Seeds", *_headings(columns)]
+        heading = ["Data", "System", "Seeds", *_headings(columns)]
         note = "The mean and sample standard deviation, for systems with several seeds."
-        return Table(title, note, heading, _without_repeats(rows), labels=3)
+        return Table(title, note, heading, rows, labels=2, grouped_by=2)
 
     def _ensemble_tables(self) -> Iterator[Table]:
         """Yields a table for each task, with a row for each run that has several seeds."""
@@ -161,14 +156,14 @@ class Tables:
             rows = []
             for system, run in ((x, run) for x in systems for run in x.runs):
                 if own := run.results["ensemble"]:
-                    cues, data, name = system.place
+                    (cues, data, _), name = system.place, self.names[system]
                     seeds = str(len(run.results["seeds"]))
                     cells = [f"{score_of(own[x], y):.2f}" if x in own else "" for x, y in columns]
                     title = f"{name}, {cues} cues" if cues else name
-                    rows.append([data, title, self.recipe_of(system), seeds, *cells])
-            heading = ["Data", "System", "Recipe", "Seeds", *_headings(columns)]
+                    rows.append([data, title, seeds, *cells])
+            heading = ["Data", "System", "Seeds", *_headings(columns)]
             title = "Ensembles" if task == NEGATION else f"Ensembles for the {task} task"
-            yield Table(title, note, heading, _without_repeats(rows), labels=3)
+            yield Table(title, note, heading, rows, labels=2, grouped_by=2)
 
     def _two_pass_table(self) -> Table:
         columns = [("dev", "FN"), *(("test", measure) for measure in (*MEASURES, "FN B"))]
@@ -188,20 +183,17 @@ class Tables:
             groups += [("mean", list(system.seeds))] * (len(groups) > 1)
             ensembles = filter(None, (run.results["ensemble"] for run in system.runs))
             groups += [("ensemble", [ensemble]) for ensemble in ensembles]
-            cues, data, name = system.place
-            title = f"{name.partition(', ')[2]}, {cues} cues ({self.recipe_of(system)})"
+            cues, data, _ = system.place
+            title = f"{self.names[system].removeprefix(f'{TWO_PASS}, ')}, {cues} cues"
             rows += [[data, title, label, *cells(*results)] for label, results in groups]
         note = (
             "An ensemble is of the seeds of one run. AUC is how often a right answer has a higher "
             "confidence than a wrong one, where 50 is chance."
         )
         heading = ["Data", "System", "Of", *_headings(columns), "Dev AUC"]
-        return Table("Two-pass parsers", note, heading, _without_repeats(rows), labels=3)
+        return Table("Two-pass parsers", note, heading, rows, labels=3, grouped_by=2)
 
     def _significance_table(self, samples: int, seed: int) -> Table:
-        def name(system: System) -> str:
-            return f"{system.place.system} ({self.recipe_of(system)})"
-
         def cell(d: Difference) -> str:
             p = p_value(min(d.p, d.p_second), samples)
             return f"{d.first - d.second:+.2f} ({d.low:+.1f} to {d.high:+.1f}), p {p}"
@@ -209,7 +201,7 @@ class Tables:
         rows = []
         for test in self._comparisons:
             cues, data, _ = test.first.place
-            pair = f"{name(test.first)} less {name(test.second)}"
+            pair = f"{self.names[test.first]} less {self.names[test.second]}"
             cells = [cell(test.differences[m]) if m in _measures(cues) else "" for m in MEASURES]
             rows.append([data, cues, pair, _SPLIT_NAMES[test.split], *cells])
         note = (
@@ -218,7 +210,7 @@ class Tables:
             "says nothing of other seeds, and on dev it flatters a system that was chosen there."
         )
         heading = ["Data", "Cues", "Systems", "Split", *MEASURES]
-        return Table("Significance", note, heading, rows, labels=4)
+        return Table("Significance", note, heading, rows, labels=4, grouped_by=3)
 
     def _omission_table(self) -> Table:
         rows = [[x.place.data, x.place.cues, x.test, x.reason] for x in self._omissions]
@@ -226,11 +218,15 @@ class Tables:
         return Table("Tests left out", note, ["Data", "Cues", "Test", "Reason"], rows, labels=4)
 
     def _recipe_table(self) -> Table:
-        rows = [[name, recipe] for recipe, name in self._recipes.items()]
+        rows = [
+            [x.place.data, x.place.cues, self.names[x], x.recipe] for x in self.systems if x.recipe
+        ]
         note = (
-            "The flags that differ from the system's defaults. The graph parser's are the paper's."
+            "All the flags that differ from a system's defaults, of which its name may have only "
+            "some. The graph parser's defaults are the paper's."
         )
-        return Table("Recipes", note, ["Recipe", "Flags"], rows, labels=2)
+        heading = ["Data", "Cues", "System", "Flags"]
+        return Table("Recipes", note, heading, rows, labels=4, grouped_by=1)
 
     def _run_table(self) -> Table:
         rows = []
@@ -261,11 +257,3 @@ def _headings(columns: Sequence[tuple[str, str]]) -> list[str]:
 def _mean_and_sd(scores: Sequence[float]) -> str:
     sd = f" ± {statistics.stdev(scores):.2f}" if len(scores) > 1 else ""
     return f"{statistics.fmean(scores):.2f}{sd}" if scores else ""
-
-
-def _without_repeats(rows: Sequence[list[str]]) -> list[list[str]]:
-    """Blanks the data cell if it repeats the row above, and the system cell if both repeat it."""
-    return [
-        [("" if i < 2 and row[: i + 1] == above[: i + 1] else cell) for i, cell in enumerate(row)]
-        for above, row in zip([[], *rows], rows, strict=False)
-    ]

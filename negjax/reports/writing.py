@@ -1,39 +1,37 @@
 """Writes a report's files."""
 
 import hashlib
-import logging
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from negjax import datasets, files, formats, stored, upgrade
+from negjax import files, stored, upgrade
 from negjax.errors import NegjaxError, SettingsError
 from negjax.models import own_files
 from negjax.progress import progress_bar
 from negjax.reports.curves import axis_panels, learning_curves
+from negjax.reports.errors import page_of, page_of_best
 from negjax.reports.matrix import find_evaluations, matrix_tables
+from negjax.reports.names import names_of
 from negjax.reports.published import published_beside
 from negjax.reports.significance import compare_all
 from negjax.reports.systems import SPLITS, Run, find_runs, pool, read_run
 from negjax.reports.tables import CUES, Tables
-from negjax.runs.folder import RunFolder
-from negjax.runs.settings import Settings
 from negjax.views import figures, table_formats
 from negjax.views.boxplots import Box, box_plots
-from negjax.views.error_page import error_page
+from negjax.views.latex import latex
 from negjax.views.line_plots import line_plots
 
 _ERROR_PAGE = "errors.html"
 _LISTING = ".negjax-report.json"
 _LISTING_VERSION = 2
 
-_log = logging.getLogger(__name__)
-
 
 def write_report(
     paths: Sequence[files.PathLike],
     output_dir: files.PathLike,
-    errors_of: files.PathLike | None,
+    names: Mapping[files.PathLike, str],
+    errors_of: Sequence[files.PathLike],
     errors_split: str,
     samples: int,
     seed: int,
@@ -46,18 +44,17 @@ def write_report(
         raise SettingsError(f"--errors_split is {errors_split!r}. Choose dev or test.")
     evaluations = find_evaluations(paths)
     runs = find_runs(paths, may_lack=lambda path: bool(find_evaluations([path])))
-    page: str | None
-    if errors_of:
-        page = _error_page_of(read_run(errors_of), errors_split)
-    else:
-        page = _error_page_of_best(runs, errors_split)
+    chosen = list(map(read_run, errors_of))
+    page = page_of(chosen, errors_split) if chosen else page_of_best(runs, errors_split)
     systems = pool(runs)
     published = published_beside(system.place for system in systems)
-    tables = Tables(systems, published, *compare_all(systems, samples, seed))
+    tables = Tables(
+        systems, names_of(systems, names), published, *compare_all(systems, samples, seed)
+    )
     summary_tables = tables.summary_tables(samples, seed) + matrix_tables(evaluations)
     contents: dict[str, str | bytes | None] = {
         "tables.md": table_formats.markdown("Results", summary_tables),
-        "tables.tex": table_formats.latex(summary_tables),
+        "tables.tex": latex(summary_tables),
         "scores.csv": table_formats.spreadsheet(tables.scores_table()),
         _ERROR_PAGE: page,
     }
@@ -117,32 +114,5 @@ def _boxes(tables: Tables, cues: str) -> list[Box]:
     for system in tables.systems:
         place = system.place
         if place.cues == cues and (scores := system.scores("test", "FN")):
-            name = f"{place.system}\n{tables.recipe_of(system)}"
-            boxes.append(Box(place.data, name, scores, published_fn.get(place)))
+            boxes.append(Box(place.data, tables.names[system], scores, published_fn.get(place)))
     return boxes
-
-
-def _error_page_of_best(runs: Sequence[Run], split: str) -> str | None:
-    """Analyses the run with the best dev score, among those whose predictions are on disk."""
-    candidates = [run for run in runs if RunFolder(run.folder).predictions_path(split, run.results)]
-    if not candidates:
-        _log.info("No run has its %s.starsem, so there is no error analysis.", split)
-        return None
-    try:
-        return _error_page_of(max(candidates, key=lambda run: pool([run])[0].dev_score), split)
-    except NegjaxError as error:
-        _log.warning("There is no error analysis. %s", error)
-        return None
-
-
-def _error_page_of(run: Run, split: str) -> str:
-    if not (path := RunFolder(run.folder).predictions_path(split, run.results)):
-        raise NegjaxError(f"{run.folder}: its {split}.starsem is missing, or is not this run's.")
-    predictions = formats.read(path)
-    data = datasets.load(Settings.of(**run.as_stored["settings"]).data)
-    if data.fingerprints().get(split) != run.results["fingerprints"].get(split):
-        raise NegjaxError(
-            f"{run.folder}: its {split} data ({data.source}) has changed since the run was "
-            "trained. Restore that data."
-        )
-    return error_page(f"{run.folder.as_posix()}, {split}", data.splits[split], predictions)

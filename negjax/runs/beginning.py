@@ -51,6 +51,7 @@ def _begin(training: Training, request: Request, earlier: Description | None = N
     """
     settings, folder = training.settings, training.folder
     check_language(settings.data.language)
+    inputs.check_pipelines(settings)
     sources = {"sentences": training.data.source, "is_altered": training.data.is_altered}
     sources |= training.prepare()
     folder.check_free(request.fingerprints, inputs.paths_of(settings))

@@ -31,7 +31,6 @@ EVALUATION_PATTERN = "evaluation-*.json"
 REPLACEMENT = "unfinished-replacement"
 # The subfolder with a run for each set of seeds that trains apart, until they have been merged.
 TURNS = "unfinished-turns"
-_FLAGS = "train.flags"
 _LATEST = "latest"
 _PREDICTIONS = {split: f"{split}.starsem" for split in ("dev", "test")}
 _METRICS_VERSION = 1
@@ -98,7 +97,9 @@ class RunFolder:
     def describe(self, description: Description) -> None:
         """Writes `run.json`, and its settings as a flagfile."""
         stored.write_json(self.path / RUN, RUN_VERSION, description)
-        files.write_text(self.path / _FLAGS, Settings.of(**description["settings"]).to_flagfile())
+        files.write_text(
+            self.path / stored.FLAGFILE, Settings.of(**description["settings"]).to_flagfile()
+        )
 
     def stored_results(self) -> Results:
         """Reads `results.json`, whichever run it is from."""
@@ -171,7 +172,7 @@ class RunFolder:
         The run would write predictions for `splits`. It must not replace its own `inputs` either.
         """
         predictions = {x: self.path / _PREDICTIONS[x] for x in splits if x in _PREDICTIONS}
-        names = RESULTS, IN_RUN, _LATEST, METRICS, TRAINED_ON, _FLAGS, RUN
+        names = RESULTS, IN_RUN, _LATEST, METRICS, TRAINED_ON, stored.FLAGFILE, RUN
         paths = [*(self.path / name for name in names), *predictions.values()]
         for path in inputs:
             if any(path.resolve().is_relative_to(x.resolve()) for x in paths):
@@ -225,7 +226,7 @@ class RunFolder:
             *own_files.own_files(self.model_path, own_files.OF_MODEL),
             *self._training_state(),
             *(self.path / events.FOLDER).rglob(events.PATTERN),
-            *filter(stored.exists, [self.path / _FLAGS]),
+            *filter(stored.exists, [self.path / stored.FLAGFILE]),
         ]
 
     def _training_state(self) -> list[Path]:

@@ -1,6 +1,7 @@
-"""Knows a run's vectors, encoders and initial models by their content, and not by their paths."""
+"""Knows a run's vectors, encoders, pipeline and initial models by content, and not by path."""
 
 import hashlib
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,15 +9,16 @@ from typing import Any
 
 from negjax import datasets, files
 from negjax.datasets import encoders, glove, hub
-from negjax.errors import NegjaxError
-from negjax.models.manifest import find_model, model_digest
+from negjax.errors import NegjaxError, SettingsError
+from negjax.models.manifest import find_model, model_digest, pipeline_of, read_manifest
 from negjax.runs.results import Description
 from negjax.runs.settings import Settings
+from negjax.spacy_input import ATTRIBUTES, load_pipeline
 
 DATA = ("dataset", "train_file", "dev_file", "test_file")  # Fingerprints identify what they name.
 MODELS = ("init_from", "cue_checkpoint", "reuse", "parser")
 _ENCODERS = ("encoder", "cue_encoder")
-INPUTS = ("vectors", *_ENCODERS, *MODELS)
+INPUTS = ("vectors", "spacy", *_ENCODERS, *MODELS)
 # The hash of each input, by its flag. It is empty for no input, and None if it is not known.
 Digests = Mapping[str, str | None]
 
@@ -67,6 +69,9 @@ def digests(settings: Settings, recorded: Description | None = None) -> Digests:
 def _digest(name: str, value: str, settings: Settings) -> str | None:
     if name in MODELS:
         return model_digest(find_model(value))
+    if name == "spacy":  # Its description has its version, its labels and its scores.
+        meta = json.dumps(load_pipeline(settings.for_manifest()["spacy"]).meta, sort_keys=True)
+        return hashlib.sha256(meta.encode()).hexdigest()
     if name in _ENCODERS:
         hashes = (files.sha256(encoders.encoder_file(value, x)) for x in encoders.FILES)
         return hashlib.sha256("".join(hashes).encode()).hexdigest()
@@ -92,6 +97,17 @@ def changed_inputs(run: Description, settings: Settings, given: Digests) -> dict
         if not is_same:
             changed[name] = earlier
     return changed
+
+
+def check_pipelines(settings: Settings) -> None:
+    """Refuses to copy a model whose lemmas, tags or trees came from elsewhere than this run's."""
+    for name, value in _in_use(settings).items():
+        if name in ("cue_checkpoint", "reuse"):
+            model = find_model(value)
+            reads_annotation = set(read_manifest(model)["needs"]).intersection(ATTRIBUTES)
+            if reads_annotation and (own := pipeline_of(model)) != settings.for_manifest()["spacy"]:
+                how = f"with --spacy={own}" if own else "without --spacy"
+                raise SettingsError(f"--{name}={value} was trained {how}. Train this run so too.")
 
 
 def paths_of(settings: Settings) -> list[Path]:

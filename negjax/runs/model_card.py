@@ -11,6 +11,7 @@ from negjax.config import DataSettings, as_flag
 from negjax.datasets.catalogue import CATALOGUE
 from negjax.runs.results import Results, cue_setting
 from negjax.runs.settings import non_default
+from negjax.spacy_input import not_supplied
 from negjax.version import VERSION
 from negjax.views.table_formats import Table, markdown_table, markdown_text
 
@@ -29,7 +30,8 @@ def model_card(
     """Returns the card as Markdown. `results` are those of the run, if they are known."""
     settings = results["settings"] if results else {}
     phenomenon = "speculation" if settings.get("speculation") else "negation"
-    needs = manifest["needs"]
+    pipeline = manifest.get("spacy")
+    needs = not_supplied(manifest["needs"]) if pipeline else manifest["needs"]
     weights = "" if seed is None else f" It has the weights of seed {seed}."
     if manifest.get("ensemble"):
         weights = " It is the ensemble of all the seeds of one run."
@@ -42,7 +44,8 @@ def model_card(
             f"Besides words, its input must have: {', '.join(needs)}."
             if needs
             else "It needs only words."
-        ),
+        )
+        + f" It runs the spaCy pipeline {markdown_text(pipeline)} on them." * bool(pipeline),
         "## Use",
         f"```python\nimport negjax\n\nresolve = negjax.load({json.dumps(name)})"
         f'  # From the hub: "hf://OWNER/NAME"\n{_FOR_SENTENCES if needs else _FOR_TEXT}\n```',

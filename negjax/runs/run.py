@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from negjax import machine
 from negjax.annotation.needs import LEARNED_SYNTAX, check_needs
 from negjax.config import HardwareSettings
 from negjax.datasets import Dataset
-from negjax.errors import NegjaxError
+from negjax.errors import NegjaxError, SettingsError
 from negjax.models.calibration import write_calibration
 from negjax.models.manifest import model_digest, update_manifest
 from negjax.runs import adaptation, inputs
@@ -21,6 +22,7 @@ from negjax.runs.request import as_recorded, other_settings
 from negjax.runs.results import Predictions, Results, Splits, assemble, best_on_dev
 from negjax.runs.settings import Settings
 from negjax.runs.training import Training
+from negjax.spacy_input import annotated, load_pipeline, not_supplied
 from negjax.tasks import Task
 
 
@@ -82,12 +84,31 @@ def train_runs(
 
 def load_data(settings: Settings, task: Task) -> Dataset:
     """Reads a run's splits, with any sentences to replay, and checks that they suit its model."""
+    _check_pipeline(settings)
     data = task.load(settings.data)
+    if pipeline := settings.for_manifest()["spacy"]:
+        needs = settings.network.needs + (LEARNED_SYNTAX,) * settings.network.learn_syntax
+        splits = {split: annotated(x, pipeline, needs) for split, x in data.splits.items()}
+        data = replace(data, splits=splits, as_read=data.splits)
     for sentences in data.splits.values():
         check_needs(sentences, settings.network.needs)
     if settings.network.learn_syntax:
         check_needs(data.splits["train"], [LEARNED_SYNTAX])
     return adaptation.with_replay(data, settings, task)
+
+
+def _check_pipeline(settings: Settings) -> None:
+    """Refuses a `--spacy` that has no effect, or that is for another language."""
+    if not (pipeline := settings.for_manifest()["spacy"]):
+        return
+    network, language = settings.network, settings.data.language
+    if not_supplied(network.needs) == network.needs and not network.learn_syntax:
+        raise SettingsError("This model reads no lemmas, tags or trees. Leave out --spacy.")
+    if (own := load_pipeline(pipeline).lang) not in (language, "xx"):
+        raise SettingsError(
+            f"The spaCy pipeline {pipeline} is for the language {own}, but --language is "
+            f"{language}. Change one of them."
+        )
 
 
 def _settled(settings: Settings, folder: RunFolder, overwrite: bool) -> Settings:
@@ -122,7 +143,7 @@ def _finish(
     chosen = predictions.by_seed[seeds.index(best_on_dev(seeds, task.main_measure))]
     texts = {split: task.render(sentences) for split, sentences in chosen.sentences.items()}
     training.folder.write_predictions({split: text for split, text in texts.items() if text})
-    update_manifest(model, chosen_seed=chosen.seed, language=training.settings.data.language)
+    update_manifest(model, chosen_seed=chosen.seed, **training.settings.for_manifest())
     if calibration := task.calibrate(gold["dev"], chosen.sentences["dev"]):
         write_calibration(model, **calibration)
     rest = {"environment": machine.environment(), "training_seconds": round(seconds)}

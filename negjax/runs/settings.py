@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from negjax import flags
+from negjax import files, flags
 from negjax.checked import Checked, marked
 from negjax.config import (
     DataSettings,
@@ -88,6 +88,12 @@ class Settings:
         """Returns every setting that the system uses, by its flag's name."""
         values = vars(self.data) | vars(self.network) | vars(self.training) | vars(self.options)
         return {"system": self.system} | {name: values[name] for name in self.spec.settings()}
+
+    def for_manifest(self) -> dict[str, str]:
+        """Returns how the model is to read raw text. A pipeline's folder is named in full."""
+        folder = files.expanded(name := self.data.spacy)
+        pipeline = str(folder.resolve()) if name and folder.is_dir() else name
+        return {"language": self.data.language, "spacy": pipeline}
 
     def untraced(self) -> tuple[tuple[str, Any], ...]:
         """Returns the settings that runs must share if they are to train as one program."""

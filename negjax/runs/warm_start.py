@@ -9,7 +9,7 @@ from negjax.checked import marked
 from negjax.config import NetworkSettings, describe
 from negjax.datasets.hub import without_commit
 from negjax.errors import SettingsError
-from negjax.models.manifest import COPIED, find_model, has, language_of, read_manifest
+from negjax.models.manifest import COPIED, find_model, has, language_of, pipeline_of, read_manifest
 from negjax.runs.settings import Settings, defaults
 from negjax.systems import SYSTEMS, find_system
 
@@ -46,7 +46,8 @@ def settings_from(flags: Mapping[str, Any]) -> Settings:
         )
     own = find_system(network["system"]).settings()
     tuning = _FINE_TUNING_DEFAULTS | (_STATUS_DEFAULTS if network["system"] == "status" else {})
-    inherited = {n: x for n, x in (tuning | network).items() if n in own}
+    reading = {"spacy": pipeline_of(find_model(source))}
+    inherited = {n: x for n, x in (tuning | network | reading).items() if n in own}
     chosen = {name: value for name, value in flags.items() if name not in fixed}
     settings = Settings.of(**inherited | chosen, system=network["system"])
     language = flags.get("language") or _default_language(settings)

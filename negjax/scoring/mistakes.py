@@ -1,5 +1,6 @@
-"""Classifies each negation by its kind of cue, and by the error that a system made on it."""
+"""Classifies each negation by its kind of cue, its length of scope, and a system's error on it."""
 
+import bisect
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ from negjax.annotation.sentence import Negation, Sentence
 from negjax.scoring.official import Instance, instances, pair
 
 CUE_KINDS = WORD, AFFIX, MULTIWORD = ("Word", "Affix", "Several words")
+SCOPE_LENGTHS = ("No scope", "1 to 4 words", "5 to 9 words", "10 to 19 words", "20 words or more")
+_LENGTH_EDGES = (1, 5, 10, 20)
 # A negation's outcome is the first of these that applies.
 OUTCOMES = MISSED, SPURIOUS, WRONG_CUE, SHORT, LONG, SHIFTED, WRONG_EVENT, RIGHT = (
     "Cue missed",
@@ -28,6 +31,7 @@ class Verdict(NamedTuple):
     system: Negation | None
     cue_kind: str
     outcome: str
+    scope_length: str
 
 
 def verdicts(gold: Sentence, system: Sentence) -> Iterator[Verdict]:
@@ -44,10 +48,30 @@ def verdicts(gold: Sentence, system: Sentence) -> Iterator[Verdict]:
     ):
         prediction = None if index is None else predictions[index]
         outcome = MISSED if index is None else _outcome(instance, system_instances[index])
-        yield Verdict(negation, prediction, _cue_kind(negation, gold), outcome)
+        yield Verdict(negation, prediction, _cue_kind(negation, gold), outcome, _length(instance))
     for index, prediction in enumerate(predictions):
         if index not in partners:
-            yield Verdict(None, prediction, _cue_kind(prediction, gold), SPURIOUS)
+            length = _length(system_instances[index])
+            yield Verdict(None, prediction, _cue_kind(prediction, gold), SPURIOUS, length)
+
+
+def paired_verdicts(
+    gold: Sentence, first: Sentence, second: Sentence
+) -> Iterator[tuple[Verdict | None, Verdict | None]]:
+    """Yields two systems' verdicts on each gold negation, and then on each false cue.
+
+    A system that has rightly left out such a cue has no verdict on it.
+    """
+    count = len(gold.negations or ())
+    sides = [list(verdicts(gold, system)) for system in (first, second)]
+    yield from zip(sides[0][:count], sides[1][:count], strict=True)
+    false = [{x.system.cue: x for x in side[count:] if x.system} for side in sides]
+    for cue in sorted(false[0] | false[1]):
+        yield false[0].get(cue), false[1].get(cue)
+
+
+def _length(instance: Instance) -> str:
+    return SCOPE_LENGTHS[bisect.bisect_right(_LENGTH_EDGES, len(instance.scope))]
 
 
 def _cue_kind(negation: Negation, sentence: Sentence) -> str:

@@ -7,9 +7,9 @@ import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from negjax.views.figures import STYLE, as_files
-from negjax.views.markup import printable
+from negjax.views.figures import STYLE, WIDTH, as_files, wrapped
 
 _SEED_COLOUR = "#0b5394"
 _PUBLISHED_COLOUR = "#c55a11"
@@ -29,9 +29,9 @@ def box_plots(title: str, boxes: Sequence[Box]) -> dict[str, bytes]:
     """Returns the files of a figure with a panel for each corpus, all on the same scale."""
     panels = {box.panel: [b for b in boxes if b.panel == box.panel] for box in boxes}
     heights = [len(panel_boxes) for panel_boxes in panels.values()]
-    with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
-        size = 7, 1.1 + 0.42 * sum(heights) + 0.4 * len(heights)
-        figure = Figure(figsize=size, dpi=130, layout="constrained")
+    with matplotlib.rc_context(STYLE):
+        size = WIDTH, 0.9 + 0.38 * sum(heights) + 0.3 * len(heights)
+        figure = Figure(figsize=size, dpi=130, layout=ConstrainedLayoutEngine(w_pad=0.15))
         grid = figure.subplots(len(panels), squeeze=False, sharex=True, height_ratios=heights)
         legend: dict[str, Artist] = {}
         for (axes,), (name, panel_boxes) in zip(grid, panels.items(), strict=True):
@@ -54,7 +54,9 @@ def _draw(axes: Axes, name: str, boxes: Sequence[Box]) -> None:
                 showfliers=False,  # Every seed is drawn below.
                 patch_artist=True,
                 boxprops={"facecolor": _FILL_COLOUR, "edgecolor": _SEED_COLOUR},
-                medianprops={"color": _SEED_COLOUR},
+                medianprops={"color": _SEED_COLOUR, "marker": ""},
+                whiskerprops={"marker": ""},
+                capprops={"marker": ""},
             )
         axes.plot(
             box.scores, [row] * len(box.scores), "o", color=_SEED_COLOUR, ms=4, label="a seed"
@@ -63,8 +65,8 @@ def _draw(axes: Axes, name: str, boxes: Sequence[Box]) -> None:
             axes.plot(
                 box.published, row, "D", color=_PUBLISHED_COLOUR, mfc="none", label="published"
             )
-    axes.set_yticks(range(len(boxes)), [box.name for box in boxes])
+    axes.set_yticks(range(len(boxes)), [wrapped(box.name, 42) for box in boxes])
     axes.set_ylim(len(boxes) - 0.5, -0.5)
-    axes.set_title(printable(name), loc="left")
+    axes.set_title(wrapped(name, 50), loc="left")
     axes.grid(axis="x", color="0.9")
     axes.spines[["top", "right"]].set_visible(False)

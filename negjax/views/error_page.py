@@ -1,10 +1,20 @@
-"""An error analysis as one self-contained page of HTML, without scripts."""
+"""An error analysis of one run or of two, as a self-contained page of HTML without scripts."""
 
+import itertools
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import cast
 
-from negjax.annotation.sentence import Sentence
-from negjax.scoring.mistakes import CUE_KINDS, OUTCOMES, RIGHT, Verdict, verdicts
+from negjax.annotation.sentence import Negation, Sentence
+from negjax.scoring.mistakes import (
+    CUE_KINDS,
+    OUTCOMES,
+    RIGHT,
+    SCOPE_LENGTHS,
+    Verdict,
+    paired_verdicts,
+    verdicts,
+)
 from negjax.scoring.report import score
 from negjax.views import arcs
 from negjax.views.arcs import escape_html
@@ -12,7 +22,7 @@ from negjax.views.arcs import escape_html
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1b1b1b; background: #fff;
        max-width: 72rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere; }
-table { border-collapse: collapse; overflow-wrap: normal; }
+table { border-collapse: collapse; overflow-wrap: normal; margin: 1rem 0; }
 th, td { padding: .25rem .7rem; border-bottom: 1px solid #ddd; text-align: right; }
 th:first-child { text-align: left; padding-left: 0; }
 article { border-top: 1px solid #ddd; padding: .6rem 0; }
@@ -25,10 +35,17 @@ summary { cursor: pointer; }
 _LEGEND = (
     '<p>A <span class="cue">cue</span>, its <span class="scope">scope</span> and its <span '
     'class="event">event</span>. Each negation is listed under the first fault that it has. As in '
-    "the official scorer, punctuation in a scope is ignored. In a diagram, a dashed red arc is one "
-    "that the other side lacks.</p>"
+    "the official scorer, punctuation in a scope is ignored.</p>"
 )
-_Cases = Mapping[tuple[str, str], list[tuple[Sentence, Verdict]]]
+_DIAGRAMS = "<p>In a diagram, a dashed red arc is one that the other side lacks.</p>"
+_WHO_IS_RIGHT = {
+    (True, False): "Only the first is right",
+    (False, True): "Only the second is right",
+    (True, True): "Both are right",
+    (False, False): "Both are wrong",
+}
+_FALSE_CUE = "No negation"
+_Cases = defaultdict[tuple[str, str], list[str]]  # The HTML of each case, by its row and column.
 
 
 def error_page(title: str, gold: Sequence[Sentence], system: Sequence[Sentence]) -> str:
@@ -36,54 +53,103 @@ def error_page(title: str, gold: Sequence[Sentence], system: Sequence[Sentence])
 
     Each count links to its cases, which show the gold negation beside the predicted one.
     """
-    measures = " · ".join(f"{name} {f1:.2f}" for name, f1 in score(gold, system).measures.items())
     cases: _Cases = defaultdict(list)
-    for gold_sentence, system_sentence in zip(gold, system, strict=True):
-        for verdict in verdicts(gold_sentence, system_sentence):
-            cases[verdict.outcome, verdict.cue_kind].append((gold_sentence, verdict))
-    lines = [
+    for sentence, predicted in zip(gold, system, strict=True):
+        for x in verdicts(sentence, predicted):
+            diagram = (
+                f"<details{' open' * (x.outcome != RIGHT)}><summary>Arcs</summary><div "
+                f'class="diagram">{arcs.diagram(sentence.forms, x.gold, x.system)}</div></details>'
+            )
+            case = _case(sentence, x.gold, {"Predicted": x.system}, diagram)
+            cases[x.outcome, x.cue_kind].append(case)
+    body = [f"<p>{_measures(gold, system)}</p>", _counts("Kind of cue", OUTCOMES, CUE_KINDS, cases)]
+    body += [_LEGEND, _DIAGRAMS, *_sections(OUTCOMES, CUE_KINDS, cases)]
+    return _page(f"Errors of {title}", body)
+
+
+def comparison_page(
+    titles: Sequence[str], gold: Sequence[Sentence], systems: Sequence[Sequence[Sentence]]
+) -> str:
+    """Returns a page that shows what each of two systems gets right and the other does not."""
+    cases: _Cases = defaultdict(list)
+    for sentence, first, second in zip(gold, *systems, strict=True):
+        for one, other in paired_verdicts(sentence, first, second):
+            row = _WHO_IS_RIGHT[_is_right(one), _is_right(other)]
+            sides = {
+                f"{name}: {x.outcome.lower() if x else 'right'}": x.system if x else None
+                for name, x in (("First", one), ("Second", other))
+            }
+            verdict = cast(Verdict, one or other)
+            case = _case(sentence, verdict.gold, sides)
+            for column in (
+                (verdict.cue_kind, verdict.scope_length) if verdict.gold else (_FALSE_CUE,)
+            ):
+                cases[row, column].append(case)
+    body = [
+        f"<p>{name}: {escape_html(title)}<br>{_measures(gold, system)}</p>"
+        for name, title, system in zip(("First", "Second"), titles, systems, strict=True)
+    ]
+    rows = list(_WHO_IS_RIGHT.values())
+    body += [
+        _counts("Kind of cue", rows, (*CUE_KINDS, _FALSE_CUE), cases),
+        _counts("Length of the gold scope", rows, (*SCOPE_LENGTHS, _FALSE_CUE), cases),
+        f"<p>{_FALSE_CUE} stands for a cue that a system has found where there is none.</p>",
+        _LEGEND,
+        *_sections(rows, (*CUE_KINDS, _FALSE_CUE, *SCOPE_LENGTHS), cases),
+    ]
+    return _page("Errors of two runs", body)
+
+
+def _is_right(verdict: Verdict | None) -> bool:
+    return verdict is None or verdict.outcome == RIGHT
+
+
+def _page(title: str, body: Sequence[str]) -> str:
+    head = [
         '<!DOCTYPE html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>Errors of {escape_html(title)}</title><style>{_STYLE}{arcs.STYLE}</style>",
-        f"<h1>Errors of {escape_html(title)}</h1><p>{measures}</p>{_counts(cases)}{_LEGEND}",
+        f"<title>{escape_html(title)}</title><style>{_STYLE}{arcs.STYLE}</style>",
+        f"<h1>{escape_html(title)}</h1>",
     ]
-    for outcome, kind in ((outcome, kind) for outcome in OUTCOMES for kind in CUE_KINDS):
-        if section_cases := cases[outcome, kind]:
-            lines.append(f'<h2 id="{_anchor(outcome, kind)}">{outcome}: {kind.lower()}</h2>')
-            lines += [_case(*case) for case in section_cases]
-    return "\n".join([*lines, "</html>\n"])
+    return "\n".join([*head, *body, "</html>\n"])
 
 
-def _anchor(outcome: str, kind: str) -> str:
-    return f"{outcome} {kind}".lower().replace(" ", "-")
+def _measures(gold: Sequence[Sentence], system: Sequence[Sentence]) -> str:
+    return " · ".join(f"{name} {f1:.2f}" for name, f1 in score(gold, system).measures.items())
 
 
-def _counts(cases: _Cases) -> str:
-    def cell(outcome: str, kind: str) -> str:
-        count = len(cases[outcome, kind])
-        return f'<a href="#{_anchor(outcome, kind)}">{count}</a>' if count else "0"
-
-    rows = ["<th>Kind of cue" + "".join(f"<th>{kind}" for kind in (*CUE_KINDS, "All"))]
-    for outcome in OUTCOMES:
-        total = sum(len(cases[outcome, kind]) for kind in CUE_KINDS)
-        cells = [*(cell(outcome, kind) for kind in CUE_KINDS), total]
-        rows.append(f"<th>{outcome}" + "".join(f"<td>{text}" for text in cells))
-    return "<table>" + "".join(f"<tr>{row}" for row in rows) + "</table>"
+def _anchor(row: str, column: str) -> str:
+    return f"{row} {column}".lower().replace(" ", "-")
 
 
-def _case(sentence: Sentence, verdict: Verdict) -> str:
-    forms = sentence.forms
-    name = " ".join(filter(None, [sentence.document, sentence.id]))
+def _counts(title: str, rows: Sequence[str], columns: Sequence[str], cases: _Cases) -> str:
+    def cell(row: str, column: str) -> str:
+        count = len(cases[row, column])
+        return f'<a href="#{_anchor(row, column)}">{count}</a>' if count else "0"
+
+    lines = ["".join(f"<th>{text}" for text in (title, *columns, "All"))]
+    for row in rows:
+        cells = [*(cell(row, x) for x in columns), sum(len(cases[row, x]) for x in columns)]
+        lines.append(f"<th>{row}" + "".join(f"<td>{text}" for text in cells))
+    return "<table>" + "".join(f"<tr>{line}" for line in lines) + "</table>"
+
+
+def _sections(rows: Sequence[str], columns: Sequence[str], cases: _Cases) -> Iterator[str]:
+    for row, column in itertools.product(rows, columns):
+        if cases[row, column]:
+            yield f'<h2 id="{_anchor(row, column)}">{row}: {column.lower()}</h2>'
+            yield from cases[row, column]
+
+
+def _case(
+    sentence: Sentence,
+    gold: Negation | None,
+    predictions: Mapping[str, Negation | None],
+    details: str = "",
+) -> str:
+    name = escape_html(" ".join(filter(None, [sentence.document, sentence.id])))
     sides = "".join(
-        f"<p><small>{side}</small><br>{arcs.highlighted(forms, negation)}</p>"
-        for side, negation in (
-            (f"Gold, sentence {escape_html(name)}", verdict.gold),
-            ("Predicted", verdict.system),
-        )
+        f"<p><small>{side}</small><br>{arcs.highlighted(sentence.forms, negation)}</p>"
+        for side, negation in {f"Gold, sentence {name}": gold, **predictions}.items()
     )
-    diagram = arcs.diagram(forms, verdict.gold, verdict.system)
-    state = "" if verdict.outcome == RIGHT else " open"
-    return (
-        f'<article><div class="pair">{sides}</div><details{state}><summary>Arcs</summary>'
-        f'<div class="diagram">{diagram}</div></details></article>'
-    )
+    return f'<article><div class="pair">{sides}</div>{details}</article>'

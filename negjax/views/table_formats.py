@@ -1,4 +1,4 @@
-"""Tables as Markdown, LaTeX and CSV, escaped so that no cell is read as markup or a formula."""
+"""Tables as Markdown and CSV, escaped so that no cell is read as markup or a formula."""
 
 import csv
 import io
@@ -13,29 +13,32 @@ from negjax.views.markup import printable
 _MARKDOWN = re.compile(r"[\\`|\[\]&$~]|<(?![ \d])|(?<!\d)\*(?! )|\*(?=\w)|(?<![^\W_])_|_(?![^\W_])")
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
 _NUMBER = re.compile(r"[-+]\d+([.,]\d+)?([eE][-+]?\d+)?")
-_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # At the start of a row, [ or * would be read as part of the preceding line break.
-    "*": "{*}",
-    "±": r"$\pm$",
-    "°": r"$^\circ$",
-}
 
 
 @dataclass(frozen=True)
 class Table:
-    """A table. Its first `labels` columns are left-aligned text, and the rest are right-aligned."""
+    """A table. Its first `labels` columns are left-aligned text, and the rest are right-aligned.
+
+    In the first `grouped_by` columns, a cell that repeats the one above is shown as blank.
+    """
 
     title: str
     note: str
     heading: Sequence[str]
     rows: Sequence[Sequence[str | float]]
     labels: int = 1
+    grouped_by: int = 0
+
+    @property
+    def shown_rows(self) -> list[list[str | float]]:
+        """The rows, with blanks as far as each begins like the one above."""
+        return [
+            [
+                "" if i < self.grouped_by and row[: i + 1] == above[: i + 1] else x
+                for i, x in enumerate(row)
+            ]
+            for above, row in zip([[], *self.rows], self.rows, strict=False)
+        ]
 
     @property
     def alignment(self) -> str:
@@ -58,32 +61,13 @@ def markdown(title: str, tables: Sequence[Table]) -> str:
 def markdown_table(table: Table) -> str:
     """Returns a table's heading and rows."""
     rule = ["---" if side == "l" else "--:" for side in table.alignment]
-    rows = (table.heading, rule, *table.rows)
+    rows = (table.heading, rule, *table.shown_rows)
     return "\n".join(f"| {' | '.join(map(markdown_text, row))} |" for row in rows)
 
 
 def markdown_text(value: object) -> str:
     """Escapes a value, so that Markdown shows it as it is."""
     return _MARKDOWN.sub(r"\\\g<0>", printable(str(value)))
-
-
-def latex(tables: Sequence[Table]) -> str:
-    """Returns a LaTeX `table*` environment for each table, to paste or include in a paper."""
-
-    def text(cell: object) -> str:
-        return "".join(_LATEX.get(c, c) for c in printable(str(cell))).replace("--", "-{}-")
-
-    def line(row: Sequence[object]) -> str:
-        return " & ".join(map(text, row)) + r" \\"
-
-    lines = [r"% Needs \usepackage{adjustbox,booktabs}."]
-    for table in tables:
-        lines += ["", r"\begin{table*}", r"\centering", r"\begin{adjustbox}{max width=\textwidth}"]
-        lines += [rf"\begin{{tabular}}{{{table.alignment}}}", r"\toprule", line(table.heading)]
-        lines += [r"\midrule", *map(line, table.rows), r"\bottomrule", r"\end{tabular}"]
-        lines += [r"\end{adjustbox}", rf"\caption{{{text(f'{table.title}. {table.note}')}}}"]
-        lines += [r"\end{table*}"]
-    return "\n".join(lines) + "\n"
 
 
 def aligned(rows: Sequence[Sequence[object]], labels: int = 1) -> list[str]:

@@ -14,6 +14,7 @@ from orbax.checkpoint import v1 as ocp
 
 import negjax
 from negjax.datasets import SAMPLE
+from negjax.models.manifest import update_manifest
 from negjax.neural.checkpoints import Checkpoints
 from negjax.neural.graph_parser import GraphModel, choose_labels, to_sentence
 from negjax.neural.storage import ModelFolder
@@ -23,6 +24,7 @@ from negjax.runs.folder import RunFolder
 from negjax.text.conversion import document_of
 from tests.helpers import annotated, as_flags
 from tests.sharing import forget_programs
+from tests.test_spacy_input import KNOWN, save_pipeline
 
 pytestmark = pytest.mark.usefixtures("shared_programs")
 
@@ -354,9 +356,23 @@ def test_a_model_that_needs_syntax_reads_raw_text_only_through_spacy(run, tiny_f
     from spacy.tokens import Doc
 
     resolver, nlp = negjax.load(run), spacy.blank("en")
-    with pytest.raises(negjax.NegjaxError, match="needs lemmas and tags and syntax"):
+    command = f"train --flagfile={run}/train.flags --spacy=en_core_web_sm"
+    with pytest.raises(negjax.NegjaxError, match=f"needs lemmas and tags and syntax.*{command}"):
         resolver("It is not.")
     nlp.add_pipe("negjax", config={"checkpoint": str(run)})
+    with pytest.raises(negjax.NegjaxError, match=f"trees follow other conventions.*{command}"):
+        nlp("It is not.")
+
+    update_manifest(run / "model", spacy=save_pipeline(tmp_path / "by_heart"))
+    known = [
+        x for x in KNOWN.values() if x.forms[-1] == "." and all(map(str.isalpha, x.forms[:-1]))
+    ]
+    known = [x for x in known if x.negations and x.forms[0].istitle()][-8:]
+    found = negjax.load(run).pipe(" ".join(x.forms) for x in known)
+    assert [x.negations for x in found] == [
+        document_of(x).negations for x in resolver.resolve(known)
+    ]
+    nlp.replace_pipe("negjax", "negjax", config={"checkpoint": str(run)})
     with pytest.raises(negjax.NegjaxError, match="the pipeline has not supplied"):
         nlp("It is not.")
 

@@ -8,7 +8,9 @@ import pytest
 
 import negjax
 from negjax import datasets, machine
+from negjax.reports.errors import page_of
 from negjax.reports.matrix import find_evaluations, matrix_tables
+from negjax.reports.systems import read_run
 from negjax.runs import results
 from negjax.runs.folder import RunFolder
 from negjax.runs.settings import Settings
@@ -135,7 +137,7 @@ def test_a_two_pass_parser_has_its_own_rows_and_test_and_leaves_the_papers_alone
     marks = {key[0] for key, row in scores_in(tmp_path / "out").items() if row["mark"]}
     assert marks == {"gcn, syntax", "sherlock"}
     text = (tmp_path / "out/tables.md").read_text("utf-8")
-    assert "two-pass, BiLSTM, gcn, syntax (defaults) less gcn, syntax (defaults)" in text
+    assert "two-pass, BiLSTM, gcn, syntax less gcn, syntax" in text
     mean = re.search(r"\| mean \|(.*)", text)[1].split("|")
     assert float(mean[5]) == pytest.approx(run["summary"]["test"]["FN"]["mean"], abs=0.01)
 
@@ -210,3 +212,36 @@ def test_the_published_matrix_is_that_of_the_kept_scores():
     assert len(table.rows) == 4
     for _, _, bioscope, conan_doyle, sfu in table.rows:
         assert f"| {conan_doyle} | {bioscope} | {sfu} |" in page
+
+
+def test_a_row_is_named_by_what_sets_it_apart_or_by_the_user(report, tmp_path):
+    shared = {"batch_size": 9, "lstm_size": 3}
+    make_run(tmp_path / "runs/long", {1: (0, 0)}, **shared)
+    make_run(tmp_path / "runs/short", {1: (0, 0)}, epochs=7, **shared)
+    make_run(tmp_path / "runs/a=1", {1: (0, 0)}, epochs=7, cue_lexicon=True, **shared)
+    make_run(tmp_path / "runs/gcn", {1: (0, 0)}, syntax=True, **shared)
+    assert report(f"--names={tmp_path}/runs/a=1=Ours, short").status == 0
+    names = {row["name"] for row in scores_in(tmp_path / "out").values()}
+    assert names == {
+        "no syntax (epochs=200, no cue_lexicon)",
+        "no syntax (epochs=7, no cue_lexicon)",
+        "Ours, short",
+        "gcn, syntax",
+    }
+    assert "| Ours, short |" in (tmp_path / "out/tables.md").read_text("utf-8")
+    assert "none of the runs" in report("--names=nowhere=A").err
+    assert "two rows" in report(f"--names={tmp_path}/runs/long=A,{tmp_path}/runs/short=A").err
+    assert "Write it as" in report("--names=A").err
+
+
+def test_the_errors_of_two_runs_are_compared_only_on_the_same_sentences(tmp_path):
+    for name, wrong in (("a", 0), ("b", 20)):
+        make_run(tmp_path / name, {1: (wrong, 0)})
+    runs = [read_run(tmp_path / name) for name in "ab"]
+    page = page_of(runs, "dev")
+    assert "Only the first is right: word" in page
+    assert "Only the second is right:" not in page
+    negjax.write(sample("train", 100), tmp_path / "own.conllup")
+    make_run(tmp_path / "c", {1: (0,)}, train_file=str(tmp_path / "own.conllup"))
+    with pytest.raises(negjax.NegjaxError, match="Compare two runs on the same data"):
+        page_of([runs[0], read_run(tmp_path / "c")], "dev")

@@ -9,7 +9,7 @@ import negjax
 from negjax import Token
 from negjax.scoring import mistakes
 from negjax.views import arcs
-from negjax.views.error_page import error_page
+from negjax.views.error_page import comparison_page, error_page
 from tests.helpers import annotated, sample
 
 
@@ -63,3 +63,23 @@ def test_markup_in_the_input_stays_text():
     parser.feed(error_page(evil, [sentence], [sentence]))
     assert "svg" in tags
     assert "script" not in tags
+
+
+def test_two_systems_are_compared_by_kind_of_cue_and_length_of_scope():
+    lines = [  # The gold standard, the first system and the second.
+        ("{it is} <not> {so}", "{it is} <not> {so}", "it is <not> {so}"),
+        ("{a b c d e} <un>{lit}", "a b c d e unlit", "{a b c d e} <un>{lit}"),
+        ("<No> !", "<No> !", "<No> !"),
+        ("not only", "<not> only", "not only"),
+        ("no doubt", "<no> doubt", "<no> {doubt}"),
+    ]
+    gold, *systems = ([annotated(x) for x in side] for side in zip(*lines, strict=True))
+    page = comparison_page(["<a>", "b"], gold, systems)
+    by_cue, by_length = (
+        [re.findall(r"<td>(?:<a [^>]+>)?(\d+)", row) for row in table.split("<tr>")[2:]]
+        for table in re.findall("<table>.*</table>", page)
+    )
+    assert list(map("".join, by_cue)) == ["10001", "01012", "10001", "00011"]
+    assert list(map("".join, by_length)) == ["0100001", "0010012", "1000001", "0000011"]
+    assert set(re.findall('href="#([^"]+)', page)) == set(re.findall('id="([^"]+)', page))
+    assert "First: &lt;a&gt;" in page

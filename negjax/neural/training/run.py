@@ -148,13 +148,13 @@ class NeuralTraining(Training):
                 self._models[index] = self._load_model(stage, folder)
             else:
                 folder.model.save_model(self._models[index], self.settings.training.seeds)
-            update_manifest(folder.model.path, language=self.settings.data.language)
+            update_manifest(folder.model.path, **self.settings.for_manifest())
         if self._folders[0].model.path != self.model_path:
             # A first pass that was copied from another parser may have needs of its own.
             needs = [*dict.fromkeys(self.settings.network.needs + self._models[0].settings.needs)]
             passes = [stage.name for stage in self._stages]
             write_passes(
-                self.model_path, self.settings.system, passes, needs, self.settings.data.language
+                self.model_path, self.settings.system, passes, needs, self.settings.for_manifest()
             )
 
     @classmethod
