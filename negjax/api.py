@@ -34,7 +34,7 @@ from negjax.models.manifest import (
 from negjax.neural import forked  # noqa: F401 - its hook must be registered before any fork.
 from negjax.resolver import Resolver
 from negjax.scoring.calibration import PlattScaling
-from negjax.spacy_input import WithPipeline
+from negjax.spacy_input import with_pipeline
 from negjax.text.words import ENGLISH
 
 if TYPE_CHECKING:
@@ -108,9 +108,10 @@ def load(
     # Another seed's confidences, or an ensemble's, are not those that were calibrated.
     is_calibrated = not ensemble and seed in (None, read_manifest(folder).get("chosen_seed"))
     calibration = _calibration(folder) if is_calibrated else None
+    flagfile = folder.parent / stored.FLAGFILE  # In a status run, it is not that of the parser.
     return Resolver(
-        WithPipeline(parser, pipeline) if (pipeline := pipeline_of(folder)) else parser,
-        flagfile=str(x) if (x := folder.parent / stored.FLAGFILE).is_file() else "FLAGFILE",
+        with_pipeline(parser, pipeline_of(folder)),
+        flagfile=str(flagfile) if flagfile.is_file() and not load_status_model else "FLAGFILE",
         language=language_of(folder),
         # Only the bundled model, and those that were adapted from it, carry sentences to replay.
         reads_english=language_of(folder) == ENGLISH and has(folder, REPLAY_FOLDER),
@@ -351,6 +352,7 @@ def export_model(
     """Copies a run's model into a folder with a model card, as `negjax export` does.
 
     The folder is all that `load` needs, and can be uploaded to the Hugging Face hub as it is.
+    Only the pipeline of `--spacy` is not copied into it.
 
     Args:
         checkpoint: The `output_dir` of a finished training run, or a model folder.

@@ -116,16 +116,25 @@ class WithPipeline:
     def resolve(self, sentences: Iterable[Sentence]) -> list[Sentence]:
         """Returns the sentences with predicted negations in place of any that they had."""
         given = as_sentences(sentences)
-        return _with_negations(given, self.system.resolve(self._annotated(given)))
+        return with_negations_of(given, self.system.resolve(self._annotated(given)))
 
     def resolve_batches(self, batches: Iterable[list[Sentence]]) -> Iterator[list[Sentence]]:
         """Lazily resolves each batch."""
         given, ahead = duplicate(batches)
-        return map(_with_negations, given, self.system.resolve_batches(map(self._annotated, ahead)))
+        return map(
+            with_negations_of, given, self.system.resolve_batches(map(self._annotated, ahead))
+        )
 
     def _annotated(self, sentences: list[Sentence]) -> list[Sentence]:
         return annotated(sentences, self.pipeline, self.system.needs)
 
 
-def _with_negations(given: list[Sentence], predicted: list[Sentence]) -> list[Sentence]:
+def with_pipeline(system: System, pipeline: str) -> System:
+    """Returns a system that runs a pipeline first, if there is one and the system needs it."""
+    is_needed = pipeline and not_supplied(system.needs) != tuple(system.needs)
+    return WithPipeline(system, pipeline) if is_needed else system
+
+
+def with_negations_of(given: Sequence[Sentence], predicted: Sequence[Sentence]) -> list[Sentence]:
+    """Gives sentences the negations that were predicted for their annotated copies."""
     return [x.with_negations(y.negations or ()) for x, y in zip(given, predicted, strict=True)]

@@ -52,7 +52,8 @@ def _run(content: dict[str, Any]) -> dict[str, Any]:
         "settings": settings,
         "given": [name for name, value in settings.items() if defaults.get(name) != value],
         "sources": sources | {"is_altered": is_altered},
-        "inputs": {"vectors": ""} if has_no_vectors else {},
+        "inputs": ({"vectors": ""} if has_no_vectors else {})
+        | ({} if is_status else {"spacy": ""}),
         "predictions": {} if is_status else dict.fromkeys(scored),
         **({"negjax_version": None, "model": None} if "seeds" in content else {}),
     }

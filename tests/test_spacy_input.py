@@ -49,13 +49,16 @@ def fit(folder, change=bare, **flags):
 def test_a_model_learns_the_pipelines_annotation_and_then_needs_only_words(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     results = fit(tmp_path / "run", spacy=save_pipeline("pipeline"))
-    assert results["summary"] == fit(tmp_path / "treebank", change=replace)["summary"]
+    fit(tmp_path / "treebank", change=replace)
     monkeypatch.chdir(tmp_path / "treebank")
     resolver = pickle.loads(pickle.dumps(negjax.load(tmp_path / "run")))
     assert resolver.needs == needs_of(find_model(tmp_path / "run")) == ("cues",)
     expected = negjax.load(tmp_path / "treebank").resolve(SPLITS["dev"])
     assert any(negation.scope for x in expected for negation in x.negations)
     assert resolver.resolve(map(bare, SPLITS["dev"])) == list(map(bare, expected))
+    # It is scored against the data as that was read, in which no word is tagged as punctuation.
+    gold = list(map(bare, SPLITS["dev"]))
+    assert results["seeds"][0]["dev"]["rows"] == negjax.score(gold, expected).to_json()["rows"]
 
     # A file's own annotation is ignored, and is still there in the output.
     other = [replace(x, tokens=tuple(Token(y, "a", "b") for y in x.forms)) for x in SPLITS["dev"]]

@@ -1,5 +1,7 @@
 """The `report` command."""
 
+import itertools
+import os
 import re
 
 from negjax import api, files
@@ -10,19 +12,32 @@ from negjax.errors import SettingsError
 from negjax.flags import Flag
 from negjax.views.markup import printable
 
-_NEXT_PAIR = re.compile(r",(?=[^,]*=)")
-
 
 def _paths(value: str) -> list[str]:
     return paths_in(value) if value else []
 
 
 def _names(value: str) -> dict[files.PathLike, str]:
-    """Reads `FOLDER=NAME` pairs. A folder may hold an `=`, and a name a comma."""
-    pairs = [pair.rpartition("=") for pair in _NEXT_PAIR.split(value) if pair]
-    if not all(folder.strip() and name.strip() for folder, _, name in pairs):
-        raise SettingsError(f"--names is {value!r}. Write it as in runs/a=Ours,runs/b=Baseline.")
-    return {folder.strip(): name.strip() for folder, _, name in pairs}
+    """Reads `FOLDER=NAME` pairs. Both may hold commas and `=`, so the folders that exist decide."""
+
+    def folder_at(start: int) -> str:
+        prefixes = (
+            value[start:end] for end in range(len(value), start, -1) if value[end:][:1] == "="
+        )
+        return next((x for x in prefixes if os.path.exists(files.expanded(x))), "")  # noqa: PTH110
+
+    starts = [0, *(comma.end() for comma in re.finditer(", *", value) if folder_at(comma.end()))]
+    pairs = (value[start:end] for start, end in itertools.pairwise([*starts, len(value)]))
+    folders = map(folder_at, starts)
+    names: dict[files.PathLike, str] = {
+        x: y[len(x) + 1 :].strip(", ") for x, y in zip(folders, pairs, strict=True)
+    }
+    if not all((*names, *names.values())):
+        raise SettingsError(
+            f"--names is {value!r}. Write it as in runs/a=Ours,runs/b=Baseline, with "
+            "folders that exist."
+        )
+    return names
 
 
 def _run(
@@ -37,7 +52,7 @@ def _run(
     written = api.write_report(
         _paths(runs),
         output_dir,
-        names=_names(names),
+        names=_names(names) if names else None,
         errors_of=_paths(errors_of),
         errors_split=errors_split,
         samples=samples,

@@ -38,9 +38,14 @@ class Dataset:
     is_altered: bool = False
     as_read: dict[str, list[Sentence]] | None = None
 
+    @property
+    def gold(self) -> dict[str, list[Sentence]]:
+        """The splits to score against. The scorer knows punctuation by the corpus's own tags."""
+        return self.as_read or self.splits
+
     def fingerprints(self) -> dict[str, str]:
         """Returns a hash of each split's words and annotation, independent of the file format."""
-        return {split: fingerprint(x) for split, x in (self.as_read or self.splits).items()}
+        return {split: fingerprint(x) for split, x in self.gold.items()}
 
 
 def load(settings: DataSettings, read: Callable[[str], list[Sentence]] | None = None) -> Dataset:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from negjax import files, stored
@@ -18,9 +18,14 @@ _TECHNICAL = ("score_every", "save_seconds", "num_buckets", "precision")
 
 def names_of(systems: Sequence[System], given: Mapping[files.PathLike, str]) -> dict[System, str]:
     """Returns each row's name. `given` has names by the folder of any of a row's runs."""
-    names = {
-        x: _name(x, [y for y in systems if y.place == x.place and y is not x]) for x in systems
-    }
+    names: dict[System, str] = {}
+    for place in {system.place for system in systems}:
+        group = [system for system in systems if system.place == place]
+        short = [_name(system, group, _without_folders) for system in group]
+        is_clear = len(set(short)) == len(group)
+        names |= dict(
+            zip(group, short if is_clear else (_name(x, group, str) for x in group), strict=True)
+        )
     by_folder = {run.folder.resolve(): system for system in systems for run in system.runs}
     for path, name in given.items():
         folder = files.expanded(path).resolve()
@@ -35,7 +40,7 @@ def names_of(systems: Sequence[System], given: Mapping[files.PathLike, str]) -> 
     return names
 
 
-def _name(system: System, peers: Sequence[System]) -> str:
+def _name(system: System, peers: Sequence[System], shorten: Callable[[str], str]) -> str:
     own, others = _parts(system), list(map(_parts, peers))
     differences = [{x for x in own | other if own.get(x) != other.get(x)} for other in others]
     keys = sorted(set[str]().union(*differences), key=_rank)
@@ -45,7 +50,7 @@ def _name(system: System, peers: Sequence[System]) -> str:
         keys = [key for key in keys if key in firsts]
     settings = system.runs[0].results["settings"]
     parts = (own.get(x) or (as_flag(x, settings[x]) if x in settings else "") for x in keys)
-    label = ", ".join(map(_in_short, filter(None, parts)))
+    label = ", ".join(_in_short(part, shorten) for part in parts if part)
     return f"{system.place.system} ({label})" if label else system.place.system
 
 
@@ -61,11 +66,15 @@ def _rank(key: str) -> tuple[bool, int, bool, str]:
     return key in _TECHNICAL, place, key.startswith("("), key
 
 
-def _in_short(part: str) -> str:
-    """A flag without its dashes and folders, or a remark without its brackets."""
+def _in_short(part: str, shorten: Callable[[str], str]) -> str:
+    """A flag without its dashes, or a remark without its brackets."""
     if not part.startswith("--"):
         return part.removeprefix("(").removesuffix(")")
     name, equals, value = part[2:].partition("=")
     if equals:
-        return f"{name}={Path(value).name or value}" if value else f"no {name}"
+        return f"{name}={shorten(value)}" if value else f"no {name}"
     return re.sub("^no", "no ", name)
+
+
+def _without_folders(value: str) -> str:
+    return Path(value).name or value

@@ -6,6 +6,7 @@ after.
 """
 
 import random
+from dataclasses import replace
 from pathlib import Path
 
 from negjax.datasets import Dataset
@@ -17,9 +18,11 @@ from negjax.models.manifest import (
     find_model,
     has,
     load_system,
+    pipeline_of,
     set_content,
 )
 from negjax.runs.settings import Settings
+from negjax.spacy_input import with_pipeline
 from negjax.tasks import Task
 
 REPLAY_FILES = {split: f"{REPLAY_FOLDER}/{split}.jsonl.xz" for split in ("train", "dev")}
@@ -35,7 +38,8 @@ def with_replay(data: Dataset, settings: Settings, task: Task) -> Dataset:
     source = f"{data.source}, and {len(sample):,} sentences of {settings.training.init_from}'s own"
     own = data.splits["train"]
     repeats = max(min(len(sample) // (2 * len(own)), settings.training.max_repeats), 1)
-    return Dataset(data.splits | {"train": own * repeats + sample}, source, is_altered=True)
+    splits = data.splits | {"train": own * repeats + sample}
+    return replace(data, splits=splits, source=source, is_altered=True)
 
 
 def inherit(settings: Settings, model: Path) -> None:
@@ -52,11 +56,12 @@ def compare(
     settings: Settings, data: Dataset, model: Path, task: Task
 ) -> dict[str, dict[str, float]]:
     """Returns the main measure before and after a warm start, on the user's and on general text."""
-    splits = {"dev": data.splits["dev"]}
+    splits = {"dev": data.gold["dev"]}
     if general := _replay_files(settings).get("dev"):
         splits["general"] = task.read(general, settings.data)
     initial = find_model(settings.training.init_from) / settings.spec.subfolder
-    systems = {"before": load_system(initial), "after": load_system(model)}
+    folders = {"before": initial, "after": model}
+    systems = {x: with_pipeline(load_system(y), pipeline_of(model)) for x, y in folders.items()}
     return {
         when: {
             name: task.score(gold, system.resolve(gold))["measures"][task.main_measure]

@@ -12,13 +12,14 @@ from negjax import files, stored
 from negjax.config import describe
 from negjax.errors import NegjaxError, SettingsError
 from negjax.models import own_files
-from negjax.models.manifest import copy_model, load_system, model_digest
+from negjax.models.manifest import copy_model, load_system, model_digest, pipeline_of
 from negjax.runs import inputs
 from negjax.runs.folder import REPLACEMENT, TRAINED_ON, TURNS, RunFolder, fold_name
 from negjax.runs.interrupts import PostponedInterrupt
 from negjax.runs.request import other_settings, seeds_of
 from negjax.runs.results import Description, Results, Splits, assemble, best_on_dev
 from negjax.runs.settings import SEED_SETTINGS, Settings
+from negjax.spacy_input import with_pipeline
 from negjax.tasks import Task
 
 _log = logging.getLogger(__name__)
@@ -204,6 +205,7 @@ def _merge(
     )
     model = merged.model_path / settings.spec.subfolder
     system = load_system(model, ensemble=True, precision=settings.training.precision)
+    system = with_pipeline(system, pipeline_of(model))
     task = training_class.task
     ensemble = (
         {x: task.score(gold[x], system.resolve(gold[x])) for x in gold} if seeds[1:] else None

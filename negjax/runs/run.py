@@ -22,7 +22,7 @@ from negjax.runs.request import as_recorded, other_settings
 from negjax.runs.results import Predictions, Results, Splits, assemble, best_on_dev
 from negjax.runs.settings import Settings
 from negjax.runs.training import Training
-from negjax.spacy_input import annotated, load_pipeline, not_supplied
+from negjax.spacy_input import annotated, load_pipeline, not_supplied, with_negations_of
 from negjax.tasks import Task
 
 
@@ -102,7 +102,8 @@ def _check_pipeline(settings: Settings) -> None:
     if not (pipeline := settings.for_manifest()["spacy"]):
         return
     network, language = settings.network, settings.data.language
-    if not_supplied(network.needs) == network.needs and not network.learn_syntax:
+    may_use_it = network.learn_syntax or settings.flat().get("cue_checkpoint")
+    if not_supplied(network.needs) == network.needs and not may_use_it:
         raise SettingsError("This model reads no lemmas, tags or trees. Leave out --spacy.")
     if (own := load_pipeline(pipeline).lang) not in (language, "xx"):
         raise SettingsError(
@@ -141,7 +142,10 @@ def _finish(
 
     seeds = [{"seed": x.seed, "epoch": x.epoch} | score(x.sentences) for x in predictions.by_seed]
     chosen = predictions.by_seed[seeds.index(best_on_dev(seeds, task.main_measure))]
-    texts = {split: task.render(sentences) for split, sentences in chosen.sentences.items()}
+    written = chosen.sentences
+    if training.data.as_read:
+        written = {split: with_negations_of(gold[split], x) for split, x in written.items()}
+    texts = {split: task.render(sentences) for split, sentences in written.items()}
     training.folder.write_predictions({split: text for split, text in texts.items() if text})
     update_manifest(model, chosen_seed=chosen.seed, **training.settings.for_manifest())
     if calibration := task.calibrate(gold["dev"], chosen.sentences["dev"]):

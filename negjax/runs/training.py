@@ -42,7 +42,12 @@ class Training:
     @property
     def gold(self) -> Splits:
         """The splits that are scored."""
-        return {split: data for split, data in self.data.splits.items() if split != "train"}
+        return {split: data for split, data in self.data.gold.items() if split != "train"}
+
+    @property
+    def inputs(self) -> Splits:
+        """The same splits as the model reads them."""
+        return {split: self.data.splits[split] for split in self.gold}
 
     @classmethod
     def check_settings(cls, settings: Settings, hardware: HardwareSettings) -> None:
@@ -99,7 +104,9 @@ class Training:
         for run in runs:
             run.train()
             system = load_system(run.model_path)
-            predicted = {split: system.resolve(sentences) for split, sentences in run.gold.items()}
+            predicted = {
+                split: system.resolve(sentences) for split, sentences in run.inputs.items()
+            }
             yield run, Predictions([SeedPredictions(None, None, predicted)])
 
     @classmethod

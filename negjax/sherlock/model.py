@@ -1,7 +1,7 @@
 """A trained SHERLOCK: how it resolves sentences, and how it is stored."""
 
 import hashlib
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,7 +33,7 @@ def features_of(sentence: Sentence, needs: Container[str]) -> Features:
     return features(visible, [arc for graph in graphs for arc in graph])
 
 
-def with_only_cues(sentences: list[Sentence], cue_finder: System | None) -> list[Sentence]:
+def with_only_cues(sentences: Sequence[Sentence], cue_finder: System | None) -> list[Sentence]:
     """Returns the sentences with cues only: those that `cue_finder` predicts, or else gold cues."""
     return [s.cues_only() for s in (cue_finder.resolve(sentences) if cue_finder else sentences)]
 

@@ -76,9 +76,11 @@ class SherlockTraining(Training):
 
     def train(self) -> None:
         """Searches the penalties, and saves the best model and the scores of all."""
-        train, dev = self.data.splits["train"], self.data.splits["dev"]
+        train, dev = self.data.splits["train"], self.inputs["dev"]
         checkpoints = self.folder.latest_path
-        model, self._metrics = _search(self.settings, train, dev, self._cue_finder, checkpoints)
+        model, self._metrics = _search(
+            self.settings, train, dev, self.gold["dev"], self._cue_finder, checkpoints
+        )
         model.save(self.folder.model_path)
         self.folder.write_metrics(self._metrics)
 
@@ -95,13 +97,15 @@ class SherlockTraining(Training):
 def _search(
     settings: Settings,
     train: list[Sentence],
-    dev: list[Sentence],
+    dev: Sequence[Sentence],
+    gold: Sequence[Sentence],
     cue_finder: System | None,
     checkpoints: Path,
 ) -> tuple[Sherlock, list[dict[str, Any]]]:
     """Returns the best model, and the development scores of each pair of scope and event CRFs.
 
     Each CRF is saved in the folder `checkpoints`, and one that is already there is not trained.
+    `dev` is the development set as the model reads it, and `gold` as it is scored.
     """
     needs, options = settings.network.needs, settings.options
     # A sentence without a cue is never labelled, so the CRFs do not train on one.
@@ -134,7 +138,7 @@ def _search(
         labellings = zip(dev_inputs, scope_labels, event_labels, strict=True)
         predicted = [rebuild(*labelling, stem_is_event) for labelling in labellings]
         penalties = {"scope": scope, "event": event}
-        metrics.append({"regularisation": penalties, "dev": score(dev, predicted).measures})
+        metrics.append({"regularisation": penalties, "dev": score(gold, predicted).measures})
     best_penalties = max(metrics, key=_rank)["regularisation"]
     best_crfs = {name: crfs[name, *pair] for name, pair in best_penalties.items()}
     return Sherlock(best_crfs, needs, stem_is_event, _tags_of(train, settings), cue_finder), metrics

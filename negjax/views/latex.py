@@ -34,6 +34,8 @@ _ESCAPES = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "±": r"$\pm$",
     "°": r"$^\circ$",
 }
+_LETTERS = "æÆøØßłŁœŒ\u2013\u2014\u2018\u2019\u201c\u201d…"
+_ACCENTS = "\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327"
 _BREAK = re.compile(r"(?<=[/_=])(?=\w)|(?<=[^\W_]{12})(?=[^\W_]{4})")
 _BEGINNING = r"""% Compile this file as it is, or \input it in a paper. It needs no package.
 \makeatletter
@@ -156,7 +158,8 @@ def _text(cell: object) -> str:
 
 def _character(character: str) -> str:
     """Spells out a character that LaTeX's default font lacks, since it would stop compiling."""
-    is_accented = character <= "\xff" and unicodedata.normalize("NFD", character)[0].isascii()
-    if character in _ESCAPES or is_accented or character in "æÆøØß":
+    base, *accents = list(unicodedata.normalize("NFD", character))
+    is_latin = character < "\u0180" and base.isascii() and set(accents) <= set(_ACCENTS)
+    if character in _ESCAPES or character in _LETTERS or is_latin:
         return _ESCAPES.get(character, character)
     return f"U+{ord(character):04X}\\allowbreak{{}}"

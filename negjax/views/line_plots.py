@@ -77,7 +77,9 @@ def _draw(axes: Axes, panel: Panel) -> None:
         if line.ranges:
             axes.vlines(xs, *zip(*line.ranges, strict=True), color=drawn.get_color(), lw=1)
     if panel.marks_values:
-        names = (str(value).rpartition("/")[2][-20:] or "none" for value in values)
+        folders = {str(value).rpartition("/")[0] for value in values}
+        shared = len(folders.pop()) if len(folders) == 1 else 0
+        names = (str(value)[shared:].lstrip("/")[-30:] or "none" for value in values)
         axes.set_xticks(range(len(values)), [wrapped(x, max(42 // len(values), 6)) for x in names])
         axes.margins(x=0.12)
     else:

@@ -10,7 +10,8 @@ import negjax
 from negjax import datasets, machine
 from negjax.reports.errors import page_of
 from negjax.reports.matrix import find_evaluations, matrix_tables
-from negjax.reports.systems import read_run
+from negjax.reports.names import names_of
+from negjax.reports.systems import pool, read_run
 from negjax.runs import results
 from negjax.runs.folder import RunFolder
 from negjax.runs.settings import Settings
@@ -218,20 +219,24 @@ def test_a_row_is_named_by_what_sets_it_apart_or_by_the_user(report, tmp_path):
     shared = {"batch_size": 9, "lstm_size": 3}
     make_run(tmp_path / "runs/long", {1: (0, 0)}, **shared)
     make_run(tmp_path / "runs/short", {1: (0, 0)}, epochs=7, **shared)
-    make_run(tmp_path / "runs/a=1", {1: (0, 0)}, epochs=7, cue_lexicon=True, **shared)
+    make_run(tmp_path / "runs/a=1,b=2", {1: (0, 0)}, epochs=7, cue_lexicon=True, **shared)
     make_run(tmp_path / "runs/gcn", {1: (0, 0)}, syntax=True, **shared)
-    assert report(f"--names={tmp_path}/runs/a=1=Ours, short").status == 0
+    assert report(f"--names={tmp_path}/runs/a=1,b=2=Ours, k=2").status == 0
     names = {row["name"] for row in scores_in(tmp_path / "out").values()}
     assert names == {
         "no syntax (epochs=200, no cue_lexicon)",
         "no syntax (epochs=7, no cue_lexicon)",
-        "Ours, short",
+        "Ours, k=2",
         "gcn, syntax",
     }
-    assert "| Ours, short |" in (tmp_path / "out/tables.md").read_text("utf-8")
-    assert "none of the runs" in report("--names=nowhere=A").err
+    assert "| Ours, k=2 |" in (tmp_path / "out/tables.md").read_text("utf-8")
+    assert "none of the runs" in report(f"--names={tmp_path}=A").err
     assert "two rows" in report(f"--names={tmp_path}/runs/long=A,{tmp_path}/runs/short=A").err
-    assert "Write it as" in report("--names=A").err
+    assert "Write it as" in report("--names=nowhere=A").err
+    for name in ("en", "de"):
+        make_run(tmp_path / name, {1: (0, 0)}, vectors=f"{name}/v.txt")
+    names = names_of(pool(read_run(tmp_path / name) for name in ("en", "de")), {})
+    assert list(names.values()) == ["no syntax (vectors=en/v.txt)", "no syntax (vectors=de/v.txt)"]
 
 
 def test_the_errors_of_two_runs_are_compared_only_on_the_same_sentences(tmp_path):

@@ -52,7 +52,12 @@ def test_a_large_table_is_cut_into_parts_that_fit_the_page_and_lose_nothing():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 @pytest.mark.parametrize("name", ["tables", "paper"])
 def test_latex_compiles_alone_and_within_a_paper(tmp_path, name):
-    tables = [large_table(), table(r"[x] \a ~^ é þ 中 <|>"), *[table("a")] * 60]
+    tables = [
+        large_table(),
+        table(r"[x] \a ~^ é þ 中 <|>"),
+        table(" ".join(map(chr, [*range(32, 0x200), *range(0x2010, 0x2030)]))),
+    ]
+    tables += [table("a")] * 60
     (tmp_path / "tables.tex").write_text(latex(tables), "utf-8")
     paper = (
         r"\documentclass[twocolumn,a4paper]{article}\begin{document}A\input{tables}\typeout{Back}"

@@ -31,11 +31,15 @@ class DevScorer:
         gold: Sequence[Sentence],
         task: Task,
         stream_corpus: bool = False,
+        inputs: Sequence[Sentence] = (),
     ) -> None:
-        """The batches stay on the devices, or with `stream_corpus` are sent afresh each time."""
+        """The batches stay on the devices, or with `stream_corpus` are sent afresh each time.
+
+        `inputs` has the sentences that the model reads, if their annotation is not that of `gold`.
+        """
         self.model = predictor.model
         self.predictor = predictor
-        self.encoded = predictor.prepare(gold)
+        self.encoded = predictor.prepare(inputs or gold)
         self.main_measure = task.main_measure
         self._gold = gold
         self._task = task
@@ -85,8 +89,9 @@ class NegationDevScorer(DevScorer):
         gold: Sequence[Sentence],
         task: Task,
         stream_corpus: bool = False,
+        inputs: Sequence[Sentence] = (),
     ) -> None:
-        super().__init__(predictor, gold, task, stream_corpus)
+        super().__init__(predictor, gold, task, stream_corpus, inputs)
         self.main_measure = self.model.dev_measures[-1]
         self._cache: dict[tuple[int, tuple[bytes, ...]], np.ndarray] = {}
         self._empty_counts = np.zeros((len(gold), 2 + len(official.CELLS)), int)

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 
 from negjax import stored
 from negjax.config import HardwareSettings, describe
-from negjax.datasets import Dataset
+from negjax.datasets import Dataset, fingerprint
 from negjax.errors import NegjaxError, SettingsError
 from negjax.models.manifest import MANIFEST, update_manifest
 from negjax.neural.base import Model, NegationModel
@@ -191,7 +191,9 @@ class NeuralTraining(Training):
             folders = {group: x for group, x in folders.items() if group not in failures}
         for run in runs:
             run._devices = devices
-        predictions = predict_best_weights(predictors, folders, len(runs), self.gold, self.hardware)
+        predictions = predict_best_weights(
+            predictors, folders, len(runs), self.inputs, self.hardware
+        )
         return [failures.get(group) or predictions[group] for group in range(len(runs))]
 
     def _prepare_stage(
@@ -209,7 +211,8 @@ class NeuralTraining(Training):
             members_of(stages),
         )
         scorer_class = NegationDevScorer if isinstance(model, NegationModel) else DevScorer
-        return trainer, scorer_class(predictor, self.data.splits["dev"], self.task, stream_corpus)
+        dev, gold = self.inputs["dev"], self.gold["dev"]
+        return trainer, scorer_class(predictor, gold, self.task, stream_corpus, inputs=dev)
 
     def _lead_stage(
         self, index: int, trainer: Trainer, dev: DevScorer, folders: dict[int, StageFolder]
@@ -272,7 +275,8 @@ class NeuralTraining(Training):
         """Hashes all that the hosts must agree on. Their files may be in different places."""
         paths = {"encoder": None, "init_from": None}
         settings = [vars(s.network) | vars(s.training) | paths for s in self._stages]
-        return digest(self._models, [settings, self.data.fingerprints(), self.hardware.split])
+        hashes = {split: fingerprint(x) for split, x in self.data.splits.items()}
+        return digest(self._models, [settings, hashes, self.hardware.split])
 
 
 def _refuse_idle_flags(settings: Settings) -> None:
