@@ -29,7 +29,7 @@ from negjax.neural.data.buckets import (
     prediction_steps,
     prediction_widths,
 )
-from negjax.neural.data.corpus import NO_SENTENCE, Batch, Corpus, Shape
+from negjax.neural.data.corpus import NO_SENTENCE, Batch, Corpus, Shape, is_packed
 from negjax.neural.forked import SubprocessProxy, jax_may_hang
 from negjax.neural.hardware import explaining_out_of_memory, start_jax_without_reserving_memory
 from negjax.neural.layers.graphs import registered_layers
@@ -122,12 +122,16 @@ class Predictor:
 
         In an ensemble, every seed gets the decision of the ensemble.
         """
-        return self._program(params, shape)(params, batch, self._placed_is_ensemble)
+        return self._program(params, shape, is_packed(batch))(
+            params, batch, self._placed_is_ensemble
+        )
 
     def compilations(self, params: Tree, encoded: EncodedInput) -> Iterator[Compilation]:
         """Yields the programs that this input needs and that are not compiled yet."""
         for shape, step in {step.shape: step for step in encoded.steps}.items():
-            if not (program := self._program(params, shape)).compiled:
+            if not (
+                program := self._program(params, shape, is_packed(encoded.corpus.arrays))
+            ).compiled:
                 yield program, (params, self.batch(encoded, step), np.array([self._ensemble]))
 
     def predict(self, params: Tree, encoded: EncodedInput) -> list[list[Sentence]]:
@@ -156,7 +160,8 @@ class Predictor:
 
         def dispatch(done: int = 0, total: int = 0) -> None:
             for step in encoded.steps[len(decisions) :]:
-                if done < total and not self._program(params, step.shape).compiled:
+                program = self._program(params, step.shape, is_packed(encoded.corpus.arrays))
+                if done < total and not program.compiled:
                     break
                 batch = self.devices.send(self.batch(encoded, step))
                 decisions.append(self.decide(params, step.shape, batch))
@@ -199,8 +204,8 @@ class Predictor:
     def _placed_is_ensemble(self) -> jax.Array:
         return self.devices.broadcast(np.array(self._ensemble))
 
-    def _program(self, params: Tree, shape: Shape) -> Program:
-        key = self._signature, shape, parallel.seeds_per_device(params)
+    def _program(self, params: Tree, shape: Shape, packed: bool) -> Program:
+        key = self._signature, shape, packed, parallel.seeds_per_device(params)
         return self.devices.cached(key, lambda: self.devices.program(self._decide))
 
     def _decide(self, params: Tree, batch: Batch, is_ensemble: jax.Array) -> Decision:

@@ -11,7 +11,7 @@ from negjax.neural.parallel import Devices
 from negjax.neural.predict import Predictor
 from negjax.neural.training.stages import new_models
 from negjax.runs.settings import Settings
-from tests.helpers import TINY, random_like, sample
+from tests.helpers import TINY, annotated, random_like, sample, with_chain
 
 SENTENCES = sample("dev", 14)
 
@@ -44,6 +44,14 @@ def test_packed_rows_and_scoring_by_cue_give_the_answers_of_scoring_all_pairs(fl
 def test_a_network_that_attends_to_every_node_gets_one_sentence_in_a_row(flags):
     (model,), _ = new_models(Settings.of(**TINY | flags), SENTENCES)
     assert len(Predictor(model, Devices()).prepare(SENTENCES, pack=True).packs) == len(SENTENCES)
+
+
+def test_packed_and_plain_batches_of_one_shape_each_get_their_own_program():
+    predictor, weights = predictor_and_weights()
+    longer = annotated("It is <not>" + " so" * 20)
+    plain, packed = (predictor.prepare([with_chain(longer)], pack) for pack in (False, True))
+    assert plain.steps[0].shape == packed.steps[0].shape
+    assert predictor.predict(weights, plain) == predictor.predict(weights, packed)
 
 
 def test_packing_takes_each_sentence_once_and_fills_the_rows():

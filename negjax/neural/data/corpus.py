@@ -98,6 +98,11 @@ class CorpusArrays(NamedTuple):
         )
 
 
+def is_packed(arrays: Batch | CorpusArrays) -> bool:
+    """Whether a row may have several sentences. Such arrays need a program of their own."""
+    return _ROOTS in arrays.token_features
+
+
 class Corpus:
     """Encoded sentences, on the host.
 
