@@ -15,6 +15,7 @@ import negjax
 from negjax import api
 from negjax.neural.layers.graphs import registered_layers
 from tests.helpers import TINY, as_flags
+from tests.test_spacy_input import KNOWN, save_pipeline
 
 pytestmark = pytest.mark.usefixtures("shared_programs")
 
@@ -77,8 +78,15 @@ def run_page(cli, tiny_flags, tmp_path, monkeypatch, capsys):
     registered_layers.clear()
 
 
-def test_the_readmes_examples_run(run_page, tiny_flags):
+def test_the_readmes_examples_run(run_page, tiny_flags, monkeypatch):
     Path("reviews.csv").write_text("id,body\n1,It does not work.\n")
+    save_pipeline(Path("en_core_web_sm"))
+    for sentence in (
+        x for split in ("train", "dev", "test") for x in negjax.read(tiny_flags[f"{split}_file"])
+    ):
+        monkeypatch.setitem(KNOWN, sentence.forms, sentence)
+    five_words = next(x for x in KNOWN.values() if len(x.forms) == 5)
+    monkeypatch.setitem(KNOWN, ("The", "letter", "never", "arrived", "."), five_words)
     for name in ("story.conllu", "story.starsem"):
         negjax.write(negjax.read(tiny_flags["dev_file"]), name)
     assert "Full negation:" in run_page("README.md")

@@ -356,7 +356,7 @@ def test_a_model_that_needs_syntax_reads_raw_text_only_through_spacy(run, tiny_f
     from spacy.tokens import Doc
 
     resolver, nlp = negjax.load(run), spacy.blank("en")
-    command = f"train --flagfile={run}/train.flags --spacy=en_core_web_sm"
+    command = f"train --flagfile='{run}/train.flags' --spacy=en_core_web_sm"
     with pytest.raises(negjax.NegjaxError, match=f"needs lemmas and tags and syntax.*{command}"):
         resolver("It is not.")
     nlp.add_pipe("negjax", config={"checkpoint": str(run)})
