@@ -8,7 +8,17 @@ from dataclasses import replace
 from pathlib import Path
 
 import negjax
-from distillation import HERE, books, modern, notation, public_texts, scores, status_texts, vectors
+from distillation import (
+    HERE,
+    modern,
+    notation,
+    parser_teacher,
+    public_texts,
+    scores,
+    status_teacher,
+    status_texts,
+    vectors,
+)
 from negjax import datasets, files
 from negjax.annotation.sentence import Sentence, Token
 from negjax.cli import train
@@ -51,7 +61,7 @@ def words_only(sentence: Sentence) -> Sentence:
 def _write_data(folder: Path, corpus: dict[str, list[Sentence]]) -> None:
     parts = {
         "Conan Doyle": corpus["train"] * _GOLD_REPEATS,
-        "the teacher's": list(books.labelled()),
+        "the teacher's": list(parser_teacher.labelled(corpus["train"])),
         "modern": [s for text in modern.training_texts() for s in sentences_in(text)],
     }
     for name, part in parts.items():
@@ -75,6 +85,7 @@ def _train_statuses(folder: Path, parser: files.PathLike, seed: int) -> Path:
     """Trains the status tagger into a copy of the parser. The held-out texts choose its epoch."""
     train_file, held_out_file = folder / "terms.jsonl", folder / "held_out_terms.jsonl"
     training = [*status_texts.training_texts(), *list(public_texts.texts()) * _PUBLIC_REPEATS]
+    training += status_teacher.texts()
     held_out = [*status_texts.texts(held_out=True), *public_texts.texts(held_out=True)]
     files.write_text(train_file, map(render_labelled, training))
     files.write_text(held_out_file, map(render_labelled, held_out))
@@ -117,7 +128,7 @@ def _run(output_dir: str, teacher: str, parser: bool, install: bool, seed: int) 
     folder = Path(output_dir)
     corpus = datasets.load(DataSettings(score_test=False)).splits
     if teacher:
-        books.label(teacher, corpus["train"])
+        parser_teacher.label(teacher, corpus["train"])
     if not (folder / "vectors.txt").exists():
         kept = vectors.lines_of_model(find_model(BUNDLED) / "cues")
         files.write_text(folder / "vectors.txt", vectors.lines(corpus["train"]) if parser else kept)
@@ -143,7 +154,7 @@ COMMAND = Command(
     groups={
         "Run": [
             Flag("output_dir", "runs/bundled", "Where the data and the run are kept."),
-            Flag("teacher", "", "A two-pass run that labels the books afresh."),
+            Flag("teacher", "", "A two-pass run that labels the public text afresh."),
             Flag("parser", True, "Train the parser. Otherwise only the status tagger is new."),
             Flag("seed", 1, "The seed of the status tagger."),
             Flag("install", True, "Replace the bundled model, and score the evaluation set."),

@@ -1,7 +1,7 @@
-"""`python -m distillation.cue_data`: writes the bundled model's data in parts, for the cue pass.
+"""`python -m distillation.cue_data`: writes training data for a two-pass parser's cue pass.
 
-Runs on different parts show what each is worth. The modern sentences are cut down to those that
-follow the Conan Doyle corpus, so that a cue pass can learn from them and be scored on that corpus.
+The modern sentences are cut down to those that follow the Conan Doyle corpus, so that a cue pass
+can learn from them and be scored on that corpus.
 """
 
 import sys
@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import negjax
-from distillation import books, modern, vectors
+from distillation import modern, vectors
 from distillation.build import words_only
 from negjax import datasets, files
 from negjax.annotation.sentence import Negation, Sentence
@@ -36,7 +36,6 @@ def _run(output_dir: str) -> None:
     written = (sentence for text in modern.training_texts() for sentence in sentences_in(text))
     parts: dict[str, Iterable[Sentence]] = {
         **corpus,
-        "books": books.labelled(),
         "modern": with_cues_of(corpus["train"], written),
     }
     for name, sentences in parts.items():

@@ -18,6 +18,7 @@ from negjax.text.document import Document
 from negjax.text.words import tokenise
 
 SCORES = HERE / "scores.json"
+TEACHER_SCORES = HERE / "teacher_scores.json"
 VERSION = 1
 FINDINGS = {"findings": "findings/dev.jsonl", "notes": "findings/notes_dev.jsonl"}
 _RUN_KEYS = ("chosen_seed", "environment", "training_seconds")
@@ -37,13 +38,22 @@ def write(parser_run: Path | None, status_run: Path) -> None:
             "reliability": _reliability(splits[split], predicted),
         }
     results = stored.read_json(parser_run / stored.RESULTS if parser_run else SCORES, VERSION)
-    statuses = stored.read_json(status_run / stored.RESULTS, stored.RUN_VERSION)
     scores = {name: results[name] for name in _RUN_KEYS}
     scores |= {"modern_dev": modern_dev(resolver), "conan_doyle": corpus}
-    scores["statuses"] = {name: statuses[name] for name in (*_RUN_KEYS, "seeds")}
-    for name, passages in scored_findings(find_model(BUNDLED)).items():
-        scores["statuses"][name] = StatusTask().score(passages, passages)["measures"]
-    stored.write_json(SCORES, VERSION, scores)
+    stored.write_json(SCORES, VERSION, scores | {"statuses": _statuses(status_run, BUNDLED)})
+
+
+def write_teacher(run: Path) -> None:
+    """Scores the status tagger's teacher."""
+    stored.write_json(TEACHER_SCORES, VERSION, _statuses(run, run))
+
+
+def _statuses(run: Path, model: files.PathLike) -> dict[str, object]:
+    results = stored.read_json(run / stored.RESULTS, stored.RUN_VERSION)
+    scores = {name: results[name] for name in (*_RUN_KEYS, "seeds")}
+    for name, passages in scored_findings(find_model(model)).items():
+        scores[name] = StatusTask().score(passages, passages)["measures"]
+    return scores
 
 
 def scored_findings(model: Path) -> dict[str, list[Sentence]]:

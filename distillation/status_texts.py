@@ -21,7 +21,7 @@ _CUES = {"!": ABSENT, "~": UNCERTAIN}
 _ATTRIBUTES = dict(zip(ATTRIBUTES, ("|past", "|if", "|other"), strict=True))
 _MARK = re.compile(r"\{([-+?!~])([^{}|]+)([^{}]*)\}")
 _VARIATIONS = 3
-HELD_OUT_SHARE = 25  # One text in so many is never trained on.
+_HELD_OUT_SHARE = 25  # One text in so many is never trained on.
 # A term is taken for a noun phrase, and so can change places with another, if it follows one of
 # these words or is the second item of a list that does.
 _NOUN_PHRASE = re.compile(
@@ -58,14 +58,17 @@ _LEAD_INS = ("", "", "", "Significant for ", "Positive for ", "Includes ", "Nota
 _LISTS = 5000
 
 
+def is_held_out(text: str) -> bool:
+    """Whether a text is one of those that no model is trained on."""
+    return zlib.crc32(text.encode()) % _HELD_OUT_SHARE == 0
+
+
 def written(held_out: bool = False) -> dict[str, list[str]]:
     """The marked lines of each file: those for training, or else those that are held out."""
     lines = {}
     for path in sorted((HERE / "statuses").glob("*.txt")):
         marked = (x for x in files.read_lines(path) if x.strip() and not x.startswith("# "))
-        lines[path.stem] = [
-            x for x in marked if (zlib.crc32(x.encode()) % HELD_OUT_SHARE == 0) == held_out
-        ]
+        lines[path.stem] = [x for x in marked if is_held_out(x) == held_out]
     return lines
 
 

@@ -1,12 +1,14 @@
 import csv
 import json
+import random
 import re
 from pathlib import Path
 
 import pytest
 
-from distillation import books, modern, notation, public_texts
+from distillation import modern, negating, notation, parser_teacher, public_texts, status_teacher
 from negjax import NegjaxError, files
+from negjax.models.manifest import find_model, load_system
 
 
 def runs_of_words(text, length):
@@ -44,9 +46,36 @@ def test_no_training_text_repeats_a_test_case_or_a_development_text():
 
 
 def test_the_teachers_labels_hold_no_text():
-    lines = books.LABELS.read_text().splitlines()
-    assert lines
+    lines = list(files.read_lines(parser_teacher.LABELS))
+    assert len(lines) > 20_000
     assert all(re.fullmatch(r'\["[\w-]+ \S+",[\d,\[\]]+', line) for line in lines)
+    lines = list(files.read_lines(status_teacher.LABELS))
+    assert len(lines) > 10
+    assert all(re.search(r'\},"texts":[\d,\[\]]+\}$', line) for line in lines)
+
+
+def test_one_cue_is_put_into_a_sentence_wherever_one_can_stand():
+    forms, opposites = ["Someone", "may", "be", "happy"], {"happy": "unhappy"}
+    made = {" ".join(negating.negated(forms, opposites, random.Random(x))) for x in range(300)}
+    assert made == {
+        "Nobody may be happy",
+        "Someone may not be happy",
+        "Someone may never be happy",
+        "Someone may be unhappy",
+    }
+    assert negating.negated(["Good", "night"], opposites, random.Random(0)) is None
+
+
+def test_a_teachers_probabilities_come_back_on_the_words_that_they_were_given_for(monkeypatch):
+    text = "She has no chest pain. Her mother had asthma. She has no chest pain."
+    teacher = load_system(find_model("bundled") / "statuses")
+    ((_, stored),) = json.loads(json.dumps(status_teacher.label(teacher, [text], set())))
+    monkeypatch.setattr(public_texts, "stored_labels", lambda _: [(text, stored)])
+    (labelled,) = status_teacher.texts()
+    terms = {text[x.start : x.end].split()[-1]: x for x in labelled.terms}
+    assert (terms["pain"].status, terms["pain"].end) == ("absent", 21)
+    assert dict(terms["asthma"].soft_labels)["other_person"] > 0.5
+    assert [(text[x.start : x.end], x.status) for x in labelled.cues] == [("no", "absent")]
 
 
 def test_the_labels_of_public_text_hold_no_text_and_fit_their_words(corpora, monkeypatch):
