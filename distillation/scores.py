@@ -2,6 +2,7 @@
 
 import itertools
 from pathlib import Path
+from typing import Any
 
 import negjax
 from distillation import HERE, SENTENCES, notation
@@ -37,7 +38,7 @@ def write(parser_run: Path | None, status_run: Path) -> None:
             "confidence": confidence_scores(splits[split], predicted),
             "reliability": _reliability(splits[split], predicted),
         }
-    results = stored.read_json(parser_run / stored.RESULTS if parser_run else SCORES, VERSION)
+    results = _results(parser_run) if parser_run else stored.read_json(SCORES, VERSION)
     scores = {name: results[name] for name in _RUN_KEYS}
     scores |= {"modern_dev": modern_dev(resolver), "conan_doyle": corpus}
     stored.write_json(SCORES, VERSION, scores | {"statuses": _statuses(status_run, BUNDLED)})
@@ -48,8 +49,12 @@ def write_teacher(run: Path) -> None:
     stored.write_json(TEACHER_SCORES, VERSION, _statuses(run, run))
 
 
+def _results(run: Path) -> dict[str, Any]:
+    return stored.read_json(run / stored.RESULTS, stored.RUN_VERSION)
+
+
 def _statuses(run: Path, model: files.PathLike) -> dict[str, object]:
-    results = stored.read_json(run / stored.RESULTS, stored.RUN_VERSION)
+    results = _results(run)
     scores = {name: results[name] for name in (*_RUN_KEYS, "seeds")}
     for name, passages in scored_findings(find_model(model)).items():
         scores[name] = StatusTask().score(passages, passages)["measures"]
