@@ -19,16 +19,19 @@ from negjax.config import DataSettings
 from negjax.flags import Flag
 from negjax.machine import environment
 from negjax.models.manifest import BUNDLED, IN_RUN
-from negjax.reports.systems import pool, read_run, score_of
+from negjax.reports.systems import read_run, score_of
 from negjax.runs.settings import Settings
 from negjax.views.table_formats import Table, markdown
 
 _STAND_INS = Path("runs/benchmarks/stand_ins")
 
 
-def words_a_second(folders: list[str], dataset: str, repeats: int) -> dict[str, list[float]]:
+def words_a_second(
+    folders: list[str], dataset: str, repeats: int, negated: bool
+) -> dict[str, list[float]]:
     """How fast each run's chosen seed resolves the development set, once it has compiled."""
     dev = datasets.load(DataSettings(dataset=dataset, score_test=False)).splits["dev"]
+    dev = [sentence for sentence in dev if sentence.negations or not negated]
     calls = {folder: partial(_resolver(folder).resolve, dev) for folder in folders}
     words = sum(len(sentence.tokens) for sentence in dev)
     return {
@@ -60,28 +63,26 @@ def _train_briefly(flags: dict[str, Any], stand_in: Path) -> Path:
     return stand_in
 
 
-def _read_summary(folder: str) -> tuple[str, list[dict[str, Any]], float]:
-    """A model's name, each seed's scores on the evaluation set, and the seconds of training."""
+def _read_summary(folder: str) -> tuple[list[dict[str, Any]], float]:
+    """Each seed's scores on the evaluation set, and the seconds of training."""
     if folder == BUNDLED:
         card = stored.read_json(scores.SCORES, scores.VERSION)
-        return "bundled; predicted cues", [card["conan_doyle"]["test"]], card["training_seconds"]
+        return [card["conan_doyle"]["test"]], card["training_seconds"]
     run = read_run(folder)
-    place, results = pool([run])[0].place, run.results
-    tests = [seed["test"] for seed in results["seeds"] if "test" in seed]
-    return f"{place.system}; {place.cues} cues", tests, run.seconds
+    return [seed["test"] for seed in run.results["seeds"] if "test" in seed], run.seconds
 
 
 def table(folders: list[str], speeds: dict[str, list[float]], note: str) -> Table:
     """Builds a row for each run. Each speed is also given relative to the first run's, by round."""
     rows = []
     for folder in folders:
-        name, tests, seconds = _read_summary(folder)
+        tests, seconds = _read_summary(folder)
         rates = speeds[folder]
         by_measure = ([score_of(test, m) for test in tests] for m in ("CUE", "FN", "FN B"))
         ratios = [speed / first for speed, first in zip(rates, speeds[folders[0]], strict=True)]
         rows.append(
             [
-                name,
+                Path(folder).name,
                 str(len(tests)),
                 *(f"{statistics.fmean(x):.1f}" if x else "" for x in by_measure),
                 f"{seconds / 60:.0f}",
@@ -90,7 +91,7 @@ def table(folders: list[str], speeds: dict[str, list[float]], note: str) -> Tabl
             ]
         )
     heading = [
-        "System",
+        "Run",
         "Seeds",
         "Cues",
         "FN",
@@ -102,15 +103,16 @@ def table(folders: list[str], speeds: dict[str, list[float]], note: str) -> Tabl
     return Table("Accuracy and speed", note, heading, rows, labels=1)
 
 
-def _run(runs: str, dataset: str, repeats: int, output: str) -> None:
+def _run(runs: str, dataset: str, negated: bool, repeats: int, output: str) -> None:
     folders = items(runs)
     machine = environment("jax")
     rounds = max(repeats, 1)
-    speeds = isolated(words_a_second, folders, dataset, rounds)
+    speeds = isolated(words_a_second, folders, dataset, rounds, negated)
     note = (
         "Scores are means over the seeds, on the evaluation set. The training time is the whole "
         "run's, for all its seeds, on a machine that may be shared. Prediction is one seed on the "
-        f"development set of {dataset}: the median and range of {rounds} rounds in turns, on "
+        f"{'negated sentences of the ' if negated else ''}development set of {dataset}: the median "
+        f"and range of {rounds} rounds in turns, on "
         f"{machine['cores']} cores of {machine['processor']} with JAX {machine['jax']}."
     )
     text = markdown("Models", [table(folders, speeds, note)])
@@ -126,6 +128,7 @@ COMMAND = Command(
         "Run": [
             Flag("runs", "", "Training folders or bundled, with commas between.", required=True),
             Flag("dataset", DataSettings.dataset, "The corpus whose development set is resolved."),
+            Flag("negated", False, "Resolve only the sentences that have a negation."),
             Flag("repeats", 3, "Timed rounds, after one that compiles."),
             Flag("output", "runs/benchmarks/models.md", "Where the table goes."),
         ]
