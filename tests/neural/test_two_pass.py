@@ -222,7 +222,7 @@ def test_passes_that_cannot_be_copied_or_built_are_refused_before_the_run_begins
 ):
     for changes, folder, message in [
         ({"reuse": run, "epochs": 7}, tmp_path, r"scopes has other settings \(--epochs=6\)"),
-        ({"reuse": tmp_path / "absent"}, tmp_path, "no finished run"),
+        ({"reuse": tmp_path / "absent"}, tmp_path, "absent: there is no model here"),
         ({"reuse": run, "overwrite": True}, run, "would replace its own input"),
         ({"cue_checkpoint": run, "overwrite": True}, run, "would replace its own input"),
         ({"cue_checkpoint": run / "model/scopes"}, tmp_path, "has no pass for cues"),

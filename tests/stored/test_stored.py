@@ -119,7 +119,7 @@ def test_a_report_of_version_1_is_replaced(cli, stored):
     cli(*command)
     Path("report/.negjax-report.json").unlink()
     scores = Path("report/scores.csv")
-    scores.write_bytes(scores.read_bytes().replace(b",mark,fingerprint", b",mark"))
+    scores.write_bytes(scores.read_bytes().replace(b",mark,fingerprint,name", b",mark"))
     assert cli(*command).status == 0
 
 
