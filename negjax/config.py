@@ -301,9 +301,9 @@ class ScorerSettings(Checked):
 
     scorer: str = choice(
         "The kind of biaffine scorer: one softmax decides both that there is an arc and its "
-        "label, or two scorers decide these separately",
-        "joint",
-        "factorised",
+        "label, or two scorers decide these separately, or a CRF decides all the arcs of a cue "
+        "together",
+        *("joint", "factorised", "crf"),
     )
     diagonal: bool = setting(
         False, "Give each label a diagonal matrix in the biaffine scorer, and not a full one."

@@ -258,10 +258,10 @@ class Model(ABC):
         """Whether `predict` keeps apart the sentences of a row that has several `Batch.roots`.
 
         An encoder, learned syntax and most graph layers would attend across them, and so would the
-        distance to a cue.
+        distance to a cue and the CRF over arcs.
         """
         s = self.settings
-        looks_across = s.encoder or s.learn_syntax or s.distance_to_cue
+        looks_across = s.encoder or s.learn_syntax or s.distance_to_cue or s.scorer == "crf"
         return self.heeds_roots and not looks_across and s.graph_layer in ("gcn", "sumoh")
 
     @property

@@ -25,6 +25,7 @@ from negjax.config import NetworkSettings
 from negjax.neural.base import Average, Decision, NegationModel, Trunk, word_mask
 from negjax.neural.data.corpus import Batch, Corpus
 from negjax.neural.data.ragged import Graphs
+from negjax.neural.layers import arc_crf
 from negjax.neural.layers.biaffine import HeadScorer, PairScorer, cross_entropy
 from negjax.neural.layers.dropout import Dropout
 from negjax.neural.parallel import Tree
@@ -43,10 +44,12 @@ class GraphNetwork(Trunk):
     """Scores every label for every pair of nodes.
 
     `label_counts` only initialises the scorer's bias. Over 99% of pairs have no arc, and a network
-    that is not told so spends its first epochs finding out.
+    that is not told so spends its first epochs finding out. `max_cues` is the most cues that a
+    sentence has, and only spares the CRF's loss the work for the other heads.
     """
 
     label_counts: tuple[int, ...] = (1,) * NUM_LABELS
+    max_cues: int | None = None
 
     def __call__(self, batch: Batch, dropout_key: Array | None = None) -> Array:
         """Returns the scores, [B, N, N, L].
@@ -62,7 +65,7 @@ class GraphNetwork(Trunk):
         """Returns the scorer, and with learned syntax the heads' log-probabilities, [B, N, N]."""
         dropout = Dropout(dropout_key)
         features, syntax = self._features(batch, dropout)
-        return self._scorer(features, batch.sentence_ids, dropout), syntax
+        return self._scorer(features, batch, dropout), syntax
 
     @nn.compact
     def hidden_states(self, batch: Batch, dropout_key: Array | None = None) -> Array:
@@ -80,17 +83,12 @@ class GraphNetwork(Trunk):
         return self.with_graph_features(states, graphs, batch.mask), syntax
 
     def loss(self, batch: Batch, dropout_key: Array | None = None) -> Array:
-        """Returns the cross-entropy summed over all pairs, plus that of any learned syntax."""
+        """Returns the loss summed over the arcs, plus that of any learned syntax."""
         scorer, syntax = self.scorer_and_syntax(batch, dropout_key)
-        scores = scorer(None)
-        if self.settings.scorer == "joint":
-            losses = cross_entropy(scores, batch.targets)
+        if isinstance(scorer, arc_crf.ArcChains):
+            total = self._loss_of_chains(scorer, batch)
         else:
-            arc = optax.sigmoid_binary_cross_entropy(scores[..., NONE], batch.targets == NONE)
-            label = cross_entropy(scores[..., 1:], batch.targets - 1)
-            label_weight = self.settings.interpolation
-            losses = (1 - label_weight) * arc + label_weight * label
-        total = jnp.sum(losses, where=self.candidates(batch))
+            total = self._loss_of_pairs(scorer(None), batch)
         if syntax is None:
             return total
         return total - self.settings.syntax_weight * jnp.sum(
@@ -98,9 +96,32 @@ class GraphNetwork(Trunk):
         )
 
     @nn.nowrap
+    def _loss_of_pairs(self, scores: Array, batch: Batch) -> Array:
+        """Returns the cross-entropy, summed over all pairs that may have an arc."""
+        if self.settings.scorer == "joint":
+            losses = cross_entropy(scores, batch.targets)
+        else:
+            arc = optax.sigmoid_binary_cross_entropy(scores[..., NONE], batch.targets == NONE)
+            label = cross_entropy(scores[..., 1:], batch.targets - 1)
+            label_weight = self.settings.interpolation
+            losses = (1 - label_weight) * arc + label_weight * label
+        return jnp.sum(losses, where=self.candidates(batch))
+
+    @nn.nowrap
+    def _loss_of_chains(self, chains: arc_crf.ArcChains, batch: Batch) -> Array:
+        """Returns the CRF's loss, summed over the heads that decoding reads if it is right."""
+        if self.settings.gold_cues:
+            is_head = batch.graphs["cues"][:, ROOT] > 0
+        else:
+            is_head = (batch.targets[:, ROOT] != NONE) | batch.roots
+        heads = jnp.argsort(~is_head)[:, : self.max_cues and self.max_cues + 1]
+        is_real = jnp.take_along_axis(is_head, heads, axis=1)
+        return jnp.sum(chains.loss(heads, batch.targets), where=is_real)
+
+    @nn.nowrap
     def probabilities(self, scores: Array) -> Array:
         """Turns each pair's scores into a distribution over labels, [..., L]."""
-        if self.settings.scorer == "joint":
+        if self.settings.scorer != "factorised":
             return jax.nn.softmax(scores)
         none = jax.nn.sigmoid(scores[..., :1])
         return jnp.concatenate([none, (1 - none) * jax.nn.softmax(scores[..., 1:])], axis=-1)
@@ -130,7 +151,7 @@ class GraphNetwork(Trunk):
         return jax.nn.log_softmax(jnp.where(batch.mask[:, :, None], scores, _IMPOSSIBLE), axis=1)
 
     @nn.nowrap
-    def _scorer(self, features: Array, sentence_ids: Array, dropout: Dropout) -> HeadScorer:
+    def _scorer(self, features: Array, batch: Batch, dropout: Dropout) -> HeadScorer:
         """Returns the biaffine scorer over the nodes' features, [B, N, D]."""
         s = self.settings
 
@@ -144,10 +165,14 @@ class GraphNetwork(Trunk):
                 use_bias=s.scorer_bias,
                 name=name,
             )
-            return scorer.by_heads(features, sentence_ids, dropout)
+            return scorer.by_heads(features, batch.sentence_ids, dropout)
 
         log_counts = [math.log(count + 1) for count in self.label_counts]
         label_rates = s.label_layer_dropout, s.label_scorer_dropout
+        if s.scorer == "crf":
+            arcs = biaffine("labels", list(arc_crf.PRIOR), label_rates)
+            states = dropout.features(features, batch.sentence_ids[:, None], s.label_layer_dropout)
+            return arc_crf.ArcCrf(name="crf")(arcs, states, word_mask(batch))
         if s.scorer == "joint":  # One softmax covers NONE and the labels.
             prior = [count - log_counts[NONE] for count in log_counts]
             return biaffine("labels", prior, label_rates)
@@ -172,6 +197,7 @@ class ArcCorpus(Corpus):
         self, sentences: Sequence[Sentence], settings: NetworkSettings, *inputs: Any
     ) -> None:
         super().__init__(sentences, settings, *inputs)
+        self.max_cues = max((len(s.negations or ()) for s in sentences), default=0)
         graphs = self.arrays.graphs
         if settings.gold_cues:
             cues = Graphs.unlabelled(graph.encode(s.cues_only()) for s in sentences)
@@ -300,6 +326,8 @@ class GraphModel(NegationModel):
 
     def for_training(self, corpus: Corpus, ids: np.ndarray) -> tuple[Trunk, int]:
         """Returns a network whose scores start at the labels' frequencies, and the pair count."""
+        if self.settings.scorer == "crf":
+            return self.network.clone(max_cues=cast(ArcCorpus, corpus).max_cues), len(ids)
         counts = cast(ArcCorpus, corpus).label_counts(ids)
         return self.network.clone(label_counts=tuple(counts.tolist())), int(counts.sum())
 

@@ -35,12 +35,11 @@ from negjax.neural.data.corpus import Batch, Corpus
 from negjax.neural.data.vocabulary import HINTS, UNKNOWN_ID, Index
 from negjax.neural.layers import crf
 from negjax.neural.layers.dropout import Dropout
+from negjax.neural.layers.embeddings import NUM_RANGES, range_of
 from negjax.neural.predict import NeuralResolver
 
 # How the scope model's input marks each word: as no cue, as a cue, or as having an affixal cue.
 UNMARKED, CUE_WORD, AFFIXED_WORD = CUE_MARKS = range(3)
-# A word's offset from the cue is embedded by its range. The ranges begin at these offsets.
-_OFFSET_EDGES = (-16, -8, -4, -2, -1, 0, 1, 2, 3, 5, 9, 17)
 _HINT_SIZE = 32
 # Adam moves a weight by about the learning rate in a step, and most hints occur in only a few
 # steps. Their weights are scaled up so that those few steps are enough.
@@ -196,8 +195,8 @@ class ScopeNetwork(Labeller):
             if self.settings.distance_to_cue:
                 # Every word gets one of these vectors, so they start smaller than the marks.
                 initial = nn.initializers.normal(deviation / 2)
-                table = self.param(f"{name}_offsets", initial, (len(_OFFSET_EDGES) + 1, size))
-                embedding += table[jnp.digitize(offsets_from_cue(marks), jnp.array(_OFFSET_EDGES))]
+                table = self.param(f"{name}_offsets", initial, (NUM_RANGES, size))
+                embedding += table[range_of(offsets_from_cue(marks))]
             return embedding
 
         extra_inputs = []

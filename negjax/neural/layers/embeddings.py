@@ -3,6 +3,7 @@
 import jax.numpy as jnp
 from flax import linen as nn
 from jax import Array
+from jax.typing import ArrayLike
 
 from negjax.neural.data.spellings import Spelling
 from negjax.neural.data.vocabulary import UNKNOWN_ID
@@ -10,6 +11,15 @@ from negjax.neural.layers.dropout import Dropout
 from negjax.neural.layers.lstm import Lstm
 from negjax.neural.layers.products import dense
 from negjax.neural.layers.recurrence import LstmTuning
+
+# A word's offset from a cue is embedded by its range. The ranges begin at these offsets.
+_OFFSET_EDGES = (-16, -8, -4, -2, -1, 0, 1, 2, 3, 5, 9, 17)
+NUM_RANGES = len(_OFFSET_EDGES) + 1
+
+
+def range_of(offsets: ArrayLike) -> Array:
+    """Returns the index of the range that each offset is in."""
+    return jnp.digitize(offsets, jnp.array(_OFFSET_EDGES))
 
 
 class TypeEmbedding(nn.Module):
