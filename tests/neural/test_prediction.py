@@ -39,7 +39,7 @@ def test_packed_rows_and_scoring_by_cue_give_the_answers_of_scoring_all_pairs(fl
 
 
 @pytest.mark.parametrize(
-    "flags", [{"learn_syntax": True}, {"syntax": True, "graph_layer": "scatt"}]
+    "flags", [{"learn_syntax": True}, {"syntax": True, "graph_layer": "scatt"}, {"scorer": "crf"}]
 )
 def test_a_network_that_attends_to_every_node_gets_one_sentence_in_a_row(flags):
     (model,), _ = new_models(Settings.of(**TINY | flags), SENTENCES)
