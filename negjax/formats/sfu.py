@@ -30,14 +30,12 @@ def recognises(line: str) -> bool:
 
 def parse(lines: Iterable[str], source: str, settings: ReadingSettings) -> Iterator[Sentence]:
     """The sentences of a review. The corpus marks no events and no affixes."""
-    reader = _Reader(source, settings.phenomenon)
-    reader.feed(lines)
-    if not reader.sentences:
+    if not (sentences := _Reader(source, settings.phenomenon).read(lines)):
         raise FormatError(
             f"{source}: this XML has no <SENTENCE> with words, so it is not of the SFU Review "
             "Corpus. Check that it is the right file."
         )
-    return iter(reader.sentences)
+    return iter(sentences)
 
 
 @dataclass
@@ -52,24 +50,19 @@ class _Element:
 
 
 class _Reader(XmlReader):
+    sentence_element = "SENTENCE"
+    inner_elements = ("W", "cue", "xcope")
+
     def __init__(self, source: str, cue_type: str) -> None:
         super().__init__(source)
-        self.sentences: list[Sentence] = []
         self._cue_type = cue_type
-        self._sentence_start: str | None = None  # Where the open sentence began.
         self._forms: list[str] = []
         self._elements: list[_Element] = []
         self._open: list[_Element] = []
         self._word: list[str] | None = None
 
     def start(self, name: str, attributes: dict[str, str]) -> None:
-        in_sentence = self._sentence_start is not None
-        if name in ("SENTENCE", "W", "cue", "xcope") and in_sentence == (name == "SENTENCE"):
-            place = "inside" if in_sentence else "outside"
-            raise FormatError(f"{self.where}: <{name}> is {place} a sentence. Move it.")
-        if name == "SENTENCE":
-            self._sentence_start = self.where
-        elif name == "W":
+        if name == "W":
             self._end_word()
             self._word = []
         elif name in ("cue", "xcope"):
@@ -79,7 +72,7 @@ class _Reader(XmlReader):
             self._open[-1].references += attributes.get("SRC", "").split()
 
     def text(self, text: str) -> None:
-        if self._sentence_start is not None:
+        if self.sentence_start:
             if self._word is None:  # A word that lacks its element is still a word.
                 self._add_words(text)
             else:
@@ -116,10 +109,9 @@ class _Reader(XmlReader):
                 tokens=tuple(map(Token, self._forms)),
                 negations=tuple(sorted(self._negations(), key=lambda negation: negation.cue)),
                 document=PurePath(self.source).name.partition(".xml")[0],
-                source=self._sentence_start,
+                source=self.sentence_start,
             )
             self.sentences.append(sentence)
-        self._sentence_start = None
         self._forms = []
         self._elements = []
 
@@ -129,7 +121,7 @@ class _Reader(XmlReader):
             if cue.type.lower() not in _CUE_TYPES or not cue.words:
                 _log.warning(
                     "%s: cue %s has no words, or is of neither type, and is left out.",
-                    self._sentence_start,
+                    self.sentence_start,
                     cue.id,
                 )
         wanted = [cue for cue in cues if cue.type.lower() == self._cue_type and cue.words]

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from xml.parsers import expat
 
+from negjax.annotation.sentence import Sentence
 from negjax.errors import FormatError
 from negjax.formats.records import is_data
 from negjax.limits import MAX_DEPTH
@@ -20,10 +21,22 @@ def root_element(start: str) -> str:
 
 
 class XmlReader(ABC):
-    """Calls a subclass's `start`, `text` and `end` for the parts of a file, in order."""
+    """Calls a subclass's `start`, `text` and `end` for the parts of a file, in order.
+
+    Attributes:
+        sentence_element: The name of the element that holds a sentence.
+        inner_elements: The names of the elements that are allowed only within a sentence.
+        sentence_start: The location of the open sentence. Between sentences, it is empty.
+        sentences: The sentences that the subclass has completed.
+    """
+
+    sentence_element: str
+    inner_elements: tuple[str, ...]
 
     def __init__(self, source: str) -> None:
         self.source = source
+        self.sentence_start = ""
+        self.sentences: list[Sentence] = []
         self._skipped_lines = 0  # Blank lines and comments above the XML, which expat never sees.
         self._depth = 0
         self._parser = expat.ParserCreate()
@@ -50,8 +63,8 @@ class XmlReader(ABC):
         """The file and the line that the parser has reached."""
         return f"{self.source}:{self._skipped_lines + self._parser.CurrentLineNumber}"
 
-    def feed(self, lines: Iterable[str]) -> None:
-        """Parses a whole file."""
+    def read(self, lines: Iterable[str]) -> list[Sentence]:
+        """Parses a whole file, and returns its sentences."""
         try:
             for index, line in enumerate(lines):
                 if index > self._skipped_lines:
@@ -64,16 +77,25 @@ class XmlReader(ABC):
         except expat.ExpatError as error:
             cause = expat.errors.messages[error.code]
             raise FormatError(f"{self.where}: not valid XML ({cause}). Mend the line.") from None
+        return self.sentences
 
     def _enter(self, name: str, attributes: dict[str, str]) -> None:
         if self._depth >= MAX_DEPTH:
             raise FormatError(f"{self.where}: this XML has over {MAX_DEPTH} levels. Flatten it.")
         self._depth += 1
+        if name == self.sentence_element:
+            if self.sentence_start:
+                raise FormatError(f"{self.where}: <{name}> is inside a sentence. Move it.")
+            self.sentence_start = self.where
+        elif not self.sentence_start and name in self.inner_elements:
+            raise FormatError(f"{self.where}: <{name}> is outside a sentence. Move it.")
         self.start(name, attributes)
 
     def _leave(self, name: str) -> None:
         self._depth -= 1
         self.end(name)
+        if name == self.sentence_element:
+            self.sentence_start = ""
 
     def _refuse_entity(self, name: str, *_: object) -> None:
         raise FormatError(
