@@ -13,6 +13,7 @@ from negjax.files import note_title, nul_error
 from negjax.formats import tables
 from negjax.formats.texts import TEXT, Text, text_columns
 from negjax.limits import MAX_LINE_LENGTH, MAX_LINES_ABOVE_HEADER, MAX_ROWS
+from negjax.streams import groups
 
 _DELIMITERS = ",;\t|"
 _SEP_LINE = re.compile(r"sep=(.)\s*", re.IGNORECASE)  # Excel's way to declare the delimiter.
@@ -113,12 +114,8 @@ def regular_rows(lines: Sequence[str]) -> tuple[str, list[list[str]]] | None:
 def _head(lines: Iterator[str]) -> tuple[list[str], str]:
     """Returns the first lines, and the delimiter if the very first declares one."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
-    head = []
-    size = 0
-    for line in itertools.islice(lines, MAX_LINES_ABOVE_HEADER + _MAX_HEADER_LINES):
-        head.append(line)
-        if (size := size + len(line)) > _HEAD_SIZE:
-            break
+    first_lines = itertools.islice(lines, MAX_LINES_ABOVE_HEADER + _MAX_HEADER_LINES)
+    head = next(groups(first_lines, len, _HEAD_SIZE + 1), [])
     declared = _SEP_LINE.fullmatch(head[0]) if head else None
     if declared and declared[1] not in '" \r':
         return ["\n", *head[1:]], declared[1]
@@ -185,20 +182,18 @@ class _RowReader:
             self._has_quoted_header = first_line.startswith('"')
         return cells
 
-    def _parse(self, skip_spaces: bool) -> list[str] | csv.Error | None:
+    def _parse(self, skip_spaces: bool, may_trim: bool = True) -> list[str] | csv.Error | None:
+        """Parses a row. If blanks after its closing quote make that fail, they are trimmed."""
         options = {"delimiter": self.delimiter, "skipinitialspace": skip_spaces, "strict": True}
         try:
             return next(csv.reader(self._feed(), **options), None)  # type: ignore[arg-type]
         except csv.Error as error:
             trimmed = _BLANKS_AFTER_QUOTE.sub(r'"\1', self._row_lines[-1])
-            if trimmed == self._row_lines[-1]:
+            if not may_trim or trimmed == self._row_lines[-1]:
                 return error
         self._row_lines[-1] = trimmed
         self._push_back(0)
-        try:
-            return next(csv.reader(self._feed(), **options), None)  # type: ignore[arg-type]
-        except csv.Error as error:
-            return error
+        return self._parse(skip_spaces, may_trim=False)
 
     def _feed(self) -> Iterator[str]:
         """Yields the lines of one row. It ends early where an open quote cannot be a real one."""

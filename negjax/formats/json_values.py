@@ -8,6 +8,7 @@ from negjax.errors import FormatError, attempt
 from negjax.formats.records import Record, invalid_json, record_of
 from negjax.formats.texts import TEXT
 from negjax.limits import MAX_LINE_LENGTH
+from negjax.streams import groups
 
 _BLANKS = re.compile(r"\s*")
 _LINE_END = re.compile(r"[\r\n]")
@@ -100,12 +101,7 @@ class _Scanner:
                 f"{self._source}:{self._line}: this JSON value has over {MAX_LINE_LENGTH:,} "
                 "characters. Give an array of smaller records, or JSON Lines."
             )
-        parts = []
-        size = 0
-        while size < max(unread, _MIN_READ) and (chunk := next(self._chunks, "")):
-            parts.append(chunk)
-            size += len(chunk)
-        if parts:
+        if parts := next(groups(self._chunks, len, max(unread, _MIN_READ)), []):
             self._buffer = self._buffer[self._position :] + "".join(parts)
             self._position = 0
         return bool(parts)

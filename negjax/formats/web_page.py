@@ -8,6 +8,7 @@ from negjax.errors import FormatError
 from negjax.files import nul_error
 from negjax.formats import web_forms
 from negjax.limits import MAX_HTML_DEPTH, MAX_LINE_LENGTH
+from negjax.streams import groups
 
 _START = re.compile(
     r"\s*<(!DOCTYPE\s+html|html|head|body|meta|link|title|style|div|table)\b", re.IGNORECASE
@@ -51,18 +52,13 @@ def visible_text(chunks: Iterable[str], source: str) -> str:
 
     collector = _TextCollector(source)
     parser = etree.HTMLParser(target=collector, huge_tree=True, no_network=True, encoding="utf-8")
-    page = []
-    size = 0
-    for chunk in chunks:
-        page.append(chunk)
-        if "\0" in chunk:
-            raise nul_error(source)
-        if (size := size + len(chunk)) > MAX_LINE_LENGTH:
-            raise FormatError(
-                f"{source}: this page has over {MAX_LINE_LENGTH:,} characters. Split it."
-            )
+    page = "".join(next(groups(chunks, len, MAX_LINE_LENGTH + 1), []))
+    if "\0" in page:
+        raise nul_error(source)
+    if len(page) > MAX_LINE_LENGTH:
+        raise FormatError(f"{source}: this page has over {MAX_LINE_LENGTH:,} characters. Split it.")
     try:
-        parser.feed("".join(page).encode(errors="replace") or b" ")
+        parser.feed(page.encode(errors="replace") or b" ")
         return web_forms.with_answers(parser.close())
     except etree.LxmlError as error:
         raise FormatError(f"{source}: this is not HTML ({error}). Check the file.") from None
