@@ -98,7 +98,5 @@ class Passage(Sentence):
             of_terms[term.start : term.end] = [(size, *term.percentages(names))] * size
         for cue in self.cues or ():
             cues[cue.start : cue.end] = [names.index(cue.status)] * (cue.end - cue.start)
-        pairs = zip(
-            [UNLABELLED] * self.heading + cues, [blank] * self.heading + of_terms, strict=True
-        )
-        return [(cue, *rest) for cue, rest in pairs]
+        of_words = [(cue, *rest) for cue, rest in zip(cues, of_terms, strict=True)]
+        return [(UNLABELLED, *blank)] * self.heading + of_words

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from negjax import files
-from negjax.annotation.statuses import ANSWERS, ATTRIBUTES, STATUSES
+from negjax.annotation.statuses import ANSWERS, ATTRIBUTES
 from negjax.errors import FormatError
 from negjax.formats import labels, tables, texts
 from negjax.formats.records import Record
@@ -47,9 +47,8 @@ def has_answers(path: files.PathLike) -> bool:
     with contextlib.suppress(FormatError):
         for content in itertools.islice(files.contents(path), 1):
             if content.extension == "jsonl":
-                return any(
-                    map(texts.has_answers, itertools.islice(labels.read_objects(content), 1))
-                )
+                first_record = next(labels.read_objects(content), None)
+                return first_record is not None and texts.has_answers(first_record)
             if content.extension == "tsv":  # A corpus may have this extension too.
                 first_line = next(files.read_chunks(content), "").partition("\n")[0]
                 return NO_ANSWER in first_line or STATUS in first_line
@@ -157,8 +156,7 @@ def _mentions(gold: list[Record], system: list[Record]) -> Iterator[Judgement]:
     if pairs and not any(found for _, found in pairs):
         raise gold[0].error(f"no row has the {', '.join(keys)} of a mention. Check the files")
     for row, found in pairs:
-        if (status := row.fields[STATUS].lower()) not in STATUSES:
-            raise row.error(f"the status is {status!r}. Write one of {', '.join(STATUSES)}")
+        status = labels.status_in(row, STATUS)
         if row.fields.get("start") and len({x.fields.get("column") for x in found}) > 1:
             raise row.error('two columns of text have this mention. Keep the column "column"')
         for cells in [mention.fields for mention in found] or [{}]:
@@ -169,14 +167,9 @@ def _mentions(gold: list[Record], system: list[Record]) -> Iterator[Judgement]:
             context = f"{name} {known[name]}: {' '.join(known.get('sentence', '').split())}"
             yield Judgement(row.where, concept, STATUS, status, cells.get(STATUS, ""), context)
             for name in filter(row.fields.get, ATTRIBUTES):
+                label = YES if labels.attribute_in(row, name) else NO
                 predicted = YES if labels.as_truth(cells.get(name)) else NO
-                yield Judgement(row.where, concept, name, _yes_or_no(row, name), predicted, context)
-
-
-def _yes_or_no(row: Record, name: str) -> str:
-    if (truth := labels.as_truth(row.fields[name])) is None:
-        raise row.error(f"{name} is {row.fields[name]!r}. Write true or false, or leave it empty")
-    return YES if truth else NO
+                yield Judgement(row.where, concept, name, label, predicted, context)
 
 
 def _records(gold: list[Record], system: list[Record]) -> Iterator[Judgement]:

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 from negjax import files
+from negjax.annotation.statuses import STATUSES
 from negjax.errors import or_raise
 from negjax.formats import delimited, json_values, parquet, tables, xlsx
 from negjax.formats.records import Record, read_records
@@ -17,6 +18,20 @@ _TRUTHS |= dict.fromkeys(("false", "no", "n", "0", "0.0", "falsch", "faux", "fal
 def as_truth(value: object) -> bool | None:
     """Reads a cell as true or false, or returns None if it is neither."""
     return _TRUTHS.get(str(value).strip().lower())
+
+
+def attribute_in(record: Record, name: str) -> bool:
+    """Reads a record's label for an attribute, which must be true or false."""
+    if (truth := as_truth(value := record.fields[name])) is None:
+        raise record.error(f"{name} is {value!r}. Write true or false, or leave it empty")
+    return truth
+
+
+def status_in(record: Record, name: str) -> str:
+    """Reads the field of a record that has the label for a status."""
+    if (status := record.required(name, str).strip().lower()) not in STATUSES:
+        raise record.error(f"the status is {status!r}. Write one of {', '.join(STATUSES)}")
+    return status
 
 
 def is_table(content: files.Content) -> bool:

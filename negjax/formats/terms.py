@@ -14,9 +14,9 @@ from negjax.text.document import NO_ANSWER
 from negjax.text.mending import mend
 from negjax.text.terms import matcher_for
 
-_COLUMNS: tuple[str, ...]
-_COLUMNS = (TEXT, "sentence", "passage", "passage_start", "term", "start", "end", "status", "label")
-_COLUMNS += (*ATTRIBUTES, "section", NO_ANSWER)
+_STATUS_KEYS = ("status", "label")  # A record may have its status under either.
+_TERM_KEYS = (TEXT, "sentence", "passage", "passage_start", "term", "start", "end")
+_COLUMNS = (*_TERM_KEYS, *_STATUS_KEYS, *ATTRIBUTES, "section", NO_ANSWER)
 _SOFT_LABELS = "soft_labels"
 _ROUNDING = 0.02
 _WHOLE_NUMBER = re.compile(r"\s*([0-9]{1,18})(\.0*)?\s*")
@@ -64,9 +64,7 @@ def _labelled(record: Record) -> LabelledText:
 def _records(path: files.PathLike) -> Iterator[Record]:
     for content in files.contents(path):
         if labels.is_table(content):
-            records: Iterator[Record] = map(
-                _filled_cells, labels.read_table(content, ("status", "label"))
-            )
+            records: Iterator[Record] = map(_filled_cells, labels.read_table(content, _STATUS_KEYS))
         else:
             records = labels.read_objects(content)
         yield from (record for record in records if record.fields and not _is_unlabelled(record))
@@ -82,16 +80,16 @@ def _filled_cells(row: Record) -> Record:
 def _is_unlabelled(record: Record) -> bool:
     """Whether this is a row from `predict` that got no answer, or whose status has been removed."""
     is_from_predict = record.fields.get(NO_ANSWER) or record.fields.get("passage")
-    return bool(is_from_predict) and not (record.fields.get("status") or record.fields.get("label"))
+    return bool(is_from_predict) and not any(map(record.fields.get, _STATUS_KEYS))
 
 
 def _spans(record: Record, text: str, shift: int, is_cue: bool = False) -> Iterator[LabelledSpan]:
     """Yields the span at a record's offsets, or else every mention of its term."""
     is_label = "label" in record.fields and "status" not in record.fields
-    status = record.required("label" if is_label else "status", str).strip().lower()
-    if status not in STATUSES:
-        raise record.error(f"the status is {status!r}. Write one of {', '.join(STATUSES)}")
-    attributes, soft_labels = tuple(_attributes(record)), _soft_labels(record, status)
+    status = labels.status_in(record, "label" if is_label else "status")
+    labelled = [name for name in ATTRIBUTES if record.fields.get(name) is not None]
+    attributes = tuple((name, labels.attribute_in(record, name)) for name in labelled)
+    soft_labels = _soft_labels(record, status)
     span = partial(LabelledSpan, status=status, attributes=attributes, soft_labels=soft_labels)
     start, end = _offset(record, "start"), _offset(record, "end")
     if start is None or end is None:
@@ -120,15 +118,6 @@ def _spans(record: Record, text: str, shift: int, is_cue: bool = False) -> Itera
             'If the span is meant, give its text as "term" too'
         )
     yield span(*(exact and exact.head) or (start, end))
-
-
-def _attributes(record: Record) -> Iterator[tuple[str, bool]]:
-    """Yields those that have a value."""
-    for name in ATTRIBUTES:
-        if (value := record.fields.get(name)) is not None:
-            if (truth := labels.as_truth(value)) is None:
-                raise record.error(f"{name} is {value!r}. Write true or false, or leave it empty")
-            yield name, truth
 
 
 def _soft_labels(record: Record, status: str) -> tuple[tuple[str, float], ...]:
