@@ -3,7 +3,6 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from negjax import files
@@ -73,17 +72,14 @@ def documents_of(sentences: Iterable[Sentence]) -> Iterator[NamedDocument]:
 def write(documents: Iterable[NamedDocument], path: files.PathLike) -> None:
     """Writes a new folder. One with files in it is refused, since it may hold corrections."""
     with files.new_folder(path) as folder:
-        _write_files(list(documents), folder)
-
-
-def _write_files(documents: Sequence[NamedDocument], folder: Path) -> None:
-    files.write_text(folder / "annotation.conf", _ANNOTATION_CONF)
-    if all(document.is_tokenised for document in documents):
-        files.write_text(folder / TOOLS_FILE, _TOOLS_CONF)
-    for name, (_, document, _) in zip(_file_names(documents), documents, strict=True):
-        files.write_text(folder / f"{name}.txt", document.text)
-        if not document.no_answer:  # An empty file would say that nothing is negated.
-            files.write_text(folder / f"{name}.{EXTENSION}", _annotations(document))
+        documents = list(documents)
+        files.write_text(folder / "annotation.conf", _ANNOTATION_CONF)
+        if all(document.is_tokenised for document in documents):
+            files.write_text(folder / TOOLS_FILE, _TOOLS_CONF)
+        for name, (_, document, _) in zip(_file_names(documents), documents, strict=True):
+            files.write_text(folder / f"{name}.txt", document.text)
+            if not document.no_answer:  # An empty file would say that nothing is negated.
+                files.write_text(folder / f"{name}.{EXTENSION}", _annotations(document))
 
 
 def _file_names(documents: Sequence[NamedDocument]) -> list[str]:

@@ -66,9 +66,8 @@ def render_plus(sentences: Iterable[Sentence], as_read: bool = False) -> Iterato
     ahead, rest = _read_ahead(sentences)
     names = _column_names(ahead)
     heading = [declaration(names)]
-    for sentence, standard, comments in _with_comments(
-        itertools.chain(ahead, rest), names, as_read
-    ):
+    sentences = itertools.chain(ahead, rest)
+    for sentence, standard, comments in _with_comments(sentences, names, as_read):
         by_name = _columns_by_name(sentence, standard)
         if missing := [name for name in _filled_columns(by_name) if name not in names]:
             raise FormatError(
@@ -174,9 +173,8 @@ def _with_comments(
         is_marked = False
         for name, comment in sentence.extras:
             if name == "comment":
-                if (declared := declared_names(comment)) is not None and len(declared) != len(
-                    names
-                ):
+                declared = declared_names(comment)
+                if declared is not None and len(declared) != len(names):
                     comment = declaration(names)
                 comments.append(comment)
                 stated.add(key_and_value(comment)[0])
