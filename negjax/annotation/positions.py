@@ -51,26 +51,16 @@ class Positions:
     def of_token(self, sentence: int, token: int) -> CharSpans:
         """The span of each character of a token."""
         index = self.sentence_edges[sentence] + token
-        characters = slice(self.token_edges[index], self.token_edges[index + 1])
+        return self._spans(index, index + 1)
+
+    def of_sentence(self, sentence: int) -> CharSpans:
+        """The span of each character of a sentence's tokens."""
+        return self._spans(self.sentence_edges[sentence], self.sentence_edges[sentence + 1])
+
+    def _spans(self, first_token: int, end_token: int) -> CharSpans:
+        characters = slice(self.token_edges[first_token], self.token_edges[end_token])
         spans = zip(self.starts[characters], self.ends[characters], strict=True)
         return [span if span[0] >= 0 else None for span in spans]
-
-    def token_extent(self, sentence: int, token: int) -> Span | None:
-        """The span of a whole token, or None if the text lacks all of it."""
-        index = self.sentence_edges[sentence] + token
-        return self._extent(index, index + 1)
-
-    def sentence_extent(self, sentence: int) -> Span | None:
-        """The span of a whole sentence, or None if the text lacks all of it."""
-        return self._extent(self.sentence_edges[sentence], self.sentence_edges[sentence + 1])
-
-    def _extent(self, first_token: int, end_token: int) -> Span | None:
-        characters = range(self.token_edges[first_token], self.token_edges[end_token])
-        first = next((i for i in characters if self.starts[i] >= 0), None)
-        if first is None:
-            return None
-        last = next(i for i in reversed(characters) if self.starts[i] >= 0)
-        return self.starts[first], self.ends[last]
 
     def character(self, index: int) -> Character:
         """The character that has this index in `starts` and `ends`."""
@@ -95,13 +85,10 @@ class CharacterIndex:
 
     def characters(self, span: Span | None) -> list[Character]:
         """The characters that overlap a span, in the order of the text."""
-        return [self._positions.character(index) for index in self._overlapping(span)]
-
-    def _overlapping(self, span: Span | None) -> list[int]:
         if not span or span[0] >= span[1]:
             return []
         start, end = span
         first = bisect.bisect_right(self._furthest_ends, start)
         stop = bisect.bisect_left(self._order, end, key=self._positions.starts.__getitem__)
-        ends = self._positions.ends
-        return [index for index in self._order[first:stop] if ends[index] > start]
+        overlapping = (i for i in self._order[first:stop] if self._positions.ends[i] > start)
+        return list(map(self._positions.character, overlapping))

@@ -62,23 +62,22 @@ def project(
         positions = Positions(_spans_in_text(text, onto))
     source = Positions(locate(annotated, text))
     target = _Target(onto, positions)
-    extents = [source.sentence_extent(index) for index in range(len(annotated))]
+    is_found = [any(source.of_sentence(index)) for index in range(len(annotated))]
     covered = _covered(annotated, source, onto, positions, len(text))
-    if annotated and not any(extents):
+    if annotated and not any(is_found):
         raise NegjaxError(
             f"{annotated[0].where}: none of these sentences occurs in the text to project onto. "
             "Check that the files hold the same text."
         )
 
     uncovered = [s for i, s in enumerate(onto) if not covered[i] and _has_words(s)]
-    _check_order([s for s, x in zip(annotated, extents, strict=True) if not x], uncovered)
+    _check_order([s for s, x in zip(annotated, is_found, strict=True) if not x], uncovered)
 
-    projected: list[list[Negation]] = [[] for _ in onto]
     problems = []
     for index, sentence in enumerate(annotated):
         for negation in sentence.negations or ():
             cue = " ".join(piece.text for piece in negation.cue)
-            for problem in target.add(negation, partial(source.of_token, index), projected):
+            for problem in target.add(negation, partial(source.of_token, index)):
                 problems.append(f"{sentence.where}: the negation {cue!r} {problem}.")
     if uncovered:
         problems.append(
@@ -91,7 +90,7 @@ def project(
         sentence.with_negations(sorted(negations, key=lambda negation: negation.cue[0]))
         if is_covered or not _has_words(sentence)
         else sentence.unannotated()
-        for sentence, negations, is_covered in zip(onto, projected, covered, strict=True)
+        for sentence, negations, is_covered in zip(onto, target.negations, covered, strict=True)
     ]
     after = sum(len(sentence.negations or ()) for sentence in sentences)
     before = sum(len(sentence.negations or ()) for sentence in annotated)
@@ -146,32 +145,28 @@ def _check_order(left_over: Sequence[Sentence], uncovered: Sequence[Sentence]) -
 
 
 class _Target:
-    """The sentences to project onto, with their characters indexed by position in the text."""
+    """The sentences to project onto, with the `negations` that each has been given so far."""
 
     def __init__(self, sentences: Sequence[Sentence], positions: Positions) -> None:
         self._sentences = sentences
         self._positions = positions
-        self.index = CharacterIndex(positions)
+        self._index = CharacterIndex(positions)
+        self.negations: list[list[Negation]] = [[] for _ in sentences]
 
-    def add(
-        self,
-        negation: Negation,
-        source_spans: Callable[[int], CharSpans],
-        projected: list[list[Negation]],
-    ) -> list[str]:
-        """Adds a negation to `projected`, under the target sentence in which its cue begins.
+    def add(self, negation: Negation, source_spans: Callable[[int], CharSpans]) -> list[str]:
+        """Gives a negation to the target sentence in which its cue begins.
 
         `source_spans` gives the spans of a token of the negation's own sentence. The result has a
         message for each way in which the projected negation differs from the original.
         """
+
+        def characters_at(piece: Piece) -> list[Character]:
+            spans = source_spans(piece.token)[piece.start : piece.end]
+            return self._index.characters(_extent(spans))
+
         # role -> source piece -> the target's characters at the same place in the text
         aligned = {
-            role: {
-                piece: self.index.characters(
-                    _extent(source_spans(piece.token)[piece.start : piece.end])
-                )
-                for piece in pieces
-            }
+            role: {piece: characters_at(piece) for piece in pieces}
             for role, pieces in negation.parts().items()
         }
         if not any(aligned["cue"].values()):
@@ -182,14 +177,10 @@ class _Target:
         for role, by_piece in aligned.items():
             selected = {c for chars in by_piece.values() for c in chars if c.sentence == sentence}
             parts[role] = self._pieces(sentence, selected)
-            widened |= {
-                piece.token: piece.text
-                for piece in parts[role]
-                if self._fills_gap(sentence, piece, selected)
-            }
-        projected[sentence].append(
-            Negation(parts["cue"], parts["scope"], parts["event"], negation.confidence)
-        )
+            for piece in parts[role]:
+                if self._fills_gap(sentence, piece, selected):
+                    widened[piece.token] = piece.text
+        self.negations[sentence].append(Negation(**parts, confidence=negation.confidence))
 
         # These are keyed by token, so that an event, which is in the scope too, is reported once.
         cut_off: dict[int, str] = {}
@@ -289,9 +280,8 @@ def _spans_in_text(text: str, sentences: Sequence[Sentence]) -> Iterator[list[Ch
     )
     for sentence, has_offsets, spans in zip(sentences, use_offsets, aligned, strict=True):
         if has_offsets:
-            yield [_char_spans(t.form, t.start or 0, t.end or 0) for t in sentence.tokens]
-        else:
-            yield spans
+            spans = [_char_spans(t.form, t.start or 0, t.end or 0) for t in sentence.tokens]
+        yield spans
 
 
 def _has_plausible_offsets(token: Token, text: str) -> bool:
@@ -315,6 +305,6 @@ def _normalised(text: str) -> str:
 def _with_offsets(sentence: Sentence, index: int, positions: Positions) -> Sentence:
     tokens = []
     for position, token in enumerate(sentence.tokens):
-        start, end = positions.token_extent(index, position) or (None, None)
+        start, end = _extent(positions.of_token(index, position)) or (None, None)
         tokens.append(replace(token, start=start, end=end))
     return replace(sentence, tokens=tuple(tokens))
