@@ -5,7 +5,7 @@ Files, tables in memory, Spark and Datasets all get their rows from here.
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from negjax import files
@@ -19,7 +19,7 @@ from negjax.text.display import span_text
 from negjax.text.document import NO_ANSWER, NO_STATUSES
 from negjax.text.resolving import batches
 from negjax.text.spans import Mention
-from negjax.text.terms import TermMatcher, Terms, matcher_for
+from negjax.text.terms import TermMatcher, Terms, copy_of_terms, matcher_for
 
 ID = "id"
 OVERFLOW_COLUMN = "other_fields"
@@ -51,7 +51,7 @@ def read_terms(terms: files.PathLike | Terms, column: str = "") -> Terms:
     """Returns some terms as a list or a dictionary. A string is the path of a file of them."""
     if isinstance(terms, str | os.PathLike):
         return read_term_list(terms, column)
-    if not (listed := dict(terms) if isinstance(terms, Mapping) else list(terms)):  # type: ignore[arg-type]
+    if not (listed := copy_of_terms(terms)):
         raise SettingsError("The list of terms is empty. Give some terms, or leave it out.")
     return listed
 

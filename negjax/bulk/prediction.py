@@ -153,7 +153,8 @@ def predict(
     column = ",".join(column) if isinstance(column, list | tuple) else column
     source = Source(input, input_format, str(column), encoding, reading, gold_cues, header)
     terms_file = os.fspath(terms) if isinstance(terms, str | os.PathLike) else ""
-    search = Search(read_terms(terms, str(terms_column)), per) if terms != "" else None
+    has_terms = not isinstance(terms, str) or terms != ""
+    search = Search(read_terms(terms, str(terms_column)), per) if has_terms else None
     if not search and per != "mention":
         raise SettingsError("--per says what a row of answers is for. Give --terms too.")
     allowed = (*TABLES, "jsonl", *_PAGES * (per == "mention"))

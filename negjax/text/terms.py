@@ -286,6 +286,13 @@ def _listed(terms: Any) -> list[Any]:
     return list(terms) if is_several else [terms]
 
 
+def copy_of_terms(terms: Terms) -> list[Term] | dict[str, list[Term]]:
+    """Returns the terms in lists, which can be compared and pickled, and read more than once."""
+    if isinstance(terms, Mapping):
+        return {name: _listed(own) for name, own in terms.items()}
+    return _listed(terms)
+
+
 def _pairs(terms: Terms) -> list[tuple[str, Term]]:
     """Returns each term with its concept. A term of a plain list is its own concept."""
     if isinstance(terms, Mapping):
@@ -304,10 +311,7 @@ def matcher_for(terms: Terms | TermMatcher) -> TermMatcher:
     """Returns a matcher, which is built only once however many texts are searched for the terms."""
     if isinstance(terms, TermMatcher):
         return terms
-    if isinstance(terms, Mapping):
-        terms = {name: _listed(own) for name, own in terms.items()}
-    else:
-        terms = _listed(terms)
+    terms = copy_of_terms(terms)
     for earlier, matcher in tuple(_recent):
         if earlier == terms:
             return matcher

@@ -4,7 +4,9 @@ import csv
 import datetime
 import io
 import json
+import re
 
+import numpy as np
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -60,6 +62,22 @@ def test_every_record_gets_a_row_with_its_fields_and_an_answer_for_each_concept(
         ("absent", 1),
     ]
     assert summary["terms_not_found"] == ["pyrexia", "gout"]
+
+
+@pytest.mark.parametrize(
+    "make_terms",
+    [
+        lambda: re.compile("[Ff]ever"),
+        lambda: np.array(["fever", "gout"]),
+        lambda: {"Fever": iter(["fever", "pyrexia"])},
+    ],
+    ids=["one pattern", "array", "iterator of a concept's terms"],
+)
+def test_files_and_tables_take_the_terms_that_a_document_takes(tmp_path, make_terms):
+    _, summary = predicted(tmp_path, "csv", "csv", REPORTS[:1], terms=make_terms())
+    assert summary["mentions"] == 1
+    table = negjax.predict_table(pa.table({"text": ["No fever."]}), make_terms())
+    assert table["status"].to_pylist() == ["absent"]
 
 
 @pytest.mark.parametrize(
