@@ -35,13 +35,13 @@ from negjax.neural import forked  # noqa: F401 - its hook must be registered bef
 from negjax.resolver import Resolver
 from negjax.scoring.calibration import PlattScaling
 from negjax.spacy_input import with_pipeline
+from negjax.text.resolving import StatusModel
 from negjax.text.words import ENGLISH
 
 if TYPE_CHECKING:
     from negjax.annotation.projection import Projection
     from negjax.scoring.bootstrap import Difference
     from negjax.scoring.report import Report
-    from negjax.text.batch import StatusModel
 
 SPLIT = "test"  # The split that a model is scored on by default.
 SAMPLES = 1_000_000  # The default number of bootstrap samples.
@@ -104,7 +104,7 @@ def load(
     if has(folder, STATUS_FOLDER) and not gold_cues:
         # It is read now, so that the resolver outlives the folder and a pickle of it is complete.
         model = _status_model(folder, ensemble, precision, seed)
-        load_status_model = partial(type(model), *model)
+        load_status_model = partial(StatusModel, *model)
     # Another seed's confidences, or an ensemble's, are not those that were calibrated.
     is_calibrated = not ensemble and seed in (None, read_manifest(folder).get("chosen_seed"))
     calibration = _calibration(folder) if is_calibrated else None
@@ -133,15 +133,13 @@ def _bundled(precision: str) -> Resolver:
 
 
 @cache
-def _bundled_status_model(precision: str) -> "StatusModel":
+def _bundled_status_model(precision: str) -> StatusModel:
     return _status_model(find_model(BUNDLED), ensemble=False, precision=precision)
 
 
 def _status_model(
     folder: Path, ensemble: bool, precision: str, seed: int | None = None
-) -> "StatusModel":
-    from negjax.text.batch import StatusModel
-
+) -> StatusModel:
     folder /= STATUS_FOLDER
     statuses, attributes = split_labels(read_manifest(folder, "labels")["labels"])
     names = ["temperature", *(f"{name}_temperature" for name in attributes)]

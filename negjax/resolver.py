@@ -4,7 +4,7 @@ import itertools
 import logging
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from negjax.annotation.sentence import Sentence
 from negjax.annotation.system import System
@@ -12,13 +12,10 @@ from negjax.errors import NegjaxError
 from negjax.scoring.calibration import PlattScaling
 from negjax.spacy_input import WithPipeline, not_supplied
 from negjax.text.document import Document
-from negjax.text.resolving import Window, batches
+from negjax.text.resolving import Models, StatusModel, Window, batches
 from negjax.text.sections import as_heading
 from negjax.text.sentences import Segmented
 from negjax.text.words import ENGLISH
-
-if TYPE_CHECKING:
-    from negjax.text.batch import StatusModel
 
 _log = logging.getLogger(__name__)
 
@@ -60,8 +57,6 @@ class Resolver:
             load_status_model: A function that returns the model for statuses, if there is one. It
                 is called for each batch of texts in which a status is asked for.
         """
-        from negjax.text.batch import Models
-
         calibrate = calibration.probability if calibration else None
         self._models = Models(system, calibrate, load_status_model, bool(reload), reads_english)
         self._flagfile = flagfile

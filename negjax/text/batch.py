@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from negjax.text.conversion import to_text_negation
 from negjax.text.document import NO_STATUSES, Analysis, Document, analysed
 from negjax.text.language import why_not_english
 from negjax.text.passages import PassageWindow, split_passages
-from negjax.text.resolving import Window, split_text
+from negjax.text.resolving import Models, StatusModel, Window, split_text
 from negjax.text.sentences import Segmented
 from negjax.text.spans import TextNegation
 from negjax.text.terms import Match, TermMatcher
@@ -28,40 +28,6 @@ from negjax.text.word_scores import WordScores
 
 _WORDS_PER_CALL = 50_000  # This many words fill a parser's batches at every sentence length.
 _PASSAGES_PER_CALL = 4096  # This bounds the memory that one very long text takes.
-
-
-class StatusModel(NamedTuple):
-    """A trained system that scores passages.
-
-    Attributes:
-        system: The system.
-        statuses: The statuses that it chooses among.
-        temperature: What calibrates the scores of the statuses.
-        attributes: The attributes that it has learned, each with its own temperature.
-    """
-
-    system: System
-    statuses: list[str]
-    temperature: float
-    attributes: dict[str, float]
-
-
-class Models(NamedTuple):
-    """What a resolver runs on raw text.
-
-    Attributes:
-        parser: The system that finds negations.
-        calibrate: Turns a negation's `confidence` into its `probability`.
-        load_status_model: Returns the model for statuses, if there is one.
-        is_bundled: Whether `load_status_model` can be pickled by name, for any process to call.
-        reads_english: Whether the models give no answer for text in another language.
-    """
-
-    parser: System
-    calibrate: Callable[[float], float] | None = None
-    load_status_model: Callable[[], StatusModel] | None = None
-    is_bundled: bool = False
-    reads_english: bool = False
 
 
 class TextBatch:

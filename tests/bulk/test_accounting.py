@@ -20,7 +20,7 @@ from negjax.bulk import parquet_output
 from negjax.bulk.rows import negation_rows
 from negjax.bulk.sources import Source
 from negjax.resolver import Resolver
-from negjax.text.batch import StatusModel
+from negjax.text.resolving import StatusModel
 from tests.bulk.writers import WRITERS
 
 PARTS = ["no", "tea", " ", " ", ",", ";", "\t", '"', "'", "\n", "é", "’", "=", "#", "{", "\\", "5"]
