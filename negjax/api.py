@@ -219,8 +219,7 @@ def fit(
     from negjax.runs.settings import training_flags
     from negjax.runs.warm_start import settings_from
 
-    listed = [flagfile] if isinstance(flagfile, str | os.PathLike) else flagfile
-    arguments = [f"--flagfile={os.fspath(path)}" for path in listed]
+    arguments = [f"--flagfile={os.fspath(path)}" for path in _listed(flagfile)]
     flags = parse(itertools.chain(*training_flags().values()), arguments, "negjax train") | flags
     in_file = flags.pop("output_dir", None)
     if not (folder := output_dir or in_file):
@@ -261,12 +260,10 @@ def merge_runs(
         ...     print(error)
         runs/array: there is no run here. Check the path.
     """
-
     from negjax.runs.merging import merge
 
-    return dict(
-        merge(_listed(runs), output_dir, **{name: os.fspath(x) for name, x in data.items()})
-    )
+    paths = {name: os.fspath(path) for name, path in data.items()}
+    return dict(merge(_listed(runs), output_dir, **paths))
 
 
 def evaluate_model(
@@ -508,5 +505,5 @@ def write_report(
     )
 
 
-def _listed(paths: PathLike | Sequence[PathLike]) -> Sequence[PathLike]:
-    return paths if isinstance(paths, Sequence) and not isinstance(paths, str) else [paths]
+def _listed(paths: PathLike | Sequence[PathLike]) -> list[PathLike]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)

@@ -96,15 +96,13 @@ def predict_table(
         )
     query = Query.of(terms, column, per)
     resolver = api.load(checkpoint, ensemble=ensemble)
-    needs_ids = per == "mention" and not id_column(
-        map(str, table.schema.names if is_arrow else table.columns)
-    )
+    names = table.schema.names if is_arrow else map(str, table.columns)
+    needs_ids = per == "mention" and not id_column(names)
     if is_arrow:
         ids = pa.array(range(len(table)), pa.int64())
         return query.of_arrow(resolver, table.append_column(ID, ids) if needs_ids else table)
-    return query.of_pandas(
-        resolver, table.assign(**{ID: list(table.index)}) if needs_ids else table
-    )
+    frame = table.assign(**{ID: list(table.index)}) if needs_ids else table
+    return query.of_pandas(resolver, frame)
 
 
 def evaluate_table(gold: Any, system: Any) -> dict[str, Any]:

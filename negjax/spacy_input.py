@@ -53,9 +53,7 @@ def annotated(sentences: Sequence[Sentence], pipeline: str, needs: Iterable[str]
     """Replaces the sentences' lemmas, tags and trees with those of a pipeline."""
     nlp = load_pipeline(pipeline)
     check_needs(sentences, ())
-    wanted = {"syntax" if need == LEARNED_SYNTAX else need for need in needs}.intersection(
-        ATTRIBUTES
-    )
+    wanted = {"syntax" if need == LEARNED_SYNTAX else need for need in needs} & ATTRIBUTES.keys()
     docs = nlp.pipe((_as_doc(nlp, sentence.forms) for sentence in sentences), batch_size=128)
     done = []
     for sentence, doc in zip(progress_bar("sentences parsed", sentences), docs, strict=True):
@@ -121,9 +119,8 @@ class WithPipeline:
     def resolve_batches(self, batches: Iterable[list[Sentence]]) -> Iterator[list[Sentence]]:
         """Lazily resolves each batch."""
         given, ahead = duplicate(batches)
-        return map(
-            with_negations_of, given, self.system.resolve_batches(map(self._annotated, ahead))
-        )
+        predicted = self.system.resolve_batches(map(self._annotated, ahead))
+        return map(with_negations_of, given, predicted)
 
     def _annotated(self, sentences: list[Sentence]) -> list[Sentence]:
         return annotated(sentences, self.pipeline, self.system.needs)

@@ -144,6 +144,11 @@ def _values(mention: Mention) -> dict[str, Any]:
     }
 
 
+def mentions_of(record: Searched) -> list[Mention]:
+    """The mentions in all of a record's columns of text."""
+    return [mention for part in record for mention in part.mentions or ()]
+
+
 def cause_of(record: Searched) -> str | None:
     """Why a record has no answer, if one of its texts has none."""
     for part in record:
@@ -155,7 +160,7 @@ def cause_of(record: Searched) -> str | None:
 def answers_of(record: Searched) -> dict[str, str]:
     """For each concept that a record mentions, the first of `ANSWERS` that a mention supports."""
     answers: dict[str, str] = {}
-    for x in (x for part in record for x in part.mentions or ()) if not cause_of(record) else ():
+    for x in () if cause_of(record) else mentions_of(record):
         answer = HISTORICAL if x.status == PRESENT and x.historical else x.status
         if x.hypothetical or x.other_person or answer not in ANSWERS:
             answer = MENTIONED
@@ -176,7 +181,7 @@ class Tally:
         """Counts one record."""
         for concept, answer in answers_of(record).items():
             self._counts[concept][answer] += 1
-        for mention in (x for part in record for x in part.mentions or ()):
+        for mention in mentions_of(record):
             self._terms.add(mention.term)
             if len(self._wordings) < _MAX_WORDINGS:
                 self._wordings.add(mention.text)

@@ -71,16 +71,8 @@ def job_digest(source: Source, model: Path, options: Iterable[object]) -> str:
     """Hashes all that determines the output: the input, model, options and negjax's version."""
     inputs = {path: files.sha256(path) for path in source.paths()}
     weights = sorted(files.sha256(path) for path in model.rglob("*") if path.is_file())
-    job: list[object] = [
-        inputs,
-        weights,
-        source.format,
-        source.column,
-        source.encoding,
-        source.header,
-        vars(source.reading),
-    ]
-    job += [*options, VERSION]
+    reading = source.format, source.column, source.encoding, source.header, vars(source.reading)
+    job = [inputs, weights, *reading, *options, VERSION]
     return hashlib.sha256(json.dumps(job).encode()).hexdigest()
 
 

@@ -101,13 +101,9 @@ class _Job:
         """Does one host's part of the job, unless that is finished already."""
         part = Part(output, hosts.host, hosts.num_hosts)
         part.check_input(self.source)
-        options = (
-            self.output_format,
-            self.skip_bad,
-            self.probabilities,
-            str(self.search and (self.search.matcher.pairs, self.search.is_per_record)),
-        )
-        job = job_digest(self.source, find_model(self.checkpoint), (*options, self.loading))
+        search = str(self.search and (self.search.matcher.pairs, self.search.is_per_record))
+        options = self.output_format, self.skip_bad, self.probabilities, search, self.loading
+        job = job_digest(self.source, find_model(self.checkpoint), options)
         if hosts.coordinator:
             _check_hosts_agree(hosts, job)
         if part.is_finished(job):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from negjax.annotation.needs import check_sentence
 from negjax.annotation.sentence import Sentence
-from negjax.bulk.answers import Search, Searched, Tally, cause_of
+from negjax.bulk.answers import Search, Searched, Tally, cause_of, mentions_of
 from negjax.bulk.outputs import as_text
 from negjax.bulk.sources import Item, count_characters
 from negjax.errors import NegjaxError, SettingsError
@@ -99,7 +99,7 @@ def search_records(
     # The status tagger reads raw text, so tokenised sentences are joined.
     texts = map(as_text, _valid_records(records, (), skip_bad, counts))
     for record in search.run(resolver, texts):
-        counts.mentions += sum(len(part.mentions or ()) for part in record)
+        counts.mentions += len(mentions_of(record))
         counts.unanswered += bool(cause_of(record))
         counts.written += 1
         if counts.tally:

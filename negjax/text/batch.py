@@ -79,9 +79,8 @@ class TextBatch:
     def scores(self, index: int) -> WordScores:
         """Returns the status model's scores for all words of one of the texts."""
         if not self.all_scores:
-            self.all_scores = _score(
-                self.models.load_status_model, map(split_passages, self._inputs)
-            )
+            windows = map(split_passages, self._inputs)
+            self.all_scores = _score(self.models.load_status_model, windows)
         return self.all_scores[index]
 
     def search(self, index: int, matcher: TermMatcher) -> tuple[list[Match], WordScores]:
@@ -116,9 +115,8 @@ class _InBatch(Analysis):
         if models.is_bundled and not (self._batch.all_scores or self.no_answer):
             # The scores may never be needed.
             return Analysis(text, partial(_score_alone, models.load_status_model, text))
-        return Analysis(
-            text, partial(WordScores.from_data, self.word_scores.to_data()), self.no_answer
-        )
+        load_scores = partial(WordScores.from_data, self.word_scores.to_data())
+        return Analysis(text, load_scores, self.no_answer)
 
 
 def _score(

@@ -146,5 +146,4 @@ def _has_full_stop(lines: list[str]) -> bool:
 
     Short lines are taken for prose if one does, and for a list otherwise.
     """
-    paragraph = lines[: lines.index("")] if "" in lines else lines
-    return any(_FULL_STOP.search(line[:200]) for line in paragraph)
+    return any(_FULL_STOP.search(line[:200]) for line in takewhile(bool, lines))

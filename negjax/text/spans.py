@@ -40,9 +40,6 @@ class Span(tuple[int, int]):
         span.text = text
         return span
 
-    def __getnewargs__(self) -> tuple[int, int, str]:
-        return self.start, self.end, self.text
-
     def __repr__(self) -> str:
         return f"Span({self.start}, {self.end}, {self.text!r})"
 

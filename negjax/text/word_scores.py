@@ -1,7 +1,6 @@
 """A status model's scores for the words of one text, and what they say about any span of it."""
 
 import bisect
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -157,16 +156,16 @@ class WordScores:
     @classmethod
     def join(cls, parts: Sequence["WordScores"]) -> "WordScores":
         """Joins the scores of consecutive parts of a text."""
-        firsts = itertools.accumulate((len(part.starts) for part in parts), initial=0)
+        starts: list[int] = []
+        passage_starts: list[int] = []
+        for part in parts:
+            passage_starts += (len(starts) + first for first in part.passage_starts)
+            starts += part.starts
         return cls(
-            [start for part in parts for start in part.starts],
+            starts,
             [end for part in parts for end in part.ends],
             np.concatenate([part.scores for part in parts]),
-            [
-                first + x
-                for first, part in zip(firsts, parts, strict=False)
-                for x in part.passage_starts
-            ],
+            passage_starts,
             [start for part in parts for start in part.sentence_starts],
             parts[0].labels,
             {
