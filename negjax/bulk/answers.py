@@ -75,6 +75,14 @@ class Search:
         self._blank = dict.fromkeys(self.columns)
         self._names: tuple[tuple[str, ...], dict[str, str]] = (), {}
 
+    def identity(self) -> object:
+        """What tells searches apart. Patterns are spelt out, since `repr` cuts a long one short."""
+        pairs = [
+            (concept, term if isinstance(term, str) else (term.pattern, term.flags))
+            for concept, term in self.matcher.pairs
+        ]
+        return pairs, self.is_per_record
+
     def run(self, resolver: Resolver, records: Iterable[Text]) -> Iterator[Searched]:
         """Lazily finds the mentions in each record."""
         if not resolver.gives_statuses:

@@ -101,7 +101,7 @@ class _Job:
         """Does one host's part of the job, unless that is finished already."""
         part = Part(output, hosts.host, hosts.num_hosts)
         part.check_input(self.source)
-        search = str(self.search and (self.search.matcher.pairs, self.search.is_per_record))
+        search = str(self.search and self.search.identity())
         options = self.output_format, self.skip_bad, self.probabilities, search, self.loading
         job = job_digest(self.source, find_model(self.checkpoint), options)
         if hosts.coordinator:

@@ -1,5 +1,6 @@
 """Prediction on several hosts."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -91,3 +92,13 @@ def test_a_host_that_gets_only_bad_records_still_writes_its_part(cli, tmp_path):
     flags = f"--input={tmp_path}/in.jsonl", f"--output={tmp_path}/out.jsonl", "--skip_bad"
     assert cli("predict", *flags, "--num_hosts=2", "--host=1").status == 0
     assert [path.read_text() for path in parts(tmp_path)] == [""]
+
+
+def test_long_patterns_that_differ_only_at_their_ends_are_different_jobs(tmp_path):
+    (tmp_path / "in.csv").write_text("text\nNo fever.\n")
+    for word, expected in (("gout", 0), ("fever", 1)):
+        terms = {"finding": re.compile(f"{'x' * 200}|{word}")}
+        summary = negjax.predict_file(
+            tmp_path / "in.csv", tmp_path / "out.csv", terms=terms, num_hosts=2
+        )
+        assert summary["mentions"] == expected
