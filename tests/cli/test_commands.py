@@ -21,7 +21,7 @@ def settings_of(*arguments):
 
 
 @pytest.mark.parametrize(
-    "name", ["train", "sweep", "predict", "evaluate", "compare", "convert", "project"]
+    "name", ["train", "sweep", "predict", "evaluate", "compare", "convert", "project", "sample"]
 )
 def test_each_command_is_also_a_module_with_an_example(cli, name):
     command = [sys.executable, "-m", f"negjax.{name}", "--help"]
