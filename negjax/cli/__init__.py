@@ -2,43 +2,23 @@
 
 import atexit
 import gc
+import importlib
 import sys
 from collections.abc import Sequence
 
 import negjax
-from negjax.cli import (
-    compare,
-    convert,
-    evaluate,
-    export,
-    merge,
-    predict,
-    project,
-    report,
-    sample,
-    sweep,
-    train,
-)
-from negjax.cli.command import HELP
+from negjax.cli.command import HELP, Command
 from negjax.cli.status import exit_status
 from negjax.errors import SettingsError
 from negjax.runs.interrupts import SigtermHandler
 
 _INTERRUPTED = 130
 _TERMINATED = 143
-_COMMANDS = {
-    "train": train.COMMAND,
-    "sweep": sweep.COMMAND,
-    "merge": merge.COMMAND,
-    "predict": predict.COMMAND,
-    "evaluate": evaluate.COMMAND,
-    "compare": compare.COMMAND,
-    "report": report.COMMAND,
-    "export": export.COMMAND,
-    "convert": convert.COMMAND,
-    "project": project.COMMAND,
-    "sample": sample.COMMAND,
-}
+# Each is a module of this package, which has a `COMMAND`.
+_COMMANDS = (
+    *("train", "sweep", "merge", "predict", "evaluate", "compare", "report"),
+    *("export", "convert", "project", "sample"),
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -64,8 +44,12 @@ def _dispatch(name: str, arguments: Sequence[str]) -> None:
         print(f"negjax {negjax.__version__}")
     elif name in HELP:
         print("usage: negjax COMMAND [--help] [--name=value ...]\n")
-        print("\n".join(f"  {name:10}{command.summary}" for name, command in _COMMANDS.items()))
+        print("\n".join(f"  {name:10}{_command(name).summary}" for name in _COMMANDS))
     elif name in _COMMANDS:
-        _COMMANDS[name](arguments)
+        _command(name)(arguments)
     else:
         raise SettingsError(f"There is no command {name!r}. Choose {', '.join(_COMMANDS)}.")
+
+
+def _command(name: str) -> Command:
+    return importlib.import_module(f"negjax.cli.{name}").COMMAND

@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+from typing import Any
 
 from negjax import api, files
 from negjax.cli.command import Command
@@ -40,24 +41,9 @@ def _names(value: str) -> dict[files.PathLike, str]:
     return names
 
 
-def _run(
-    runs: str,
-    output_dir: str,
-    names: str,
-    errors_of: str,
-    errors_split: str,
-    samples: int,
-    seed: int,
-) -> None:
-    written = api.write_report(
-        _paths(runs),
-        output_dir,
-        names=_names(names) if names else None,
-        errors_of=_paths(errors_of),
-        errors_split=errors_split,
-        samples=samples,
-        seed=seed,
-    )
+def _run(runs: str, names: str, errors_of: str, **flags: Any) -> None:
+    row_names = _names(names) if names else None
+    written = api.write_report(_paths(runs), names=row_names, errors_of=_paths(errors_of), **flags)
     print("\n".join(printable(str(path)) for path in written))
 
 

@@ -13,7 +13,6 @@ from negjax.flags import Flag, flags_of
 from negjax.models.manifest import find_model, seeds_of_model
 from negjax.runs.folder import RunFolder
 
-_OUTPUT_FORMATS = ", ".join(outputs.NAMES)
 OUTPUT_FLAGS = [
     Flag(
         "output",
@@ -23,8 +22,8 @@ OUTPUT_FLAGS = [
     Flag(
         "output_format",
         "",
-        f"One of {_OUTPUT_FORMATS}. By default, the extension of --output names the format. "
-        "Without --output, it follows the format of the input.",
+        f"One of {', '.join(outputs.NAMES)}. By default, the extension of --output names the "
+        "format. Without --output, it follows the format of the input.",
     ),
 ]
 PRECISION_FLAG = Flag(
@@ -95,9 +94,6 @@ def transfer(
     output_format = output_format or (
         detected_format if detected_format in formats.WRITERS else "jsonl"
     )
-    if output in (
-        "",
-        files.STANDARD_STREAM,
-    ):  # What is printed cannot be taken back after an error.
+    if output in ("", files.STANDARD_STREAM):  # What is printed cannot be taken back on an error.
         sentences = list(sentences)
     write(transform(sentences), output, output_format)
