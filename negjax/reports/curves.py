@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from negjax.reports.systems import Run, System
+from negjax.reports.systems import Run, System, grouped
 from negjax.reports.tables import Tables
 from negjax.runs.folder import RunFolder
 from negjax.runs.settings import SEED_SETTINGS, defaults
@@ -49,14 +49,14 @@ def axis_panels(runs: Sequence[Run]) -> list[Panel]:
 
     A line joins the mean development score of such runs, and a bar shows the range of their seeds.
     """
-    measures = dict.fromkeys(run.results["main_measure"] for run in runs)
-    return [panel for measure in measures for panel in _axis_panels(runs, measure)]
+    by_measure = grouped(runs, lambda run: run.results["main_measure"])
+    return [panel for measure, own in by_measure.items() for panel in _axis_panels(own, measure)]
 
 
 def _axis_panels(runs: Sequence[Run], measure: str) -> list[Panel]:
     scores: dict[tuple[tuple[str, Any], ...], list[float]] = defaultdict(list)
-    for run in (run for run in runs if run.results["main_measure"] == measure):
-        settings = defaults() | run.results["settings"]
+    for run in runs:
+        settings = defaults() | run.settings
         key = tuple((name, value) for name, value in settings.items() if name not in _NOT_AXES)
         scores[key] += (seed["dev"]["measures"][measure] for seed in run.results["seeds"])
     points = [(dict(key), values) for key, values in scores.items()]
@@ -67,14 +67,10 @@ def _axis_panels(runs: Sequence[Run], measure: str) -> list[Panel]:
         for settings, by_value in lines:
             # The label has the first setting that tells this line from each of the others.
             firsts = {next((x for x in settings if settings[x] != y.get(x)), "") for y, _ in lines}
-            differing = [name for name in settings if name in firsts]
-            labelled.append(
-                Line(
-                    [(value, statistics.fmean(seeds)) for value, seeds in by_value],
-                    ", ".join(f"{name}={settings[name]}" for name in differing),
-                    [(min(seeds), max(seeds)) for _, seeds in by_value],
-                )
-            )
+            label = ", ".join(f"{name}={settings[name]}" for name in settings if name in firsts)
+            means = [(value, statistics.fmean(seeds)) for value, seeds in by_value]
+            ranges = [(min(seeds), max(seeds)) for _, seeds in by_value]
+            labelled.append(Line(means, label, ranges))
         panels.append(Panel("", axis, f"development {measure}", labelled, marks_values=True))
     return panels
 

@@ -84,10 +84,7 @@ def _column(record: dict[str, Any]) -> str:
 
 
 def _cell(record: dict[str, Any]) -> str:
-    tokens, official = record["scores"]["tokens"], record["scores"]["rows"]
-    rows = (
-        tokens["cues_without_affixes"],
-        tokens["scopes_without_affixes"],
-        official["full_negation"],
-    )
-    return " / ".join(f"{row['f1']:.1f}" for row in rows)
+    tokens = record["scores"]["tokens"]
+    cues, scopes = tokens["cues_without_affixes"], tokens["scopes_without_affixes"]
+    full_negation = record["scores"]["rows"]["full_negation"]
+    return f"{cues['f1']:.1f} / {scopes['f1']:.1f} / {full_negation['f1']:.1f}"

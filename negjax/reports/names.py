@@ -8,7 +8,7 @@ from pathlib import Path
 from negjax import files, stored
 from negjax.config import as_flag
 from negjax.errors import SettingsError
-from negjax.reports.systems import System
+from negjax.reports.systems import System, grouped
 
 _MAX_DIFFERENCES = 2  # Of more than these, a name has only enough to be told from the others.
 # Where several settings would tell rows apart, these say the most about them, and these the least.
@@ -19,19 +19,16 @@ _TECHNICAL = ("score_every", "save_seconds", "num_buckets", "precision")
 def names_of(systems: Sequence[System], given: Mapping[files.PathLike, str]) -> dict[System, str]:
     """Returns each row's name. `given` has names by the folder of any of a row's runs."""
     names: dict[System, str] = {}
-    for place in {system.place for system in systems}:
-        group = [system for system in systems if system.place == place]
-        short = [_name(system, group, _without_folders) for system in group]
-        is_clear = len(set(short)) == len(group)
-        names |= dict(
-            zip(group, short if is_clear else (_name(x, group, str) for x in group), strict=True)
-        )
+    for peers in grouped(systems, lambda system: system.place).values():
+        own = {system: _name(system, peers, _without_folders) for system in peers}
+        if len(set(own.values())) < len(peers):
+            own = {system: _name(system, peers, str) for system in peers}
+        names |= own
     by_folder = {run.folder.resolve(): system for system in systems for run in system.runs}
     for path, name in given.items():
         folder = files.expanded(path).resolve()
-        if not (
-            system := by_folder.get(folder.parent if folder.name == stored.RESULTS else folder)
-        ):
+        system = by_folder.get(folder.parent if folder.name == stored.RESULTS else folder)
+        if not system:
             raise SettingsError(f"--names has {path}, which is none of the runs under --runs.")
         names[system] = name
     counts = Counter((x.place.cues, x.place.data, name) for x, name in names.items())
@@ -48,7 +45,7 @@ def _name(system: System, peers: Sequence[System], shorten: Callable[[str], str]
         # Both of two rows name the same setting, which is the first in which they differ.
         firsts = {min(own_keys, key=_rank) for own_keys in differences if own_keys}
         keys = [key for key in keys if key in firsts]
-    settings = system.runs[0].results["settings"]
+    settings = system.runs[0].settings
     parts = (own.get(x) or (as_flag(x, settings[x]) if x in settings else "") for x in keys)
     label = ", ".join(_in_short(part, shorten) for part in parts if part)
     return f"{system.place.system} ({label})" if label else system.place.system
@@ -56,7 +53,7 @@ def _name(system: System, peers: Sequence[System], shorten: Callable[[str], str]
 
 def _parts(system: System) -> dict[str, str]:
     """The flags of a recipe by their settings' names, and its remarks by their own text."""
-    settings = system.runs[0].results["settings"]
+    settings = system.runs[0].settings
     by_flag = {as_flag(name, value): name for name, value in settings.items()}
     return {by_flag.get(part, part): part for part in system.recipe_parts}
 

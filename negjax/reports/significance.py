@@ -5,18 +5,19 @@ parser with the graph parser.
 """
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from negjax.progress import progress_bar
-from negjax.reports.systems import NO_SYNTAX, SHERLOCK, SPLITS, TWO_PASS, Place, System
-from negjax.scoring.bootstrap import Difference, Scores, paired_bootstrap
+from negjax.reports.systems import NO_SYNTAX, SHERLOCK, SPLITS, TWO_PASS, Place, System, grouped
+from negjax.scoring.bootstrap import Difference, paired_bootstrap
 from negjax.scoring.report import LEVEL
 
 _GCN = "gcn, syntax"
 _PARSER = "the graph parser"
+
+_Test = tuple[System, System, str]  # Two systems, and the split on which they are compared.
 
 _log = logging.getLogger(__name__)
 
@@ -70,30 +71,23 @@ def compare_all(
                 reason = f"{_folder(first)} and {_folder(second)} have no {split} set in common."
                 omissions.append(Omission(first.place, test, reason))
     for place, test, reason in omissions:
-        _log.info(
-            "No significance test of %s on %s, with %s cues. %s",
-            test,
-            place.data,
-            place.cues,
-            reason,
-        )
+        message = "No significance test of %s on %s, with %s cues. %s"
+        _log.info(message, test, place.data, place.cues, reason)
     return _bootstrap(tests, samples, seed), omissions
 
 
-def _bootstrap(
-    tests: Sequence[tuple[System, System, str]], samples: int, seed: int
-) -> list[Comparison]:
+def _bootstrap(tests: Sequence[_Test], samples: int, seed: int) -> list[Comparison]:
     """Runs the tests. Those that have the same sentences share their resamples."""
-    pairs_by_data: dict[object, dict[int, tuple[Scores, Scores]]] = defaultdict(dict)
-    for index, (first, second, split) in enumerate(tests):
-        scores = first.chosen[split], second.chosen[split]
-        data = first.fingerprint(split), scores[0]["sentences"]["sentences"]
-        pairs_by_data[data][index] = scores
-    differences: dict[int, dict[str, Difference]] = {}
-    for pairs in progress_bar("test sets", pairs_by_data.values()):
-        results = paired_bootstrap(list(pairs.values()), samples, seed)
-        differences.update(zip(pairs, results, strict=True))
-    return [Comparison(*test, differences[index]) for index, test in enumerate(tests)]
+
+    def sentences_of(test: _Test) -> object:
+        first, _, split = test
+        return first.fingerprint(split), first.chosen[split]["sentences"]["sentences"]
+
+    differences: dict[_Test, dict[str, Difference]] = {}
+    for group in progress_bar("test sets", grouped(tests, sentences_of).values()):
+        pairs = [(first.chosen[split], second.chosen[split]) for first, second, split in group]
+        differences.update(zip(group, paired_bootstrap(pairs, samples, seed), strict=True))
+    return [Comparison(*test, differences[test]) for test in tests]
 
 
 def _pairs(systems: Sequence[System]) -> Iterator[tuple[System, System] | Omission]:
@@ -102,12 +96,10 @@ def _pairs(systems: Sequence[System]) -> Iterator[tuple[System, System] | Omissi
     They are the best two-pass parser against the best graph parser; with gold cues, the best graph
     parser against SHERLOCK; and with predicted cues, the GCN over syntax against no syntax.
     """
-    for cues, data in dict.fromkeys((s.place.cues, s.place.data) for s in systems if s.place.cues):
+    with_cues = (system for system in systems if system.place.cues)
+    for (cues, _), peers in grouped(with_cues, lambda s: (s.place.cues, s.place.data)).items():
         # Systems are ranked by dev FN, except that those without test scores come last.
-        best_first = sorted(
-            (s for s in systems if (s.place.cues, s.place.data) == (cues, data)),
-            key=lambda s: (s.fingerprint("test") is None, -s.dev_score),
-        )
+        best_first = sorted(peers, key=lambda s: (s.fingerprint("test") is None, -s.dev_score))
         baselines = [s for s in best_first if s.is_a(SHERLOCK)]
         two_pass = [s for s in best_first if s.is_a(TWO_PASS)]
         parsers = [s for s in best_first if s not in baselines + two_pass]

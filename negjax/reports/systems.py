@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from negjax import files, stored
 from negjax.config import describe
@@ -30,6 +30,7 @@ SPLITS = ("dev", "test")
 SHERLOCK = "sherlock"
 NO_SYNTAX = "no syntax"
 TWO_PASS = "two-pass"
+_ORDER = (SHERLOCK, NO_SYNTAX, "sumoh", "scatt", "gcn", TWO_PASS)
 # The settings that a table row already shows, or that may differ between pooled runs. Any other
 # setting that differs from its default is part of the system's recipe.
 _NOT_IN_RECIPE = {
@@ -42,6 +43,8 @@ _NOT_IN_RECIPE = {
 _NEXT_PART = re.compile(r" (?=--(?![^(]*\))|\((?!\w{6}\)))")
 _GRAPHS = {"syntax": "syntax", "learn_syntax": "learned syntax", "semantics": "semantics"}
 
+_T = TypeVar("_T")
+_Key = TypeVar("_Key")
 _log = logging.getLogger(__name__)
 
 
@@ -55,8 +58,14 @@ class Place(NamedTuple):
     data: str
     system: str
 
+    def paper_order(self) -> tuple[bool, str, int, str]:
+        """Sorts by dataset, with Conan Doyle first, and then in the paper's order of systems."""
+        layer = self.system.partition(",")[0]
+        rank = _ORDER.index(layer) if layer in _ORDER else len(_ORDER)
+        return not self.data.startswith("conan_doyle"), self.data, rank, self.system
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Run:
     """A finished run: its folder, and the contents of its `results.json`.
 
@@ -66,6 +75,11 @@ class Run:
     folder: Path
     results: Results
     as_stored: Results
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The run's settings, by their flags' names."""
+        return self.results["settings"]
 
     @property
     def vectors(self) -> str:
@@ -134,12 +148,19 @@ class System:
         return self.runs[0].results["fingerprints"].get(split)
 
 
+def grouped(items: Iterable[_T], key: Callable[[_T], _Key]) -> dict[_Key, list[_T]]:
+    """Returns the items that have each key. Both the keys and the items keep their order."""
+    groups: dict[_Key, list[_T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
 def score_of(scores: Mapping[str, Any], measure: str) -> float:
     """Returns one of a task's measures, or the strict `FN B` of negation."""
-    is_strict = measure == "FN B"
-    return float(
-        scores["rows"]["full_negation_b"]["f1"] if is_strict else scores["measures"][measure]
-    )
+    if measure == "FN B":
+        return float(scores["rows"]["full_negation_b"]["f1"])
+    return float(scores["measures"][measure])
 
 
 def read_run(path: files.PathLike) -> Run:
@@ -147,7 +168,8 @@ def read_run(path: files.PathLike) -> Run:
     file = files.expanded(path)
     file = file / stored.RESULTS if file.is_dir() else file
     results = read_results(file)
-    return Run(file.parent, results, results)
+    copy = results | {"settings": dict(results["settings"]), "sources": dict(results["sources"])}
+    return Run(file.parent, copy, results)
 
 
 def find_runs(paths: Sequence[files.PathLike], may_lack: Callable[[Path], bool]) -> list[Run]:
@@ -172,76 +194,62 @@ def find_runs(paths: Sequence[files.PathLike], may_lack: Callable[[Path], bool])
         found |= {file.resolve(): file for file in result_files}
     runs = [read_run(file) for file in found.values()]
     pooled = {run.folder.resolve() for run in runs if run.fold_folders}
-    runs = [
-        run
-        for run in runs
-        if not (run.results["settings"].get("fold") and run.folder.resolve().parent in pooled)
-    ]
-    return _named_by_content(runs)
+    runs = [x for x in runs if not (x.settings.get("fold") and x.folder.resolve().parent in pooled)]
+    for same_data in grouped(runs, _data_version).values():
+        _rename_by_content(same_data)
+    return runs
 
 
-def _named_by_content(runs: Sequence[Run]) -> list[Run]:
-    """Gives the same data or input one name in all runs, and other content another name."""
-    ordered = sorted(runs, key=lambda run: bool(run.results["settings"]["train_file"]))
-    first_with: dict[object, Run] = {}  # A corpus's own name is preferred to a path.
-    digests_of: dict[object, set[str]] = defaultdict(set)
-
-    def canonical(run: Run, name: str, digest: object) -> Results:
-        return first_with.setdefault((_data_version(run), name, digest), run).results
-
-    def input_name(run: Run, name: str) -> str:
-        digest = run.results["inputs"].get(name)
-        results = run.results if digest is None else canonical(run, name, digest)
-        return without_commit(results["settings"][name])
-
-    for run in ordered:
-        canonical(run, "data", run.results["fingerprints"].get("test"))
-        for name in set(INPUTS).intersection(run.results["inputs"]):
-            digest = run.results["inputs"][name]
-            digests_of[_data_version(run), name, input_name(run, name)] |= (
-                {digest} if digest else set()
-            )
-    renamed = []
+def _rename_by_content(runs: Sequence[Run]) -> None:
+    """Gives the same data or input one name in runs that share their training and dev sets."""
+    vectors: dict[object, str] = {}
     for run in runs:
-        own = run.results
-        data = canonical(run, "data", own["fingerprints"].get("test"))
-        settings = own["settings"] | {x: data["settings"][x] for x in DATA if x in own["settings"]}
-        for name in set(INPUTS).intersection(settings):
-            settings[name] = label = input_name(run, name)
-            if len(digests_of[_data_version(run), name, label]) > 1 and (
-                digest := own["inputs"].get(name)
-            ):
-                settings[name] += f" ({digest[:6]})"
-        source = tuple(own["inputs"].get(name) for name in ("vectors", "init_from"))
-        vectors = (own if None in source else canonical(run, "source", source))["sources"][
-            "vectors"
-        ]
-        sources = (
-            own["sources"]
-            | {x: data["sources"][x] for x in ("sentences", "is_altered")}
-            | {"vectors": vectors}
-        )
-        renamed.append(Run(run.folder, {**own, "settings": settings, "sources": sources}, own))
-    return renamed
+        origin = tuple(run.results["inputs"].get(name) for name in ("vectors", "init_from"))
+        if None not in origin:
+            sources = run.results["sources"]
+            sources["vectors"] = vectors.setdefault(origin, sources["vectors"])
+    # The first name is the one that is kept, and a corpus's own name is preferred to a path.
+    runs = sorted(runs, key=lambda run: bool(run.settings["train_file"]))
+    for first, *others in grouped(runs, _test_fingerprint).values():
+        for run in others:
+            run.settings.update({x: first.settings[x] for x in DATA if x in run.settings})
+            for key in ("sentences", "is_altered"):
+                run.results["sources"][key] = first.results["sources"][key]
+    for flag in INPUTS:
+        _rename_input(flag, [run for run in runs if flag in run.settings])
+
+
+def _rename_input(flag: str, runs: Sequence[Run]) -> None:
+    """Gives an input its first name, and the start of its hash if other content has that name."""
+    names: dict[str, str] = {}
+    digests: dict[str, set[str | None]] = defaultdict(set)
+    for run in runs:
+        digest = run.results["inputs"].get(flag)
+        name = without_commit(run.settings[flag])
+        run.settings[flag] = name if digest is None else names.setdefault(digest, name)
+        digests[run.settings[flag]] |= {digest} - {None, ""}
+    for run in runs:
+        if (digest := run.results["inputs"].get(flag)) and len(digests[run.settings[flag]]) > 1:
+            run.settings[flag] += f" ({digest[:6]})"
 
 
 def pool(runs: Iterable[Run]) -> list[System]:
     """Groups runs into one system per configuration and dataset. A repeated seed counts once."""
-    runs_with_places = [(run, _place(run.results)) for run in runs]
+    places = {run: _place(run.results) for run in runs}
     versions = defaultdict(set)
     tests: dict[object, set[str]] = defaultdict(set)
     vectors = defaultdict(set)
-    for run, place in runs_with_places:
+    for run, place in places.items():
         versions[place.data].add(_data_version(run))
         tests[place.data, _data_version(run)] |= {_test_set(run)} - {""}
         vectors[place, _data_version(run), _recipe(run)].add(run.vectors)
-    precisions = {run.results["settings"].get("precision") for run, _ in runs_with_places} - {None}
+    precisions = {run.settings.get("precision") for run in places} - {None}
     groups = defaultdict(list)
-    for run, place in runs_with_places:
+    for run, place in places.items():
         # If runs differ in precision, vectors or data, extend their names to show it.
         recipe = _recipe(run)
         has_other_vectors = len(vectors[place, _data_version(run), recipe]) > 1
-        if len(precisions) > 1 and (precision := run.results["settings"].get("precision")):
+        if len(precisions) > 1 and (precision := run.settings.get("precision")):
             recipe = f"{recipe} --precision={precision}".strip()
         if has_other_vectors:
             recipe = f"{recipe} (vectors: {run.vectors})".strip()
@@ -250,9 +258,7 @@ def pool(runs: Iterable[Run]) -> list[System]:
             data += f" ({_data_version(run)})"
         if len(tests[place.data, _data_version(run)]) > 1 and _test_set(run):
             data += f", tested on {_test_set(run)}"
-        groups[place._replace(data=data), recipe, run.results["fingerprints"].get("test")].append(
-            run
-        )
+        groups[place._replace(data=data), recipe, _test_fingerprint(run)].append(run)
     return [
         System(place, recipe, tuple(members), _distinct_seeds(members))
         for (place, recipe, _), members in groups.items()
@@ -261,7 +267,7 @@ def pool(runs: Iterable[Run]) -> list[System]:
 
 def _recipe(run: Run) -> str:
     """Lists a run's non-default flags, and any pass that it reused from other training data."""
-    changed = non_default(run.results["settings"])
+    changed = non_default(run.settings)
     if changed.get("lstm_layers") == 0:
         changed = {n: x for n, x in changed.items() if n == "lstm_layers" or n[:5] != "lstm_"}
     if changed.get("gold_cues"):
@@ -269,7 +275,7 @@ def _recipe(run: Run) -> str:
         # the settings for those have no effect.
         changed = {n: x for n, x in changed.items() if not n.startswith(("unnegated_", "cue_"))}
     flags = describe({name: value for name, value in changed.items() if name not in _NOT_IN_RECIPE})
-    if run.results["settings"].get("schedule") == "linear":  # Then extending changes a run.
+    if run.settings.get("schedule") == "linear":  # Then extending changes a run.
         for earlier in run.results["sources"].get("extended_from", ()):
             flags += f" (extended from {describe(earlier)})"
     for name, origin in run.results["sources"].get("reused", {}).items():
@@ -284,10 +290,14 @@ def _data_version(run: Run) -> str:
     return "-".join(run.results["fingerprints"][split][:6] for split in ("train", "dev"))
 
 
+def _test_fingerprint(run: Run) -> str | None:
+    return run.results["fingerprints"].get("test")
+
+
 def _test_set(run: Run) -> str:
     """Names a run's test set, if it has one, and abbreviates its fingerprint."""
-    fingerprint = run.results["fingerprints"].get("test")
-    name = run.results["settings"]["test_file"] or "its test set"
+    fingerprint = _test_fingerprint(run)
+    name = run.settings["test_file"] or "its test set"
     return f"{name} ({fingerprint[:6]})" if fingerprint else ""
 
 

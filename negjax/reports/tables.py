@@ -2,11 +2,12 @@
 
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from negjax.reports.published import REPLICATED_PAPER, Published
 from negjax.reports.significance import Comparison, Omission
-from negjax.reports.systems import NO_SYNTAX, SHERLOCK, SPLITS, TWO_PASS, Place, System, score_of
+from negjax.reports.systems import SPLITS, TWO_PASS, Place, System, grouped, score_of
 from negjax.runs.results import NEGATION
 from negjax.scoring.bootstrap import Difference
 from negjax.scoring.report import LEVEL, MEASURES
@@ -15,7 +16,6 @@ from negjax.views.tables import p_value
 
 CUES = ("gold", "predicted")
 _SPLIT_NAMES = {"dev": "Dev", "test": "Eval"}
-_ORDER = (SHERLOCK, NO_SYNTAX, "sumoh", "scatt", "gcn", TWO_PASS)
 _LEGEND = (
     "F1 by the official scorer, of the seed with the best development FN. FN B is the strict FN. "
     "The last column is our evaluation FN less the published one. A score marked * is better than "
@@ -23,51 +23,38 @@ _LEGEND = (
 )
 
 
-def in_paper_order(place: Place) -> tuple[bool, str, int, str]:
-    """Sorts rows by dataset, with Conan Doyle first, and then in the paper's order of systems."""
-    layer = place.system.partition(",")[0]
-    rank = _ORDER.index(layer) if layer in _ORDER else len(_ORDER)
-    return not place.data.startswith("conan_doyle"), place.data, rank, place.system
-
-
 def _measures(cues: str) -> list[str]:
     return [name for name in MEASURES if name != "CUE" or cues != "gold"]
 
 
+@dataclass
 class Tables:
     """Builds a report's tables from our systems, the published rows and the significance tests."""
 
-    def __init__(
-        self,
-        systems: Sequence[System],
-        names: Mapping[System, str],
-        published: Sequence[Published],
-        comparisons: Sequence[Comparison],
-        omissions: Sequence[Omission],
-    ) -> None:
-        self.systems = sorted(systems, key=lambda s: (*in_paper_order(s.place), s.recipe))
-        self.names = names
-        self.published = published
-        self._comparisons = comparisons
-        self._omissions = omissions
+    systems: Sequence[System]
+    names: Mapping[System, str]
+    published: Sequence[Published]
+    comparisons: Sequence[Comparison]
+    omissions: Sequence[Omission]
+
+    def __post_init__(self) -> None:
+        self.systems = sorted(self.systems, key=lambda s: (s.place.paper_order(), s.recipe))
 
     def summary_tables(self, samples: int, seed: int) -> list[Table]:
         """Returns the tables for Markdown and LaTeX, omitting those that have no rows."""
         tables = []
         for cues in CUES:
-            systems = [system for system in self.systems if system.place.cues == cues]
-            if systems:
+            if systems := [system for system in self.systems if system.place.cues == cues]:
                 several = [system for system in systems if len(system.seeds) > 1]
-                means = self._mean_table(
-                    f"{cues.title()} cues, over seeds", several, _measures(cues)
-                )
-                tables += [self._chosen_seed_table(cues, systems), means]
-        others = [system for system in self.systems if not system.place.cues]
-        for task in dict.fromkeys(system.runs[0].results["task"] for system in others):
-            own = [system for system in others if system.runs[0].results["task"] == task]
-            tables.append(self._mean_table(f"The {task} task", own, own[0].measures))
+                title = f"{cues.title()} cues, over seeds"
+                tables.append(self._chosen_seed_table(cues, systems))
+                tables.append(self._mean_table(title, several, _measures(cues)))
+        by_task = grouped(self.systems, lambda system: system.runs[0].results["task"])
+        for task, systems in by_task.items():
+            if task != NEGATION:
+                tables.append(self._mean_table(f"The {task} task", systems, systems[0].measures))
         tables += [
-            *self._ensemble_tables(),
+            *(self._ensemble_table(task, systems) for task, systems in by_task.items()),
             self._two_pass_table(),
             self._significance_table(samples, seed),
             self._omission_table(),
@@ -92,21 +79,20 @@ class Tables:
         for row in self.published:
             for key, score in row.scores.items():
                 chosen_and_mean = ("", score) if row.seeds == "mean" else (score, "")
-                rows.append(
-                    [*row.place, row.source, "", row.seeds, *key, *chosen_and_mean, *[""] * 4]
-                )
+                labels = *row.place, row.source, "", row.seeds, *key
+                rows.append([*labels, *chosen_and_mean, "", "", "", ""])
         heading = "cues data system source recipe seeds split measure chosen mean sd mark"
         return Table("Scores", "", [*heading.split(), "fingerprint", "name"], rows)
 
     def _mark(self, system: System, split: str, measure: str) -> str:
-        return "".join(test.mark(system, split, measure) for test in self._comparisons)
+        return "".join(test.mark(system, split, measure) for test in self.comparisons)
 
     def _chosen_seed_table(self, cues: str, systems: Sequence[System]) -> Table:
         """The scores of each system's chosen seed, above the published ones for that system."""
         columns = [(split, m) for split in SPLITS for m in _measures(cues)] + [("test", "FN B")]
         published = {row.place: row for row in self.published if row.place.cues == cues}
         rows = []
-        for place in sorted({s.place for s in systems} | set(published), key=in_paper_order):
+        for place in sorted({s.place for s in systems} | set(published), key=Place.paper_order):
             paper = published.get(place)
             ours = [s for s in systems if s.place == place]
             rows += [[place.data, *self._chosen_cells(s, columns, paper)] for s in ours]
@@ -144,26 +130,24 @@ class Tables:
         note = "The mean and sample standard deviation, for systems with several seeds."
         return Table(title, note, heading, rows, labels=2, grouped_by=2)
 
-    def _ensemble_tables(self) -> Iterator[Table]:
-        """Yields a table for each task, with a row for each run that has several seeds."""
+    def _ensemble_table(self, task: str, systems: Sequence[System]) -> Table:
+        """Has a row for each run of a task that has several seeds."""
+        columns = [(split, measure) for split in SPLITS for measure in systems[0].measures]
+        rows = []
+        for system in systems:
+            cues, data, _ = system.place
+            name = f"{self.names[system]}, {cues} cues" if cues else self.names[system]
+            for run in system.runs:
+                if own := run.results["ensemble"]:
+                    cells = [f"{score_of(own[x], y):.2f}" if x in own else "" for x, y in columns]
+                    rows.append([data, name, str(len(run.results["seeds"])), *cells])
         note = (
             "An ensemble averages the seeds of one run. For that of seeds that were trained apart, "
             "make one run of them with negjax merge."
         )
-        for task in dict.fromkeys(system.runs[0].results["task"] for system in self.systems):
-            systems = [x for x in self.systems if x.runs[0].results["task"] == task]
-            columns = [(split, measure) for split in SPLITS for measure in systems[0].measures]
-            rows = []
-            for system, run in ((x, run) for x in systems for run in x.runs):
-                if own := run.results["ensemble"]:
-                    (cues, data, _), name = system.place, self.names[system]
-                    seeds = str(len(run.results["seeds"]))
-                    cells = [f"{score_of(own[x], y):.2f}" if x in own else "" for x, y in columns]
-                    title = f"{name}, {cues} cues" if cues else name
-                    rows.append([data, title, seeds, *cells])
-            heading = ["Data", "System", "Seeds", *_headings(columns)]
-            title = "Ensembles" if task == NEGATION else f"Ensembles for the {task} task"
-            yield Table(title, note, heading, rows, labels=2, grouped_by=2)
+        heading = ["Data", "System", "Seeds", *_headings(columns)]
+        title = "Ensembles" if task == NEGATION else f"Ensembles for the {task} task"
+        return Table(title, note, heading, rows, labels=2, grouped_by=2)
 
     def _two_pass_table(self) -> Table:
         columns = [("dev", "FN"), *(("test", measure) for measure in (*MEASURES, "FN B"))]
@@ -199,7 +183,7 @@ class Tables:
             return f"{d.first - d.second:+.2f} ({d.low:+.1f} to {d.high:+.1f}), p {p}"
 
         rows = []
-        for test in self._comparisons:
+        for test in self.comparisons:
             cues, data, _ = test.first.place
             pair = f"{self.names[test.first]} less {self.names[test.second]}"
             cells = [cell(test.differences[m]) if m in _measures(cues) else "" for m in MEASURES]
@@ -213,14 +197,13 @@ class Tables:
         return Table("Significance", note, heading, rows, labels=4, grouped_by=3)
 
     def _omission_table(self) -> Table:
-        rows = [[x.place.data, x.place.cues, x.test, x.reason] for x in self._omissions]
+        rows = [[x.place.data, x.place.cues, x.test, x.reason] for x in self.omissions]
         note = "These significance tests could not be made. To test any two runs, use compare."
         return Table("Tests left out", note, ["Data", "Cues", "Test", "Reason"], rows, labels=4)
 
     def _recipe_table(self) -> Table:
-        rows = [
-            [x.place.data, x.place.cues, self.names[x], x.recipe] for x in self.systems if x.recipe
-        ]
+        systems = [system for system in self.systems if system.recipe]
+        rows = [[x.place.data, x.place.cues, self.names[x], x.recipe] for x in systems]
         note = (
             "All the flags that differ from a system's defaults, of which its name may have only "
             "some. The graph parser's defaults are the paper's."
@@ -231,23 +214,14 @@ class Tables:
     def _run_table(self) -> Table:
         rows = []
         for run in sorted((r for s in self.systems for r in s.runs), key=lambda r: r.folder):
-            results = run.results
-            machine = results["environment"]
+            machine = run.results["environment"]
             hardware = f"{machine['processor']}, cores: {machine['cores']}"
-            seeds = [str(seed["seed"]) for seed in results["seeds"] if seed["seed"] is not None]
-            rows.append(
-                [
-                    run.folder.as_posix(),
-                    ", ".join(seeds),
-                    ", ".join(filter(None, [hardware, machine.get("devices")])),
-                    run.vectors,
-                    f"{run.seconds:,}",
-                ]
-            )
+            hardware = ", ".join(filter(None, [hardware, machine.get("devices")]))
+            seeds = ", ".join(str(x["seed"]) for x in run.results["seeds"] if x["seed"] is not None)
+            rows.append([run.folder.as_posix(), seeds, hardware, run.vectors, f"{run.seconds:,}"])
         note = "Seconds that each run took to train all its seeds, on a machine that may be shared."
-        return Table(
-            "Runs", note, ["Folder", "Seeds", "Hardware", "Vectors", "Seconds"], rows, labels=4
-        )
+        heading = ["Folder", "Seeds", "Hardware", "Vectors", "Seconds"]
+        return Table("Runs", note, heading, rows, labels=4)
 
 
 def _headings(columns: Sequence[tuple[str, str]]) -> list[str]:

@@ -15,14 +15,13 @@ from negjax.reports.matrix import find_evaluations, matrix_tables
 from negjax.reports.names import names_of
 from negjax.reports.published import published_beside
 from negjax.reports.significance import compare_all
-from negjax.reports.systems import SPLITS, Run, find_runs, pool, read_run
+from negjax.reports.systems import SPLITS, find_runs, pool, read_run
 from negjax.reports.tables import CUES, Tables
 from negjax.views import figures, table_formats
 from negjax.views.boxplots import Box, box_plots
 from negjax.views.latex import latex
 from negjax.views.line_plots import line_plots
 
-_ERROR_PAGE = "errors.html"
 _LISTING = ".negjax-report.json"
 _LISTING_VERSION = 2
 
@@ -48,34 +47,25 @@ def write_report(
     page = page_of(chosen, errors_split) if chosen else page_of_best(runs, errors_split)
     systems = pool(runs)
     published = published_beside(system.place for system in systems)
-    tables = Tables(
-        systems, names_of(systems, names), published, *compare_all(systems, samples, seed)
-    )
+    row_names = names_of(systems, names)
+    tables = Tables(systems, row_names, published, *compare_all(systems, samples, seed))
     summary_tables = tables.summary_tables(samples, seed) + matrix_tables(evaluations)
     contents: dict[str, str | bytes | None] = {
         "tables.md": table_formats.markdown("Results", summary_tables),
         "tables.tex": latex(summary_tables),
         "scores.csv": table_formats.spreadsheet(tables.scores_table()),
-        _ERROR_PAGE: page,
+        "errors.html": page,
     }
-    for name, draw in progress_bar("figures", _figures(tables, runs).items()):
-        drawn = draw() if draw else {}
-        contents |= {f"{name}.{suffix}": drawn.get(suffix) for suffix in figures.FORMATS}
-    return _replace_report(files.expanded(output_dir), contents)
-
-
-def _figures(
-    tables: Tables, runs: Sequence[Run]
-) -> dict[str, Callable[[], dict[str, bytes]] | None]:
-    """Returns the function that draws each figure, by name, or None if it would be empty."""
-    drawers: dict[str, Callable[[], dict[str, bytes]] | None] = {}
+    plots: dict[str, tuple[Callable[..., dict[str, bytes]], Sequence[object]]] = {}
     for cues in CUES:
         title = f"Evaluation FN with {cues} cues"
-        boxes = _boxes(tables, cues)
-        drawers[f"{cues}_cues"] = partial(box_plots, title, boxes) if boxes else None
-    for name, panels in (("learning_curves", learning_curves(tables)), ("grid", axis_panels(runs))):
-        drawers[name] = partial(line_plots, panels) if panels else None
-    return drawers
+        plots[f"{cues}_cues"] = partial(box_plots, title), _boxes(tables, cues)
+    plots["learning_curves"] = line_plots, learning_curves(tables)
+    plots["grid"] = line_plots, axis_panels(runs)
+    for name, (draw, data) in progress_bar("figures", plots.items()):
+        drawn = draw(data) if data else {}
+        contents |= {f"{name}.{suffix}": drawn.get(suffix) for suffix in figures.FORMATS}
+    return _replace_report(files.expanded(output_dir), contents)
 
 
 def _replace_report(folder: Path, contents: Mapping[str, str | bytes | None]) -> list[Path]:
