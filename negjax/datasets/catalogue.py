@@ -12,6 +12,7 @@ from negjax.annotation.conventions import Conventions
 from negjax.annotation.sentence import Sentence
 from negjax.config import ReadingSettings
 from negjax.errors import NegjaxError
+from negjax.files import sha256
 from negjax.formats import brat
 
 _GITHUB = "https://raw.githubusercontent.com"
@@ -47,9 +48,7 @@ class Source:
 
     def matches(self, path: Path) -> bool:
         """Whether the file at `path` has the pinned size and checksum."""
-        if path.stat().st_size != self.size:
-            return False
-        return hashlib.sha256(path.read_bytes()).hexdigest() == self.sha256
+        return path.stat().st_size == self.size and sha256(path) == self.sha256
 
 
 @dataclass(frozen=True)
@@ -172,16 +171,13 @@ def _with_parses(gold: list[Sentence], path: Path) -> list[Sentence]:
             f"{path}: the words in this file differ from those in the matching annotation file. "
             "Download both files again."
         )
-    return [
-        replace(parsed_sentence, negations=gold_sentence.negations)
-        for gold_sentence, parsed_sentence in zip(gold, parsed, strict=True)
-    ]
+    return [replace(x, negations=own.negations) for x, own in zip(parsed, gold, strict=True)]
 
 
 @functools.cache
 def _pins() -> dict[str, tuple[int, str]]:
     lines = Path(__file__).with_name("pins.tsv").read_text().splitlines()
-    return {path: (int(size), sha256) for path, size, sha256 in map(str.split, lines)}
+    return {path: (int(size), digest) for path, size, digest in map(str.split, lines)}
 
 
 def _source(folder: str, name: str, folder_url: str) -> Source:

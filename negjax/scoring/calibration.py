@@ -38,9 +38,8 @@ class PlattScaling(NamedTuple):
         weights = np.zeros(2)
         for _ in range(100):
             predicted = 1 / (1 + np.exp(-inputs @ weights))
-            gradient = inputs.T @ (predicted - np.array(is_right)) + _PRIOR_WEIGHT * (
-                weights - prior
-            )
+            errors = predicted - np.array(is_right)
+            gradient = inputs.T @ errors + _PRIOR_WEIGHT * (weights - prior)
             hessian = (inputs.T * predicted * (1 - predicted)) @ inputs + _PRIOR_WEIGHT * np.eye(2)
             weights -= 0.5 * np.linalg.solve(hessian, gradient)
         return cls(*weights.round(4).tolist())

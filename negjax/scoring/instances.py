@@ -36,15 +36,9 @@ def credit(gold: Sentence, system: Sentence) -> Credits:
                 break
     return Credits(
         matched=len(scopes),
-        exact_scopes=sum(gold_scope == system_scope for gold_scope, system_scope in scopes),
-        token_precision=sum(
-            len(gold_scope & system_scope) / len(system_scope) if system_scope else 1
-            for gold_scope, system_scope in scopes
-        ),
-        token_recall=sum(
-            len(gold_scope & system_scope) / len(gold_scope) if gold_scope else 1
-            for gold_scope, system_scope in scopes
-        ),
+        exact_scopes=sum(expected == found for expected, found in scopes),
+        token_precision=sum(_share_in(found, expected) for expected, found in scopes),
+        token_recall=sum(_share_in(expected, found) for expected, found in scopes),
     )
 
 
@@ -67,6 +61,11 @@ def instance_scores(total: Credits, num_gold: int, num_system: int) -> dict[str,
         "nis_tok": scores(total.token_precision, total.token_recall),
         "nis_ex": scores(total.exact_scopes, total.exact_scopes),
     }
+
+
+def _share_in(scope: set[tuple[int, str]], other: set[tuple[int, str]]) -> float:
+    """The share of a scope's tokens that are in the other scope too. It is 1 for an empty scope."""
+    return len(scope & other) / len(scope) if scope else 1
 
 
 def _scope(negation: Negation) -> set[tuple[int, str]]:

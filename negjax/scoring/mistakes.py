@@ -43,9 +43,8 @@ def verdicts(gold: Sentence, system: Sentence) -> Iterator[Verdict]:
     gold_instances, system_instances = instances(gold, system)
     predictions = system.negations or ()
     partners = pair([g.cue for g in gold_instances], [s.cue for s in system_instances])
-    for negation, instance, index in zip(
-        gold.negations or (), gold_instances, partners, strict=True
-    ):
+    negations = gold.negations or ()
+    for negation, instance, index in zip(negations, gold_instances, partners, strict=True):
         prediction = None if index is None else predictions[index]
         outcome = MISSED if index is None else _outcome(instance, system_instances[index])
         yield Verdict(negation, prediction, _cue_kind(negation, gold), outcome, _length(instance))
@@ -84,8 +83,6 @@ def _cue_kind(negation: Negation, sentence: Sentence) -> str:
 def _outcome(gold: Instance, system: Instance) -> str:
     if gold.cue != system.cue:
         return WRONG_CUE
-    if gold.scope != system.scope:
-        return (
-            SHORT if system.scope < gold.scope else LONG if system.scope > gold.scope else SHIFTED
-        )
-    return RIGHT if gold.event == system.event else WRONG_EVENT
+    if gold.scope == system.scope:
+        return RIGHT if gold.event == system.event else WRONG_EVENT
+    return SHORT if system.scope < gold.scope else LONG if system.scope > gold.scope else SHIFTED

@@ -25,9 +25,9 @@ STYLE: dict[Any, Any] = {
     "text.parse_math": False,
     "font.size": 8,
     "axes.axisbelow": True,
+    "axes.prop_cycle": _LINES,
     "pdf.fonttype": 42,
 }
-STYLE |= {"axes.prop_cycle": _LINES}
 
 
 def wrapped(text: str, width: int) -> str:

@@ -62,16 +62,7 @@ def latex(tables: Sequence[Table]) -> str:
 
 def _parts(table: Table) -> Iterator[tuple[Table, list[int]]]:
     """Yields tables that each fit on a page, with the widths of their columns."""
-    # A heading wraps at any space, and its capitals are wider than digits.
-    widths = [
-        max(
-            [
-                *(len(word) + 1 for word in heading.split()),
-                *(len(str(row[column])) for row in table.rows),
-            ]
-        )
-        for column, heading in enumerate(table.heading)
-    ]
+    widths = list(map(_natural_width, zip(table.heading, *table.rows, strict=True)))
     widths[table.labels :] = [min(width, _WIDEST_FIGURE) for width in widths[table.labels :]]
     spanning = min(table.grouped_by, 1)  # This column's cells get rows of their own.
     labels = widths[spanning : table.labels]
@@ -88,6 +79,12 @@ def _parts(table: Table) -> Iterator[tuple[Table, list[int]]]:
         for page in groups(rows, height, math.ceil(lines / max(math.ceil(lines / _PAGE_LINES), 1))):
             yield replace(table, title=title, note=note, heading=heading, rows=page), fitted
             title, note = f"{table.title}, continued", ""
+
+
+def _natural_width(column: Sequence[object]) -> int:
+    """A heading wraps at any space, and its capitals are wider than digits."""
+    heading, *cells = map(str, column)
+    return max([len(word) + 1 for word in heading.split()] + [len(cell) for cell in cells])
 
 
 def _total(widths: Sequence[int]) -> int:

@@ -32,13 +32,12 @@ class Table:
     @property
     def shown_rows(self) -> list[list[str | float]]:
         """The rows, with blanks as far as each begins like the one above."""
-        return [
-            [
-                "" if i < self.grouped_by and row[: i + 1] == above[: i + 1] else x
-                for i, x in enumerate(row)
-            ]
-            for above, row in zip([[], *self.rows], self.rows, strict=False)
-        ]
+        rows = [list(row) for row in self.rows]
+        for shown, row, above in zip(rows[1:], self.rows[1:], self.rows, strict=False):
+            for length in range(1, self.grouped_by + 1):
+                if row[:length] == above[:length]:
+                    shown[length - 1] = ""
+        return rows
 
     @property
     def alignment(self) -> str:
@@ -50,11 +49,8 @@ def markdown(title: str, tables: Sequence[Table]) -> str:
     """Returns a Markdown page with a section for each table."""
     blocks = [f"# {markdown_text(title)}"]
     for table in tables:
-        blocks += [
-            f"## {markdown_text(table.title)}",
-            markdown_text(table.note),
-            markdown_table(table),
-        ]
+        heading = f"## {markdown_text(table.title)}"
+        blocks += [heading, markdown_text(table.note), markdown_table(table)]
     return "\n\n".join(blocks) + "\n"
 
 
