@@ -1,8 +1,9 @@
 """The versioned JSON files of model and run folders, and the errors in reading such folders."""
 
+import contextlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -47,13 +48,28 @@ def exists(path: Path) -> bool:
     Raises:
         NegjaxError: If the operating system cannot say.
     """
-    try:
+    with reading(path), contextlib.suppress(FileNotFoundError, NotADirectoryError):
         path.stat()
-    except (FileNotFoundError, NotADirectoryError):
-        return False
+        return True
+    return False
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Reports an `OSError` in the block as a failure to read this path, or a file below it."""
+    try:
+        yield
     except OSError as error:
-        raise unreadable(path, error.strerror or error) from error
-    return True
+        raise unreadable(error.filename or path, error.strerror or error) from error
+
+
+@contextlib.contextmanager
+def writing(path: files.PathLike) -> Iterator[None]:
+    """Reports an `OSError` in the block as a failure to write to this path."""
+    try:
+        yield
+    except OSError as error:
+        raise files.unwritable(path, error) from None
 
 
 def too_new(path: Path, found: int, supported: int) -> NegjaxError:

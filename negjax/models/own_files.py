@@ -34,10 +34,8 @@ def is_from_negjax(path: Path) -> bool:
     """Whether a file with one of our names has our content. Other programs use the JSON names."""
     if path.name not in _VERSIONED:
         return True
-    try:
+    with stored.reading(path):
         return b'"format_version"' in path.read_bytes()
-    except OSError as error:
-        raise stored.unreadable(path, error.strerror) from None
 
 
 def own_files(folder: Path, pattern: re.Pattern[str]) -> list[Path]:
@@ -48,10 +46,8 @@ def own_files(folder: Path, pattern: re.Pattern[str]) -> list[Path]:
 def remove(paths: Iterable[Path], top: Path) -> None:
     """Removes files, and then any folders below `top` that this leaves empty."""
     for path in paths:
-        try:
+        with stored.writing(path):
             path.unlink(missing_ok=True)
-        except OSError as error:
-            raise files.unwritable(path, error) from None
         with contextlib.suppress(OSError):  # The first folder that is not empty ends this.
             for parent in path.relative_to(top).parents[:-1]:
                 (top / parent).rmdir()
@@ -60,10 +56,8 @@ def remove(paths: Iterable[Path], top: Path) -> None:
 def copy(paths: Iterable[Path], source: Path, target: Path) -> None:
     """Copies files below `source` to the same places below `target`. The copies are writable."""
     for path in paths:
-        try:
+        with stored.reading(path):
             original = path.open("rb")
-        except OSError as error:
-            raise stored.unreadable(path, error.strerror) from None
         with original, files.atomic_write(target / path.relative_to(source)) as stream:
             shutil.copyfileobj(original, stream)
 
@@ -72,11 +66,9 @@ def move(paths: Iterable[Path], source: Path, target: Path) -> None:
     """Moves files below `source` to the same places below `target`, one by one."""
     for path in paths:
         destination = target / path.relative_to(source)
-        try:
+        with stored.writing(destination):
             destination.parent.mkdir(parents=True, exist_ok=True)
             path.replace(destination)
-        except OSError as error:
-            raise files.unwritable(destination, error) from None
         remove([path], source.parent)
 
 

@@ -67,8 +67,7 @@ class Checkpoints:
 
     def add(self, tree: Tree, record: dict[str, Any]) -> Name:
         """Writes a new checkpoint, and returns its number and checksum."""
-        numbers = [int(path.name) for path in self._entries() if path.name.isdecimal()]
-        number = max(numbers, default=0) + 1
+        number = max((int(path.name) for path in self._numbered()), default=0) + 1
         path = self._folder / str(number)
         arrays = _flatten(tree)
         repeats = {name: len(x) for name, x in arrays.items() if x.strides[:1] == (0,)}
@@ -155,19 +154,18 @@ class Checkpoints:
     def _newest_first(self) -> list[Path]:
         if self._named:
             return [self._folder / str(name["checkpoint"]) for name in self._named()]
-        numbered = [path for path in self._entries() if path.name.isdecimal()]
-        numbered = [path for path in numbered if not stored.exists(_marker(path))]
+        numbered = [path for path in self._numbered() if not stored.exists(_marker(path))]
         entries = own_files.CHECKPOINT_ENTRIES
         complete = [path for path in numbered if any(stored.exists(path / x) for x in entries)]
         return sorted(complete, key=lambda path: int(path.name), reverse=True)
 
-    def _entries(self) -> list[Path]:
-        try:
-            return list(self._folder.iterdir())
-        except (FileNotFoundError, NotADirectoryError):
-            return []
-        except OSError as error:  # If this counted as empty, the run would be started afresh.
-            raise stored.unreadable(self._folder, error.strerror or error) from error
+    def _numbered(self) -> list[Path]:
+        """Returns the numbered subfolders, whether or not they are complete."""
+        # If an unreadable folder counted as empty, the run would be started afresh.
+        folder = self._folder
+        with stored.reading(folder), contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            return [path for path in folder.iterdir() if path.name.isdecimal()]
+        return []
 
 
 def _marker(checkpoint: Path) -> Path:
@@ -199,10 +197,8 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     with contextlib.suppress(Exception):
         return _read_with_orbax(path)
     _hide_tracebacks_about(path)
-    try:
+    with stored.reading(path):
         _read_every_file(path)
-    except OSError as error:
-        raise stored.unreadable(error.filename or path, error.strerror or error) from error
     try:
         return _read_with_orbax(path)
     except Exception as error:  # Orbax has no one error for a damaged checkpoint.

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from negjax import files
+from negjax import stored
 
 FOLDER = "tensorboard"
 PATTERN = "events.out.tfevents.*.negjax"  # Other programs' event files are left alone.
@@ -26,7 +26,7 @@ class EventFiles:
         """
         from tensorboardX.proto.event_pb2 import Event
 
-        try:
+        with stored.writing(self._folder):
             for line in history[self._num_written :]:
                 event = Event(wall_time=time.time(), step=line["epoch"])
                 event.summary.value.add(tag="train/loss", simple_value=line["loss"])
@@ -36,8 +36,6 @@ class EventFiles:
             self._num_written = len(history)
             for writer in self._writers.values():
                 writer.flush()
-        except OSError as error:
-            raise files.unwritable(self._folder, error) from None
 
     def close(self) -> None:
         """Closes the files."""

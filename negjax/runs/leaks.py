@@ -81,8 +81,6 @@ def _run_of(checkpoint: files.PathLike, task: str) -> RunFolder | None:
 def _hashes(run: RunFolder) -> set[bytes]:
     if not stored.exists(path := run.path / TRAINED_ON):
         return set()
-    try:
+    with stored.reading(path):
         joined = path.read_bytes()
-    except OSError as error:
-        raise stored.unreadable(path, error.strerror) from None
     return {joined[start : start + HASH_SIZE] for start in range(0, len(joined), HASH_SIZE)}

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import filelock
 
-from negjax import files
+from negjax import stored
 from negjax.errors import BusyError, NegjaxError
 from negjax.files.locking import system_lock
 
@@ -29,12 +29,10 @@ _log = logging.getLogger(__name__)
 @contextlib.contextmanager
 def claimed(folder: Path) -> Iterator[None]:
     """Makes a folder, checks its file system, and locks it for as long as the block runs."""
-    try:
+    with stored.writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         _check_operations(folder)
         lock = _acquire(folder)
-    except OSError as error:
-        raise files.unwritable(folder, error) from None
     try:
         yield
     finally:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pycrfsuite
 
-from negjax import files
+from negjax import stored
 
 Features = Sequence[Sequence[str]]  # The feature strings of each token of one sentence.
 
@@ -45,16 +45,14 @@ class Crf:
         )
         for sentence, gold_labels in zip(sentences, labels, strict=True):
             trainer.append(sentence, gold_labels)
-        try:
-            with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder) / "weights"
-                trainer.train(str(path))
-                weights = path.read_bytes()
-                # CRFsuite does not report a full disk, so check that there is room to write more.
-                with path.open("ab") as stream:
-                    stream.write(bytes(2**16))
-        except OSError as error:
-            raise files.unwritable("The temporary folder (TMPDIR)", error) from None
+        place = "The temporary folder (TMPDIR)"
+        with stored.writing(place), tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "weights"
+            trainer.train(str(path))
+            weights = path.read_bytes()
+            # CRFsuite does not report a full disk, so check that there is room to write more.
+            with path.open("ab") as stream:
+                stream.write(bytes(2**16))
         return cls(weights)
 
     def label(self, sentence: Features) -> list[str]:
