@@ -99,7 +99,7 @@ class Checkpoints:
 
     def load(
         self,
-        like: Tree,
+        like: Tree = None,
         *,
         fall_back: bool = True,
         objection: Callable[[dict[str, Any]], str | None] = lambda _: None,
@@ -107,23 +107,14 @@ class Checkpoints:
         """Returns the tree and the record of the newest checkpoint that can be loaded.
 
         Args:
-            like: A tree with the shapes that the result must have.
+            like: A tree with the shapes that the result must have. Without one, the result has the
+                arrays by name, as they are stored. `save` accepts that form too.
             fall_back: Whether to try earlier checkpoints, with a warning, if the newest fails.
             objection: Given a checkpoint's record, returns any reason not to use that checkpoint.
 
         Raises:
             NegjaxError: If no checkpoint can be used. It reports the failure of the newest.
         """
-        path, arrays, record = self._load_newest(fall_back, objection)
-        return _unflatten(arrays, like, path), record
-
-    def load_flat(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Like `load`, but returns the arrays by name, as they are stored. `save` accepts those."""
-        return self._load_newest(True, lambda _: None)[1:]
-
-    def _load_newest(
-        self, fall_back: bool, objection: Callable[[dict[str, Any]], str | None]
-    ) -> tuple[Path, dict[str, Any], dict[str, Any]]:
         failures: list[NegjaxError] = []
         for path in self._newest_first()[: None if fall_back else 1]:
             try:
@@ -136,7 +127,7 @@ class Checkpoints:
                 continue
             for failure in failures:
                 _log.warning("%s The earlier checkpoint %s is used instead.", failure, path)
-            return path, arrays, record
+            return (arrays if like is None else _unflatten(arrays, like, path)), record
         if not failures:
             raise NegjaxError(f"{self._folder}: there is no checkpoint here. Check the path.")
         raise failures[0]
@@ -306,17 +297,14 @@ def _writer_in_subprocess() -> SubprocessProxy:
     return SubprocessProxy(_Writer, environment={"JAX_PLATFORMS": "cpu"})
 
 
-@contextlib.contextmanager
-def _on_this_host_alone() -> Iterator[None]:
+def _on_this_host_alone() -> contextlib.AbstractContextManager[object]:
     """Keeps Orbax's `load` from waiting for the other hosts of a run, which never call it."""
     if jax.process_count() == 1:
-        yield
-        return
+        return contextlib.nullcontext()
     context = ocp.Context()
     context.multiprocessing.primary_host = jax.process_index()
     context.multiprocessing.active_processes = {jax.process_index()}
-    with context:
-        yield
+    return context
 
 
 def _flatten(tree: Tree) -> dict[str, Any]:

@@ -165,14 +165,19 @@ class ModelFolder:
         new = self._best.add(best.params, {"choices": [asdict(x) for x in best.choices]})
         self._keep_weights([new, *self._named_weights()], count=2)
 
+    def replace_seeds(self, best: BestWeights) -> None:
+        """Makes these the model's only weights, and their seeds the model's seeds."""
+        self.save_best(best)
+        self.remove_earlier_weights()
+        update_manifest(self.path, seeds=[choice.seed for choice in best.choices])
+
     def remove_earlier_weights(self) -> None:
         """Removes the weights that `save_best` kept to fall back on."""
         self._keep_weights(self._named_weights(), count=1)
 
     def _keep_weights(self, names: Sequence[Name], count: int) -> None:
-        update_manifest(
-            self.path, weights=[x for x in names if not self._best.is_skipped(x)][:count]
-        )
+        usable = [name for name in names if not self._best.is_skipped(name)]
+        update_manifest(self.path, weights=usable[:count])
         self._best.remove_earlier(keep=count)
 
     def load_best(self, model: Model, *, fall_back: bool = True) -> BestWeights:
@@ -187,7 +192,7 @@ class ModelFolder:
 
     def load_any_weights(self) -> BestWeights:
         """Reads the newest weights as a flat dictionary, without building their network."""
-        arrays, record = self._best.load_flat()
+        arrays, record = self._best.load()
         return BestWeights(arrays, tuple(BestEpoch(**choice) for choice in record["choices"]))
 
 
@@ -201,13 +206,10 @@ class ParserFolder:
         self._chosen_seed = manifest.get("chosen_seed")
         self.passes = [ModelFolder(path)]
         if "settings" not in manifest:
-            match manifest.get("passes"):
-                case [_, *_] as names if all(
-                    isinstance(n, str) and n.isidentifier() for n in names
-                ):
-                    self.passes = [ModelFolder(path / name) for name in names]
-                case _:
-                    raise NegjaxError(f"{path}: this model is damaged. Restore it from a copy.")
+            names = manifest.get("passes")
+            if not (names and isinstance(names, list) and all(map(_is_pass_name, names))):
+                raise NegjaxError(f"{path}: this model is damaged. Restore it from a copy.")
+            self.passes = [ModelFolder(path / name) for name in names]
 
     @classmethod
     def find(cls, path: files.PathLike) -> "ParserFolder":
@@ -216,8 +218,7 @@ class ParserFolder:
 
     def graph_layers(self) -> set[str]:
         """Returns the values of `--graph_layer` that the passes were trained with."""
-        manifests = (read_manifest(folder.path, "settings") for folder in self.passes)
-        settings = [manifest["settings"] for manifest in manifests]
+        settings = [read_manifest(folder.path, "settings")["settings"] for folder in self.passes]
         return {str(s.get("graph_layer")) for s in settings if isinstance(s, dict)}
 
     def chosen(self, last_pass: BestWeights) -> int:
@@ -236,17 +237,11 @@ class ParserFolder:
             check_seed(seed, [seeds[index] for index in usable_seeds(best)])
         index = self.chosen(best[-1]) if seed is None else seeds.index(seed)
         for folder, weights in zip(self.passes, best, strict=True):
-            folder.save_best(weights.select(slice(index, index + 1)))
-            folder.remove_earlier_weights()
-            update_manifest(folder.path, seeds=[seeds[index]])
+            folder.replace_seeds(weights.select(slice(index, index + 1)))
         if "chosen_seed" in read_manifest(self.path):
             update_manifest(self.path, chosen_seed=seeds[index])
         return seeds[index]
 
 
-def write_passes(
-    path: Path, system: str, passes: Sequence[str], needs: Sequence[str], reading: dict[str, str]
-) -> None:
-    """Writes the manifest of a parser whose passes have model folders of their own."""
-    manifest = {"system": system, "needs": needs, **reading}
-    write_manifest(path, manifest | {"passes": passes, "contents": passes})
+def _is_pass_name(name: object) -> bool:
+    return isinstance(name, str) and name.isidentifier()

@@ -1,20 +1,25 @@
-"""Each stage's part of a training folder, and how it is copied from another run or parser."""
+"""Each stage's part of a training folder, and how it is copied or joined from other runs."""
 
-from collections.abc import Sequence
+import contextlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from negjax import stored
 from negjax.config import describe
 from negjax.errors import NegjaxError, SettingsError
-from negjax.models.manifest import COPIED, copy_model, find_model, update_manifest
+from negjax.models.manifest import COPIED, MODEL_VERSION, copy_model, find_model, update_manifest
 from negjax.neural.checkpoints import Checkpoints
 from negjax.neural.storage import BestWeights, ModelFolder, ParserFolder
 from negjax.neural.training.stages import stages_of
 from negjax.runs import events, inputs
 from negjax.runs.folder import RunFolder
 from negjax.runs.settings import Settings
-from negjax.stored import RESULTS
+
+_Arrays = Mapping[str, np.ndarray]
 
 
 class StageFolder:
@@ -28,7 +33,7 @@ class StageFolder:
 
     def epochs_saved(self) -> int:
         """Returns the epoch of the checkpoint that training would resume from, or 0."""
-        return self.latest.load_flat()[1]["history"][-1]["epoch"] if self.latest.exists() else 0
+        return self.latest.load()[1]["history"][-1]["epoch"] if self.latest.exists() else 0
 
     def metrics(self) -> list[dict[str, Any]]:
         """Reads this stage's lines of `metrics.jsonl`."""
@@ -58,9 +63,67 @@ class StageFolder:
         rows = [indexes.get(seed, parser.chosen(best)) for seed in seeds]
         params = {name: weights[rows] for name, weights in best.params.items()}
         choices = (replace(best.choices[x], seed=seed) for x, seed in zip(rows, seeds, strict=True))
-        self.model.save_best(BestWeights(params, tuple(choices)))
-        self.model.remove_earlier_weights()
-        update_manifest(self.model.path, **{"seeds": list(seeds), COPIED: True})
+        self.model.replace_seeds(BestWeights(params, tuple(choices)))
+        update_manifest(self.model.path, **{COPIED: True})
+
+    def join(self, parts: Sequence["StageFolder"]) -> None:
+        """Takes the seeds of some finished runs, in ascending order, as if they trained together.
+
+        This folder must have a copy of one part's model. It gets their training state too, so that
+        it can be extended, if all ended at the same epoch.
+        """
+        for part in parts:
+            if part._vocabulary() != self._vocabulary():
+                raise NegjaxError(
+                    f"{part.model.path}: this model has another vocabulary than those of the other "
+                    "runs, so their seeds cannot be merged. Train them with one version of negjax."
+                )
+        best = [part.model.load_any_weights() for part in parts]
+        choices = [choice for own in best for choice in own.choices]
+        order = np.argsort([choice.seed for choice in choices]).tolist()
+        choices = [choices[index] for index in order]
+        params = _join_arrays([own.params for own in best], order)
+        self.model.replace_seeds(BestWeights(params, tuple(choices)))
+        del best, params
+
+        history = _join_histories([part.metrics() for part in parts])
+        self.write_metrics(history)
+        with contextlib.closing(events.EventFiles(self.events_path)) as event_files:
+            event_files.write(history)
+        if all(part.latest.exists() for part in parts):
+            states, records = zip(*(part.latest.load() for part in parts), strict=True)
+            if len({record["history"][-1]["epoch"] for record in records}) == 1:
+                history = _join_histories([record["history"] for record in records])
+                record = {"history": history, "best_epochs": [choice.epoch for choice in choices]}
+                self.latest.save(_join_arrays(states, order), record)
+
+    def _vocabulary(self) -> dict[str, Any]:
+        return stored.read_json(self.model.path / "vocabulary.json", MODEL_VERSION)
+
+
+def seconds_by_epoch(history: Sequence[Mapping[str, Any]]) -> dict[int, float]:
+    """The time of each epoch. Every seed's line has that of the whole epoch."""
+    return {line["epoch"]: line["seconds"] for line in history}
+
+
+def _join_arrays(parts: Sequence[_Arrays], order: Sequence[int]) -> _Arrays:
+    """Joins arrays along the seed axis. What all seeds share, as frozen weights, is kept once."""
+    joined = {}
+    for name in parts[0]:
+        rows = [row for part in parts for row in part[name]]
+        if all(np.array_equal(row, rows[0]) for row in rows[1:]):
+            joined[name] = np.broadcast_to(rows[0], (len(rows), *rows[0].shape))
+        else:
+            joined[name] = np.stack([rows[index] for index in order])
+    return joined
+
+
+def _join_histories(histories: Sequence[Sequence[dict[str, Any]]]) -> list[dict[str, Any]]:
+    seconds: Counter[int] = Counter()
+    for history in histories:
+        seconds.update(seconds_by_epoch(history))
+    lines = (x | {"seconds": round(seconds[x["epoch"]], 2)} for own in histories for x in own)
+    return sorted(lines, key=lambda line: (line["epoch"], line["seed"]))
 
 
 def reused_stages(run: RunFolder) -> dict[str, dict[str, str]]:
@@ -73,7 +136,7 @@ def find_reusable(source: RunFolder, settings: Settings) -> dict[str, dict[str, 
 
     They must have been trained with the given settings, or the new run's record would be untrue.
     """
-    if not stored.exists(source.path / RESULTS):
+    if not source.is_finished():
         raise NegjaxError(f"{source.path}: there is no finished run here to --reuse.")
     run = source.description()
     find_model(source.path)

@@ -13,17 +13,15 @@ from negjax import stored
 from negjax.config import HardwareSettings, describe
 from negjax.datasets import Dataset, fingerprint
 from negjax.errors import NegjaxError, SettingsError
-from negjax.models.manifest import MANIFEST, update_manifest
+from negjax.models.manifest import MANIFEST, update_manifest, write_manifest
 from negjax.neural.base import Model, NegationModel
 from negjax.neural.hardware import explaining_out_of_memory
 from negjax.neural.layers.graphs import check_graph_layer, registered_layers
 from negjax.neural.parallel import Devices
 from negjax.neural.predict import Predictor
-from negjax.neural.storage import write_passes
 from negjax.neural.training.dev_scores import DevScorer, NegationDevScorer
 from negjax.neural.training.final_predictions import predict_best_weights
-from negjax.neural.training.folder import StageFolder, reused_stages
-from negjax.neural.training.joining import join_stage, seconds_by_epoch
+from negjax.neural.training.folder import StageFolder, reused_stages, seconds_by_epoch
 from negjax.neural.training.loop import train_stage
 from negjax.neural.training.multihost import HostCoordinator, digest
 from negjax.neural.training.recorder import Recorder
@@ -142,20 +140,20 @@ class NeuralTraining(Training):
 
     def begin(self) -> None:
         """Saves each stage's model without weights, or copies the stage whole if it is reused."""
+        reading = self.settings.for_manifest()
         for index, (stage, folder) in enumerate(zip(self._stages, self._folders, strict=True)):
             if stage.name in reused_stages(self.folder):
                 self.copy_stage(stage.name, folder)
                 self._models[index] = self._load_model(stage, folder)
             else:
                 folder.model.save_model(self._models[index], self.settings.training.seeds)
-            update_manifest(folder.model.path, **self.settings.for_manifest())
+            update_manifest(folder.model.path, **reading)
         if self._folders[0].model.path != self.model_path:
             # A first pass that was copied from another parser may have needs of its own.
             needs = [*dict.fromkeys(self.settings.network.needs + self._models[0].settings.needs)]
             passes = [stage.name for stage in self._stages]
-            write_passes(
-                self.model_path, self.settings.system, passes, needs, self.settings.for_manifest()
-            )
+            manifest = {"system": self.settings.system, "needs": needs, **reading}
+            write_manifest(self.model_path, manifest | {"passes": passes, "contents": passes})
 
     @classmethod
     def train_together(
@@ -247,7 +245,7 @@ class NeuralTraining(Training):
         """Joins each stage's weights, metrics and training state."""
         for stage in cls.stages_of(settings):
             own = StageFolder(folder, stage.name)
-            join_stage([StageFolder(part, stage.name) for part in parts], own)
+            own.join([StageFolder(part, stage.name) for part in parts])
             update_manifest(own.model.path, precision=stage.training.precision)
 
     def finish(self) -> dict[str, Any]:
