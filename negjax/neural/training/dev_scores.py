@@ -1,6 +1,7 @@
 """Scores the development set during training, while the weights stay on the devices."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,32 +19,29 @@ from negjax.tasks import Task
 _CACHE_SIZE = 50_000  # The counts of about this many distinct predictions are cached.
 
 
+@dataclass(eq=False)
 class DevScorer:
     """Computes each seed's measures for a task. `predict` runs on the devices, `score` on the host.
 
     Attributes:
+        predictor: It runs the model that is being trained.
+        gold: The development sentences.
+        task: The task whose measures are computed.
+        stream_corpus: Whether to send the batches afresh each time, and not keep them on devices.
+        inputs: The sentences that the model reads, if their annotation is not that of `gold`.
         main_measure: The measure that chooses the best epoch, unless `--select_by` names another.
     """
 
-    def __init__(
-        self,
-        predictor: Predictor,
-        gold: Sequence[Sentence],
-        task: Task,
-        stream_corpus: bool = False,
-        inputs: Sequence[Sentence] = (),
-    ) -> None:
-        """The batches stay on the devices, or with `stream_corpus` are sent afresh each time.
+    predictor: Predictor
+    gold: Sequence[Sentence]
+    task: Task
+    stream_corpus: bool = False
+    inputs: Sequence[Sentence] = ()
 
-        `inputs` has the sentences that the model reads, if their annotation is not that of `gold`.
-        """
-        self.model = predictor.model
-        self.predictor = predictor
-        self.encoded = predictor.prepare(inputs or gold)
-        self.main_measure = task.main_measure
-        self._gold = gold
-        self._task = task
-        self._stream_corpus = stream_corpus
+    def __post_init__(self) -> None:
+        self.model = self.predictor.model
+        self.encoded = self.predictor.prepare(self.inputs or self.gold)
+        self.main_measure = self.task.main_measure
         self._placed_batches: dict[int, Batch] = {}
 
     def compilations(self, weights: Tree) -> Iterator[Compilation]:
@@ -62,13 +60,13 @@ class DevScorer:
         """Fetches the result of `predict`, and returns each seed's measures."""
         fetched = self.predictor.devices.fetch_sharded(decisions)
         by_seed = self.predictor.decode(self.encoded, fetched, len(fetched[0].labels))
-        return [self._task.score(self._gold, predicted)["measures"] for predicted in by_seed]
+        return [self.task.score(self.gold, predicted)["measures"] for predicted in by_seed]
 
     def _batch(self, index: int, step: Step) -> Batch:
         batch = self._placed_batches.get(index)
         if batch is None:
             batch = self.predictor.devices.send(self.predictor.batch(self.encoded, step))
-            if not self._stream_corpus:
+            if not self.stream_corpus:
                 self._placed_batches[index] = batch
         return batch
 
@@ -83,21 +81,14 @@ class NegationDevScorer(DevScorer):
 
     model: NegationModel
 
-    def __init__(
-        self,
-        predictor: Predictor,
-        gold: Sequence[Sentence],
-        task: Task,
-        stream_corpus: bool = False,
-        inputs: Sequence[Sentence] = (),
-    ) -> None:
-        super().__init__(predictor, gold, task, stream_corpus, inputs)
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self.main_measure = self.model.dev_measures[-1]
         self._cache: dict[tuple[int, tuple[bytes, ...]], np.ndarray] = {}
-        self._empty_counts = np.zeros((len(gold), 2 + len(official.CELLS)), int)
-        self._has_empty_counts = np.zeros(len(gold), bool)
+        self._empty_counts = np.zeros((len(self.gold), 2 + len(official.CELLS)), int)
+        self._has_empty_counts = np.zeros(len(self.gold), bool)
         row_counts = [len(rows) for rows in self.encoded.rows_by_sentence]
-        self._sentence_of_row = np.repeat(np.arange(len(gold)), row_counts)
+        self._sentence_of_row = np.repeat(np.arange(len(self.gold)), row_counts)
         # For each row: its step, its position in that step, and the slice that excludes padding.
         self._row_locations = {
             row: (index, position, slice(len(self.encoded.rows[row].forms) + 1))
@@ -116,9 +107,8 @@ class NegationDevScorer(DevScorer):
                 self._empty_counts[sentence] = self._counts(fetched, seed, sentence)
             self._has_empty_counts |= is_empty
             non_empty = [self._counts(fetched, seed, i) for i in np.flatnonzero(~is_empty).tolist()]
-            total = self._empty_counts.sum(axis=0, where=is_empty[:, None]) + np.sum(
-                non_empty, 0, int
-            )
+            total = self._empty_counts.sum(axis=0, where=is_empty[:, None])
+            total += np.sum(non_empty, 0, int)
             matched_arcs, all_arcs, *cells = total.tolist()
             measures = measures_of(dict(zip(official.CELLS, cells, strict=True)))
             measures["arcs"] = round(arc_f1(matched_arcs, all_arcs), 4)
@@ -127,7 +117,7 @@ class NegationDevScorer(DevScorer):
 
     def _find_empty_predictions(self, decisions: list[Decision]) -> np.ndarray:
         """Returns whether each seed's prediction for each sentence is empty, [S, sentences]."""
-        is_empty = np.ones((len(decisions[0].labels), len(self._gold)), bool)
+        is_empty = np.ones((len(decisions[0].labels), len(self.gold)), bool)
         for step, (labels, _) in zip(self.encoded.steps, decisions, strict=True):
             rows = step.ids.ravel()
             has_labels = labels.reshape(*labels.shape[:2], -1).any(axis=-1)
@@ -146,8 +136,8 @@ class NegationDevScorer(DevScorer):
                 decision = decisions[step].at(seed, position)
                 negations += self.model.decode(decision, self.encoded.rows[row])
             predicted = self.encoded.sentences[sentence].with_negations(negations)
-            arcs = count_arcs(self._gold[sentence], predicted, self.model.settings.gold_cues)
-            counts = official.count(self._gold[sentence], predicted)
+            arcs = count_arcs(self.gold[sentence], predicted, self.model.settings.gold_cues)
+            counts = official.count(self.gold[sentence], predicted)
             self._cache[key] = np.array([*arcs, *counts.values()])
         return self._cache[key]
 

@@ -32,18 +32,15 @@ def predict_best_weights(
     alone, devices = predictors, predictors[0].devices
     if devices.groups > 1 or devices.hosts.count > 1:
         # This host predicts alone, and an ensemble needs every seed on every device.
-        own = Devices(
-            HardwareSettings(num_devices=devices.count, deterministic=hardware.deterministic)
-        )
-        alone = [Predictor(predictor.model, own) for predictor in predictors]
+        own = HardwareSettings(num_devices=devices.count, deterministic=hardware.deterministic)
+        own_devices = Devices(own)
+        alone = [Predictor(predictor.model, own_devices) for predictor in predictors]
     # On one host, the first pass keeps the programs that scored the development set.
     first = predictors[0] if devices.hosts.count == 1 else alone[0]
-    loaded = {
-        group: [
-            x.model.load_best(y.model, fall_back=False) for x, y in zip(stages, alone, strict=True)
-        ]
-        for group, stages in folders.items()
-    }
+    loaded = {}
+    for group, stages in folders.items():
+        pairs = zip(stages, alone, strict=True)
+        loaded[group] = [stage.model.load_best(x.model, fall_back=False) for stage, x in pairs]
     by_group = [loaded.get(group, loaded[min(loaded)]) for group in range(num_groups)]
     stacked = [BestWeights.join(stage) for stage in zip(*by_group, strict=True)]
     predicted = iter(_predict_splits([first, *alone[1:]], stacked, gold, ensemble=False))

@@ -84,9 +84,8 @@ class HostCoordinator:
             shapes = trainer.state_shapes, trainer.weight_shapes
             arrays = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes)
         state, weights = self._hosts.broadcast(arrays)
-        return Start(
-            groups, epoch, state, BestWeights(weights, tuple(BestEpoch(**x) for x in choices))
-        )
+        best = BestWeights(weights, tuple(BestEpoch(**choice) for choice in choices))
+        return Start(groups, epoch, state, best)
 
     @contextlib.contextmanager
     def leading(self, stage: int) -> Iterator[None]:

@@ -84,14 +84,13 @@ class Recorder:
 
     def resume(self) -> Start:
         """Reads each run's last checkpoint, and joins those of the runs that have epochs left."""
+        settings = self._trainer.settings
         starts: dict[int, Start] = {}
         for group, folder in self._folders.items():
             start, history = self._resume(folder)
             if start.epoch and not starts:
                 _log.info("Resuming after epoch %d.", start.epoch)
-            if start.best and is_last_epoch(
-                self._trainer.settings, start.epoch, start.best.choices
-            ):
+            if start.best and is_last_epoch(settings, start.epoch, start.best.choices):
                 folder.write_metrics(history)
             else:
                 starts[group], self._histories[group] = start, history
@@ -107,9 +106,8 @@ class Recorder:
         # The members of a group that is not trained get a copy of another's state.
         filled = [starts.get(group, first) for group in range(len(self._trainer.groups))]
         state = jax.tree.map(lambda *x: np.concatenate(x), *(start.state for start in filled))
-        return Start(
-            list(starts), first.epoch, state, BestWeights.join([x.best for x in filled if x.best])
-        )
+        best = BestWeights.join([start.best for start in filled if start.best])
+        return Start(list(starts), first.epoch, state, best)
 
     def _resume(self, folder: StageFolder) -> tuple[Start, History]:
         if not folder.latest.exists():
@@ -153,10 +151,8 @@ class Recorder:
         """Logs an epoch, and starts to save it for the groups that completed it."""
         if not self._folders:
             return
-        seconds, self._last_epoch_time = (
-            epoch.finished_at - self._last_epoch_time,
-            epoch.finished_at,
-        )
+        seconds = epoch.finished_at - self._last_epoch_time
+        self._last_epoch_time = epoch.finished_at
         best, members = selection.best, self._trainer.groups
         for group in diverged:
             self.failures[group] = self._divergence(epoch, members[group])
@@ -165,23 +161,21 @@ class Recorder:
         if not completed:
             return
         assert best  # The first epoch is always scored.
-        lines = {}
+        lines: History = []
+        best_scores = []
         for group in completed:
             choices = best.choices[members[group]]
             _warn_of_divergence(choices, epoch.number)
             own = self._metrics(epoch, members[group], seconds / len(completed))
-            lines[group] = [line for line, x in zip(own, choices, strict=True) if not x.diverged]
-            self._histories[group] += lines[group]
-        sound = [x for group in completed for x in best.choices[members[group]] if not x.diverged]
+            sound = [line for line, x in zip(own, choices, strict=True) if not x.diverged]
+            self._histories[group] += sound
+            lines += sound
+            best_scores += [choice.score for choice in choices if not choice.diverged]
         # The best weights are written only together with a checkpoint of the state.
         self._save(best if epoch.state else None, epoch.state, completed)
         self._last_saved = epoch.number if epoch.state else self._last_saved
-        self.progress.finish_epoch(
-            [line for own in lines.values() for line in own],
-            selection.main_measure,
-            selection.selected_by,
-            statistics.fmean(choice.score for choice in sound),
-        )
+        mean_best = statistics.fmean(best_scores)
+        self.progress.finish_epoch(lines, selection.main_measure, selection.selected_by, mean_best)
         settings = self._trainer.settings
         if not selection.running and epoch.number < settings.epochs:
             _log.info("Stopped early: no seed has improved for %d epochs.", settings.patience)

@@ -53,9 +53,8 @@ class NeuralTraining(Training):
             self._devices = Devices(hardware, settings.training.num_seeds)
         self._coordinator = HostCoordinator(self._devices.hosts)
         # Only host 0 knows the precision of a run that resumes, so the others follow it.
-        precision = self._coordinator.agree(
-            self._devices.precision_for(settings.training.precision)
-        )
+        own_precision = self._devices.precision_for(settings.training.precision)
+        precision = self._coordinator.agree(own_precision)
         super().__init__(settings.changed(precision=precision), hardware, data, folder)
         self._stages = self.stages_of(self.settings)
         self._folders_at: dict[Path, list[StageFolder]] = {}
@@ -75,12 +74,8 @@ class NeuralTraining(Training):
             self._folders_at[path] = [StageFolder(self.folder, x.name) for x in self._stages]
         return self._folders_at[path]
 
-    def stages_to_copy(self) -> dict[str, dict[str, str]]:
-        """Checks the stages that are copied and not trained, and returns their `reused_stages`."""
-        return {}
-
     def copy_stage(self, name: str, folder: StageFolder) -> None:
-        """Copies one of those stages into its folder."""
+        """Copies a stage into its folder, if a subclass's `prepare` has listed it as `reused`."""
         raise NotImplementedError
 
     @classmethod
@@ -116,7 +111,7 @@ class NeuralTraining(Training):
         self._coordinator.compare(self._digest())
 
     def prepare(self) -> dict[str, Any]:
-        """Builds each stage's model, and checks any stage that is to be copied."""
+        """Builds each stage's model, and checks that it can read the data."""
         _refuse_idle_flags(self.settings)
         if isinstance(self.peer, NeuralTraining) and self.peer._vectors:
             pairs = zip(self.peer._models, self._stages, strict=True)
@@ -133,10 +128,7 @@ class NeuralTraining(Training):
                 model.check_tags(sentences)
             if model.settings.graph_layer in registered_layers:
                 model.weight_shapes(1)  # A faulty layer fails here, before any run is replaced.
-        sources: dict[str, Any] = {"vectors": self._vectors}
-        if reused := self.stages_to_copy():
-            sources["reused"] = reused
-        return sources
+        return {"vectors": self._vectors}
 
     def begin(self) -> None:
         """Saves each stage's model without weights, or copies the stage whole if it is reused."""
@@ -257,10 +249,7 @@ class NeuralTraining(Training):
             folder.model.remove_earlier_weights()
             folder.latest.remove_earlier()
         seconds = sum(sum(seconds_by_epoch(x.metrics()).values()) for x in self._folders)
-        return {
-            "environment": self._devices.environment(),
-            "training_seconds": round(seconds),
-        }
+        return {"environment": self._devices.environment(), "training_seconds": round(seconds)}
 
     def _load_model(self, stage: Stage, folder: StageFolder) -> Model:
         """Reads a stage's model, which is scored and then predicts in this run's precision."""

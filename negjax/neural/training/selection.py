@@ -126,9 +126,8 @@ class Selection:
         beats = operator.ge if takes_ties else operator.gt
         improved = may_improve & [beats(new.score, old.score) for new, old in pairs]
         if improved.any():
-            weights = trainer.choose_weights(
-                trainer.devices.place(improved), epoch.weights, self._weights
-            )
+            is_new = trainer.devices.place(improved)
+            weights = trainer.choose_weights(is_new, epoch.weights, self._weights)
             self._keep(weights, [new if improved[i] else old for i, (new, old) in enumerate(pairs)])
 
     def _keep(self, weights: Tree, choices: Sequence[BestEpoch]) -> None:

@@ -84,9 +84,8 @@ class Stage:
             new_rows = np.repeat(old[:, [UNKNOWN_ID]], new.shape[1] - old.shape[1], axis=1)
             return np.concatenate([old, new_rows], axis=1)
 
-        return jax.tree.map(
-            extend_table, best.for_seed(parser.chosen(best)), model.weight_shapes(1)
-        )
+        initial = best.for_seed(parser.chosen(best))
+        return jax.tree.map(extend_table, initial, model.weight_shapes(1))
 
 
 def stages_of(settings: Settings) -> list[Stage]:

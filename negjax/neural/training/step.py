@@ -126,21 +126,18 @@ def make_optimiser(
         decay = (steps - step) / (steps - warm_up_steps + 1)
         return settings.learning_rate * jnp.minimum((step + 1) / warm_up_steps, decay)
 
+    rate = linear if settings.schedule == "linear" else settings.learning_rate
     transforms = [
         optax.clip_by_global_norm(settings.gradient_clip),
         optax.add_decayed_weights(settings.l2),
         adam,
-        optax.scale_by_learning_rate(
-            linear if settings.schedule == "linear" else settings.learning_rate
-        ),
+        optax.scale_by_learning_rate(rate),
     ]
     if network and network.encoder and network.finetune:
-        transforms.append(
-            optax.stateless(lambda updates, _: _with_encoder_rates(updates, settings))
-        )
-    return optax.chain(
-        *transforms, *([keep_average(settings.averaging)] if settings.averaging else [])
-    )
+        transforms += [optax.stateless(lambda updates, _: _with_encoder_rates(updates, settings))]
+    if settings.averaging:
+        transforms += [keep_average(settings.averaging)]
+    return optax.chain(*transforms)
 
 
 def _with_encoder_rates(updates: Tree, settings: TrainingSettings) -> Tree:

@@ -79,8 +79,9 @@ class TwoPassTraining(NeuralTraining):
             if getattr(settings.options, flag) and hardware.num_hosts > 1:
                 raise SettingsError(f"--{flag} works in one process. Leave out --num_hosts.")
 
-    def stages_to_copy(self) -> dict[str, dict[str, str]]:
-        """Checks and returns the passes of `--reuse` and `--cue_checkpoint`."""
+    def prepare(self) -> dict[str, Any]:
+        """Checks the passes of `--reuse` and `--cue_checkpoint` too, and lists them as `reused`."""
+        sources = super().prepare()
         options: TwoPassSettings = self.settings.options
         passes = find_reusable(RunFolder(options.reuse), self.settings) if options.reuse else {}
         if checkpoint := options.cue_checkpoint:
@@ -96,17 +97,14 @@ class TwoPassTraining(NeuralTraining):
                 check_needs(self.data.splits.get(split, []), model.settings.needs)
                 model.check_tags(self.data.splits.get(split, []))
             passes["cues"] = {"sentences": f"the data of {checkpoint}", "train": ""}
-        return passes
+        return sources | {"reused": passes} if passes else sources
 
     def copy_stage(self, name: str, folder: StageFolder) -> None:
         """Copies a pass from `--cue_checkpoint` or `--reuse`."""
         options: TwoPassSettings = self.settings.options
-        if name == "cues" and options.cue_checkpoint:
-            _log.info(
-                "The pass for cues is that of %s, and is not trained.", options.cue_checkpoint
-            )
-            parser = ParserFolder.find(options.cue_checkpoint)
-            folder.copy_for_seeds(parser, self.settings.training.seeds)
+        if name == "cues" and (checkpoint := options.cue_checkpoint):
+            _log.info("The pass for cues is that of %s, and is not trained.", checkpoint)
+            folder.copy_for_seeds(ParserFolder.find(checkpoint), self.settings.training.seeds)
         else:
             folder.copy(StageFolder(RunFolder(options.reuse), name))
 
@@ -138,6 +136,5 @@ class StatusTraining(NeuralTraining):
         set_content(self.folder.model_path, STATUS_FOLDER)
 
     def _parser(self) -> Path:
-        return find_model(
-            self.settings.options.parser or self.settings.training.init_from or BUNDLED
-        )
+        given = self.settings.options.parser or self.settings.training.init_from
+        return find_model(given or BUNDLED)

@@ -1,8 +1,9 @@
 """The compiled training step of all seeds, and the corpus that it gathers its batches from."""
 
 import functools
+import itertools
 import math
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -72,9 +73,8 @@ class Trainer:
         members = members or list(map(Member, settings.seeds))
         self.seeds = [member.seed for member in members]
         groups = [member.group for member in members]
-        self.groups = [
-            slice(bisect_left(groups, x), bisect_right(groups, x)) for x in range(groups[-1] + 1)
-        ]
+        starts = [bisect_left(groups, group) for group in range(groups[-1] + 2)]
+        self.groups = [slice(start, end) for start, end in itertools.pairwise(starts)]
         self._traced = {
             name: np.array([x.values[name] for x in members], np.float32)
             for name in members[0].values
@@ -90,11 +90,10 @@ class Trainer:
         # Sentences that are skipped still count towards the batch size. Otherwise an epoch would
         # have far fewer steps than in the paper.
         rows = math.ceil(settings.batch_size * len(sampler.longest) / len(sentences))
-        # For each node, a weight takes part in about one multiply-add forwards and two backwards.
         self.weight_shapes = model.weight_shapes(len(self.seeds))
-        flops_per_node = 6 * sum(
-            math.prod(x.shape[1:]) for x in jax.tree.leaves(self.weight_shapes)
-        )
+        num_weights = sum(math.prod(x.shape[1:]) for x in jax.tree.leaves(self.weight_shapes))
+        # For each node, a weight takes part in about one multiply-add forwards and two backwards.
+        flops_per_node = 6 * num_weights
         self.batch_plan = BatchPlan(
             self.corpus,
             sampler,
@@ -192,31 +191,22 @@ class Trainer:
         state = self.devices.placed_shapes(self.state_shapes)
         traced = self.devices.placed_shapes(self._traced)
         corpus = jax.tree.map(lambda leaf: leaf[None], self.corpus.arrays)
-        inputs = self._host_inputs(step), None if self._stream_corpus else corpus
-        return self._gradient_program(step.shape), (
-            traced,
-            self.placed_weight_shapes(),
-            state.key,
-            *inputs,
-        )
+        by_seed = traced, self.placed_weight_shapes(), state.key, self._host_inputs(step)
+        program = self._gradient_program(step.shape)
+        return program, (by_seed, None if self._stream_corpus else corpus)
 
     def update_compilation(self) -> Compilation:
         """Returns the update program, and example arguments to compile it for."""
         state = self.devices.placed_shapes(self.state_shapes)
         losses = self.devices.placed_shapes(self._seeds.astype(np.float32))
-        return self.update_program, (
-            state,
-            losses,
-            state.params,
-            self.devices.placed_shapes(self._traced),
-        )
+        traced = self.devices.placed_shapes(self._traced)
+        return self.update_program, (state, (losses, state.params), traced)
 
     def gradient(self, state: State, step: Step) -> tuple[jax.Array, Tree]:
         """Dispatches the first program of a step, which gives each device's losses and gradient."""
         inputs = self.devices.send(self._host_inputs(step))
-        weights = self.with_frozen(state.params)
-        program = self._gradient_program(step.shape)
-        return program(self._placed_traced, weights, state.key, inputs, self._placed_corpus)
+        by_seed = self._placed_traced, self.with_frozen(state.params), state.key, inputs
+        return self._gradient_program(step.shape)(by_seed, self._placed_corpus)
 
     def run_steps(self, state: State, steps: Sequence[Step]) -> Iterator[tuple[State, jax.Array]]:
         """Dispatches the steps asynchronously, and yields the state and the losses after each.
@@ -227,7 +217,7 @@ class Trainer:
         in_flight: deque[jax.Array] = deque()
         for step in steps:
             state, losses = self.update_program(
-                state, *self.gradient(state, step), self._placed_traced
+                state, self.gradient(state, step), self._placed_traced
             )
             in_flight.append(losses)
             if len(in_flight) > self.devices.tuning.steps_in_flight:
@@ -256,39 +246,27 @@ class Trainer:
     def _program(
         self, name: Hashable, function: Callable[..., Tree], donate: Sequence[int] = ()
     ) -> Program:
-        return self.devices.cached(
-            (name, self._key), lambda: self.devices.program(function, donate)
-        )
+        make = functools.partial(self.devices.program, function, donate)
+        return self.devices.cached((name, self._key), make)
 
 
-def _gradient(
-    learner: Learner,
-    shape: Shape,
-    traced: Tree,
-    params: Tree,
-    key: Tree,
-    inputs: Tree,
-    corpus: Tree,
-) -> Tree:
+def _gradient(learner: Learner, shape: Shape, by_seed: Sequence[Tree], corpus: Tree) -> Tree:
+    """Returns each seed's loss and gradient. `by_seed` has the arguments of `of_seed`."""
+
     def of_seed(traced: Tree, params: Tree, key: Tree, inputs: Tree) -> Tree:
         batch = inputs if corpus is None else corpus.batch(inputs, shape)
         return learner.with_traced(traced).gradient(params, batch, learner.dropout_key(key))
 
-    return over_seeds(of_seed)(traced, params, key, inputs)
+    return over_seeds(of_seed)(*by_seed)
 
 
-def _update(
-    learner: Learner,
-    devices: Devices,
-    state: State,
-    losses: jax.Array,
-    gradients: Tree,
-    traced: Tree,
-) -> Tree:
+def _update(learner: Learner, devices: Devices, state: State, shard: Tree, traced: Tree) -> Tree:
+    """Returns each seed's new state and loss. `shard` is this device's result of `_gradient`."""
+
     def of_seed(state: State, loss: jax.Array, gradients: Tree, traced: Tree) -> Tree:
         return learner.with_traced(traced).update(state, loss, gradients)
 
-    return over_seeds(of_seed)(state, *devices.all_reduce((losses, gradients)), traced)
+    return over_seeds(of_seed)(state, *devices.all_reduce(shard), traced)
 
 
 def _copy(tree: Tree) -> Tree:
