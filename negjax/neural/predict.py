@@ -18,7 +18,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from negjax.annotation.needs import as_sentences, check_needs
-from negjax.annotation.sentence import Negation, Sentence
+from negjax.annotation.sentence import Sentence
 from negjax.models.manifest import check_seed
 from negjax.neural import parallel
 from negjax.neural.base import Decision, Model, split_frozen
@@ -122,16 +122,14 @@ class Predictor:
 
         In an ensemble, every seed gets the decision of the ensemble.
         """
-        return self._program(params, shape, is_packed(batch))(
-            params, batch, self._placed_is_ensemble
-        )
+        program = self._program(params, shape, is_packed(batch))
+        return program(params, batch, self._placed_is_ensemble)
 
     def compilations(self, params: Tree, encoded: EncodedInput) -> Iterator[Compilation]:
         """Yields the programs that this input needs and that are not compiled yet."""
         for shape, step in {step.shape: step for step in encoded.steps}.items():
-            if not (
-                program := self._program(params, shape, is_packed(encoded.corpus.arrays))
-            ).compiled:
+            program = self._program(params, shape, is_packed(encoded.corpus.arrays))
+            if not program.compiled:
                 yield program, (params, self.batch(encoded, step), np.array([self._ensemble]))
 
     def predict(self, params: Tree, encoded: EncodedInput) -> list[list[Sentence]]:
@@ -239,9 +237,8 @@ class NeuralResolver:
         names = parser.graph_layers() & registered_layers.keys()
         graph_layers = {name: registered_layers[name] for name in names}
         if jax_may_hang():
-            self._proxy = _start_proxy(
-                _load, graph_layers, path, model_classes, ensemble, precision
-            )
+            arguments = path, model_classes, ensemble, precision
+            self._proxy = _start_proxy(_load, graph_layers, *arguments)
             vars(self).update(self._proxy.call("__getstate__"))
             return
         start_jax_without_reserving_memory()
@@ -343,17 +340,14 @@ def apply_later_passes(
 
 
 def _with_later_pass(sentences: list[Sentence], with_cues: list[Sentence]) -> list[Sentence]:
+    """Merges in a later pass's predictions, which it made for only the sentences with cues."""
     predicted = iter(with_cues)
-    return [
-        sentence.with_negations(
-            map(_multiply_confidences, sentence.negations, next(predicted).negations or ())
-        )
-        if sentence.negations
-        else sentence
-        for sentence in sentences
-    ]
+    return [_with_joint_confidence(x, next(predicted)) if x.negations else x for x in sentences]
 
 
-def _multiply_confidences(cue: Negation, negation: Negation) -> Negation:
+def _with_joint_confidence(cues: Sentence, later: Sentence) -> Sentence:
     """A negation's probability is that of its cue, times that of the rest given the cue."""
-    return replace(negation, confidence=(cue.confidence or 0.0) * (negation.confidence or 0.0))
+    return cues.with_negations(
+        replace(negation, confidence=(cue.confidence or 0.0) * (negation.confidence or 0.0))
+        for cue, negation in zip(cues.negations or (), later.negations or (), strict=False)
+    )

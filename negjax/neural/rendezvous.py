@@ -15,7 +15,6 @@ from negjax.config import HostSettings
 from negjax.errors import NegjaxError
 
 _ALL_PRESENT = "all present"
-_GREETING = "negjax host"
 _REPLY_SECONDS = 5
 _RETRY_SECONDS = 0.2
 _REMEDY = "Start each with the same --coordinator and --num_hosts, or raise --join_seconds."
@@ -36,6 +35,10 @@ def wait_for_hosts(settings: HostSettings) -> None:
         _gather(settings, deadline)
     else:
         _report(settings, deadline)
+
+
+def _greeting(host: int, settings: HostSettings) -> bytes:
+    return f"negjax host {host} of {settings.num_hosts}\n".encode()
 
 
 def _split(address: str) -> tuple[str, int]:
@@ -71,7 +74,7 @@ def _gather(settings: HostSettings, deadline: float) -> None:
             ) from None
         if remark := _loopback_remark(address):
             _log.warning(remark.strip())
-        expected = {f"{_GREETING} {x} of {settings.num_hosts}\n".encode(): x for x in missing}
+        expected = {_greeting(host, settings): host for host in missing}
         waiting = []
         while missing and (left := deadline - time.monotonic()) > 0:
             server.settimeout(left)
@@ -95,9 +98,7 @@ def _report(settings: HostSettings, deadline: float) -> None:
     while (left := deadline - time.monotonic()) > 0:
         try:
             with socket.create_connection(_split(settings.coordinator), left) as connection:
-                connection.sendall(
-                    f"{_GREETING} {settings.host} of {settings.num_hosts}\n".encode()
-                )
+                connection.sendall(_greeting(settings.host, settings))
                 answer = connection.recv(1000).decode(errors="replace")
         except TimeoutError:
             cause = "it did not answer, or other hosts had not joined"

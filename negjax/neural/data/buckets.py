@@ -111,13 +111,9 @@ class BatchPlan:
         self._epochs = settings.epochs
         widths = corpus.widths[sampler.longest]
         is_wide = widths > _MAX_BATCHED_WIDTH
-        batched = _buckets(
-            np.flatnonzero(~is_wide), widths, settings.batch_size, settings.num_buckets
-        )
-        self._buckets = [
-            *batched,
-            *_buckets(np.flatnonzero(is_wide), widths, batch_size=1, max_buckets=2),
-        ]
+        narrow, wide = np.flatnonzero(~is_wide), np.flatnonzero(is_wide)
+        batched = _buckets(narrow, widths, settings.batch_size, settings.num_buckets)
+        self._buckets = batched + _buckets(wide, widths, batch_size=1, max_buckets=2)
         self.steps_per_epoch = sum(map(len, self._buckets))
         self.shapes = [
             self._estimate_shape(bucket, int(widths[members[-1, -1]]))
@@ -178,9 +174,8 @@ def _cheapest_shapes(
         nodes = [shape.rows * shape.width for shape in option]
         return float(np.dot(nodes, steps)) + shape_cost * len(set(option))
 
-    return min(
-        (_merge_shapes(shapes, steps, count) for count in range(1, len(shapes) + 1)), key=cost
-    )
+    options = (_merge_shapes(shapes, steps, count) for count in range(1, len(shapes) + 1))
+    return min(options, key=cost)
 
 
 def _merge_shapes(shapes: Sequence[Shape], steps: Sequence[int], max_shapes: int) -> list[Shape]:

@@ -6,7 +6,7 @@ The same code gathers a batch on the host, with NumPy, and inside a compiled ste
 
 import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ from negjax.neural.pretrained import Encoder
 
 NO_SENTENCE = PADDING  # Fills the rows that a batch does not use.
 _ROOTS = "roots"
+_WordType = tuple[str, str | None, str | None]  # A form, and its lemma and tag if they are read.
 
 
 class Shape(NamedTuple):
@@ -103,6 +104,13 @@ def is_packed(arrays: Batch | CorpusArrays) -> bool:
     return _ROOTS in arrays.token_features
 
 
+def _word_types(sentence: Sentence, settings: NetworkSettings) -> Iterator[_WordType]:
+    """Returns what the model reads of each word."""
+    lemmas = sentence.columns.lemmas if settings.lemmas else itertools.repeat(None)
+    tags = tags_of(sentence, settings.upos) if settings.tags else itertools.repeat(None)
+    return zip(sentence.forms, lemmas, tags, strict=False)
+
+
 class Corpus:
     """Encoded sentences, on the host.
 
@@ -121,21 +129,9 @@ class Corpus:
         encoder: Encoder | None = None,
     ) -> None:
         self.lengths = np.array([len(sentence.forms) + 1 for sentence in sentences], np.int64)
-        # A word's type is what the model reads of it. Each type is looked up only once.
-        unread = itertools.repeat(None)
-        word_types = zip(
-            itertools.chain.from_iterable(x.forms for x in sentences),
-            itertools.chain.from_iterable(x.columns.lemmas for x in sentences)
-            if settings.lemmas
-            else unread,
-            itertools.chain.from_iterable(tags_of(x, settings.upos) for x in sentences)
-            if settings.tags
-            else unread,
-            strict=False,
-        )
-        types: dict[tuple[str, str | None, str | None], int] = defaultdict(
-            itertools.count().__next__
-        )
+        # Each type of word is looked up only once.
+        word_types = itertools.chain.from_iterable(_word_types(x, settings) for x in sentences)
+        types: dict[_WordType, int] = defaultdict(itertools.count().__next__)
         type_ids = np.fromiter(map(types.__getitem__, word_types), int)
         values = [column_values(*word_type, settings.merge_numbers) for word_type in types]
 

@@ -109,9 +109,6 @@ class CharacterTable(NamedTuple):
 
 def spell(form: str, characters: Index) -> list[int]:
     """Returns the ids of the characters that the LSTM reads. A very long word loses its middle."""
-    shortened = (
-        form
-        if len(form) <= LANE_LENGTH
-        else form[:_CHARACTERS_PER_END] + form[-_CHARACTERS_PER_END:]
-    )
-    return [characters[character] for character in shortened]
+    if len(form) > LANE_LENGTH:
+        form = form[:_CHARACTERS_PER_END] + form[-_CHARACTERS_PER_END:]
+    return [characters[character] for character in form]

@@ -55,21 +55,18 @@ class Subwords(NamedTuple):
             table=encoder.table[used],
             longest=np.zeros(encoder.architecture.positions, np.int8),
         )
-        return subwords, np.array(
-            [sum(map(len, words)) + _NUM_SPECIAL for words in split], np.int64
-        )
+        counts = [sum(map(len, words)) + _NUM_SPECIAL for words in split]
+        return subwords, np.array(counts, np.int64)
 
     def pack(self, ids: Any, width: int) -> Windows:
         """Gathers the windows of these sentences, [B], which have at most `width` subwords each."""
         positions = len(self.longest)
         num_windows = len(_window_starts(width - _NUM_SPECIAL, positions - _NUM_SPECIAL))
-        indexes = self.windows.indexes(
-            self.sentences.indexes(ids, num_windows), min(width, positions)
-        )
+        windows = self.sentences.indexes(ids, num_windows)
+        indexes = self.windows.indexes(windows, min(width, positions))
         vectors = self.table[self.rows[indexes]]
-        return Windows(
-            vectors, indexes != PADDING, self.nodes[indexes], self.pooling_weights[indexes]
-        )
+        mask = indexes != PADDING
+        return Windows(vectors, mask, self.nodes[indexes], self.pooling_weights[indexes])
 
 
 def _windows(

@@ -14,9 +14,8 @@ from negjax.limits import MAX_TITLE_LINES
 _MAX_MISSING_ROWS = 2  # The headers of some published files count a row or two too many.
 ENDING = "##"  # Marks a suffix: the vector of ##ing is used for unknown words that end in -ing.
 LONGEST_ENDING = 4  # In characters.
-QUANTISATION_STEP = (
-    1 / 32
-)  # A table whose values are all small multiples of this is stored as int8.
+# A table whose values are all small multiples of this is stored as int8.
+QUANTISATION_STEP = 1 / 32
 
 
 class Vectors:
@@ -38,9 +37,8 @@ class Vectors:
     def load(cls, words: Sequence[str], path: Path) -> "Vectors":
         """Reads a table that `save` wrote. `words` names its rows from row 1 on."""
         table = np.load(path, allow_pickle=False)
-        return cls(
-            words, table * np.float32(QUANTISATION_STEP) if table.dtype == np.int8 else table
-        )
+        is_quantised = table.dtype == np.int8
+        return cls(words, table * np.float32(QUANTISATION_STEP) if is_quantised else table)
 
     def save(self, path: Path) -> None:
         """Writes the table, without loss."""

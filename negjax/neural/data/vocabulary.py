@@ -122,8 +122,6 @@ class Vocabulary:
     def from_json(cls, stored: dict[str, Any]) -> "Vocabulary":
         """Rebuilds a vocabulary from the result of `to_json`."""
         names = [*COLUMNS, "characters", *([HINTS] if HINTS in stored else [])]
-        affixes = Affixes(
-            **{kind: tuple(strings) for kind, strings in dict(stored["affixes"]).items()}
-        )
+        affixes = {kind: tuple(strings) for kind, strings in dict(stored["affixes"]).items()}
         cues = tuple(map(tuple, stored["cues"]))
-        return cls({name: Index(stored[name]) for name in names}, affixes, cues)
+        return cls({name: Index(stored[name]) for name in names}, Affixes(**affixes), cues)
