@@ -40,9 +40,8 @@ class Crf:
     ) -> "Crf":
         """Trains a CRF with L-BFGS, which is deterministic and so needs no seed."""
         options = {"c1": l1, "c2": l2, "max_iterations": iterations}
-        trainer = pycrfsuite.Trainer(
-            "lbfgs", options | {"feature.possible_transitions": True}, verbose=False
-        )
+        options["feature.possible_transitions"] = True
+        trainer = pycrfsuite.Trainer("lbfgs", options, verbose=False)
         for sentence, gold_labels in zip(sentences, labels, strict=True):
             trainer.append(sentence, gold_labels)
         place = "The temporary folder (TMPDIR)"

@@ -90,15 +90,14 @@ class Sherlock:
         for name, crf in self.crfs.items():
             with files.atomic_write(folder / f"{name}.crfsuite") as stream:
                 stream.write(crf.weights)
+        digests = {name: hashlib.sha256(crf.weights).hexdigest() for name, crf in self.crfs.items()}
         manifest = {
             "system": SYSTEM,
             "needs": self.needs,
             "settings": {"needs": self.crf_needs, "stem_is_event": self.stem_is_event},
             "tags": self.tags,
             "contents": [*(f"{x}.crfsuite" for x in MODELS), *[CUE_MODEL] * bool(self.cue_finder)],
-            "sha256": {
-                name: hashlib.sha256(c.weights).hexdigest() for name, c in self.crfs.items()
-            },
+            "sha256": digests,
         }
         write_manifest(folder, manifest)
 
@@ -114,8 +113,7 @@ class Sherlock:
             needs, stem_is_event = (manifest["settings"][key] for key in ("needs", "stem_is_event"))
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise stored.load_error(folder, error) from error
-        cue_finder = (
-            None if "cues" in needs else load_system(folder / CUE_MODEL, ensemble, precision)
-        )
+        finds_cues = "cues" not in needs
+        cue_finder = load_system(folder / CUE_MODEL, ensemble, precision) if finds_cues else None
         crfs = {name: Crf(content) for name, content in weights.items()}
         return cls(crfs, tuple(needs), stem_is_event, tuple(manifest["tags"]), cue_finder)

@@ -39,10 +39,8 @@ def rebuild(
     ]
     punctuation = [_is_punctuation(form) for form in forms]
     # Punctuation and stop labels divide the sentence into segments. This numbers each token's.
-    segments = [
-        0,
-        *accumulate(p or label == STOP for p, label in zip(punctuation, labels, strict=True)),
-    ]
+    ends_segment = (p or label == STOP for p, label in zip(punctuation, labels, strict=True))
+    segments = [0, *accumulate(ends_segment)]
 
     def in_same_segment(one: int, other: int) -> bool:
         return segments[one] == segments[other]

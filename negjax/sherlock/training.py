@@ -46,7 +46,7 @@ class SherlockTraining(Training):
 
     def can_resume(self) -> bool:
         """Whether a CRF of the search has been saved."""
-        return stored.exists(_checkpoint_path(self.folder.latest_path, 1))
+        return stored.exists(self._checkpoint_path(1))
 
     def resume(self) -> None:
         """Loads the run's copy of the model that finds the cues. `train` reads the saved CRFs."""
@@ -55,7 +55,7 @@ class SherlockTraining(Training):
 
     def prepare(self) -> dict[str, Any]:
         """Checks the tags, and loads the model that finds the cues, unless they are given."""
-        tags = _tags_of(self.data.splits["train"], self.settings)
+        tags = self._tags()
         for sentences in self.data.splits.values():
             check_tag_set(sentences, tags, self.settings.network.upos)
         if checkpoint := self.settings.options.cue_checkpoint:
@@ -75,84 +75,70 @@ class SherlockTraining(Training):
             copy_model(find_model(checkpoint), self.folder.model_path / CUE_MODEL)
 
     def train(self) -> None:
-        """Searches the penalties, and saves the best model and the scores of all."""
-        train, dev = self.data.splits["train"], self.inputs["dev"]
-        checkpoints = self.folder.latest_path
-        model, self._metrics = _search(
-            self.settings, train, dev, self.gold["dev"], self._cue_finder, checkpoints
-        )
+        """Scores each pair of a scope CRF and an event CRF, and saves the best and all scores."""
+        needs, penalties = self.settings.network.needs, self.settings.options.penalties
+        # A sentence without a cue is never labelled, so the CRFs do not train on one.
+        negated = [sentence for sentence in self.data.splits["train"] if sentence.negations]
+        stem_is_event = _stem_is_event(negated)
+        dev_inputs = with_only_cues(self.inputs["dev"], self._cue_finder)
+        dev_features = [features_of(s, needs) if s.negations else [] for s in dev_inputs]
+        crfs = self._train_crfs(negated)
+        dev_labels = {
+            key: [crf.label(each) if each else [] for each in dev_features]
+            for key, crf in crfs.items()
+        }
+
+        metrics: list[dict[str, Any]] = []
+        for scope, event in itertools.product(penalties, repeat=2):
+            scope_labels, event_labels = dev_labels["scope", scope], dev_labels["event", event]
+            labellings = zip(dev_inputs, scope_labels, event_labels, strict=True)
+            predicted = [rebuild(*labelling, stem_is_event) for labelling in labellings]
+            measures = score(self.gold["dev"], predicted).measures
+            metrics.append({"regularisation": {"scope": scope, "event": event}, "dev": measures})
+        self._best_penalties = max(metrics, key=_rank)["regularisation"]
+        best = {name: crfs[name, pair] for name, pair in self._best_penalties.items()}
+        model = Sherlock(best, needs, stem_is_event, self._tags(), self._cue_finder)
         model.save(self.folder.model_path)
-        self.folder.write_metrics(self._metrics)
+        self.folder.write_metrics(metrics)
 
     def finish(self) -> dict[str, Any]:
         """Removes the search's CRFs, and returns the environment and the chosen penalties."""
         saved = own_files.own_files(self.folder.latest_path, own_files.OF_CHECKPOINTS)
         own_files.remove(saved, self.folder.path)
-        return {
-            "environment": machine.environment("python-crfsuite"),
-            "regularisation": max(self._metrics, key=_rank)["regularisation"],
-        }
+        environment = machine.environment("python-crfsuite")
+        return {"environment": environment, "regularisation": self._best_penalties}
 
+    def _train_crfs(self, negated: Sequence[Sentence]) -> dict[tuple[str, Any], Crf]:
+        """Returns a CRF for each of `MODELS` and each pair of penalties, by those two.
 
-def _search(
-    settings: Settings,
-    train: list[Sentence],
-    dev: Sequence[Sentence],
-    gold: Sequence[Sentence],
-    cue_finder: System | None,
-    checkpoints: Path,
-) -> tuple[Sherlock, list[dict[str, Any]]]:
-    """Returns the best model, and the development scores of each pair of scope and event CRFs.
+        Each is saved as a checkpoint, and one that is already there is not trained again.
+        """
+        needs, options = self.settings.network.needs, self.settings.options
+        features = [features_of(sentence.cues_only(), needs) for sentence in negated]
+        labels = [labels_by_model(sentence) for sentence in negated]
+        crfs = {}
+        for number, (name, (l1, l2)) in enumerate(itertools.product(MODELS, options.penalties), 1):
+            path = self._checkpoint_path(number)
+            if crf := _load_checkpoint(path):
+                _log.info("Resuming with the saved %s model for L1 %g and L2 %g.", name, l1, l2)
+            else:
+                _log.info("Training the %s model with L1 %g and L2 %g.", name, l1, l2)
+                own = [by_model[name] for by_model in labels]
+                crf = Crf.train(features, own, l1=l1, l2=l2, iterations=options.crf_iterations)
+                with files.atomic_write(path) as stream:
+                    stream.write(hashlib.sha256(crf.weights).digest() + crf.weights)
+            crfs[name, (l1, l2)] = crf
+        return crfs
 
-    Each CRF is saved in the folder `checkpoints`, and one that is already there is not trained.
-    `dev` is the development set as the model reads it, and `gold` as it is scored.
-    """
-    needs, options = settings.network.needs, settings.options
-    # A sentence without a cue is never labelled, so the CRFs do not train on one.
-    negated = [sentence for sentence in train if sentence.negations]
-    train_features = [features_of(sentence.cues_only(), needs) for sentence in negated]
-    train_labels = [labels_by_model(sentence) for sentence in negated]
-    dev_inputs = with_only_cues(dev, cue_finder)
-    dev_features = [features_of(s, needs) if s.negations else [] for s in dev_inputs]
-    stem_is_event = _stem_is_event(negated)
+    def _tags(self) -> tuple[str, ...]:
+        """Returns the part-of-speech tags that the CRFs learn from."""
+        network, train = self.settings.network, self.data.splits["train"]
+        tags = {tag_of(token, network.upos) for sentence in train for token in sentence.tokens}
+        return tuple(sorted(filter(None, tags))) if network.tags else ()
 
-    crfs = {}
-    dev_labels: dict[tuple[Any, ...], list[list[str]]] = {}
-    iterations = options.crf_iterations
-    for number, (name, (l1, l2)) in enumerate(itertools.product(MODELS, options.penalties), 1):
-        path = _checkpoint_path(checkpoints, number)
-        if crf := _load_checkpoint(path):
-            _log.info("Resuming with the saved %s model for L1 %g and L2 %g.", name, l1, l2)
-        else:
-            _log.info("Training the %s model with L1 %g and L2 %g.", name, l1, l2)
-            labels = [by_model[name] for by_model in train_labels]
-            crf = Crf.train(train_features, labels, l1=l1, l2=l2, iterations=iterations)
-            with files.atomic_write(path) as stream:
-                stream.write(hashlib.sha256(crf.weights).digest() + crf.weights)
-        crfs[name, l1, l2] = crf
-        dev_labels[name, l1, l2] = [crf.label(each) if each else [] for each in dev_features]
-
-    metrics: list[dict[str, Any]] = []
-    for scope, event in itertools.product(options.penalties, repeat=2):
-        scope_labels, event_labels = dev_labels["scope", *scope], dev_labels["event", *event]
-        labellings = zip(dev_inputs, scope_labels, event_labels, strict=True)
-        predicted = [rebuild(*labelling, stem_is_event) for labelling in labellings]
-        penalties = {"scope": scope, "event": event}
-        metrics.append({"regularisation": penalties, "dev": score(gold, predicted).measures})
-    best_penalties = max(metrics, key=_rank)["regularisation"]
-    best_crfs = {name: crfs[name, *pair] for name, pair in best_penalties.items()}
-    return Sherlock(best_crfs, needs, stem_is_event, _tags_of(train, settings), cue_finder), metrics
-
-
-def _tags_of(train: Sequence[Sentence], settings: Settings) -> tuple[str, ...]:
-    network = settings.network
-    tags = {tag_of(token, network.upos) for sentence in train for token in sentence.tokens}
-    return tuple(sorted(filter(None, tags))) if network.tags else ()
-
-
-def _checkpoint_path(folder: Path, number: int) -> Path:
-    """The file of the search's nth CRF, which holds a SHA-256 digest and then the weights."""
-    return folder / f"{number}.crf"
+    def _checkpoint_path(self, number: int) -> Path:
+        """The file of the search's nth CRF, which holds a SHA-256 digest and then the weights."""
+        return self.folder.latest_path / f"{number}.crf"
 
 
 def _load_checkpoint(path: Path) -> Crf | None:
