@@ -40,9 +40,8 @@ def _run(content: dict[str, Any]) -> dict[str, Any]:
     settings = defaults | recorded
     is_status = settings["system"] == "status"
     source = str(sources.get("sentences"))
-    is_altered = "not the pinned ones" in source or source.startswith(
-        f"{settings.get('dataset')}, "
-    )
+    is_supplemented = source.startswith(f"{settings.get('dataset')}, ")
+    is_altered = is_supplemented or "not the pinned ones" in source
     has_no_vectors = "vectors" in settings and sources.get("vectors") == "none"
     scored = [split for split in content["fingerprints"] if split != "train"]
     return content | {
@@ -145,13 +144,11 @@ def spacy_data(user_data: dict[Any, Any], key: tuple[Any, ...]) -> None:
 def record(content: dict[str, Any]) -> dict[str, Any]:
     """Upgrades the record of a checkpoint, whose choices once had FN as their main measure."""
     choices = [
-        {"main" if k == "fn" else k: x for k, x in y.items()} for y in content.get("choices", ())
+        {"main" if key == "fn" else key: value for key, value in choice.items()}
+        for choice in content.get("choices", ())
     ]
-    return (
-        {"best_epochs": [], "crc32": None, "run": None, "repeats": {}}
-        | content
-        | {"choices": choices}
-    )
+    defaults: dict[str, Any] = {"best_epochs": [], "crc32": None, "run": None, "repeats": {}}
+    return defaults | content | {"choices": choices}
 
 
 def checkpoint(arrays: dict[str, Any]) -> dict[str, Any]:

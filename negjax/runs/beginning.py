@@ -57,9 +57,8 @@ def _begin(training: Training, request: Request, earlier: Description | None = N
     folder.check_free(request.fingerprints, inputs.paths_of(settings))
     if not earlier or earlier["fingerprints"] != request.fingerprints:
         leaks.check_splits(settings, training.data, training.task.name)
-    folder.discard_replacement()
-    for turn in folder.turns():
-        folder.discard(turn)
+    for inner in (folder.replacement, *folder.turns()):
+        folder.discard(inner)
     if folder.is_finished():
         training.folder = folder = folder.replacement
     folder.clear()
@@ -116,7 +115,7 @@ def _reopen(training: Training, request: Request, change: Change, results: Resul
     if earlier.keys() == {"epochs"} and all(epoch < earlier["epochs"] for epoch in last_epochs):
         _log.warning("%s stopped early, and goes on only with a higher --patience.", folder.path)
     training.resume()  # This checks the model and the data, before anything is written.
-    folder.discard_replacement()
+    folder.discard(folder.replacement)
     folder.copy_to_replacement()
     folder.replacement.describe(request.continuing(run) | {"predictions": {}})
     training.folder = folder.replacement

@@ -9,7 +9,7 @@ from negjax.errors import NegjaxError, SettingsError
 from negjax.models import own_files
 from negjax.runs.folder import RunFolder, fold_name
 from negjax.runs.merging import pool_folds
-from negjax.runs.request import as_recorded, other_settings
+from negjax.runs.request import as_recorded, has_settings
 from negjax.runs.results import Results
 from negjax.runs.settings import Settings
 from negjax.runs.turns import train_seeds
@@ -43,8 +43,7 @@ def _cross_validate(
     settings = replace(settings, given=settings.given | {"fold"})
     is_replacing = overwrite and _fold_folder(folder, 1).has_run()
     if not overwrite and (first := _fold_folder(folder.replacement, 1)).has_run():
-        run = first.description()
-        is_replacing = not other_settings(run, as_recorded(settings.changed(fold=1), run))
+        is_replacing = has_settings(first.description(), settings.changed(fold=1))
     target = folder.replacement if is_replacing else folder
     by_fold = []
     for fold in range(1, settings.data.folds + 1):

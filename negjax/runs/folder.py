@@ -97,9 +97,8 @@ class RunFolder:
     def describe(self, description: Description) -> None:
         """Writes `run.json`, and its settings as a flagfile."""
         stored.write_json(self.path / RUN, RUN_VERSION, description)
-        files.write_text(
-            self.path / stored.FLAGFILE, Settings.of(**description["settings"]).to_flagfile()
-        )
+        flagfile = Settings.of(**description["settings"]).to_flagfile()
+        files.write_text(self.path / stored.FLAGFILE, flagfile)
 
     def stored_results(self) -> Results:
         """Reads `results.json`, whichever run it is from."""
@@ -151,9 +150,8 @@ class RunFolder:
             split: hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
             for split, text in texts.items()
         }
-        stored.write_json(
-            self.path / RUN, RUN_VERSION, {**self.description(), "predictions": hashes}
-        )
+        description = {**self.description(), "predictions": hashes}
+        stored.write_json(self.path / RUN, RUN_VERSION, description)
         for split, text in texts.items():
             files.write_text(self.path / _PREDICTIONS[split], text)
 
@@ -233,12 +231,8 @@ class RunFolder:
         logs = filter(stored.exists, (self.path / METRICS, self.path / TRAINED_ON))
         return [*own_files.own_files(self.latest_path, own_files.OF_CHECKPOINTS), *logs]
 
-    def discard_replacement(self) -> None:
-        """Removes any unfinished run that was to replace this one."""
-        self.discard(self.replacement)
-
     def discard(self, inner: "RunFolder") -> None:
-        """Removes a run that lies within this folder."""
+        """Removes a run that lies within this folder, such as a turn or the replacement."""
         inner.clear()
         paths = [*inner._working_files(), inner.path / storage.LOCK, inner.path / RUN]
         own_files.remove(paths, self.path)

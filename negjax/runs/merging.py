@@ -12,12 +12,12 @@ from negjax import files, stored
 from negjax.config import describe
 from negjax.errors import NegjaxError, SettingsError
 from negjax.models import own_files
-from negjax.models.manifest import copy_model, load_system, model_digest, pipeline_of
+from negjax.models.manifest import copy_model, load_system, pipeline_of
 from negjax.runs import inputs
 from negjax.runs.folder import REPLACEMENT, TRAINED_ON, TURNS, RunFolder, fold_name
-from negjax.runs.interrupts import PostponedInterrupt
 from negjax.runs.request import other_settings, seeds_of
 from negjax.runs.results import Description, Results, Splits, assemble, best_on_dev
+from negjax.runs.run import conclude
 from negjax.runs.settings import SEED_SETTINGS, Settings
 from negjax.spacy_input import with_pipeline
 from negjax.tasks import Task
@@ -186,8 +186,8 @@ def _merge(
     settings = Settings.of(**run["settings"]).with_seeds(x for y in results for x in seeds_of(y))
     training_class = settings.spec.training_class()
     folder.check_free(gold)
-    folder.discard_replacement()
     merged = folder.replacement
+    folder.discard(merged)
     description["id"] = uuid.uuid4().hex
     description["settings"] = settings.flat()
     description["given"] = sorted({*run["given"], *SEED_SETTINGS})
@@ -200,28 +200,20 @@ def _merge(
     training_class.join_seeds(settings, parts, merged)
     own_files.copy(filter(stored.exists, [part.path / TRAINED_ON]), part.path, merged.path)
     paths = {split: part.predictions_path(split, run) for split in gold}
-    merged.write_predictions(
-        {x: files.read_bytes(path).decode() for x, path in paths.items() if path}
-    )
+    texts = {split: files.read_bytes(path).decode() for split, path in paths.items() if path}
+    merged.write_predictions(texts)
     model = merged.model_path / settings.spec.subfolder
     system = load_system(model, ensemble=True, precision=settings.training.precision)
     system = with_pipeline(system, pipeline_of(model))
-    task = training_class.task
-    ensemble = (
-        {x: task.score(gold[x], system.resolve(gold[x])) for x in gold} if seeds[1:] else None
-    )
+    ensemble = None
+    if len(seeds) > 1:
+        ensemble = {x: training_class.task.score(gold[x], system.resolve(gold[x])) for x in gold}
 
-    rest: dict[str, Any] = {
-        key: run.get(key) for key in ("environment", "adaptation") if key in run
-    }
+    rest: dict[str, Any] = {x: run.get(x) for x in ("environment", "adaptation") if x in run}
     rest["training_seconds"] = sum(own["training_seconds"] for own in results)
-    rest["model"] = model_digest(merged.model_path)
     if diverged := [seed for own in results for seed in own.get("diverged", ())]:
         rest["diverged"] = diverged
-    finished = merged.finish(assemble(merged.description(), seeds, ensemble, **rest))
-    with PostponedInterrupt(lambda: True):
-        folder.take_files_of(merged)
-    return finished
+    return conclude(merged, folder, seeds, ensemble, **rest)
 
 
 def pool_folds(by_fold: Sequence[Results], task: Task) -> Results:

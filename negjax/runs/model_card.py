@@ -35,17 +35,16 @@ def model_card(
     weights = "" if seed is None else f" It has the weights of seed {seed}."
     if manifest.get("ensemble"):
         weights = " It is the ensemble of all the seeds of one run."
+    reading = "It needs only words."
+    if needs:
+        reading = f"Besides words, its input must have: {', '.join(needs)}."
+    if pipeline:
+        reading += f" It runs the spaCy pipeline {markdown_text(pipeline)} on them."
     blocks = [
         _METADATA.format(phenomenon),
         f"# {markdown_text(name)}",
         f"This model finds the cues and scopes of {phenomenon}. Its system is "
-        f"`{manifest['system']}`, and negjax {VERSION} exported it.{weights} "
-        + (
-            f"Besides words, its input must have: {', '.join(needs)}."
-            if needs
-            else "It needs only words."
-        )
-        + f" It runs the spaCy pipeline {markdown_text(pipeline)} on them." * bool(pipeline),
+        f"`{manifest['system']}`, and negjax {VERSION} exported it.{weights} {reading}",
         "## Use",
         f"```python\nimport negjax\n\nresolve = negjax.load({json.dumps(name)})"
         f'  # From the hub: "hf://OWNER/NAME"\n{_FOR_SENTENCES if needs else _FOR_TEXT}\n```',

@@ -2,7 +2,6 @@
 
 import enum
 import math
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -52,14 +51,16 @@ def as_recorded(settings: Settings, run: Description) -> Settings:
     return settings.changed(**kept | ({"allow_overlap": True} if recorded["allow_overlap"] else {}))
 
 
-def is_extension(earlier: Mapping[str, Any], settings: Settings) -> bool:
-    """Whether the settings only let a run train for longer than these earlier values do."""
-    given = settings.flat()
-    return all(
-        # A patience of 0 is unlimited.
-        name in _EXTENDABLE and (given.get(name) or math.inf) > (value or math.inf)
-        for name, value in earlier.items()
-    )
+def has_settings(run: Description, settings: Settings) -> bool:
+    """Whether a run has these settings, once those left at their defaults have the run's values."""
+    return not other_settings(run, as_recorded(settings, run))
+
+
+def _is_extension(name: str, earlier: Any, settings: Settings) -> bool:
+    """Whether the settings let a run train for longer than its earlier value of one did."""
+    given = settings.flat().get(name)
+    # A patience of 0 is unlimited.
+    return name in _EXTENDABLE and (given or math.inf) > (earlier or math.inf)
 
 
 def seeds_of(run: Description) -> list[int]:
@@ -87,27 +88,20 @@ class Request(NamedTuple):
             NegjaxError: If that is another run.
         """
         earlier = other_settings(run, self.settings)
-        can_extend = is_extension(earlier, self.settings)
-        if earlier and not (can_extend and self.extend):
-            remedy = "To train it for longer, add --extend." if can_extend else _REMEDY
-            if (
-                not self.extend
-                and earlier.keys() <= {*SEED_SETTINGS}
-                and adds_seeds(run, self.settings)
-            ):
+        conflicts = {n: x for n, x in earlier.items() if not _is_extension(n, x, self.settings)}
+        refused = conflicts if self.extend else earlier
+        if refused:
+            remedy = _REMEDY if conflicts else "To train it for longer, add --extend."
+            is_only_seeds = earlier.keys() <= {*SEED_SETTINGS}
+            if not self.extend and is_only_seeds and adds_seeds(run, self.settings):
                 remedy = "To add the new seeds to it, add --extend."
-            if self.extend:
-                earlier = {
-                    n: x for n, x in earlier.items() if not is_extension({n: x}, self.settings)
-                }
             raise NegjaxError(
-                f"{path}: holds a run with other settings ({describe(earlier)}). {remedy}"
+                f"{path}: holds a run with other settings ({describe(refused)}). {remedy}"
             )
         if "test" in run["fingerprints"] and not self.settings.data.score_test:
             raise NegjaxError(f"{path}: holds a run with other settings (--score_test). {_REMEDY}")
-        if other := [
-            x for x, old in run["fingerprints"].items() if self.fingerprints.get(x) != old
-        ]:
+        hashes = run["fingerprints"]
+        if other := [split for split in hashes if self.fingerprints.get(split) != hashes[split]]:
             raise NegjaxError(
                 f"{path}: holds a run on other {' and '.join(other)} data, which was read from "
                 f"{run['sources']['sentences']}. {_REMEDY}"
@@ -118,7 +112,7 @@ class Request(NamedTuple):
                 f"now has other content. {_REMEDY}"
             )
         change = Change.MORE_EPOCHS if earlier else Change(0)
-        adds_test = self.fingerprints.keys() != run["fingerprints"].keys()
+        adds_test = self.fingerprints.keys() != hashes.keys()
         return change | Change.TEST_SCORES if adds_test else change
 
     def is_for(self, run: Description) -> bool:

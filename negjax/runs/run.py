@@ -19,11 +19,11 @@ from negjax.runs.beginning import begin_or_resume
 from negjax.runs.folder import RunFolder
 from negjax.runs.interrupts import PostponedInterrupt
 from negjax.runs.request import as_recorded, other_settings
-from negjax.runs.results import Predictions, Results, Splits, assemble, best_on_dev
+from negjax.runs.results import Predictions, Results, Seed, Splits, assemble, best_on_dev
 from negjax.runs.settings import Settings
 from negjax.runs.training import Training
 from negjax.spacy_input import annotated, load_pipeline, not_supplied, with_negations_of
-from negjax.tasks import Task
+from negjax.tasks import Scores, Task
 
 
 def train_runs(
@@ -49,9 +49,8 @@ def train_runs(
         for path, settings in runs.items():
             try:
                 folder = RunFolder(path)
-                training = training_class(
-                    _settled(settings, folder, overwrite), hardware, data, folder
-                )
+                settled = _settled(settings, folder, overwrite)
+                training = training_class(settled, hardware, data, folder)
                 training.peer = next(reversed(unfinished), None)
                 stack.enter_context(training.context())
                 stack.enter_context(folder.locked())
@@ -64,10 +63,8 @@ def train_runs(
         start = time.perf_counter()
         try:
             for training, outcome in training_class.train_together(list(unfinished)):
-                path, seconds = (
-                    unfinished[training],
-                    (time.perf_counter() - start) / len(unfinished),
-                )
+                path = unfinished[training]
+                seconds = (time.perf_counter() - start) / len(unfinished)
                 try:
                     if isinstance(outcome, NegjaxError):
                         raise outcome
@@ -150,27 +147,40 @@ def _finish(
     update_manifest(model, chosen_seed=chosen.seed, **training.settings.for_manifest())
     if calibration := task.calibrate(gold["dev"], chosen.sentences["dev"]):
         write_calibration(model, **calibration)
-    rest = {"environment": machine.environment(), "training_seconds": round(seconds)}
+    rest: dict[str, Any] = {
+        "environment": machine.environment(),
+        "training_seconds": round(seconds),
+    }
     rest |= training.finish()
     if predictions.diverged:
         rest["diverged"] = [{"seed": x, "epoch": y} for x, y in predictions.diverged.items()]
     if training.settings.training.init_from:
         adaptation.inherit(training.settings, model)
         rest["adaptation"] = adaptation.compare(training.settings, training.data, model, task)
-    rest["model"] = model_digest(training.folder.model_path)
     ensemble = score(predictions.ensemble) if predictions.ensemble else None
-    results = training.folder.finish(
-        assemble(training.folder.description(), seeds, ensemble, **rest)
-    )
+    return conclude(training.folder, folder, seeds, ensemble, **rest)
+
+
+def conclude(
+    run: RunFolder, folder: RunFolder, seeds: list[Seed], ensemble: Scores | None, **rest: Any
+) -> Results:
+    """Writes the results of a run. If it is the replacement of `folder`, it is then moved there."""
+    model = model_digest(run.model_path)
+    results = run.finish(assemble(run.description(), seeds, ensemble, **rest, model=model))
     with PostponedInterrupt(lambda: True):
         folder.take_files_of(folder.replacement)
     return results
 
 
+def how_to_resume(overwrite: bool) -> str:
+    """Tells the user how to go on with a run that has saved some of its work."""
+    return f"Run the same command{', without --overwrite,' * overwrite} to go on from here."
+
+
 def _how_to_go_on(unfinished: Mapping[Training, Path], overwrite: bool) -> str:
     advice = "The run has no checkpoint, so the same command starts it from the beginning."
     if any(training.can_resume() for training in unfinished):
-        advice = f"Run the same command{', without --overwrite,' * overwrite} to go on from here."
+        advice = how_to_resume(overwrite)
     for training, path in unfinished.items():
         if training.folder.path != path:
             advice += f" Until it ends, {path} keeps the finished run that it had."

@@ -38,9 +38,8 @@ def run_tables(results: Results) -> str:
     for split in results["summary"] if results["task"] == NEGATION else ():
         lines += [f"{split}: {_name(chosen, results)}", official_table(chosen[split])]
     lines += _seed_table(results)
-    lines += [
-        f"Seed {x['seed']} diverged in epoch {x['epoch']}." for x in results.get("diverged", ())
-    ]
+    for seed in results.get("diverged", ()):
+        lines += [f"Seed {seed['seed']} diverged in epoch {seed['epoch']}."]
     if folds := results.get("fold_scores"):
         scores = ", ".join(f"{fold[measure]['mean']:.2f}" for fold in folds)
         lines += [
@@ -49,9 +48,8 @@ def run_tables(results: Results) -> str:
     if adaptation := results.get("adaptation"):
         lines += ["", f"{measure:22}{'before':>8}{'after':>8}"]
         for split, before in adaptation["before"].items():
-            lines += [
-                f"{_ADAPTATION_TITLES[split]:22}{before:8.2f}{adaptation['after'][split]:8.2f}"
-            ]
+            after = adaptation["after"][split]
+            lines += [f"{_ADAPTATION_TITLES[split]:22}{before:8.2f}{after:8.2f}"]
     return "\n".join(lines) + "\n"
 
 
@@ -65,11 +63,11 @@ def _seed_table(results: Results) -> list[str]:
     summary = results["summary"]
     widths = {name: max(len(name) + 2, 7) for name in summary["dev"]}
 
+    def figures(measures: Mapping[str, float]) -> str:
+        return "".join(f"{measures[name]:{width}.2f}" for name, width in widths.items())
+
     def line(title: str, by_split: Iterable[Mapping[str, float]]) -> str:
-        groups = (
-            "".join(f"{x[name]:{width}.2f}" for name, width in widths.items()) for x in by_split
-        )
-        return f"{title:22}" + "  ".join(groups)
+        return f"{title:22}" + "  ".join(map(figures, by_split))
 
     names = "".join(name.rjust(width) for name, width in widths.items())
     lines = [" " * 22 + "  ".join(split.rjust(len(names)) for split in summary)]

@@ -32,17 +32,12 @@ def parse_grid(arguments: Sequence[str]) -> dict[str, list[Any]]:
     axes: dict[str, list[Any]] = {}
     for argument in arguments:
         name, _, listed = (part.strip() for part in argument.partition("="))
-        if name not in default_values or name in axes or not listed:
-            fault = (
-                "lists no values"
-                if name in default_values
-                else "names no setting of the data, model or training"
-            )
-            fault = "repeats an axis" if name in axes else fault
-            raise SettingsError(
-                f"--grid={argument} {fault}. Give each axis once, as in "
-                "--grid=learning_rate=0.001,0.003."
-            )
+        if name in axes:
+            raise _grid_error(argument, "repeats an axis")
+        if name not in default_values:
+            raise _grid_error(argument, "names no setting of the data, model or training")
+        if not listed:
+            raise _grid_error(argument, "lists no values")
         kind = type(default_values[name])
         try:
             values = [_BOOLEANS[x.lower()] if kind is bool else kind(x) for x in items(listed)]
@@ -51,6 +46,12 @@ def parse_grid(arguments: Sequence[str]) -> dict[str, list[Any]]:
             raise SettingsError(f"--grid={argument}: each value must be {wanted}.") from None
         axes[name] = list(dict.fromkeys(values))
     return axes
+
+
+def _grid_error(argument: str, fault: str) -> SettingsError:
+    return SettingsError(
+        f"--grid={argument} {fault}. Give each axis once, as in --grid=learning_rate=0.001,0.003."
+    )
 
 
 def list_runs(
@@ -70,14 +71,11 @@ def list_runs(
     """
     sweep = SweepSettings(**sweep_flags)
     system = find_system(flags.get("system", defaults()["system"]))
-    varied = {
-        name: x
-        for name, x in _PAPER_AXES.items()
-        if x in sweep_flags or not (axes or name in flags)
-    }
-    varied = {
-        name: x for name, x in varied.items() if name in system.settings() or x in sweep_flags
-    }
+    varied = {}
+    for name, axis in _PAPER_AXES.items():
+        is_open = not axes and name not in flags and name in system.settings()
+        if axis in sweep_flags or is_open:
+            varied[name] = axis
     for name, axis in varied.items():
         if name in axes or flags.get(name, defaults()[name]) != defaults()[name]:
             raise SettingsError(f"A sweep sets --{name} itself. Use --{axis}.")
