@@ -143,9 +143,10 @@ class TrainedParser:
             For each sentence, an array [N, N, L] indexed `[head, dependent, label]`. Node 0 is the
             root, and node `i + 1` is token `i`. `ARC_LABELS` names the labels. The scores are the
             logits of a softmax over the labels. With `scorer="factorised"`, that softmax leaves
-            out label 0, whose score is the log-odds that there is no arc. Pairs that can have no
-            arc get scores too, which training never shaped: those with the root as the dependent,
-            and with `gold_cues`, those whose head is not a cue.
+            out label 0, whose score is the log-odds that there is no arc. With `scorer="crf"`, they
+            are the logs of marginal probabilities, and a whole-word cue has an `mwc` arc to itself.
+            Pairs that can have no arc get scores too, which training never shaped: those with the
+            root as the dependent, and with `gold_cues` or the CRF, those whose head is not a cue.
 
         Raises:
             NegjaxError: If this is not a graph parser, or a sentence lacks what the model needs.

@@ -2,7 +2,8 @@
 
 A sentence's negations are a graph over its words (section 4.1), and the network scores every label
 for every pair of nodes (sections 4.2 and 4.3). `Trunk` in `base.py` applies the BiLSTM
-(`layers/lstm.py`) and the graph layers (`layers/graphs.py`). The scorer is in `layers/biaffine.py`.
+(`layers/lstm.py`) and the graph layers (`layers/graphs.py`). The scorer is in `layers/biaffine.py`,
+and the CRF that `--scorer=crf` puts above it in `layers/arc_crf.py`.
 """
 
 import math
@@ -54,7 +55,8 @@ class GraphNetwork(Trunk):
     def __call__(self, batch: Batch, dropout_key: Array | None = None) -> Array:
         """Returns the scores, [B, N, N, L].
 
-        With the factorised scorer, the score of NONE is the log-odds that there is no arc.
+        With the factorised scorer, the score of NONE is the log-odds that there is no arc. With
+        the CRF, the scores are the logs of marginal probabilities.
         """
         return self.scorer_and_syntax(batch, dropout_key)[0](None)
 
@@ -114,7 +116,8 @@ class GraphNetwork(Trunk):
             is_head = batch.graphs["cues"][:, ROOT] > 0
         else:
             is_head = (batch.targets[:, ROOT] != NONE) | batch.roots
-        heads = jnp.argsort(~is_head)[:, : self.max_cues and self.max_cues + 1]
+        max_heads = None if self.max_cues is None else 1 + self.max_cues
+        heads = jnp.argsort(~is_head)[:, :max_heads]
         is_real = jnp.take_along_axis(is_head, heads, axis=1)
         return jnp.sum(chains.loss(heads, batch.targets), where=is_real)
 
@@ -281,7 +284,7 @@ def label_by_cue(
 def to_sentence(labels: np.ndarray, sentence: Sentence, affixes: Affixes) -> Sentence:
     """Returns the sentence with the negations that its predicted labels, [N, N], encode.
 
-    The network decides each arc independently, so two rules of the corpus are enforced here. The
+    The network may predict any arcs, so two rules of the corpus are enforced here. The
     stem of an affixal cue is in the scope, and the words of any other cue are not.
     """
     heads, dependents = labels.nonzero()
@@ -325,7 +328,10 @@ class GraphModel(NegationModel):
     heeds_roots = True
 
     def for_training(self, corpus: Corpus, ids: np.ndarray) -> tuple[Trunk, int]:
-        """Returns a network whose scores start at the labels' frequencies, and the pair count."""
+        """Returns a network whose scores start at the labels' frequencies, and the pair count.
+
+        The CRF's loss is instead a sum over sentences.
+        """
         if self.settings.scorer == "crf":
             return self.network.clone(max_cues=cast(ArcCorpus, corpus).max_cues), len(ids)
         counts = cast(ArcCorpus, corpus).label_counts(ids)
@@ -354,7 +360,7 @@ class GraphModel(NegationModel):
             )
 
         given = jnp.any(batch.graphs["cues"] & roots[..., None], axis=1) if s.gold_cues else None
-        if self.scores_by_cue:
+        if self.scores_by_cue or s.scorer == "crf":  # A CRF for every head takes too much memory.
             return Decision(label_by_cue(labels_of, roots, given))
         return Decision(labels_of(None) * (batch.mask if given is None else given)[..., None])
 

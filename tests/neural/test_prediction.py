@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 
+import jax
+import numpy as np
 import pytest
 
 from negjax.config import HardwareSettings
 from negjax.neural.data.buckets import pack_sentences
+from negjax.neural.graph_parser import choose_labels, to_sentence
 from negjax.neural.hardware import CPU
 from negjax.neural.parallel import Devices
 from negjax.neural.predict import Predictor
@@ -36,6 +39,21 @@ def test_packed_rows_and_scoring_by_cue_give_the_answers_of_scoring_all_pairs(fl
         packed = predictor.prepare(SENTENCES, pack=True)
         assert len(packed.packs) < len(packed.rows) / 2
         assert predictor.predict(weights, packed) == [expected]
+
+
+def test_the_crf_predicts_the_arcs_that_the_marginals_of_all_heads_give():
+    predictor, weights = predictor_and_weights(scorer="crf")
+    model, sentences = predictor.model, [x.unannotated() for x in SENTENCES[:6]]
+    corpus, ids = model.encode(sentences), np.arange(len(sentences))
+    batch = corpus.batch(ids, corpus.smallest_shape(ids))
+    params = jax.tree.map(lambda x: x[0], random_like(model.weight_shapes(1)))
+    marginals = np.exp(jax.jit(model.network.apply)({"params": params}, batch))
+    labels = np.asarray(choose_labels(marginals, model.network.candidates(batch), False))
+    expected = [
+        to_sentence(labels[i], x, model.vocabulary.affixes) for i, x in enumerate(sentences)
+    ]
+    assert sum(len(x.scope) for sentence in expected for x in sentence.negations) > 10
+    assert predictor.predict(weights, predictor.prepare(sentences)) == [expected]
 
 
 @pytest.mark.parametrize(

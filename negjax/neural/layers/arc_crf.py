@@ -58,7 +58,8 @@ class ArcChains:
         def total(scores: Array) -> Array:
             return crf.log_partition(_ARCS, scores, self.words[:, None]).sum()
 
-        return jnp.log(jax.grad(total)(self._scores(heads)).sum(axis=-2) + 1e-30)
+        marginals = jax.grad(total)(self._scores(heads)).sum(axis=-2)
+        return jnp.log(marginals + 1e-30)  # An impossible label's score stays finite.
 
     def loss(self, heads: Array, targets: Array) -> Array:
         """Returns the negative log-probability of some heads' arcs: [B, H], [B, N, N] -> [B, H]."""
