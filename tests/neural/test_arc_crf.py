@@ -18,10 +18,11 @@ from tests.helpers import TINY, annotated, random_like
 
 NONE, CUE, SCOPE, EVENT, MULTIWORD = range(5)
 WORDS = (1, 2, 3)  # Node 0 is the root, and node 4 is padding.
+RANGES = {-2: 4, -1: 5, 0: 6, 1: 7, 2: 8}  # Each offset near the head has a range of its own.
 _rng = np.random.default_rng(0)
 ARCS = _rng.normal(size=(5, 5, 5)).astype(np.float32)
 MOVES = _rng.normal(size=(5, 6, 5)).astype(np.float32)
-BY_OFFSET = _rng.normal(size=(5, 5, 6, 5)).astype(np.float32)
+BY_OFFSET = _rng.normal(size=(13, 6, 5)).astype(np.float32)
 
 
 def chains():
@@ -38,7 +39,7 @@ def labellings(head):
         for word, label in zip(WORDS, labels, strict=True):
             score += ARCS[head, word, label]
             if head:
-                score += MOVES[word, state, label] + BY_OFFSET[head, word, state, label]
+                score += MOVES[word, state, label] + BY_OFFSET[RANGES[word - head], state, label]
             if label in (NONE, SCOPE, EVENT):
                 state = SCOPES.moves[state][(NONE, SCOPE, EVENT).index(label)]
         weights[labels] = np.exp(score)

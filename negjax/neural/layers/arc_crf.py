@@ -41,7 +41,7 @@ class ArcChains:
     Attributes:
         arcs: The biaffine scorer.
         moves: The score of each move at each dependent, whatever the head, [B, N, Q, L].
-        by_offset: The score of each move by where the dependent lies from the head, [N, N, Q, L].
+        by_offset: The score of each move by the range of the dependent's offset, [ranges, Q, L].
         words: The nodes that may be dependents, [B, N].
     """
 
@@ -71,7 +71,8 @@ class ArcChains:
 
     def _scores(self, heads: Array) -> Array:
         """[B, H] -> [B, H, N, Q, L]. The root's arcs are independent of each other."""
-        from_word = self.moves[:, None] + self.by_offset[heads] + _FROM_WORD
+        offsets = jnp.arange(self.words.shape[1]) - heads[..., None]
+        from_word = self.moves[:, None] + self.by_offset[range_of(offsets)] + _FROM_WORD
         is_root = (heads == ROOT)[..., None, None, None]
         return self.arcs(heads)[..., None, :] + jnp.where(is_root, _FROM_ROOT, from_word)
 
@@ -83,6 +84,5 @@ class ArcCrf(nn.Module):
     def __call__(self, arcs: HeadScorer, states: Array, words: Array) -> ArcChains:
         """Takes the nodes' states, [B, N, D], and the nodes that are words, [B, N]."""
         moves = crf.CrfScorer(_ARCS, (0.0,) * len(_LABELS), name="chain")(states)
-        nodes = np.arange(states.shape[1])
-        table = self.param("offsets", nn.initializers.zeros, (NUM_RANGES, *moves.shape[2:]))
-        return ArcChains(arcs, moves, _OFFSET_GAIN * table[range_of(nodes - nodes[:, None])], words)
+        by_offset = self.param("offsets", nn.initializers.zeros, (NUM_RANGES, *moves.shape[2:]))
+        return ArcChains(arcs, moves, _OFFSET_GAIN * by_offset, words)
