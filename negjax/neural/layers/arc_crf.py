@@ -6,7 +6,6 @@ This CRF decides the arcs of one cue together, with the states of the two-pass p
 
 from dataclasses import dataclass
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import linen as nn
@@ -54,11 +53,7 @@ class ArcChains:
         """Returns the log of each label's marginal probability: [B, H] -> [B, H, N, L]."""
         if heads is None:
             heads = jnp.broadcast_to(jnp.arange(self.words.shape[1]), self.words.shape)
-
-        def total(scores: Array) -> Array:
-            return crf.log_partition(_ARCS, scores, self.words[:, None]).sum()
-
-        marginals = jax.grad(total)(self._scores(heads)).sum(axis=-2)
+        marginals = crf.marginals(_ARCS, self._scores(heads), self.words[:, None])
         return jnp.log(marginals + 1e-30)  # An impossible label's score stays finite.
 
     def loss(self, heads: Array, targets: Array) -> Array:

@@ -92,14 +92,16 @@ def log_probability(
     return path_score - log_normaliser
 
 
-def marginals(automaton: Automaton, scores: Array, active: Array, roots: Array) -> Array:
-    """Returns the marginal probability of each label at each active node, [B, N, L]."""
-    is_last = jnp.roll(roots, -1, axis=1).at[:, -1].set(True)
+def marginals(
+    automaton: Automaton, scores: Array, active: Array, roots: Array | None = None
+) -> Array:
+    """Returns the marginal probability of each label at each active node, [..., N, L]."""
+    is_last = None if roots is None else jnp.roll(roots, -1, axis=1).at[:, -1].set(True)
 
     def total(scores: Array) -> Array:
         return jnp.sum(log_partition(automaton, scores, active, roots), where=is_last)
 
-    return jax.grad(total)(scores).sum(axis=2)
+    return jax.grad(total)(scores).sum(axis=-2)
 
 
 def best_labels(automaton: Automaton, scores: Array, active: Array, roots: Array) -> Array:
