@@ -160,8 +160,9 @@ def test_going_on_from_it_teaches_a_new_cue_and_keeps_the_old(cli, tmp_path):
         for thing, verb in itertools.product(things, ("Sold", "Sent", "Made")):
             text = f"{verb} sans {thing}."
             negation = {"cue": [[5, 9]], "scope": [[10, len(text) - 1]]}
-            print(json.dumps({"text": text, "negations": [negation]}), file=stream)
-            print(json.dumps({"text": f"{verb} with {thing}.", "negations": []}), file=stream)
+            # Without ids, the temporary path would decide which records are set aside.
+            for said, negations in ((text, [negation]), (f"{verb} with {thing}.", [])):
+                print(json.dumps({"id": said, "text": said, "negations": negations}), file=stream)
     data = [f"--train_file={tmp_path}/mine.jsonl"]
     flags = ["train", "--init_from=bundled", *data, f"--output_dir={tmp_path}/run"]
     assert "which --lstm_size=7 would change" in cli(*flags, "--lstm_size=7").err
